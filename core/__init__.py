@@ -1,0 +1,1 @@
+"""What the tasks stand on. Nothing here imports Prefect."""

@@ -1,0 +1,1 @@
+"""The schema, the decision rule and every reported figure, as SQL files."""
