@@ -1,0 +1,1 @@
+"""Engines: one protocol over token ids, for a model in process or behind a server."""

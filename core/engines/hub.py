@@ -1,0 +1,45 @@
+"""Loading from the Hugging Face Hub or a folder, with failures put in the user's terms."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ppcv.core.errors import InputError
+
+_REMEDIES = {
+    "model": "Give --model a causal model's Hub name (OWNER/NAME) or its folder.",
+    "tokenizer": "Check the model's name, or give --tokenizer a Hub name (OWNER/NAME) or a folder.",
+    "embedding model": "Set embedding_model in ppcv.toml to a Hub name or a folder that holds "
+    "onnx/model.onnx and tokenizer.json.",
+}
+
+
+def import_transformers() -> Any:
+    """transformers, without its notices. Imported late, since that takes seconds."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    import transformers
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    return transformers
+
+
+@contextmanager
+def explain_hub_errors(name: str, *, what: str) -> Iterator[None]:
+    from huggingface_hub.errors import GatedRepoError
+
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        if isinstance(error, GatedRepoError) or isinstance(error.__cause__, GatedRepoError):
+            raise InputError(
+                f"'{name}' is a gated repository. Accept its terms at "
+                f"https://huggingface.co/{name}, then set HF_TOKEN or run `hf auth login`. "
+                "With a server, --tokenizer can name a local copy instead."
+            ) from error
+        cause = next((line for line in str(error).splitlines() if line.strip()), "no reason given")
+        raise InputError(
+            f"Cannot load the {what} '{name}': {cause.rstrip('. ')}. {_REMEDIES[what]}"
+        ) from error

@@ -1,0 +1,154 @@
+"""The model's own tokenizer: chat templates in, text from token ids out."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from jinja2 import TemplateError
+from tokenizers import Tokenizer as Backend
+
+from ppcv.core.engines.hub import explain_hub_errors, import_transformers
+from ppcv.core.engines.protocol import Prompt
+from ppcv.core.errors import InputError
+
+Message = dict[str, str]
+
+_WORD_JOINER = "\u2060"
+_REPLACEMENT = "\ufffd"
+_LONGEST_CHARACTER = 4
+# Some templates print today's date, which would make each night a different prompt.
+_TEMPLATE_DATE = datetime(2025, 1, 1)
+
+
+class Tokenizer:
+    """Renders and tokenises chats once, on our side, for every engine."""
+
+    def __init__(self, name: str, *, revision: str | None = None) -> None:
+        self.name = name
+        with explain_hub_errors(name, what="tokenizer"):
+            self._chat = import_transformers().AutoTokenizer.from_pretrained(
+                name, revision=revision
+            )
+        if not hasattr(self._chat, "backend_tokenizer"):
+            raise InputError(
+                f"The tokenizer of '{name}' has no fast (tokenizer.json) form. "
+                "Name one that has with --tokenizer."
+            )
+        # A private copy: transformers switches truncation and padding on its own.
+        self._backend = Backend.from_str(self._chat.backend_tokenizer.to_str())
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        added = self._backend.get_added_tokens_decoder()
+        self._special_ids = {token_id for token_id, token in added.items() if token.special}
+        controls = [t.content for t in added.values() if t.special or t.content[0] in "<["]
+        self._control = re.compile("|".join(re.escape(c) for c in controls if c[1:]) or "(?!)")
+        self._anchor = self._backend.encode("a", add_special_tokens=False).ids
+        self._anchor_length = len(self._decode(self._anchor))
+        self._pieces: dict[int, str] = {}
+        self.adds_bos: bool = self.encode("a")[0] == self._chat.bos_token_id
+
+    def encode(self, text: str) -> tuple[int, ...]:
+        """Token ids as a text-only server would find them, special tokens added."""
+        return tuple(self._backend.encode(text).ids)
+
+    def text_prompt(self, text: str) -> Prompt:
+        return Prompt(text, self.encode(text))
+
+    def chat_prompt(
+        self,
+        messages: Sequence[Message],
+        *,
+        opening: str = "",
+        options: Mapping[str, Any] | None = None,
+        affinity: str = "",
+    ) -> Prompt:
+        """The chat up to an assistant turn that starts with `opening`."""
+        turns = [{**message, "content": self._defuse(message["content"])} for message in messages]
+        if turns[0]["role"] == "system" and not self._has_system_role:
+            system, first, *rest = turns
+            turns = [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
+        try:
+            text = self._render(turns, options or {}) + opening
+        except TemplateError as error:
+            raise InputError(
+                f"The chat template of '{self.name}' refuses the prompt: {error}. "
+                "Change [prompts] in ppcv.toml."
+            ) from error
+        if self.adds_bos:
+            text = text.removeprefix(self._chat.bos_token)
+        return Prompt(text, self.encode(text), affinity)
+
+    def continuation_text(self, token_ids: Sequence[int]) -> str:
+        """The text that these tokens add to a prompt, special tokens and leading space kept."""
+        # Decoded alone, SentencePiece would drop the first token's space.
+        return self._decode([*self._anchor, *token_ids])[self._anchor_length :]
+
+    def response_text(self, token_ids: Sequence[int], *, has_ended: bool) -> str:
+        """A response as its reader sees it: without the end-of-sequence token."""
+        return self.continuation_text(token_ids[:-1] if has_ended else token_ids)
+
+    def piece(self, token_id: int) -> str:
+        """One token's text; part of a character reads as U+FFFD."""
+        if token_id not in self._pieces:
+            self._pieces[token_id] = self.continuation_text([token_id])
+        return self._pieces[token_id]
+
+    def pieces(self, token_ids: Sequence[int]) -> list[str]:
+        """Each token's text, joining to the whole. A split character goes to its last token."""
+        pieces = [self.piece(token_id) for token_id in token_ids]
+        start = 0
+        while start < len(pieces):
+            end = start + 1
+            if pieces[start].endswith(_REPLACEMENT):
+                end = self._end_of_character(token_ids, start)
+                whole = self.continuation_text(token_ids[start:end])
+                pieces[start:end] = [""] * (end - start - 1) + [whole]
+            start = end
+        return pieces
+
+    def is_special(self, token_id: int) -> bool:
+        return token_id in self._special_ids
+
+    @property
+    def eos_token_id(self) -> int | None:
+        token_id: int | None = self._chat.eos_token_id
+        return token_id
+
+    def _end_of_character(self, token_ids: Sequence[int], start: int) -> int:
+        # Byte-level tokens can straddle several characters in a row.
+        last = min(len(token_ids), start + 4 * _LONGEST_CHARACTER)
+        for end in range(start + 2, last + 1):
+            if not self.continuation_text(token_ids[start:end]).endswith(_REPLACEMENT):
+                return end
+        return last
+
+    def _decode(self, token_ids: Sequence[int]) -> str:
+        text: str = self._backend.decode(list(token_ids), skip_special_tokens=False)
+        return text
+
+    def _defuse(self, text: str) -> str:
+        """Break control tokens with an invisible character, which holds on text-only servers."""
+        return self._control.sub(lambda found: found[0][0] + _WORD_JOINER + found[0][1:], text)
+
+    def _render(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
+        if not self._chat.chat_template:
+            return "".join(f"{m['role'].title()}: {m['content']}\n\n" for m in messages) + (
+                "Assistant:"
+            )
+        text: str = self._chat.apply_chat_template(
+            list(messages),
+            tokenize=False,
+            add_generation_prompt=True,
+            **{"strftime_now": _TEMPLATE_DATE.strftime, **options},
+        )
+        return text
+
+    @cached_property
+    def _has_system_role(self) -> bool:
+        trial = [{"role": "system", "content": "MARKER"}, {"role": "user", "content": "Hello"}]
+        try:
+            return "MARKER" in self._render(trial, {})
+        except TemplateError:
+            return False

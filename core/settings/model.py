@@ -1,0 +1,112 @@
+"""Every setting of a run. None holds a secret, so all of them can be stored and shown."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from ppcv.core.settings.prompts import Prompts, Section
+
+Stage = Literal["paraphrase", "solve", "probe", "candidates", "rollout", "decide"]
+Baseline = Literal["self-consistency", "paraphrase-vote", "random-token", "branch-majority"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+BASELINES: tuple[Baseline, ...] = get_args(Baseline)
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+def _split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(",") if part.strip())
+    return value
+
+
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
+
+
+_OneOrMore = BeforeValidator(_split_commas)
+_NameOrPath = Annotated[str | None, BeforeValidator(_path_as_text)]
+
+
+class ModelSettings(Section):
+    """Which model answers, and where."""
+
+    model: _NameOrPath = None
+    server: Annotated[tuple[str, ...], _OneOrMore] = ()
+    tokenizer: _NameOrPath = None
+    adapter: str | None = None
+    model_version: str | None = None
+    # The name of the variable that holds the key, never the key.
+    api_key_env: str = "PPCV_API_KEY"
+
+    @field_validator("server")
+    @classmethod
+    def _are_plain_urls(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
+        for server in servers:
+            url = urlsplit(server)
+            if "@" in server or url.query or url.fragment:
+                raise ValueError("must not carry a password or query; put the key in PPCV_API_KEY")
+            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+                raise ValueError("must be a URL such as http://localhost:8080")
+        return tuple(dict.fromkeys(server.rstrip("/") for server in servers))
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_variable_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("must be the upper-case name of the variable that holds the key")
+        return name
+
+
+class Settings(ModelSettings):
+    """See docs/settings.md."""
+
+    db: Path = Path("ppcv.duckdb")
+    tag: str | None = Field(None, min_length=1)
+
+    limit: int | None = Field(None, ge=1)
+    sample: bool = False
+    seed: int = Field(0, ge=0)
+    columns: dict[str, str] = {}
+    encoding: str | None = None
+    sheet: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+    method: Literal["ppcv", "cot"] = "ppcv"
+    prompts: Prompts = Prompts()
+    # None: 4, or 3 for multiple choice.
+    paraphrases: int | None = Field(None, ge=1, le=32)
+    paraphrase_attempts: int = Field(3, ge=1, le=20)
+    paraphrase_temperature: float = Field(0.8, gt=0, le=2)
+    paraphraser: ModelSettings | None = None
+    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    max_tokens: int = Field(1024, ge=1)
+    critical_tokens: int = Field(1, ge=1, le=16)
+    fork_before_answer: bool = False
+    top_k: int = Field(10, ge=1, le=100)
+    min_candidate_probability: float = Field(0, ge=0, le=1)
+    search: Literal["pruned", "full"] = "pruned"
+    question_budget: int | None = Field(None, ge=1)
+    weight_lambda: float = Field(2, ge=0, le=100)
+    extractor: str | None = None
+    corrections: Path | None = None
+
+    baseline: Annotated[tuple[Baseline, ...], _OneOrMore] = ()
+    # None: as many tokens as PPCV generated.
+    samples: int | None = Field(None, ge=1, le=1024)
+    sample_temperature: float = Field(0.7, gt=0, le=2)
+
+    fresh: bool = False
+    run_budget: int | None = Field(None, ge=1)
+    # None: 128 requests for each server, or 64 rows in the embedded engine's batch.
+    concurrency: int | None = Field(None, ge=1, le=8192)
+    request_timeout: float = Field(600, gt=0)
+    outage_timeout: float = Field(300, gt=0)
+    lock_timeout: float = Field(900, ge=0)
+    # None: 0.3, or 0.002 for an exact engine.
+    canary_tolerance: float | None = Field(None, gt=0)
+    device: str | None = None
+    # "local", or a Ray cluster's address.
+    ray: str | None = None
