@@ -1,0 +1,155 @@
+"""Extracting the chosen option from the response to a multiple-choice question."""
+
+import re
+
+from ppcv.core.answers.options import Mention, Options, skip_decoration
+from ppcv.core.answers.statements import (
+    CONCLUSION,
+    SENTENCE_END,
+    Extraction,
+    Statement,
+    find_sentences,
+    find_statements,
+)
+
+_MAX_MARKS = 200
+_CHOOSING = re.compile(
+    r"(?i)\b(?:I|we)(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)\b"
+)
+_ENDORSED = re.compile(
+    r"(?i)(?<!\w)(\w{1,2})[)\]*]{0,3} is (?:the )?(?:correct|right|best|answer)\b(?! (?:in|only)\b)"
+)
+_ALTERNATIVE = re.compile(r"(?i)[)\]*$}]*(?:,? (?:or|and) |, ?| ?[/&] ?)")
+_CLOSED = re.compile(r"[)\]*$}]*(?:[ \t]*(?:[.,\n]|\Z)| (?:or|and)\b)")
+_NEGATION = re.compile(r"(?i)\b(?:not|neither|nor|cannot|incorrect|wrong|none|unlike)\b|n['’]t\b")
+_REASON = re.compile(r"(?i),? (?:because|since|as it|but|while|whereas|rather than)\b|, not\b")
+
+
+def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extraction | None:
+    """The last statement that names an option wins; a hedge between options is no answer."""
+    for statement in reversed(_find_choice_statements(text, options)):
+        mentions = _read_statement(text, statement, options)
+        if not mentions:
+            continue
+        last = mentions[-1]
+        may_go_on = re.fullmatch(r" ?|(?<=\d)\.| or?", text[last.end :][:4]) or (
+            text[last.end :] == "." and last.label.isdigit()
+        )
+        if is_truncated and statement.kind != "box" and may_go_on:
+            continue
+        return _only(mentions)
+    return None if is_truncated else _find_in_prose(text, options)
+
+
+def _find_choice_statements(text: str, options: Options) -> list[Statement]:
+    tail = max(0, len(text) - 20_000)
+    starts = [phrase.end() for phrase in _CHOOSING.finditer(text, tail)]
+    stated = find_statements(text) + [
+        Statement("phrase", start, min(len(text), start + 400)) for start in starts[-_MAX_MARKS:]
+    ]
+    # "B is correct" also occurs while the options are weighed, so it yields to other statements.
+    endorsed = [
+        Statement("phrase", *found.span(1))
+        for found in _ENDORSED.finditer(text, tail)
+        if found[1] in options.labels
+        and not re.search(r"(?i)\b(?:if|whether|nor) (?:option )?\(?$", text[: found.start()][-20:])
+    ]
+    return endorsed + sorted(stated, key=lambda statement: statement.start)
+
+
+def _read_statement(text: str, statement: Statement, options: Options) -> list[Mention]:
+    start, end = statement.start, statement.end
+    if first := options.match(text, start, end):
+        if _opens_a_list(text, statement, first, options):
+            return []
+        joint = _ALTERNATIVE.match(text, first.end, end)
+        second = joint and options.match(text, joint.end(), end)
+        if joint and second and ("or" in joint[0] or _CLOSED.match(text, second.end, end)):
+            return [first, second]
+        return [first]
+    if statement.kind == "box":
+        label = options.resolve(text[start:end])
+        return [Mention(label, start, end)] if label else []
+    if statement.kind == "hashes":
+        return []
+    start = skip_decoration(text, start, end)
+    stop = SENTENCE_END.search(text, start, end)
+    end = stop.start() if stop else end
+    if label := options.resolve(text[start:end]):
+        return [Mention(label, start, end)]
+    mentions = _find_asserted(text, start, end, options)
+    return mentions if _only(mentions) else []
+
+
+def _opens_a_list(text: str, statement: Statement, first: Mention, options: Options) -> bool:
+    """Whether "Answer:" or "####" only heads a walk through the options."""
+    if statement.kind != "hashes" and "\n" not in text[statement.start : first.start]:
+        return False
+    marks = _find_marked(text, first.start, statement.end, options)
+    return first.label == options.labels[0] and any(
+        mark.label == options.labels[1] and "\n" in text[mark.start - 14 : mark.start]
+        for mark in marks
+    )
+
+
+def _find_in_prose(text: str, options: Options) -> Extraction | None:
+    sentences = find_sentences(text)
+    if not sentences:
+        return None
+    start, end = sentences[0][0], sentences[-1][1]
+    for first, last in reversed(sentences[-3:]):
+        if CONCLUSION.match(text[first:last].lstrip(" *\n")):
+            found = _only(_find_asserted(text, first, last, options))
+            if found:
+                return found
+    line_start = max(start, text.rfind("\n", start, end) + 1)
+    marked = _find_marked(text, start, end, options)
+    is_listing = len({mark.label for mark in marked}) > 1
+    for first, last in ((line_start, end), sentences[-1], sentences[0]):
+        alone = options.match(text, first, last)
+        if alone and not re.search(r"\w", text[alone.end : last]):
+            is_label = text[alone.start : alone.end].upper() == alone.label.upper()
+            if not is_listing or (is_label and last == end):
+                return Extraction(alone.label, alone.start)
+    everywhere = [
+        mention
+        for first, last in sentences
+        for mention in _find_asserted(text, first, last, options)
+    ]
+    if is_listing:
+        return _only(everywhere)
+    return _only(everywhere) or _only(_find_asserted(text, *sentences[0], options))
+
+
+def _find_asserted(text: str, start: int, end: int, options: Options) -> list[Mention]:
+    """The options that a sentence names, unless it denies them or only asks."""
+    reason = _REASON.search(text, start, end)
+    end = reason.start() if reason and reason.start() > start else end
+    texts = options.find_texts(text, start, end)
+    is_denied = any(
+        not any(mention.start <= word.start() < mention.end for mention in texts)
+        for word in _NEGATION.finditer(text, start, end)
+    )
+    if is_denied or text[start:end].endswith("?"):
+        return []
+    return _find_marked(text, start, end, options) or texts
+
+
+def _find_marked(text: str, start: int, end: int, options: Options) -> list[Mention]:
+    """Labels that cannot be words or quantities: "(B)", "B)", "option B", "**B**", "is B."."""
+    label = options.label_pattern
+    pattern = rf"(?i:option|choice) \(?({label})(?!\w)|\(({label})\)|\*\*({label})(?=[*.):])"
+    if not options.labels[0].isdigit():  # Digits also number the steps of the working.
+        pattern += rf"|(?<![^\s*])({label})\)|(?m:^)[ *-]{{0,4}}({label})[.:]"
+        pattern += rf"|\b(?:is|be|it['’]s) ({label})(?=[.,:]|\s*$)"
+    return [
+        Mention(found[found.lastindex], *found.span(found.lastindex))
+        for found in re.compile(pattern).finditer(text, start, end)
+        if found.lastindex
+    ]
+
+
+def _only(mentions: list[Mention]) -> Extraction | None:
+    if len({mention.label for mention in mentions}) != 1:
+        return None
+    return Extraction(mentions[0].label, mentions[0].start)

@@ -1,0 +1,74 @@
+"""Whether two answers are the same. Cheap tests come first; only formulas reach Math-Verify."""
+
+import re
+from functools import lru_cache
+
+from ppcv.core.answers import latex
+from ppcv.core.answers.numerals import Number, are_close, read_plain_number
+from ppcv.core.answers.plain import MAX_ANSWER_LENGTH, plain_form
+
+_ASSIGNMENT = re.compile(r"(?:[a-zA-Z]|\\[a-z]+)(?:_\{?\w+\}?)? ?(?:=|\\in\b) ?([^=]+)")
+_IN_BASE = re.compile(r"\(?([0-9A-F]+)\)?_\{?(\d+)\}?")
+_CLOCK = re.compile(r"(?i)0?(\d{1,2})(?::(\d\d))? ?(?:([ap])\.?m\.?)?")
+# Math-Verify reads a word as a product of letters, so that "east" would equal "seat".
+_WORDS = re.compile(r"(?i)[^\W\d_]|no|[^\W\d_]{3}[^\d\\^+=*/()]*|[^\W\d_]{2} [^\W\d_][^\d\\^+=]*")
+
+
+@lru_cache(maxsize=1 << 18)
+def are_same(first: str, second: str) -> bool:
+    first, second = sorted((plain_form(first), plain_form(second)))
+    if not first or first == second:
+        return bool(first)
+    if len(first) > MAX_ANSWER_LENGTH or len(second) > MAX_ANSWER_LENGTH:
+        return False
+    numbers = read_plain_number(first), read_plain_number(second)
+    if numbers[0] and numbers[1]:
+        return are_close(numbers[0], numbers[1])
+    for one, other in ((first, second), (second, first)):
+        assignment = _ASSIGNMENT.fullmatch(one)
+        if assignment and not _ASSIGNMENT.fullmatch(other) and "=" not in other:
+            return are_same(assignment[1], other)
+    verdict = _compare_as_text(first, second)
+    return _compare_as_formulas(first, second) if verdict is None else verdict
+
+
+def _compare_as_text(first: str, second: str) -> bool | None:
+    """The verdict on answers that are not algebra, or None."""
+    bases = _IN_BASE.fullmatch(first), _IN_BASE.fullmatch(second)
+    if bases[0] and bases[1]:
+        return bases[0].groups() == bases[1].groups()
+    if in_base := bases[0] or bases[1]:
+        return in_base[1] in (first, second)  # The question names the base.
+    clocks = [_CLOCK.fullmatch(re.sub(r"\\text|[{}]", "", text)) for text in (first, second)]
+    if clocks[0] and clocks[1]:
+        times = {(clock[1], clock[2] or "00") for clock in clocks if clock}
+        halves = {clock[3].lower() for clock in clocks if clock and clock[3]}
+        return len(times) == 1 and len(halves) <= 1
+    are_words = _WORDS.fullmatch(first), _WORDS.fullmatch(second)
+    if all(are_words):
+        return _fold(first) == _fold(second)
+    if any(are_words) and (read_plain_number(first) or read_plain_number(second)):
+        return False
+    if re.search(
+        r"[a-zA-Z]{4}", re.sub(r"\\(?:begin|end)\{\w+\}|\\[a-zA-Z]+", "", first + " " + second)
+    ):
+        return _fold(first) == _fold(second)
+    return None
+
+
+def _fold(text: str) -> str:
+    text = re.sub(r"\\text|[{}]", "", text.casefold())
+    return re.sub(r"^(?:an?|the) |\s|(?<=[a-z])-(?=[a-z])|!$", "", text)
+
+
+def _compare_as_formulas(first: str, second: str) -> bool:
+    if first.replace(" ", "") == second.replace(" ", "") and not re.search(
+        r"\d,? \d", first + second
+    ):
+        return True
+    values = [read_plain_number(text) or latex.evaluate(text) for text in (first, second)]
+    if "unreadable" in values:
+        return False
+    if isinstance(values[0], Number) and isinstance(values[1], Number):
+        return are_close(values[0], values[1])
+    return latex.are_equivalent(first, second)

@@ -1,0 +1,81 @@
+"""The one object that stages use to extract and compare answers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ppcv.core.answers.choices import extract_choice
+from ppcv.core.answers.comparison import are_same
+from ppcv.core.answers.maths import extract_maths
+from ppcv.core.answers.options import Options, options_of
+from ppcv.core.answers.plain import last_side, plain_form
+from ppcv.core.answers.statements import Extraction, visible_text
+from ppcv.core.answers.user_extractor import UserExtractor
+
+# Raise this whenever a change can alter an extraction or a verdict.
+GRADER_VERSION = 1
+
+
+class Grader:
+    """Extracts and compares answers. Every method is thread-safe.
+
+    `extractor` names a user's function, as "module:function" or "file.py:function", to take the
+    place of the built-in extraction. A file is looked for in `base_dir`.
+    """
+
+    def __init__(self, extractor: str | None = None, base_dir: Path | None = None) -> None:
+        self._extractor = UserExtractor(extractor, base_dir or Path.cwd()) if extractor else None
+        digest = f"+{self._extractor.digest}" if self._extractor else ""
+        self.version = f"{GRADER_VERSION}{digest}"
+
+    def extract(
+        self,
+        response: str,
+        *,
+        choices: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        is_truncated: bool = False,
+    ) -> Extraction | None:
+        """The response's answer. A truncated one has an answer only if it had fully stated it."""
+        text = visible_text(response)
+        options = options_of(choices, labels) if choices or labels else None
+        if self._extractor:
+            written = self._extractor(text.lstrip("\n"), choices)
+            return _locate(written or "", text, options, is_truncated)
+        if options:
+            return extract_choice(text, options, is_truncated=is_truncated)
+        return extract_maths(text, is_truncated=is_truncated)
+
+    def are_equal(self, answer: str | None, other: str | None) -> bool:
+        """Symmetric but not transitive. A missing answer equals nothing, not even another."""
+        return answer is not None and other is not None and are_same(answer, other)
+
+    def is_correct(
+        self,
+        answer: str | None,
+        gold: str,
+        *,
+        choices: Sequence[str] = (),
+        labels: Sequence[str] = (),
+    ) -> bool:
+        """Whether an extracted answer matches a gold, written as people write it."""
+        if answer is None:
+            return False
+        if choices or labels:
+            options = options_of(choices, labels)
+            label = options.resolve(gold)
+            return label is not None and label == options.resolve(answer)
+        # "a + b = 5" answers a question whose gold is 5, though 5 is not that equation.
+        is_worked = "=" in answer and "=" not in gold and "," not in answer.rpartition("=")[0]
+        return are_same(answer, gold) or (is_worked and are_same(last_side(answer), gold))
+
+
+def _locate(
+    written: str, text: str, options: Options | None, is_truncated: bool
+) -> Extraction | None:
+    """Turn what a user's extractor returned into an extraction."""
+    written = written.strip()
+    answer = (options.resolve(written) if options and written else None) or plain_form(written)
+    may_be_split = is_truncated and text.rstrip(".,").endswith(written)
+    if not answer or may_be_split:
+        return None
+    return Extraction(answer, max(0, text.rfind(written)))

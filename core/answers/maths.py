@@ -1,0 +1,142 @@
+"""Extracting a number, a formula or a word from the response to an open question."""
+
+import re
+
+from ppcv.core.answers.expressions import is_delimited, match_expression, plain_value, value_start
+from ppcv.core.answers.number_words import NUMBER_WORDS, SCALE_EXPONENTS
+from ppcv.core.answers.numerals import plain_number, read_plain_number
+from ppcv.core.answers.plain import plain_form
+from ppcv.core.answers.prose import find_in_prose, find_in_sentence
+from ppcv.core.answers.statements import SENTENCE_END, Extraction, Statement, find_statements
+
+_LEAD = re.compile(
+    r"(?i)(?:[\s:：*_`\"“'=≈~>]|- (?=[^\d\s])|\.\.\.|(?:about|approximately|approx\.|around|roughly"
+    r"|exactly|simply|just|indeed|actually|therefore|thus|then|still|clearly|equal to),? )*+"
+)
+_PLACEHOLDER = re.compile(r"(?i)[\s.?_…]*|(?:your |final |the )*answer(?: here)?")
+_BETWEEN_BOXES = re.compile(
+    r"[\s$]*(?:\\[)\]])?\s*(?:,|,? ?(?:and|or)|\\text\{ ?(?:and|or) ?\})[\s$]*(?:\\quad|\\[(\[])?"
+    r"\s*(?:[a-z] ?= ?)?\\boxed\{"
+)
+_NEXT_ITEM = re.compile(r"\**(?:,? (?P<word>and|or) |, )\**")
+_LIST_END = re.compile(r"[ *]*(?:[.\n](?!\d)|\Z)")
+_HEADING = re.compile(r"\d+(?:[.):]|\.\d+) +\**[A-Z]")
+_MORE_WORKING = re.compile(r"(?: [a-zA-Z]+){1,3} [-+*/x×÷] [^,;(=]{1,80}=")
+_CLAUSE_END = re.compile(r"[,;:(<\"”]|\*\*| (?:because|since|as|who|which|with|-) |\Z")
+_NOT_AN_ANSWER = re.compile(
+    r"(?i)(?:not|never|in|as|to|of|for|on|by|at|also|always|correct|incorrect|right|wrong|given|below"
+    r"|above|shown|found|reasonable|consistent|valid|unknown|unclear|obtained|calculated|rounded"
+    r"|expressed|written|between|less|greater|more|an? (?:integer|number|fraction|whole|multiple)"
+    r"|the same|the following|i|we|let|first|step)\b"
+)
+_LEADING_NUMBER_WORDS = re.compile(rf"(?i:minus |negative )?{NUMBER_WORDS}(?! of\b)")
+_SETTLED = re.compile(r" *\n|[.!;] |[.!;]\n|, [a-z]{4}|\*|[!;\"`<]| \(| ([a-zA-Z]{2,})")
+_CONTINUATIONS = (*SCALE_EXPONENTS, "and", "or", "pi", "sqrt")
+
+
+def extract_maths(text: str, *, is_truncated: bool) -> Extraction | None:
+    """The last statement with a value wins; failing that, the last sentence with a number."""
+    statements = find_statements(text)
+    loose = None
+    for index, statement in reversed(list(enumerate(statements))):
+        if statement.kind == "box":
+            found = _read_boxes(text, statements[: index + 1])
+        else:
+            start = _skip_lead(text, statement)
+            found = _read_value(text, start, statement, is_truncated)
+            loose = loose or _read_sentence(text, start, statement, is_truncated)
+        if found:
+            return found
+    return loose or (None if is_truncated else find_in_prose(text))
+
+
+def _skip_lead(text: str, statement: Statement) -> int:
+    lead = _LEAD.match(text, statement.start, statement.end)
+    assert lead is not None
+    return lead.end()
+
+
+def _read_boxes(text: str, statements: list[Statement]) -> Extraction | None:
+    """The last box, with those joined to it by "and", "or" or a comma: roots, or a hedge."""
+    boxes = [statements[-1]]
+    for box in reversed(statements[:-1]):
+        if box.kind != "box" or not _BETWEEN_BOXES.fullmatch(text, box.end + 1, boxes[0].start):
+            break
+        boxes.insert(0, box)
+    contents = [plain_form(text[box.start : box.end]) for box in boxes]
+    if _PLACEHOLDER.fullmatch(contents[-1]):
+        return None
+    first = text[boxes[0].start : boxes[0].end]
+    return Extraction(_join(contents), boxes[0].end - len(first.lstrip()))
+
+
+def _join(items: list[str]) -> str:
+    """List the distinct items; "1/2 or 0.5" is one value."""
+    distinct = {value.value if (value := read_plain_number(item)) else item: item for item in items}
+    return ", ".join(distinct.values())
+
+
+def _read_value(
+    text: str, start: int, statement: Statement, is_truncated: bool
+) -> Extraction | None:
+    """The number, formula or list that directly follows a phrase."""
+    first = match_expression(text, start, statement.end)
+    if first is None or "boxed" in first[0] or _MORE_WORKING.match(text, first.end()):
+        return None
+    if _is_heading(text, start, statement) or re.fullmatch(r"[a-zA-Z]", first[0]):
+        return None
+    items, is_hedge = [first], False
+    while (joint := _NEXT_ITEM.match(text, items[-1].end())) and (
+        item := match_expression(text, joint.end(), statement.end)
+    ):
+        items.append(item)
+        is_hedge = joint["word"] == "or"
+    is_bare = all(re.search(r"[^%\d.]|^[\d.]+$", item[0]) for item in items)
+    if is_truncated and not _is_settled(text, items[-1]):
+        return None
+    if not (is_bare and (is_hedge or _LIST_END.match(text, items[-1].end()))):
+        items = [first]
+    answer = _join([plain_value(item) for item in items])
+    return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, value_start(first))
+
+
+def _is_heading(text: str, start: int, statement: Statement) -> bool:
+    """Markdown's "#### 2. Add them", or the numbered list under "Answer:"."""
+    is_below = "\n" in text[statement.start : start]
+    is_markdown = statement.kind == "hashes" and text[: statement.start - 4][-1:] in ("", "\n")
+    return (is_below or is_markdown) and bool(_HEADING.match(text, start))
+
+
+def _is_settled(text: str, value: re.Match[str]) -> bool:
+    """Whether more text could not have changed the value, as it would for "12." or "3 mill"."""
+    if is_delimited(value):
+        return True
+    after = _SETTLED.match(text, value.end())
+    if after is None:
+        return False
+    word = after[1]
+    return not (word and any(longer.startswith(word) for longer in _CONTINUATIONS))
+
+
+def _read_sentence(
+    text: str, start: int, statement: Statement, is_truncated: bool
+) -> Extraction | None:
+    """The value in "the answer is Evelyn" or "the answer is that Dan has 4 left"."""
+    stop = SENTENCE_END.search(text, start, statement.end)
+    end = stop.start() if stop else statement.end
+    if is_truncated and (stop is None or re.fullmatch(r"\d\.", text[end - 1 :])):
+        return None
+    is_last = not text[end : statement.end].strip("\n .*")
+    is_label = not re.search(r"(?:is|was|be|>)$", text[: statement.start][-3:])
+    if _NOT_AN_ANSWER.match(text, start) or (statement.kind == "hashes" and not is_last):
+        return None
+    clause_end = _CLAUSE_END.search(text, start, end)
+    clause = text[start : clause_end.start() if clause_end else end].strip()
+    if plain_number(plain_form(clause)) or re.fullmatch(r"(?:[^\W\d]++[-' ]?){1,4}", clause):
+        answer = plain_form(clause)
+        return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, start)
+    if is_label and not is_last and "final" not in text[: statement.start][-20:].lower():
+        return None  # "Answer:" opens the working as often as it closes it.
+    if words := _LEADING_NUMBER_WORDS.match(text, start, end):
+        return Extraction(plain_form(words[0]), start)
+    return find_in_sentence(text, start, end)

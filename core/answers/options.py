@@ -1,0 +1,124 @@
+"""The options of a multiple-choice question, and the ways of naming one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from string import ascii_uppercase
+
+from ppcv.core.answers.plain import plain_form
+from ppcv.core.errors import InputError
+
+_DECORATION = re.compile(
+    r"(?i)(?:[\s:：*_`\"“'$(\[{=>]|\\[(\[]|\\(?:boxed|text\w*|math\w+)\b|- "
+    r"|(?:option|choice|letter|most likely|probably|clearly|therefore|definitely|indeed)\b)*+"
+)
+_ARTICLE = r"(?:(?:an?|the) )?"
+# After these, "A" and "I" are labels rather than an article or a pronoun.
+_AFTER_LABEL = re.compile(r"(?i) (?:because|since|as|and|or|is|which|for|due|based|given|but)\b")
+
+
+@dataclass(frozen=True)
+class Mention:
+    label: str
+    start: int
+    end: int
+
+
+class Options:
+    def __init__(self, choices: tuple[str, ...], labels: tuple[str, ...]) -> None:
+        self.labels = labels
+        self._label_of = {label.casefold(): label for label in labels}
+        self.label_pattern = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+        self._label = re.compile(rf"(?i)(?:{self.label_pattern})(?![^\W_]|['’-]\w|[.,/]\d)")
+        self._choices = list(zip(labels, choices, strict=True))
+        self._texts = [
+            (label, _text_pattern(choice)) for label, choice in self._choices if choice.strip(" .")
+        ]
+
+    def match(self, text: str, start: int, end: int) -> Mention | None:
+        """The option named, by label or by text, right at `start`."""
+        start = skip_decoration(text, start, end)
+        by_label = self.match_label(text, start, end)
+        by_text = [
+            Mention(label, *found.span())
+            for label, pattern in self._texts
+            if (found := pattern.match(text, start, end))
+        ]
+        # The longer reading wins: "E. coli" and "2 metres" are texts. A tie goes to the label.
+        mentions = [by_label, *by_text] if by_label else by_text
+        return max(mentions, key=lambda mention: mention.end, default=None)
+
+    def match_label(self, text: str, start: int, end: int) -> Mention | None:
+        found = self._label.match(text, start, end)
+        if found is None or found[0].casefold() not in self._label_of:
+            return None
+        mention = Mention(self._label_of[found[0].casefold()], *found.span())
+        may_be_word = found[0] in ("a", "A", "i", "I") or found[0].isdigit()
+        is_before_word = re.match(r" [a-zA-Z]", text[found.end() : found.end() + 2])
+        if may_be_word and is_before_word and not _AFTER_LABEL.match(text, found.end()):
+            named = self.find_texts(text, found.end() + 1, min(end, found.end() + 400))[:1]
+            is_own_text = named and (named[0].label, named[0].start) == (
+                mention.label,
+                found.end() + 1,
+            )
+            return mention if is_own_text else None
+        return mention
+
+    def find_texts(self, text: str, start: int, end: int) -> list[Mention]:
+        """Options named by their text, leaving out "iron" where it is part of "iron oxide"."""
+        mentions = [
+            Mention(label, *found.span())
+            for label, pattern in self._texts
+            for found in pattern.finditer(text, start, end)
+        ]
+        kept: list[Mention] = []
+        for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
+            if not kept or mention.end > kept[-1].end:
+                kept.append(mention)
+        return kept
+
+    def resolve(self, answer: str) -> str | None:
+        """The label meant by a whole answer or gold: "b", "(B)", "glass" or "B) glass"."""
+        answer = answer.strip()
+        if answer in self.labels:
+            return answer
+        for label, choice in self._choices:
+            if choice.strip() == answer:  # Before case is ignored: genotypes differ only by it.
+                return label
+        if mention := self.match(answer, 0, len(answer)):
+            is_label = answer[mention.start : mention.end].casefold() in self._label_of
+            if is_label or not re.search(r"\w", answer[mention.end :]):
+                return mention.label
+        plain = plain_form(answer).casefold()
+        same = [label for label, text in self._choices if plain_form(text).casefold() == plain]
+        return same[0] if len(same) == 1 else None
+
+
+def options_of(choices: Sequence[str], labels: Sequence[str]) -> Options:
+    labels = labels or ascii_uppercase[: len(choices)]
+    choices = choices or [""] * len(labels)
+    if len(labels) != len(choices):
+        raise InputError(
+            f"A question has {len(choices)} options but {len(labels)} labels. "
+            "Give one label for each option."
+        )
+    return _cached_options(tuple(choices), tuple(labels))
+
+
+def skip_decoration(text: str, start: int, end: int) -> int:
+    decoration = _DECORATION.match(text, start, end)
+    return decoration.end() if decoration else start
+
+
+_cached_options = lru_cache(maxsize=4096)(Options)
+
+
+def _text_pattern(choice: str) -> re.Pattern[str]:
+    words = choice.strip().rstrip(".").split()
+    if len(words) > 1 and words[0].lower() in ("a", "an", "the"):
+        words = words[1:]
+    body = r"\s{1,3}".join(map(re.escape, words))
+    # Short texts are symbols, in which case matters: Co and CO, Tt and TT.
+    body = body if len(body) <= 2 and body.lower() != "no" else f"(?i:{body})"
+    return re.compile(rf"(?<![\w-])(?<!\d[.,/])(?i:{_ARTICLE}){body}(?![^\W_]|[.,/]\d)")

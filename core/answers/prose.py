@@ -1,0 +1,108 @@
+"""The answer of a response that never says "this is my answer"."""
+
+import re
+
+from ppcv.core.answers.expressions import find_values, plain_value, value_start
+from ppcv.core.answers.number_words import NUMBER_WORDS
+from ppcv.core.answers.plain import plain_form
+from ppcv.core.answers.statements import CONCLUSION, Extraction, find_sentences
+
+_CONTEXT = 60
+_MAX_VALUES = 40
+_ROUGHLY = r"(?: (?:about|approximately|around|roughly|exactly|only|just|now|still))?"
+_PREDICATE = re.compile(
+    rf"(?i)(?:[=≈:]|\b(?:is|are|was|were|be|equals|equal to|total of)){_ROUGHLY}[\s*_]*$"
+)
+_CIRCUMSTANCE = re.compile(
+    r"(?i)\b(?:after|before|in|within|for|per|over|among|between|from|at|on|during|across|into"
+    r"|each|every|than|the|those|these|all|his|her|their|its|first|last|next|with|not"
+    r"|(?<!total )(?<!profit )(?<!average )of|(?:to|after|by) [a-z]+|day|week|year) [*_]*$"
+)
+_ASIDE = re.compile(
+    r"(?i)(?:\b(?:if|when|because|since|after|assuming|given|although|while)\b(?:[^,;]|,\d)*"
+    r"|\([^()]*)$"
+)
+_NUMBERING = re.compile(r"(?i)\b(?:step|part|case|question|problem|example|method) ?#?$")
+_LIST_MARK = re.compile(r"[\s#*]*\d{1,2}[.)]")
+_CHECK = re.compile(r"(?i)[\s*_(]*(?:check|note|to (?:check|verify)|verif\w+|let me know)\b")
+_RESULT = re.compile(r"=[\s$*\\]{0,40}(-?\d[\d,]{0,40}(?:\.\d{1,40})?)")
+_SPELLED = re.compile(rf"(?<!no )(?!one (?:of|another)\b){NUMBER_WORDS}(?![-\w])")
+_YES_OR_NO = re.compile(r"(?i)[\s*]*(yes|no|true|false)\**(?:[,.!\n]|\s*\Z)")
+_NAMED = re.compile(r"(?:\b(?:is|was) (?:an? )?|\A\s*)\**([^\W\d_]+)\**[.!]?\**\s*\Z")
+
+
+def find_in_prose(text: str) -> Extraction | None:
+    """The value that the last sentence with a number in it is about."""
+    sentences = find_sentences(text)
+    if not sentences:
+        return None
+    if spelled := _find_spelled(text, *sentences[-1], needs_conclusion=True):
+        return spelled
+    remarks_last = sorted(sentences, key=lambda span: not _is_remark(text, *span))
+    for start, end in reversed(remarks_last):
+        if _LIST_MARK.fullmatch(text, start, end) and text[end:].strip():
+            continue
+        if found := find_in_sentence(text, start, end):
+            return found
+    return _find_spelled(text, *sentences[-1], needs_conclusion=False) or _find_word(
+        text, *sentences[-1]
+    )
+
+
+def find_in_sentence(text: str, start: int, end: int) -> Extraction | None:
+    """Of several numbers, prefer what is asserted to its circumstances ("after 3 days")."""
+    values = [
+        value
+        for value in list(find_values(text, start, end))[-_MAX_VALUES:]
+        if not _NUMBERING.search(text, max(start, value.start() - _CONTEXT), value.start())
+    ]
+    if not values:
+        return None
+    results = [plain_form(result) for result in _RESULT.findall(text, max(0, start - 400), start)]
+    clause = max((word.end() for word in CONCLUSION.finditer(text, start, end)), default=start)
+
+    def rank(value: re.Match[str]) -> tuple[int, ...]:
+        before = text[max(start, value.start() - _CONTEXT) : value.start()]
+        is_computed = "=" in value[0] or before.rstrip().endswith("=")
+        is_circumstance = not is_computed and _CIRCUMSTANCE.search(before)
+        is_aside = _ASIDE.search(before) or (value[0].startswith("(") and "," not in value[0])
+        return (
+            before.endswith("**") and before.count("**") % 2 == 1,
+            plain_value(value) in results[-1:] and not any("=" in other[0] for other in values),
+            not is_circumstance and value.start() >= clause and not is_aside,
+            is_computed,
+            bool(_PREDICATE.search(before)),
+            not is_circumstance,
+            value.start(),
+        )
+
+    best = max(values, key=rank)
+    answer = plain_value(best)
+    return Extraction(answer, value_start(best)) if answer else None
+
+
+def _is_remark(text: str, start: int, end: int) -> bool:
+    return bool(_CHECK.match(text, start, end)) or text[start:end].endswith("?")
+
+
+def _find_spelled(text: str, start: int, end: int, *, needs_conclusion: bool) -> Extraction | None:
+    sentence = text[start:end]
+    if re.search(r"\d", sentence) or (needs_conclusion and not CONCLUSION.match(sentence.lstrip())):
+        return None
+    for words in reversed(list(_SPELLED.finditer(text, start, end))):
+        if not _CIRCUMSTANCE.search(text, max(start, words.start() - _CONTEXT), words.start()):
+            return Extraction(plain_form(words[0]), words.start())
+    return None
+
+
+def _find_word(text: str, start: int, end: int) -> Extraction | None:
+    """A bare "Yes", or the name in "So the winner is Evelyn"."""
+    if verdict := _YES_OR_NO.match(text):
+        return Extraction(verdict[1], verdict.start(1))
+    word = _NAMED.search(text[start:end][-_CONTEXT:])
+    if word is None:
+        return None
+    is_alone = text.strip("\n *.!") == word[1]
+    if is_alone or word[1].istitle() or CONCLUSION.search(text, start, end):
+        return Extraction(word[1], text.rindex(word[1]))
+    return None

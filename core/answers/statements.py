@@ -1,0 +1,124 @@
+"""Where a response states its answer: boxes and phrases such as "the answer is"."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ppcv.core.answers.plain import MAX_ANSWER_LENGTH
+
+# A looping model can repeat a phrase thousands of times; only the last ones can matter.
+_MAX_STATEMENTS = 64
+
+_THINK = r"(?:seed:)?(?:think|thinking|thought)"
+_THINK_TAG = re.compile(
+    rf"[<\[◁](?P<closes>/)?{_THINK}[>\]▷]|<\|(?:begin|(?P<ends>end))_of_thought\|>"
+    r"|<\|channel\|>(?:analysis|(?P<final>final))",
+    re.IGNORECASE,
+)
+# Control tokens, GSM8K's calculator notes, and tags that only style the text.
+_NOISE = re.compile(r"<\|\w{1,30}\|>|<(?:/s|eos|end_of_turn|/?b|/?strong)>|<<[^<>\n]{1,80}>>")
+_BOX_OR_BRACE = re.compile(
+    r"(?P<box>(?:\\|(?<![a-zA-Z]))(?:boxed|fbox|framebox) {0,3}\{)"
+    r"|\\boxed {1,3}(?P<bare>[^\s${][^\s$]{0,80})(?=[\s$]|\Z)|\\[{}]|[{}]"
+)
+_MARKUP = r"[*_\"'}]{0,3}"
+_PHRASE = re.compile(
+    r"(?P<hashes>(?<!#)####(?!#))|<answer>"
+    r"|\b(?:answer|ans|final (?:result|value)|(?:correct|best|right) (?:option|choice|letter))"
+    r"(?: (?:to|for) (?:the|this|your|our) (?:\w{1,12} )?(?:question|problem))?"
+    rf"{_MARKUP}(?:,? (?:here|then|therefore|thus),?)?"
+    r"(?: (?:is|was|(?:would|should|must|will|has to) be)\b| ?[:：=]| ?(?=\n)| -(?= ))"
+    r"|答案[是为：:]",
+    re.IGNORECASE,
+)
+_SUPPOSED = re.compile(
+    r"(?i)\b(?:(?:if|whether|suppose|assume|assuming|unless)(?: that)?(?: the| our| my| your)?"
+    r"(?: final| correct)?|wrong|incorrect) $"
+)
+SENTENCE_END = re.compile(
+    r"\n|(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bRs)(?<!\bMrs)[.!?。](?=[*_\"')]{0,3}(?:\s|\Z))"
+)
+CONCLUSION = re.compile(r"(?i)\b(?:so|therefore|thus|hence|in conclusion|(?:this|which) means)\b")
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """An answer in plain form, and the offset in the response at which its value begins."""
+
+    answer: str
+    start: int
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A box's content, or the text after a phrase, of which the value is the first part."""
+
+    kind: Literal["box", "phrase", "hashes"]
+    start: int
+    end: int
+
+
+def visible_text(response: str) -> str:
+    """The response with its think blocks blanked out, so that offsets still hold."""
+    pieces: list[str] = []
+    position, is_thinking = 0, False
+    for tag in _THINK_TAG.finditer(response):
+        if tag["closes"] or tag["ends"] or tag["final"]:
+            if not is_thinking:  # The chat template opened the block.
+                pieces, position = [], 0
+            pieces.append("\n" * (tag.end() - position))
+            position, is_thinking = tag.end(), False
+        elif not is_thinking:
+            pieces.append(response[position : tag.start()])
+            position, is_thinking = tag.start(), True
+    pieces.append("\n" if is_thinking else response[position:])
+    return _NOISE.sub(lambda noise: " " * len(noise[0]), "".join(pieces))
+
+
+def find_statements(text: str) -> list[Statement]:
+    """Statements in the order in which they are made."""
+    boxes = deque(_find_boxes(text), _MAX_STATEMENTS)
+    phrases = [
+        Statement(
+            "hashes" if phrase["hashes"] else "phrase",
+            phrase.end(),
+            min(len(text), phrase.end() + MAX_ANSWER_LENGTH),
+        )
+        for phrase in deque(_PHRASE.finditer(text), _MAX_STATEMENTS)
+        if _is_asserted(text, phrase)
+    ]
+    return sorted([*phrases, *boxes], key=lambda statement: statement.start)
+
+
+def find_sentences(text: str) -> list[tuple[int, int]]:
+    """The spans of the sentences in the last stretch of the text."""
+    end = len(text.rstrip())
+    start = max(0, end - 2 * MAX_ANSWER_LENGTH)
+    starts = [start, *(stop.end() for stop in SENTENCE_END.finditer(text, start, end))]
+    spans = zip(starts, [*starts[1:], end], strict=True)
+    return [(first, last) for first, last in spans if text[first:last].strip("\n *_.")]
+
+
+def _is_asserted(text: str, phrase: re.Match[str]) -> bool:
+    before = text[max(0, phrase.start() - 40) : phrase.start()]
+    if phrase[0].rstrip("*_ ").lower().endswith("answer"):  # a heading, with the value below it
+        return bool(re.search(r"(?i)(?:^|\n)[#*_ ]*(?:final )?$", before))
+    return not _SUPPOSED.search(before)
+
+
+def _find_boxes(text: str) -> Iterator[Statement]:
+    if "box" not in text:
+        return
+    opened: list[int | None] = []
+    for token in _BOX_OR_BRACE.finditer(text):
+        if token["bare"]:
+            if token.end() < len(text):
+                yield Statement("box", *token.span("bare"))
+        elif token["box"] or token[0] == "{":
+            opened.append(token.end() if token["box"] else None)
+        elif token[0] == "}" and opened:
+            start = opened.pop()
+            if start is not None and token.start() - start <= MAX_ANSWER_LENGTH:
+                yield Statement("box", start, token.start())

@@ -1,0 +1,78 @@
+"""A user's own extractor, named as "module:function" or "file.py:function"."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Number
+from pathlib import Path
+from types import ModuleType
+
+from ppcv.core.errors import InputError
+
+
+class UserExtractor:
+    def __init__(self, name: str, base_dir: Path) -> None:
+        self._name = name
+        self._lock = threading.Lock()  # The function need not be thread-safe.
+        location, _, function_name = name.rpartition(":")
+        if not location or not function_name.isidentifier():
+            raise InputError(
+                f'The extractor "{name}" names no function. '
+                'Write it as "module:function" or "file.py:function".'
+            )
+        path = base_dir / Path(location).expanduser()
+        if not location.endswith(".py"):
+            path = base_dir / f"{location.replace('.', '/')}.py"
+        elif not path.is_file():
+            raise InputError(f'The extractor "{name}" is not there: {path} is no file.')
+        with self._blaming_the_user("could not be loaded"):
+            module = _run_file(path) if path.is_file() else importlib.import_module(location)
+        function = getattr(module, function_name, None)
+        if not callable(function):
+            raise InputError(
+                f'The extractor "{name}" is not there: {location} has no function {function_name}.'
+            )
+        with self._blaming_the_user("must take two arguments, response and choices"):
+            inspect.signature(function).bind("", None)
+        self._function = function
+        # The whole file counts, since the function may call others in it.
+        source = Path(module.__file__ or "")
+        content = source.read_bytes() if source.is_file() else location.encode()
+        self.digest = hashlib.sha256(function_name.encode() + b":" + content).hexdigest()[:12]
+
+    def __call__(self, response: str, choices: Sequence[str]) -> str | None:
+        with self._lock, self._blaming_the_user("failed"):
+            answer = self._function(response, list(choices) or None)
+        if answer is not None and not isinstance(answer, str | Number):
+            raise InputError(
+                f'The extractor "{self._name}" returned a {type(answer).__name__}. '
+                "Make it return a string, or None for no answer."
+            )
+        return None if answer is None else str(answer)
+
+    @contextmanager
+    def _blaming_the_user(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:  # A user's code may raise anything.
+            raise InputError(
+                f'The extractor "{self._name}" {what}: {type(error).__name__}: {error}. '
+                "Fix it, or remove the extractor setting."
+            ) from error
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Run the source itself: cached bytecode can miss an edit made within the same second."""
+    module = ModuleType(f"ppcv_extractor_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    sys.path.append(str(path.parent))  # for the modules beside it
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    finally:
+        sys.path.remove(str(path.parent))
+    return module

@@ -1,0 +1,159 @@
+"""Checks that a paraphrase still asks the original question, and only asks it."""
+
+import re
+from collections.abc import Sequence
+
+from ppcv.core.answers import find_quantities
+
+_SHORTEST_RATIO = 0.5
+_LONGEST_RATIO = 2.0
+# Ratios alone would be too strict with a question of a few words.
+_LENGTH_SLACK = 30
+
+_DIAGRAM = re.compile(r"(?s)\[asy\].*?(?:\[/asy\]|\Z)")
+_MATHS = re.compile(
+    r"(?s)\$\$(.+?)\$\$|\\\[(.{1,3000}?)\\\]|\\\((.{1,1000}?)\\\)"
+    r"|\\begin\{(?:align|equation|eqnarray|tabular)\*?\}(.{1,3000}?)\\end\{"
+    r"|(?<!\\)\$((?:\\\$|[^$])++)\$(?!\d)"
+)
+_IMPERATIVE = re.compile(
+    r"(?i)(?:^|[.,:;!$\]\n]|\b(?:please|and|then|now|to|must|you))\s{0,4}"
+    r"(?:find|compute|calculate|determine|evaluate|simplify|solve|express|convert|write|give|state"
+    r"|identify|select|choose|name|list|count|estimate|work out|figure out|tell|factor|expand|enter"
+    r"|rationalize|round|subtract|multiply|divide|add|provide|obtain|derive|rewrite|reduce|prove"
+    r"|show|indicate|pick|describe|explain|complete|specify|transform)\b"
+)
+_ASKING = re.compile(
+    r"(?i)(?:^|[.,;]\s)(?:what|which|who|how (?:many|much|long|far|old))\b[^.]{0,300}\.?$"
+)
+_WORKING = re.compile(
+    r"(?im)\\boxed|####|\b(?:answer|solution|result) ?(?::|is\b(?![^.]{0,200}\?))|\bstep \d"
+    r"|^(?:A|explanation):|\b(?:therefore|thus|hence|we get)\b|\blet['’]s (?:solve|break|start)"
+    r"|\d ?[-+*/x×÷] ?\$?\d[\d.,]{0,20} ?= ?\$?\d"
+)
+_OPTION_LABEL = re.compile(r"(?m)(?:^|(?<=\s))\(?([A-Ja-j])\)|^([A-J])[.:] |\s([A-J])\. ")
+_NEXT_TURN = re.compile(r"(?i)\n\s*(?:paraphrase|question|original)(?: \d+)?:")
+
+
+def clean_paraphrase(raw: str, original: str) -> str:
+    """The paraphrase in what a model wrote after an opening quote."""
+    raw = _NEXT_TURN.split(raw, maxsplit=1)[0]
+    has_quotes = bool(re.search('["“”]', original))
+    closings: list[int] = []
+    depth = 0
+    for quote in re.finditer('["“”]', raw):
+        before, after = raw[quote.start() - 1 : quote.start()], raw[quote.end() : quote.end() + 1]
+        is_opening = quote[0] == "“" or (
+            quote[0] == '"' and before in " \n([{=$" and bool(after.strip())
+        )
+        if is_opening:
+            depth += 1
+        elif depth:
+            depth -= 1
+        elif not (has_quotes and before.isdigit() and f'{before}"' in original):  # inches
+            closings.append(quote.start())
+    text = raw[: closings[0]].strip() if closings else raw.strip()
+    if text[:1] in ('"', "“") and text[-1:] in ('"', "”") and not has_quotes:
+        return text[1:-1].strip()  # The model opened the quote a second time.
+    return text
+
+
+def find_rejection(
+    text: str, original: str, *, accepted: Sequence[str], choices: Sequence[str] = ()
+) -> str | None:
+    """Why the text cannot serve as a paraphrase of the original, or None if it can."""
+    wording = _wording(text)
+    if not wording:
+        return "empty"
+    if wording == _wording(original):
+        return "copy of the original"
+    if any(wording == _wording(other) for other in accepted):
+        return "copy of another paraphrase"
+    if _has_working(text, original):
+        return "contains working or an answer"
+    if choices and _reveals_options(text, original, choices):
+        return "reveals options"
+    if len(text) < _SHORTEST_RATIO * len(original) - _LENGTH_SLACK / 3:
+        return "too short"
+    if len(text) > _LONGEST_RATIO * len(original) + _LENGTH_SLACK:
+        return "too long"
+    if _has_other_numbers(text, original):
+        return "numbers changed"
+    if _has_other_maths(text, original):
+        return "maths changed"
+    if _asks(original) and not _asks(text) and not (choices and _is_open_stem(text)):
+        return "not a question"
+    return None
+
+
+def _wording(text: str) -> str:
+    return "".join(re.findall(r"[^\W_]", text.casefold()))
+
+
+def _asks(text: str) -> bool:
+    return bool(re.search("[?？]", text) or _IMPERATIVE.search(text) or _ASKING.search(text))
+
+
+def _is_open_stem(text: str) -> bool:
+    """A sentence for an option to complete."""
+    return "___" in text or text.endswith("...") or not text.endswith((".", "!"))
+
+
+def _has_working(text: str, original: str) -> bool:
+    if len(_WORKING.findall(text)) > len(_WORKING.findall(original)):
+        return True
+    # A statement added after the question mark answers the question.
+    _, mark, after = _DIAGRAM.sub("", text).rpartition("?")
+    is_added = bool(mark and _wording(after)) and original.rstrip().endswith("?")
+    return (
+        is_added and not _IMPERATIVE.search(after) and not re.match(r"(?i)\W*(assum|note)", after)
+    )
+
+
+def _reveals_options(text: str, original: str, choices: Sequence[str]) -> bool:
+    if len(set(_OPTION_LABEL.findall(text)) - set(_OPTION_LABEL.findall(original))) > 1:
+        return True
+    new, old = _spaced(text), _spaced(original)
+    options = [option for option in map(_spaced, choices) if option.strip()]
+    return any(option in new and option not in old for option in options)
+
+
+def _spaced(text: str) -> str:
+    words = re.findall(r"\w+", text.casefold())
+    return f" {' '.join(word for word in words if word not in ('a', 'an', 'the'))} "
+
+
+def _has_other_numbers(text: str, original: str) -> bool:
+    """Sets, not counts: a paraphrase may repeat a number, or say a repeated one once."""
+    new, new_implied = find_quantities(_DIAGRAM.sub("", text))
+    old, old_implied = find_quantities(_DIAGRAM.sub("", original))
+    return bool(old - new - new_implied or new - old - old_implied)
+
+
+def _has_other_maths(text: str, original: str) -> bool:
+    """Every formula and diagram must survive, though its delimiters and spacing may change."""
+    if [*map(_squeeze, _DIAGRAM.findall(text))] != [*map(_squeeze, _DIAGRAM.findall(original))]:
+        return True
+    return any(
+        not re.search(rf"(?<![-+^]){re.escape(formula)}(?![+^])", _squeeze(other))
+        for source, other in ((original, text), (text, original))
+        for formula in _formulas(source)
+        if source is original or _formulas(original)
+    )
+
+
+def _formulas(text: str) -> list[str]:
+    spans = ["".join(groups) for groups in _MATHS.findall(_DIAGRAM.sub("", text))]
+    return [
+        formula
+        for span in spans
+        # Words between two dollar signs lie between two prices.
+        if "\\" in span or not re.search(r"[a-z]{2} | [a-z]{2}", span)
+        # A lone number has its own check, and a lone name may be put into words.
+        if not re.fullmatch(r"[\d.,]*|[a-zA-Z]", formula := _squeeze(span))
+    ]
+
+
+def _squeeze(text: str) -> str:
+    text = re.sub(r"\\[dt]frac", r"\\frac", text)
+    return re.sub(r"\s|\\(?:left|right|displaystyle|[,;!])|[{}]", "", text).rstrip(".,?")
