@@ -16,7 +16,7 @@ VULGAR_FRACTIONS = "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _SEPARATOR = r"(?:,\\! ?|\{,\}|\\[, ]|[,'’ \u00a0\u2009\u202f])"
 _GROUPED = (
     rf"[1-9]\d{{0,2}}(?:{_SEPARATOR}\d{{3}}(?![\d/]))++"
-    r"|[1-9]\d?(?:,\d\d){1,8},\d{3}(?!\d)")
+    r"|[1-9]\d?(?:,\d\d){1,8},\d{3}(?!\d)"
 )
 DECIMAL = rf"(?:(?:{_GROUPED}|\d++)(?:\.\d++)?|\.\d++)"
 
@@ -29,7 +29,8 @@ _DECIMAL_COMMA = re.compile(r"(\d{1,3}(?:\.\d{3})+(?=,)|\d+(?=\{))(?:,|\{,\})(\d
 _PART = r"-?\d{1,200}(?:\.\d{1,200})?"
 _FRACTION = re.compile(
     r"(?:(?P<whole>\d{1,200})(?: and | |-(?=\d/\d{1,2}$)|(?=\\)))?"
-    rf"(?:({_PART}) ?/ ?({_PART})|\\frac ?(?:\{{ ?({_PART}) ?\}}|(\d)) ?(?:\{{ ?({_PART}) ?\}}|(\d)))"
+    rf"(?:({_PART}) ?/ ?({_PART})"
+    rf"|\\frac ?(?:\{{ ?({_PART}) ?\}}|(\d)) ?(?:\{{ ?({_PART}) ?\}}|(\d)))"
 )
 _REPEATING = re.compile(r"(\d{0,50})\.(\d{0,50})\\(?:overline|bar) ?\{?(\d{1,50})\}?")
 _DENOMINATORS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5}
