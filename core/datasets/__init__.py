@@ -1,0 +1,15 @@
+"""Question sets, responses and corrections, read from users' files and the Hugging Face Hub."""
+
+from ppcv.core.datasets.corrections import apply_corrections
+from ppcv.core.datasets.hub import BENCHMARKS
+from ppcv.core.datasets.load import Dataset, dataset_from_question, load_dataset
+from ppcv.core.datasets.responses import read_responses
+
+__all__ = [
+    "BENCHMARKS",
+    "Dataset",
+    "apply_corrections",
+    "dataset_from_question",
+    "load_dataset",
+    "read_responses",
+]

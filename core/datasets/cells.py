@@ -1,0 +1,102 @@
+"""A cell's value as text."""
+
+import ast
+import json
+import math
+import re
+import unicodedata
+import warnings
+from decimal import Decimal
+from typing import Any
+
+from ppcv.core.datasets.numbers import plain_number
+from ppcv.core.datasets.table import DamagedCell, Row, quoted
+
+_UNUSUAL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f\xa0\u200b\u202f\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+# What JSON makes of \boxed, \frac, \times or \right when the backslash is not doubled.
+_EATEN_BACKSLASH = re.compile(r"[\x08\x0c][a-z]{2}|\t(?:imes\b|heta\b|ext\{)|\right\b")
+
+
+def clean(text: str) -> str:
+    """Text without the differences that depend only on where it was saved or copied from."""
+    if _UNUSUAL.search(text):
+        text = re.sub("[\xa0\u202f]", " ", _INVISIBLE.sub("", re.sub("\r\n?", "\n", text)))
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def is_blank(value: object) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    if isinstance(value, float | Decimal):
+        return math.isnan(value)
+    return value is None or value == []
+
+
+def cell_text(value: object, row: Row, what: str) -> str:
+    """One value as clean text, "" if it is missing. `what` names it in a message."""
+    if isinstance(value, str):
+        if _UNUSUAL.search(value):
+            _check_text(value, row, what)
+            return clean(value)
+        return unicodedata.normalize("NFC", value).strip()
+    if is_blank(value):
+        return ""
+    match value:
+        case bool():
+            return str(value).lower()
+        case int():
+            return str(value)
+        case float() | Decimal():
+            number = Decimal(str(value))
+            if not number.is_finite():
+                raise row.error(f"the {what} is {value}, not a finite number. Write it as text.")
+            return plain_number(number)
+        case bytes():
+            return cell_text(value.decode(errors="surrogateescape"), row, what)
+        case DamagedCell():
+            raise row.error(f"the {what} {value.problem}")
+        case list() | dict():
+            raise row.error(
+                f"the {what} holds several values, {quoted(value)}. Give one; "
+                "a part of a nested column is named with dots, as in messages.0.content."
+            )
+    return str(value)
+
+
+def parse_collection(text: str) -> Any:
+    """The list or object that a cell spells in JSON or as Python prints it, else None."""
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return None
+    try:
+        return json.loads(text, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
+        pass
+    # NumPy prints ['a' 'b'], which Python would read as the single text 'ab'.
+    if re.search(r"""[^\s,\[{:\\]['"]\s+['"][^\s,\]}:]""", text):
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+    return value if isinstance(value, list | dict) else None
+
+
+def check_unicode(text: str, row: Row) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise row.error(
+            f"{quoted(text[error.start])} is not a whole character: the text was cut or wrongly "
+            "encoded. Remove it."
+        ) from error
+
+
+def _check_text(text: str, row: Row, what: str) -> None:
+    check_unicode(text, row)
+    if eaten := _EATEN_BACKSLASH.search(text):
+        raise row.error(
+            f"the {what} has a control character where LaTeX has a backslash, at "
+            f"{quoted(text[eaten.start() :])}. Double each backslash in JSON: \\\\frac."
+        )

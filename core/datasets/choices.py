@@ -1,0 +1,107 @@
+"""A multiple-choice question's options, in whatever shape the file has them."""
+
+import re
+import string
+from collections.abc import Sequence
+from typing import Any
+
+from ppcv.core.datasets.cells import cell_text, is_blank, parse_collection
+from ppcv.core.datasets.columns import Column
+from ppcv.core.datasets.inline_choices import Options, split_labelled
+from ppcv.core.datasets.limits import MAX_CHOICES, MIN_CHOICES
+from ppcv.core.datasets.table import Row, listed, name_key, quoted
+
+OPTION_PREFIXES = ("option", "choice", "answer", "options", "choices", "")
+
+_SHAPES = 'Write a JSON list such as ["red", "blue"], or put | between the options.'
+
+
+def read_options(row: Row, columns: Sequence[Column]) -> Options | None:
+    """The options in one column, or one in each of several."""
+    values = [column.value(row) for column in columns]
+    while values and is_blank(values[-1]):
+        values.pop()
+    if not values:
+        return None
+    if len(columns) == 1:
+        return _from_value(values[0], row)
+    endings = [name_key(column.name)[-1:] for column in columns]
+    are_numbered = endings[:2] == ["1", "2"]
+    return _options(values, range(1, len(values) + 1) if are_numbered else None, row)
+
+
+def check_options(options: Options, row: Row) -> Options:
+    texts, labels = options
+    if not MIN_CHOICES <= len(texts) <= MAX_CHOICES:
+        raise row.error(
+            f"a question takes {MIN_CHOICES} to {MAX_CHOICES} options, and this one has "
+            f"{len(texts)}: {listed(texts)}. {_SHAPES if len(texts) < 2 else 'Remove some.'}"
+        )
+    if len(set(labels)) != len(texts) or len(labels) != len(texts):
+        raise row.error(
+            f"{len(texts)} options have the labels {listed(labels)}. Give each its own."
+        )
+    if not all(texts):
+        raise row.error(f"option {labels[texts.index('')]} is empty. Fill it in or remove it.")
+    if not all(re.fullmatch("[A-Z]|[0-9]{1,2}", label) for label in labels):
+        raise row.error(f"the options are labelled {listed(labels)}. Use letters or digits.")
+    return options
+
+
+def _from_value(value: Any, row: Row) -> Options | None:
+    if not isinstance(value, list | dict):
+        return _from_text(cell_text(value, row, "choices cell"), row)
+    if isinstance(value, dict):
+        fields = _by_key(value)
+        if "text" in fields:
+            if is_blank(fields["text"]):
+                return None
+            if not isinstance(fields["text"], list):
+                raise row.error(f"the choices hold a single option. {_SHAPES}")
+            return _options(fields["text"], fields.get("label"), row)
+        # Parquet gives every row all the keys, and the order of a JSON object's keys means nothing.
+        labels = sorted(
+            (key for key in fields if fields[key] is not None), key=lambda k: k.zfill(2)
+        )
+        return _options([fields[label] for label in labels], labels, row) if labels else None
+    if value and all(isinstance(item, dict) and "text" in _by_key(item) for item in value):
+        items = [_by_key(item) for item in value]
+        given = [item.get("label") for item in items]
+        has_labels = any(label is not None for label in given)
+        return _options([item["text"] for item in items], given if has_labels else None, row)
+    return _options(value, None, row) if value else None
+
+
+def _from_text(text: str, row: Row) -> Options | None:
+    if (collection := parse_collection(text)) is not None:
+        return _from_value(collection, row)
+    for separator in ("\n", " | ", "|"):
+        if separator in text and not re.match(r"""\[\s*['"]|\{['"]""", text):
+            return _options(re.split(f"{re.escape(separator)}\n*", text), None, row)
+    if options := split_labelled(text):
+        return check_options(options, row)
+    if ";" in text:
+        return _options(text.removesuffix(";").split(";"), None, row)
+    raise row.error(f"cannot tell the options apart in {quoted(text)}. {_SHAPES}")
+
+
+def _options(values: Sequence[Any], labels: Any, row: Row) -> Options:
+    texts = [cell_text(value, row, "option") for value in values]
+    if isinstance(labels, list | range):
+        given = [cell_text(label, row, "label").strip("().").upper() for label in labels]
+        return check_options(Options(texts, given), row)
+    labelled = split_labelled("\n".join(texts))
+    if labelled and len(labelled.texts) == len(texts) and _start_with_labels(texts, labelled):
+        return check_options(labelled, row)
+    return check_options(Options(texts, list(string.ascii_uppercase[: len(texts)])), row)
+
+
+def _start_with_labels(texts: list[str], labelled: Options) -> bool:
+    pairs = zip(texts, labelled.labels, strict=True)
+    return all(labelled.texts) and all(
+        text.lstrip("([").upper().startswith(label) for text, label in pairs
+    )
+
+
+def _by_key(fields: dict[Any, Any]) -> dict[str, Any]:
+    return {str(key).strip().lower(): value for key, value in fields.items()}

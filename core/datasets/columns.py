@@ -1,0 +1,171 @@
+"""Which of a file's columns hold what we look for."""
+
+import re
+import string
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ppcv.core.datasets.cells import is_blank
+from ppcv.core.datasets.table import Reading, Row, Table, listed, name_key, quoted
+from ppcv.core.errors import InputError
+
+ID_NAMES = ("id", "question_id", "unique_id", "qid", "uid", "problem_id", "task_id")
+QUESTION_NAMES = (
+    *("question.stem", "question", "questions", "question_text", "problem", "problem_text"),
+    *("prompt", "query", "stem", "instruction", "input", "text"),
+)
+GOLD_NAMES = (
+    *("answer", "answers", "gold", "gold_answer", "answer_key", "correct_answer", "final_answer"),
+    *("expected_answer", "reference_answer", "target", "ground_truth", "expected"),
+    *("expected_output", "reference", "ideal", "correct_option", "answer_index", "answer_idx"),
+)
+CHOICE_NAMES = ("choices", "question.choices", "options", "answer_choices")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column or a part of one. JSON rows may spell the same key in several ways."""
+
+    spellings: tuple[str, ...]
+    path: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return ".".join((self.spellings[0], *self.path))
+
+    def value(self, row: Row) -> Any:
+        value = row.values.get(self.spellings[0])
+        for spelling in self.spellings[1:]:
+            other = row.values.get(spelling)
+            if is_blank(value):
+                value = other
+            elif not is_blank(other) and other != value:
+                raise row.error(f"{listed(self.spellings)} name the same column. Rename one.")
+        for step in self.path:
+            if isinstance(value, list) and step.isdecimal():
+                value = value[int(step)] if int(step) < len(value) else None
+            else:
+                value = value.get(step) if isinstance(value, dict) else None
+        return value
+
+
+class Columns:
+    """Finds our columns in a table, by the user's mapping or else by their usual names."""
+
+    def __init__(self, table: Table, reading: Reading) -> None:
+        self._table = table
+        self._reading = reading
+        self._spellings: dict[str, list[str]] = {}
+        for name in table.columns:
+            self._spellings.setdefault(name_key(name), []).append(name)
+        if unknown := set(reading.columns) - set(reading.usual_names):
+            raise InputError(
+                f"--column cannot set {listed(sorted(unknown))}. Write --column OURS=THEIRS, "
+                f"where OURS is one of {', '.join(reading.usual_names)}."
+            )
+        self._mapped = {ours: self._find_mapped(theirs) for ours, theirs in reading.columns.items()}
+        self._taken = {
+            spelling
+            for columns in self._mapped.values()
+            for column in columns
+            for spelling in column.spellings
+            if not column.path
+        }
+
+    def find(self, ours: str) -> list[Column]:
+        """The columns for one of our names: none, one, or several that the user joined."""
+        if ours in self._mapped:
+            found = self._mapped[ours]
+        else:
+            found = self.named(self._reading.usual_names[ours])
+            if rivals := [c.name for c in found[1:] if c.spellings != found[0].spellings]:
+                flag = f"; --column {ours}=NAME changes that" if self._reading.takes_flags else ""
+                self._table.notes.append(
+                    f"{self._table.name}: {ours} is read from the column "
+                    f"{quoted(found[0].name)}, not {listed(rivals)}{flag}."
+                )
+            found = found[:1]
+        if not found and ours == self._reading.required:
+            raise missing_column(self._table.name, self._table.columns, self._reading)
+        return found
+
+    def find_one(self, ours: str) -> Column | None:
+        found = self.find(ours)
+        if len(found) > 1:
+            raise InputError(f"--column {ours} takes one column, not several joined with +.")
+        return found[0] if found else None
+
+    def find_list(self, ours: str, prefixes: tuple[str, ...]) -> list[Column]:
+        """One column of lists, or a series such as option_a, option_b."""
+        if (found := self.find(ours)) or ours in self._mapped:
+            return found
+        numbers = [str(number) for number in range(100)]
+        for prefix in prefixes:
+            for endings in (string.ascii_lowercase, numbers, numbers[1:]):
+                series: list[Column] = []
+                for ending in endings:
+                    if not (column := self.named([prefix + ending])):
+                        break
+                    series += column
+                if len(series) >= (1 if ours == "paraphrases" else 2):
+                    return series
+        return []
+
+    def named(self, names: Iterable[str]) -> list[Column]:
+        found = dict.fromkeys(self._find(name) for name in names)
+        return [column for column in found if column and column.spellings[0] not in self._taken]
+
+    def _find(self, name: str) -> Column | None:
+        if spellings := self._spellings.get(name_key(name)):
+            return Column(tuple(spellings))
+        head, *path = name.strip().split(".")
+        if path and (spellings := self._spellings.get(name_key(head))):
+            column = Column(tuple(spellings), tuple(path))
+            if any(column.value(row) is not None for row in self._table.rows):
+                return column
+        return None
+
+    def _find_mapped(self, theirs: str) -> list[Column]:
+        if not theirs.strip():
+            return []
+        is_one_name = theirs.strip().lower() in (name.lower() for name in self._table.columns)
+        found = []
+        for name in [theirs] if is_one_name else re.split(r"\s*\+\s*", theirs):
+            column = Column((name,)) if name in self._table.columns else self._find(name)
+            if column is None:
+                raise InputError(
+                    f"{self._table.name} has no column {quoted(name)}. "
+                    f"Give --column one of {listed(self._table.columns)}."
+                )
+            found.append(column)
+        return found
+
+
+def missing_column(file: str, names: Iterable[str], reading: Reading) -> InputError:
+    ours = reading.required
+    if theirs := reading.columns.get(ours):
+        return InputError(
+            f"{file} has no column {quoted(theirs)}. Give --column one of {listed(names)}."
+        )
+    return InputError(
+        f"{file} has no {ours} column among {listed(names)}. "
+        f"Name a column '{ours}'{reading.or_pass(f'--column {ours}=NAME')}."
+    )
+
+
+def other_values(row: Row, used: Iterable[Column]) -> dict[str, Any]:
+    """What is left of a row once the used columns are taken out."""
+    values = dict(row.values)
+    for column in used:
+        for spelling in column.spellings:
+            _remove(values, spelling, column.path)
+    return values
+
+
+def _remove(values: dict[str, Any], key: str, path: tuple[str, ...]) -> None:
+    if path and isinstance(values.get(key), dict):
+        values[key] = dict(values[key])
+        _remove(values[key], path[0], path[1:])
+    if not path or not values.get(key):
+        values.pop(key, None)

@@ -1,0 +1,117 @@
+"""Rows of cells under a header, as CSV files and worksheets have them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ppcv.core.datasets.cells import clean, is_blank
+from ppcv.core.datasets.columns import missing_column
+from ppcv.core.datasets.limits import MAX_ROWS_ABOVE_HEADER
+from ppcv.core.datasets.table import Reading, Row, Table, counted, name_key, quoted
+from ppcv.core.errors import InputError
+
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    number: int
+    cells: Sequence[Any]
+
+    @property
+    def filled(self) -> list[str]:
+        return [str(cell).strip() for cell in self.cells if not is_blank(cell)]
+
+
+class Header(NamedTuple):
+    """A candidate for the header. Of two, the greater is the likelier."""
+
+    recognised: int
+    width: int
+    position: int
+
+
+def find_header(lines: Sequence[Line], reading: Reading) -> Header | None:
+    """The first line that names the required column and the most others."""
+    candidates = []
+    for position, line in enumerate(lines[: MAX_ROWS_ABOVE_HEADER + 1]):
+        recognised = reading.recognise(line.filled)
+        if reading.required in recognised:
+            candidates.append(Header(len(recognised), len(line.filled), position))
+    return max(candidates, key=lambda header: header[:2], default=None)
+
+
+def grid_table(
+    lines: Sequence[Line], name: str, place: str, reading: Reading, *, is_delimited: bool
+) -> Table:
+    """The table in `lines`, none of which is blank."""
+    table = Table(name, [], is_spreadsheet=True)
+    if not lines:
+        return table
+    if not (header := find_header(lines, reading)):
+        widest = max(lines[:MAX_ROWS_ABOVE_HEADER], key=lambda line: len(line.filled))
+        raise missing_column(name, widest.filled, reading)
+    if header.position:
+        table.notes.append(
+            f"{name}: skipped {counted(header.position, 'line')} above the header, "
+            f"starting with {quoted(lines[0].filled[0])}."
+        )
+    head, *body = lines[header.position :]
+    if len(body) > 1 and _is_total(body[-1]):
+        table.notes.append(f"{place} {body.pop().number}: skipped a row of totals.")
+    # A stray separator shifts every later cell, so CSV may have nothing beyond the header.
+    width = _used_width(head) if is_delimited else max(map(_used_width, [head, *body]))
+    names = _column_names(head, body, width, place, reading)
+    for line in body:
+        if line.cells == head.cells:
+            table.notes.append(f"{place} {line.number}: skipped a repeat of the header.")
+            continue
+        if is_delimited and len(line.cells) != width:
+            _check_width(line, width, place)
+        cells = line.cells
+        values = {key: None if cells[index] == "" else cells[index] for index, key in names}
+        table.rows.append(Row(place, line.number, values))
+    return table
+
+
+def _used_width(line: Line) -> int:
+    return max(index for index, cell in enumerate(line.cells) if not is_blank(cell)) + 1
+
+
+def _is_total(line: Line) -> bool:
+    label, *others = line.filled
+    return bool(_TOTAL.fullmatch(label)) and not any(re.search(r"[^\W\d]", c) for c in others)
+
+
+def _check_width(line: Line, width: int, place: str) -> None:
+    if len(line.cells) < width:
+        remedy = "Add the empty cells, or put quotes around text that spans lines."
+    elif _used_width(line) > width:
+        remedy = "Put quotes around text that contains the separator, or name the extra column."
+    else:
+        return
+    raise InputError(
+        f"{place} {line.number}: the row has {counted(len(line.cells), 'cell')} and the header "
+        f"has {width}. {remedy}"
+    )
+
+
+def _column_names(
+    head: Line, body: Sequence[Line], width: int, place: str, reading: Reading
+) -> list[tuple[int, str]]:
+    """Each column's index and lower-case name, leaving out those with no name and no values."""
+    names: dict[str, int] = {}
+    keys = set()
+    for index, cell in enumerate(head.cells[:width]):
+        name = "" if is_blank(cell) else " ".join(clean(str(cell)).lower().split())
+        if not name and all(is_blank(c) for line in body for c in line.cells[index : index + 1]):
+            continue
+        if name_key(name) in keys and reading.recognise([name]):
+            raise InputError(
+                f"{place} {head.number}: two columns are named {quoted(name)}. Rename one."
+            )
+        keys.add(name_key(name))
+        name = name or f"column_{index + 1}"
+        while name in names:
+            name = f"{name}_{index + 1}"
+        names[name] = index
+    return [(index, name) for name, index in names.items()]

@@ -1,0 +1,151 @@
+"""JSON and JSON Lines.
+
+The standard library reads them, not Polars, which gives each column one type and so would turn
+a mixed column's values into something else.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from ppcv.core.datasets.limits import MAX_NESTING, check_rows
+from ppcv.core.datasets.table import Reading, Row, Table, listed, quoted
+from ppcv.core.errors import InputError
+
+_BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?://|#).*)*+")
+_TOO_DEEP = f"values are nested more than {MAX_NESTING} deep. Flatten the record."
+
+
+class _RepeatedKeyError(ValueError):
+    pass
+
+
+def parse_json(text: str, name: str, reading: Reading) -> Table:
+    """Records one after another or in an array, or an object that holds them."""
+    records = list(_records(text, name))
+    table = Table(name, [])
+    place = f"{name}, line"
+    if len(records) == 1 and (inner := _unwrap(records[0][1], table, reading)) is not None:
+        place, records = f"{name}, record", list(enumerate(inner, start=1))
+    check_rows(len(records), name, "records")
+    for number, value in records:
+        is_text = isinstance(value, str) and reading.required != "id"
+        row = Row(place, number, {reading.required: value} if is_text else value)
+        if not isinstance(row.values, dict):
+            raise row.error(
+                f"{quoted(json.dumps(value, default=float))} is not a record. "
+                f'Write an object, as in {{"{reading.required}": "..."}}.'
+            )
+        if _is_deeper(value, MAX_NESTING):
+            raise row.error(_TOO_DEEP)
+        table.rows.append(row)
+    return table
+
+
+def _records(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    """Each top-level value, or item of a top-level array, with the line that it starts on."""
+    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=Decimal)
+    position, counted_to, line = 0, 0, 1
+    in_array = has_closed_array = False
+    while True:
+        gap = _BETWEEN_RECORDS.match(text, position)
+        position = gap.end() if gap else position
+        line += text.count("\n", counted_to, position)
+        counted_to = position
+        if position == len(text):
+            break
+        if text[position] == ("]" if in_array else "["):
+            if has_closed_array and not re.match(r"\[\s*\{", text[position : position + 200]):
+                raise InputError(f"{name}, line {line}: the row is a list. Write it as an object.")
+            has_closed_array, in_array = in_array, not in_array
+            position += 1
+            continue
+        value, position = _decode(decoder, text, position, f"{name}, line {line}")
+        yield line, value
+    if in_array:
+        raise InputError(
+            f"{name}, line {line}: the file ends before its array does. Export or copy it again."
+        )
+
+
+def _decode(decoder: json.JSONDecoder, text: str, position: int, where: str) -> tuple[Any, int]:
+    try:
+        return decoder.raw_decode(text, position)
+    except json.JSONDecodeError as error:
+        remedy = "Correct it there."
+        if "escape" in error.msg:
+            remedy = "Double each backslash, as in \\\\sqrt."
+        elif text[: error.pos + 1].rstrip("}] \n\t").endswith(","):
+            remedy = "Remove the comma after the last item, or add what should follow it."
+        raise InputError(
+            f"{where}: the record is not valid JSON ({error.msg.removesuffix(' at')} at line "
+            f"{error.lineno}, column {error.colno}). {remedy}"
+        ) from error
+    except _RepeatedKeyError as error:
+        raise InputError(f"{where}: the key {error} appears twice. Keep one.") from error
+    except RecursionError as error:
+        raise InputError(f"{where}: {_TOO_DEEP}") from error
+    except (ValueError, InvalidOperation) as error:
+        raise InputError(f"{where}: a number is too long to read. Put it in quotes.") from error
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        raise _RepeatedKeyError(quoted(Counter(key for key, _ in pairs).most_common(1)[0][0]))
+    return values
+
+
+def _is_deeper(value: Any, depth: int) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    nested = [item for item in items if isinstance(item, dict | list)]
+    return bool(nested) and (depth <= 1 or any(_is_deeper(item, depth - 1) for item in nested))
+
+
+def _unwrap(document: Any, table: Table, reading: Reading) -> list[Any] | None:
+    """The records inside a file's only object, or None if that object is itself a record."""
+    if not isinstance(document, dict) or not document:
+        return None
+
+    def is_record(value: Any) -> bool:
+        return isinstance(value, dict) and reading.required in reading.recognise(value)
+
+    own = [value for key, value in document.items() if is_record({key: value})]
+    if any(not isinstance(value, list | dict) for value in own):
+        return None
+    lists = [k for k, v in document.items() if isinstance(v, list) and any(map(is_record, v[:50]))]
+    if len(lists) > 1:
+        raise InputError(
+            f"{table.name} holds several lists of records, {listed(lists)}. "
+            "Save the one you want as its own file."
+        )
+    if lists and not (own and "." in reading.columns.get(reading.required, "")):
+        if len(document) > 1:
+            table.notes.append(f"{table.name}: read the records under {quoted(lists[0])}.")
+        return list(document[lists[0]])
+    if own:
+        return _from_columns(document, own[0])
+    if all(map(is_record, document.values())):
+        return [
+            record if "id" in reading.recognise(record) else {"id": key, **record}
+            for key, record in document.items()
+        ]
+    return None
+
+
+def _from_columns(document: dict[str, Any], first: Any) -> list[Any] | None:
+    """Rows from an object of columns, which pandas writes by default."""
+    columns = document.values()
+    if isinstance(first, list):
+        if any(isinstance(item, dict) for item in first):
+            return None
+        if all(isinstance(column, list) and len(column) == len(first) for column in columns):
+            return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    elif all(map(str.isdecimal, first)) and all(
+        isinstance(column, dict) and column.keys() == first.keys() for column in columns
+    ):
+        return [{name: column[key] for name, column in document.items()} for key in first]
+    return None

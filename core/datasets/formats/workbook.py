@@ -1,0 +1,109 @@
+"""Excel workbooks."""
+
+import io
+import zipfile
+from typing import TYPE_CHECKING, Any
+
+from ppcv.core.datasets.cells import is_blank
+from ppcv.core.datasets.formats.grid import Line, find_header, grid_table
+from ppcv.core.datasets.limits import check_size
+from ppcv.core.datasets.table import DamagedCell, Reading, Table, listed, quoted
+from ppcv.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_DATE_PROBLEM = (
+    "is a date or time, which is what Excel makes of 1/2 or 3:30. "
+    "Format the column as Text and type the value again."
+)
+_ERROR_PROBLEM = "is a spreadsheet error. Correct the cell or empty it."
+
+
+def parse_workbook(data: bytes, name: str, reading: Reading) -> Table:
+    """The named sheet, or else the only visible one with the columns sought."""
+    import fastexcel  # It imports PyArrow, which no other format should wait for.
+
+    try:
+        if data.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                check_size(sum(part.file_size for part in archive.infolist()), f"{name}, unpacked,")
+        workbook = fastexcel.read_excel(data)
+        sheets = {sheet: _lines(workbook, sheet) for sheet in _sheet_names(workbook, name, reading)}
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{name} is not a readable workbook: it is damaged, has a password or is another "
+            "kind of archive. Save it again as .xlsx or CSV."
+        ) from error
+    if not sheets:
+        return Table(name, [])
+    headers = {sheet: h for sheet, lines in sheets.items() if (h := find_header(lines, reading))}
+    # A notes sheet may well have a cell that says "Questions".
+    fitting = [sheet for sheet, header in headers.items() if header.recognised > 1] or [*headers]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{name} has several sheets that fit, {listed(fitting)}. "
+            f"Keep one{reading.or_pass('--sheet NAME')}."
+        )
+    sheet = fitting[0] if fitting else max(sheets, key=lambda sheet: len(sheets[sheet]))
+    place = f"{name}, sheet {quoted(sheet)}, row"
+    table = grid_table(sheets[sheet], name, place, reading, is_delimited=False)
+    if others := [other for other, lines in sheets.items() if lines and other != sheet]:
+        table.notes.append(f"{name}: read the sheet {quoted(sheet)}, not {listed(others)}.")
+    return table
+
+
+def _sheet_names(workbook: "ExcelReader", name: str, reading: Reading) -> list[str]:
+    names = workbook.sheet_names
+    if reading.sheet is None:
+        if len(names) == 1:
+            return names
+        return [n for n in names if workbook.load_sheet(n, n_rows=0).visible == "visible"]
+    chosen = [n for n in names if n.strip().casefold() == reading.sheet.strip().casefold()]
+    if not chosen:
+        raise InputError(
+            f"{name} has no sheet {quoted(reading.sheet)}. Give --sheet one of {listed(names)}."
+        )
+    return chosen[:1]
+
+
+def _lines(workbook: "ExcelReader", sheet: str) -> list[Line]:
+    """Each cell with its own type.
+
+    fastexcel gives a column one type. As text it rounds numbers to nine decimals, and as
+    numbers it turns the text 007 into 7. So the sheet is read as each, and the results merged.
+    """
+
+    def read(dtype: Any) -> tuple[list[list[Any]], dict[tuple[int, int], str]]:
+        loaded = workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+        batch, failures = loaded.to_arrow_with_errors()
+        details = (
+            {cell.offset_position: cell.detail for cell in failures.errors} if failures else {}
+        )
+        return [column.to_pylist() for column in batch.columns], details
+
+    (texts, errors), (numbers, not_numbers) = read("string"), read("float")
+    truths, _ = read("boolean")  # Set for numbers and booleans, never for text.
+    for x, column in enumerate(texts):
+        for y, text in enumerate(column):
+            if (y, x) in errors:
+                column[y] = DamagedCell("#ERROR", _ERROR_PROBLEM)
+            elif "got 'DateTime" in not_numbers.get((y, x), "")[:40]:
+                column[y] = DamagedCell(str(text).removesuffix(" 00:00:00"), _DATE_PROBLEM)
+            elif truths[x][y] is not None:
+                column[y] = truths[x][y] if text in ("true", "false") else _number(numbers[x][y])
+    rows = enumerate(zip(*texts, strict=True), start=1)
+    return [Line(number, cells) for number, cells in rows if not all(map(is_blank, cells))]
+
+
+def _number(value: float) -> int | float | DamagedCell:
+    if not value.is_integer():
+        return value
+    if abs(value) < 1e15:
+        return int(value)
+    if f"{value:.14e}".partition("e")[0].endswith("000"):
+        return value  # A round number such as 6.02e23 has lost nothing.
+    return DamagedCell(
+        f"{value:.15g}",
+        "has more than the 15 digits that Excel keeps. Format the column as Text and retype it.",
+    )

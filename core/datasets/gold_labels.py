@@ -1,0 +1,126 @@
+"""The option that a gold names, whether by its label, its text or its index.
+
+One gold can fit in several ways: "2" may be an option's text, the second option or the third.
+A file keeps to one way, so the way that fits all its golds decides.
+"""
+
+import re
+import string
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ppcv.core.datasets.inline_choices import Options
+from ppcv.core.datasets.numbers import read_number
+from ppcv.core.datasets.table import Reading, Row, listed, quoted
+
+Way = Literal["label", "text", "from_0", "from_1"]
+
+_WORDS: dict[Way, str] = {
+    "label": "as a label",
+    "text": "as an option's text",
+    "from_0": "counting from 0",
+    "from_1": "counting from 1",
+}
+_LABEL = re.compile(
+    r"(?:option |choice )?[(\[]?([a-z]|[0-9]{1,2})(?:[)\].:]+\s*(.*))?", re.IGNORECASE | re.DOTALL
+)
+_LATEX_TEXT = re.compile(r"\$?\\(?:text|textbf|mathrm)\{(.*)\}\$?")
+
+
+class ChoiceGold(NamedTuple):
+    row: Row
+    text: str
+    options: Options
+    # The file's format has types, and it gave this gold as text: it is no index.
+    is_typed_text: bool
+
+
+def gold_labels(golds: Sequence[ChoiceGold], reading: Reading, way: Way | None) -> list[str]:
+    """Each gold's label. `way` is how the user said to read them."""
+    fits = [_fits(gold) for gold in golds]
+    for gold, fit in zip(golds, fits, strict=True):
+        if not fit or (way and way not in fit):
+            raise _no_such_option(gold, reading, way)
+    if way:
+        return [fit[way] for fit in fits]
+    shared = set(_WORDS).intersection(*fits)
+    if not shared:
+        # The file mixes ways. Its numbers may still keep to one.
+        numbers = [fit for gold, fit in zip(golds, fits, strict=True) if gold.text.isdecimal()]
+        shared = set(_WORDS).intersection(*numbers)
+        fits = [
+            fit if not gold.text.isdecimal() else {w: fit[w] for w in fit if w in shared} or fit
+            for gold, fit in zip(golds, fits, strict=True)
+        ]
+    else:
+        fits = [{w: fit[w] for w in fit if w in shared} for fit in fits]
+    return [_choose(gold, fit, reading) for gold, fit in zip(golds, fits, strict=True)]
+
+
+def _choose(gold: ChoiceGold, fit: dict[Way, str], reading: Reading) -> str:
+    if len(set(fit.values())) == 1:
+        return next(iter(fit.values()))
+    if gold.is_typed_text or not gold.text.isdecimal():
+        for way in ("label", "text"):
+            if way in fit:
+                return fit[way]
+    meanings = " or ".join(f"{label} {_WORDS[way]}" for way, label in fit.items())
+    flags = " or ".join(f"--column answer_{way}=NAME" for way in fit if way.startswith("from"))
+    can_pass = flags and "answer_from_0" in reading.usual_names
+    raise gold.row.error(
+        f"the gold {quoted(gold.text)} could be option {meanings}, and the other rows do not "
+        f"settle it. Write the option's letter{reading.or_pass(flags) if can_pass else ''}."
+    )
+
+
+def _fits(gold: ChoiceGold) -> dict[Way, str]:
+    texts, labels = gold.options
+    fit: dict[Way, str] = {}
+    if label := _as_label(gold.text, gold.options):
+        fit["label"] = label
+    if gold.text in texts:
+        matches = [label for label, text in zip(labels, texts, strict=True) if text == gold.text]
+    else:
+        loose = _loosely(gold.text)
+        matches = [label for label, t in zip(labels, texts, strict=True) if _loosely(t) == loose]
+    if len(matches) == 1:
+        fit["text"] = matches[0]
+    if index := re.fullmatch(r"([0-9]{1,2})(?:\.0)?", gold.text):
+        position = int(index[1])
+        if "label" in fit:
+            return fit
+        if position < len(labels):
+            fit["from_0"] = labels[position]
+        if 0 < position <= len(labels):
+            fit["from_1"] = labels[position - 1]
+    return fit
+
+
+def _as_label(text: str, options: Options) -> str | None:
+    text = re.sub(r"^([0-9]{1,2})\.0$", r"\1", _LATEX_TEXT.sub(r"\1", text))
+    if not (match := _LABEL.fullmatch(text)):
+        return None
+    label = match[1].upper()
+    letters = list(string.ascii_uppercase[: len(options.labels)])
+    known = letters if label.isalpha() and options.labels[0].isdigit() else options.labels
+    if label not in known:
+        return None
+    position = known.index(label)
+    if match[2] and _loosely(match[2]) != _loosely(options.texts[position]):
+        return None
+    return options.labels[position]
+
+
+def _loosely(text: str) -> str:
+    return read_number(text, "point") or " ".join(text.casefold().split()).rstrip(".")
+
+
+def _no_such_option(gold: ChoiceGold, reading: Reading, way: Way | None) -> Exception:
+    options = listed(f"{label}: {text}" for text, label in zip(*gold.options, strict=True))
+    not_choice = ""
+    if reading.required == "question":
+        not_choice = reading.or_pass("--column choices= if the questions have no options")
+    return gold.row.error(
+        f"the gold {quoted(gold.text)}{f', {_WORDS[way]},' if way else ''} does not name exactly "
+        f"one of the options {options}. Write the option's label{not_choice}."
+    )

@@ -1,0 +1,105 @@
+"""Which files of a Hub repository make up a config and a split."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Any
+
+from ppcv.core.datasets.table import listed
+from ppcv.core.errors import InputError
+
+# When a split is stored in several formats, the earliest here is read.
+_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".txt")
+_NOT_DATA = re.compile(
+    r"dataset_(infos?|dict)\.json|(state|config)\.json|(requirements|licen[cs]e).*"
+)
+_SPLIT = re.compile(r"(?<![a-z])(train|test|validation|valid|val|dev)(?![a-z])")
+
+Layout = dict[str, dict[str, list[str]]]
+
+
+def choose_files(
+    repository: str,
+    files: Sequence[str],
+    configs: Sequence[dict[str, Any]],
+    config: str | None,
+    split: str | None,
+) -> list[str]:
+    """The data files, by the `configs` of the set's card or else by their paths."""
+    data = [file for file in files if _is_data(PurePosixPath(file))]
+    layout = _layout_from_card(data, configs) or _layout_from_paths(data)
+    if not layout:
+        raise InputError(
+            f"hf:{repository} has no data file that can be read ({', '.join(_SUFFIXES)}). "
+            "Convert its data to one of these and give the file's path."
+        )
+    defaults = [entry.get("config_name", "") for entry in configs if entry.get("default")]
+    config = config or _default([*layout], (*defaults, "default", "main"))
+    if config not in layout:
+        problem = f"no config {config!r}" if config else "several configs"
+        raise InputError(
+            f"hf:{repository} has {problem}. Write hf:{repository}:CONFIG with one of "
+            f"{listed(layout)}."
+        )
+    splits = layout[config]
+    split = split or _default([*splits], ("test", "validation", "valid", "val", "dev"))
+    chosen = []
+    for name in (split or "").split("+"):
+        if name not in splits:
+            problem = f"no split {name!r}" if name else "several splits"
+            raise InputError(
+                f"hf:{repository} has {problem}. Write hf:{repository}:{config}:SPLIT with one of "
+                f"{listed(splits)}."
+            )
+        suffix = min((PurePosixPath(file).suffix for file in splits[name]), key=_SUFFIXES.index)
+        chosen += [file for file in splits[name] if file.endswith(suffix)]
+    return chosen
+
+
+def _is_data(path: PurePosixPath) -> bool:
+    is_hidden = any(part.startswith(".") for part in path.parts)
+    return path.suffix in _SUFFIXES and not is_hidden and not _NOT_DATA.fullmatch(path.name.lower())
+
+
+def _default(names: list[str], preferred: Sequence[str]) -> str | None:
+    return (
+        names[0] if len(names) == 1 else next((name for name in preferred if name in names), None)
+    )
+
+
+def _layout_from_card(files: list[str], configs: Sequence[dict[str, Any]]) -> Layout:
+    layout: Layout = {}
+    for entry in configs:
+        folder = f"{entry['data_dir'].rstrip('/')}/" if entry.get("data_dir") else ""
+        declared = entry.get("data_files") or "*"
+        if isinstance(declared, dict):
+            declared = [{"split": split, "path": path} for split, path in declared.items()]
+        for item in _as_list(declared):
+            split, patterns = (
+                (item["split"], item["path"]) if isinstance(item, dict) else ("", item)
+            )
+            globs = [folder + glob.removeprefix("./") for glob in _as_list(patterns)]
+            for file in files:
+                if any(fnmatchcase(file, glob.replace("**/", "*")) for glob in globs):
+                    splits = layout.setdefault(str(entry.get("config_name", "default")), {})
+                    splits.setdefault(str(split) or _split_of(file), []).append(file)
+    return layout
+
+
+def _layout_from_paths(files: list[str]) -> Layout:
+    layout: Layout = {}
+    for file in files:
+        folders = PurePosixPath(file).parts[:-1]
+        config = "/".join(f for f in folders if f != "data" and not _SPLIT.fullmatch(f))
+        layout.setdefault(config or "default", {}).setdefault(_split_of(file), []).append(file)
+    return layout
+
+
+def _split_of(file: str) -> str:
+    names = _SPLIT.findall(file.lower())
+    return str(names[-1]) if names else "train"
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,108 @@
+"""Options written inside a question's text."""
+
+import re
+import string
+from typing import NamedTuple
+
+from ppcv.core.datasets.limits import MAX_CHOICES
+
+
+class Options(NamedTuple):
+    texts: list[str]
+    labels: list[str]
+
+
+_MARKER = re.compile(r"(?<!\S)([(\[]?)([A-Za-z]|[0-9]{1,2})([)\].:])(?:\s+|(?<=[)\]])(?=\w))")
+_FIRST_MARKER = re.compile(r"[Aa1][)\].:]")
+_HEADING = re.compile(r"(?:^|(?<=[\s]))(?:answer choices|choices|options):\Z", re.IGNORECASE)
+_ANSWER_CUE = re.compile(r"\n\s*answer:\Z", re.IGNORECASE)
+_TASK = re.compile(r"(?:find|compute|calculate|prove|show|solve|determine|evaluate)\b", re.I)
+_SEQUENCES = {
+    "A": list(string.ascii_uppercase),
+    "a": list(string.ascii_lowercase),
+    "1": [str(number) for number in range(1, 100)],
+}
+
+
+def split_question(text: str) -> tuple[str, Options | None]:
+    """The stem and the options that end the text, or the text and None.
+
+    Numbered facts, equations and the parts of a problem look much like options, so the
+    weaker the sign, the more is asked of it.
+    """
+    if not _FIRST_MARKER.search(text):
+        return text, None
+    body = _ANSWER_CUE.sub("", text).rstrip()
+    for markers in _marker_runs(body):
+        stem = body[: markers[0].start()].rstrip()
+        options = _options_at(body, markers)
+        on_own_lines = all(_starts_line(body, marker) for marker in markers)
+        if stem and _are_options(stem, options, markers[0], on_own_lines):
+            return _HEADING.sub("", stem).rstrip() or stem, options
+    return text, None
+
+
+def split_labelled(text: str) -> Options | None:
+    """The options of a text that holds nothing else, as in "A) red B) blue"."""
+    for markers in _marker_runs(text):
+        if markers[0].start() == 0:
+            return _options_at(text, markers)
+    return None
+
+
+def _marker_runs(text: str) -> list[list[re.Match[str]]]:
+    """The last run of markers in each style; first those that start lines."""
+    markers = list(_MARKER.finditer(text))
+    found = []
+    for pool in ([marker for marker in markers if _starts_line(text, marker)], markers):
+        runs: dict[tuple[str, str, str], list[re.Match[str]]] = {}
+        for marker in pool:
+            opening, label, closing = marker.groups()
+            first = "1" if label.isdigit() else "A" if label.isupper() else "a"
+            run = runs.setdefault((opening, first, closing), [])
+            if label == first:
+                run[:] = [marker]
+            elif run and [label] == _SEQUENCES[first][len(run) : len(run) + 1]:
+                run.append(marker)
+        found += sorted((run for run in runs.values() if len(run) > 1), key=len, reverse=True)
+    return found
+
+
+def _starts_line(text: str, marker: re.Match[str]) -> bool:
+    before = text[max(0, marker.start() - 20) : marker.start()].rstrip(" \t")
+    return not before or before.endswith("\n")
+
+
+def _options_at(text: str, markers: list[re.Match[str]]) -> Options:
+    ends = [marker.start() for marker in markers[1:]] + [len(text)]
+    texts = [text[marker.end() : end].strip() for marker, end in zip(markers, ends, strict=True)]
+    if all(option.endswith((",", ";")) for option in texts[:-1]):
+        texts = [option.rstrip(",;") for option in texts]
+    return Options(texts, [marker[2].upper() for marker in markers])
+
+
+def _are_options(stem: str, options: Options, first: re.Match[str], on_own_lines: bool) -> bool:
+    texts = options.texts
+    if not all(texts) or "\n" in texts[-1]:
+        return False
+    if first[2] == "A" and on_own_lines:
+        # "A: ... B: ... Who is right?" states facts; a set of options that are questions is fine.
+        return "?" not in texts[-1] or all("?" in text for text in texts)
+    if any("?" in text or _TASK.match(text) for text in texts) and not stem.endswith("?"):
+        return False
+    if first[2] == "A":
+        return stem.endswith("?") or (len(texts) > 2 and not _goes_on(texts[-1]))
+    is_numbered_list = first[2] == "1" and first[3] != ")" and not stem.endswith("?")
+    are_equations = first[2] == "1" and all("=" in text for text in texts)
+    return (
+        (len(texts) > 2 or (first[2] == "a" and stem.endswith("?")))
+        and len(texts) <= MAX_CHOICES
+        and (on_own_lines or stem.endswith(("?", ":")))
+        and not (is_numbered_list or (_goes_on(texts[-1]) and not on_own_lines))
+        and not (are_equations and not re.search(r"\bwhich\b", stem, re.IGNORECASE))
+    )
+
+
+def _goes_on(text: str) -> bool:
+    """Whether another sentence follows what would be the last option."""
+    return re.search(r"[.!] +[A-Z]", text) is not None

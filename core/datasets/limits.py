@@ -1,0 +1,36 @@
+"""Bounds on input, far above real use."""
+
+from typing import BinaryIO
+
+from ppcv.core.errors import InputError
+
+MAX_FILE_BYTES = 500_000_000
+MAX_ROWS = 5_000_000
+MAX_NESTING = 32
+MAX_QUESTION_CHARACTERS = 100_000
+MAX_ROWS_ABOVE_HEADER = 50
+MIN_CHOICES = 2
+MAX_CHOICES = 10
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{name} is over the limit of {MAX_FILE_BYTES / 1e6:,.0f} MB. Use a smaller part of it."
+        )
+
+
+def check_rows(count: int, name: str, unit: str) -> None:
+    if count > MAX_ROWS:
+        raise InputError(f"{name} has {count:,} {unit}, and the limit is {MAX_ROWS:,}. Split it.")
+
+
+def read_at_most(file: BinaryIO, name: str) -> bytes:
+    """All of a file, counting as it goes, since a pipe does not tell its size."""
+    chunks = []
+    size = 0
+    while chunk := file.read(1 << 20):
+        size += len(chunk)
+        check_size(size, name)
+        chunks.append(chunk)
+    return b"".join(chunks)

@@ -1,0 +1,116 @@
+"""A question set from a file, the demo, a benchmark or the Hub."""
+
+import difflib
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from ppcv.core.datasets import hub
+from ppcv.core.datasets.formats import parse_table, read_bytes
+from ppcv.core.datasets.questions import QUESTION_COLUMNS, read_questions
+from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table
+from ppcv.core.errors import InputError
+
+_DEMO = Path(__file__).with_name("demo.jsonl")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Questions ready to run.
+
+    `revision` is the Hub commit or the file's SHA-256. `questions` has the columns question_id,
+    question, gold, choices, labels, paraphrases and extra. `notes` are for the user to read.
+    """
+
+    name: str
+    revision: str | None
+    questions: pl.DataFrame
+    notes: tuple[str, ...]
+
+
+def load_dataset(
+    source: str | Path,
+    *,
+    columns: Mapping[str, str] | None = None,
+    limit: int | None = None,
+    sample_seed: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> Dataset:
+    """Read and check the whole set, then take `limit` questions: the first, or a seeded sample.
+
+    `source` is a file, `demo`, a benchmark's name or hf:OWNER/NAME[:CONFIG[:SPLIT]][@REVISION].
+    `columns` maps our column names to the file's.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit is {limit}. Give 1 or more.")
+    if sample_seed is not None and limit is None:
+        raise InputError("--sample needs a size. Add --limit N.")
+    reading = Reading(QUESTION_COLUMNS, columns or {}, encoding, sheet, decimal)
+    table, revision = _read_source(source, reading)
+    questions = _take(read_questions(table, reading), limit, sample_seed)
+    notes = table.notes
+    if (missing := questions["gold"].null_count()) == questions.height:
+        notes.append(
+            f"{table.name}: no gold answers, so there will be no accuracy. "
+            "If a column has them, pass --column answer=NAME."
+        )
+    elif missing:
+        notes.append(
+            f"{table.name}: no gold for {missing:,} of {questions.height:,} questions, "
+            "which accuracy leaves out."
+        )
+    return Dataset(str(source), revision, questions, tuple(notes))
+
+
+def dataset_from_question(
+    text: str, *, choices: Sequence[str] = (), gold: str | None = None
+) -> Dataset:
+    """A set of one question, read by the same rules as a file's."""
+    row = Row("ask", None, {"question": text, "choices": list(choices), "answer": gold})
+    table = Table("ask", [row])
+    if not text.strip():
+        raise InputError('The question is empty. Give it in quotes: ppcv ask "What is 2 + 3?"')
+    questions = read_questions(table, Reading(QUESTION_COLUMNS, takes_flags=False))
+    return Dataset("ask", None, questions, tuple(table.notes))
+
+
+def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
+    name = str(source)
+    if isinstance(source, str) and (remote := hub.parse_source(source)):
+        commit, files = hub.download(remote)
+        parts = [
+            parse_table(read_bytes(path), f"{name}/{file}", reading) for file, path in files.items()
+        ]
+        rows = [row for part in parts for row in part.rows]
+        notes = [note for part in parts for note in part.notes]
+        return Table(name, rows, notes, parts[0].is_spreadsheet, parts[0].has_semicolons), commit
+    path = _DEMO if source == "demo" else Path(source)
+    if isinstance(source, str) and not path.suffix and not path.exists():
+        raise _unknown_source(source)
+    data = read_bytes(path)
+    table = parse_table(data, _DEMO.name if source == "demo" else name, reading)
+    return table, hashlib.sha256(data).hexdigest()
+
+
+def _unknown_source(source: str) -> InputError:
+    names = ["demo", *hub.BENCHMARKS]
+    close = difflib.get_close_matches(source.lower(), names, n=1)
+    guess = f"hf:{source}" if source.count("/") == 1 else next(iter(close), None)
+    hint = f" Did you mean {guess}?" if guess else ""
+    return InputError(
+        f"There is no file or benchmark named {source!r}.{hint}"
+        f" Give a file, hf:OWNER/NAME or one of {', '.join(names)}."
+    )
+
+
+def _take(questions: pl.DataFrame, limit: int | None, seed: int | None) -> pl.DataFrame:
+    if limit is None or seed is None:
+        return questions if limit is None else questions.head(min(limit, questions.height))
+    # Ordering by a hash gives the same sample in every release, and a larger one extends it.
+    keys = [hashlib.sha256(f"{seed}:{id_}".encode()).digest() for id_ in questions["question_id"]]
+    return questions[sorted(range(len(keys)), key=keys.__getitem__)[:limit]]

@@ -1,0 +1,98 @@
+"""Numbers as people write them, and which decimal mark a file uses."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table, quoted
+
+_TYPOGRAPHIC = str.maketrans("０１２３４５６７８９．，＋－−–\u2009’", "0123456789.,+--- '")
+_AMOUNT = re.compile(
+    r"(?P<sign>[+-]?)(?:\\?[$€£¥] ?)?(?P<late_sign>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9., ']*[0-9])?)(?P<exponent>[eE][+-]?[0-9]{1,3})?"
+    r"(?: ?[$€£¥])?(?P<unit> ?%| [^\W\d]\D*)?"
+)
+_DIGITS: dict[DecimalMark, re.Pattern[str]] = {
+    mark: re.compile(
+        rf"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?P<gap>[{group} '])[0-9]{{3}}(?:(?P=gap)[0-9]{{3}})*)"
+        rf"(?:[{separator}](?P<fraction>[0-9]+))?"
+    )
+    for mark, group, separator in (("point", ",", "."), ("comma", ".", ","))
+}
+_LONGEST_EXPONENT = 400
+
+
+def plain_number(number: Decimal) -> str:
+    """Every significant digit, with no exponent and no padding."""
+    if not number:
+        return "0"
+    if abs(number.adjusted()) > _LONGEST_EXPONENT and "E" in str(number):
+        return str(number).lower()
+    text = f"{number:f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def read_number(text: str, mark: DecimalMark) -> str | None:
+    """The plain form of a number, with its unit if it has one. None for any other text."""
+    amount = _AMOUNT.fullmatch(text.translate(_TYPOGRAPHIC))
+    digits = amount and _DIGITS[mark].fullmatch(amount["digits"])
+    if not amount or not digits or (amount["sign"] and amount["late_sign"]):
+        return None
+    exponent = amount["exponent"] or ""
+    if exponent[1:].isdigit() and not digits["fraction"]:
+        return None  # Programs write 1e+05 or 1.0E5. A bare 1e5 may be a code or hexadecimal.
+    whole = re.sub(r"\D", "", digits["whole"])
+    sign = amount["sign"] + amount["late_sign"]
+    number = Decimal(f"{sign}{whole or 0}.{digits['fraction'] or 0}{exponent}")
+    return plain_number(number) + (amount["unit"] or "")
+
+
+def choose_decimal_mark(
+    golds: Sequence[tuple[Row, str]], table: Table, reading: Reading
+) -> DecimalMark:
+    """Tell from all the golds whether 2,5 is a number and what 1,234 is worth."""
+    if reading.decimal:
+        return reading.decimal
+    points, commas, either = [], [], []
+    for row, text in golds:
+        if text.isdecimal():
+            continue
+        as_point, as_comma = read_number(text, "point"), read_number(text, "comma")
+        if as_point is not None and as_comma is None:
+            points.append((row, text))
+        elif as_comma is not None and as_point is None:
+            commas.append((row, text))
+        elif as_point != as_comma:
+            either.append((row, text))
+    flags = reading.or_pass("--decimal comma or --decimal point")
+    if commas:
+        row, text = commas[0]
+        if not table.has_semicolons and any("\\" in gold for _, gold in golds):
+            return "point"  # Among LaTeX golds, -2,1 is a list.
+        if not table.is_spreadsheet:
+            table.notes.append(
+                f"{row.where}: a gold such as {quoted(text)} is kept as written. If it has a "
+                f"decimal comma, write a point{reading.or_pass('--decimal comma')}."
+            )
+            return "point"
+        if table.has_semicolons and not points:
+            table.notes.append(f"{table.name}: golds are read with a decimal comma.")
+            return "comma"
+        raise row.error(
+            f"the gold {quoted(text)} may have a decimal comma or be a list. Write every number "
+            f"with a decimal point and every list with a space after each comma{flags}."
+        )
+    if either and table.has_semicolons and not points:
+        row, text = either[0]
+        raise row.error(
+            f"the gold {quoted(text)} is {read_number(text, 'point')} with a decimal point and "
+            f"{read_number(text, 'comma')} with a decimal comma. Write it with no thousands "
+            f"separator and, if it is not whole, a fourth decimal{flags}."
+        )
+    if table.is_spreadsheet and not points:
+        for row, text in [gold for gold in either if "," in gold[1]][:1]:
+            table.notes.append(
+                f"{row.where}: the gold {quoted(text)} is read as {read_number(text, 'point')}. "
+                f"If it has a decimal comma, write a point{reading.or_pass('--decimal comma')}."
+            )
+    return "point"

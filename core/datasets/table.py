@@ -1,0 +1,110 @@
+"""What every file format is read into, and what its reader needs to know."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from ppcv.core.errors import InputError
+
+DecimalMark = Literal["point", "comma"]
+
+
+class Row(NamedTuple):
+    """One record, and where a user finds it: `place` is like "questions.csv, line"."""
+
+    place: str
+    number: int | None
+    values: dict[str, Any]
+
+    @property
+    def where(self) -> str:
+        return self.place if self.number is None else f"{self.place} {self.number}"
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.where}: {message}")
+
+
+@dataclass(frozen=True)
+class DamagedCell:
+    """A spreadsheet cell that no longer holds what was typed. Harmless in an extra column."""
+
+    text: str
+    problem: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass
+class Table:
+    """A file's rows. Text is as the file has it; nothing has been inferred from it."""
+
+    name: str
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+    # Spreadsheets write numbers by locale and have no types to tell "2" from 2.
+    is_spreadsheet: bool = False
+    has_semicolons: bool = False
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(key for row in self.rows for key in row.values))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file: the columns sought, and what the user said about it."""
+
+    # Each of our column names, with its usual names, best first. The first entry is required.
+    usual_names: Mapping[str, tuple[str, ...]]
+    columns: Mapping[str, str] = field(default_factory=dict)
+    encoding: str | None = None
+    sheet: str | None = None
+    decimal: DecimalMark | None = None
+    takes_flags: bool = True
+    may_be_empty: bool = False
+
+    @property
+    def required(self) -> str:
+        return next(iter(self.usual_names))
+
+    def or_pass(self, flag: str) -> str:
+        """The end of a remedy, for a file that the command's flags apply to."""
+        return f", or pass {flag}" if self.takes_flags else ""
+
+    def recognise(self, names: Iterable[str]) -> set[str]:
+        """Which of our columns these names could stand for."""
+        keys = {name_key(name) for name in names}
+        return {ours for ours, sought in self._sought_keys.items() if keys & sought}
+
+    @cached_property
+    def _sought_keys(self) -> dict[str, set[str]]:
+        sought = dict(self.usual_names)
+        for ours, theirs in self.columns.items():
+            sought[ours] = (theirs, *re.split(r"[+.]", theirs))
+        return {ours: {name_key(name) for name in names} - {""} for ours, names in sought.items()}
+
+
+def name_key(name: str) -> str:
+    """A column's name without its case, spaces and punctuation, unless it is all punctuation."""
+    folded = unicodedata.normalize("NFKC", name).casefold().strip()
+    return re.sub(r"[\W_]+", "", folded) or folded
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message: short, on one line, with control characters escaped."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def listed(values: Iterable[object]) -> str:
+    texts = [quoted(value) for value in values]
+    more = f" and {len(texts) - 12} more" if len(texts) > 12 else ""
+    return ", ".join(texts[:12]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
