@@ -116,6 +116,18 @@ class Tokenizer:
         token_id: int | None = self._chat.eos_token_id
         return token_id
 
+    @cached_property
+    def end_token_ids(self) -> frozenset[int]:
+        """The end-of-sequence token, and the one with which the template closes a response."""
+        chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "MARKER"}]
+        try:
+            after = self._render(chat, {}).partition("MARKER")[2].lstrip()
+        except TemplateError:
+            after = ""
+        closing = self._backend.encode(after, add_special_tokens=False).ids[:1]
+        ends = {*filter(self.is_special, closing), self.eos_token_id}
+        return frozenset(token_id for token_id in ends if token_id is not None)
+
     def _end_of_character(self, token_ids: Sequence[int], start: int) -> int:
         # Byte-level tokens can straddle several characters in a row.
         last = min(len(token_ids), start + 4 * _LONGEST_CHARACTER)

@@ -1,0 +1,220 @@
+"""The checks that a server passes before a job, each failure naming its remedy."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ppcv.core.engines.protocol import Prompt
+from ppcv.core.engines.servers.detection import SERVERS, describe
+from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, persist
+from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
+from ppcv.core.engines.servers.server import Description, Server
+from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.settings.model import ModelSettings
+
+_PROMPT_ROOM = 256
+# Control tokens, digits, runs of spaces and split characters are where tokenizers differ.
+_SAMPLE = "Zoë's café sold 1,234 crêpes  at €5.60 each 🙂.\n\nHow much is that?"
+_SAME_PROBABILITY = 1e-4
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job will ask of a server."""
+
+    scores: bool
+    top_tokens: int
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Check:
+    """One finding. After a failure, `detail` names the remedy."""
+
+    server: str
+    name: str
+    is_ok: bool
+    detail: str
+
+
+class Inspection:
+    """Checks one URL. A check that an earlier failure makes impossible is left out."""
+
+    def __init__(self, transport: Transport, model: ModelSettings, needs: Needs) -> None:
+        self.checks: list[Check] = []
+        self.errors: list[PpcvError] = []
+        self.description: Description | None = None
+        self.server: Server | None = None
+        self._transport = transport
+        self._model = model
+        self._needs = needs
+        self._subject = f"The server at {transport.url}"
+
+    async def meet(self) -> None:
+        """The checks that need no tokenizer."""
+        if not await self._check("reachable", self._describe) or self.description is None:
+            return
+        await self._check("key accepted", partial(self._key, self.description))
+        await self._check("model", partial(self._served_model, self.description))
+        await self._check("context", partial(self._context, self.description))
+
+    async def exercise(self, tokenizer: Tokenizer | None = None) -> None:
+        """The checks that call the model, for at most one token each."""
+        if self.description is None or self._has_failed("key accepted"):
+            return
+        await self._check("tokenizer", partial(self._tokenizer, self.description, tokenizer))
+        if self.server is None:
+            return
+        base = self._build(self.description, self.server.tokenizer, None)
+        if self._model.adapter:
+            await self._check("adapter", partial(self._adapter, self.server, base))
+        if self._needs.scores:
+            await self._check("prefill logprobs", partial(self._scores, base))
+        await self._check("top-n cap", partial(self._top_tokens, base))
+
+    def compare(self, reference: Description, url: str) -> None:
+        """Check that this server's model is the one found at `url`."""
+        if self.description is None:
+            return
+        if self.description.is_same_model(reference):
+            self._record("same model", f"as at {url}")
+        else:
+            message = (
+                f"{self._subject} serves {self.description}, but the run's model is {reference}, "
+                f"found at {url}. Every --server must serve the same model."
+            )
+            self._record("same model", InputError(message))
+
+    async def _check(self, name: str, check: Callable[[], Awaitable[str]]) -> bool:
+        outcome: str | PpcvError
+        try:
+            outcome = await check()
+        except ServerFaultError as fault:
+            outcome = PpcvError(
+                f"{self._subject} does not answer: {fault}. "
+                "Check --server, and that the server has finished starting."
+            )
+        except DeniedError as error:
+            if name == "reachable":
+                self._record(name, "it answers")
+                name = "key accepted"
+            outcome = InputError(str(error))
+        except (InputError, RefusedError) as error:
+            outcome = InputError(str(error))
+        self._record(name, outcome)
+        return isinstance(outcome, str)
+
+    def _record(self, name: str, outcome: str | PpcvError) -> None:
+        self.checks.append(Check(self._transport.url, name, isinstance(outcome, str), str(outcome)))
+        if isinstance(outcome, PpcvError):
+            self.errors.append(outcome)
+
+    def _has_failed(self, name: str) -> bool:
+        return any(check.name == name and not check.is_ok for check in self.checks)
+
+    def _build(self, description: Description, tokenizer: Tokenizer, adapter: str | None) -> Server:
+        return SERVERS[description.kind](self._transport, description, tokenizer, adapter)
+
+    async def _describe(self) -> str:
+        self.description = await describe(self._transport)
+        return self.description.kind
+
+    async def _key(self, description: Description) -> str:
+        # TGI describes itself to anyone. The others have asked for the key by now.
+        if description.kind == "tgi":
+            await persist(lambda: self._transport.fetch("/tokenize", {"inputs": "a"}))
+        return "requests are let in"
+
+    async def _served_model(self, description: Description) -> str:
+        wanted = self._model.model
+        served = {name.rstrip("/").lower() for name in (description.name, description.served_name)}
+        if wanted and wanted.rstrip("/").lower() not in served:
+            raise InputError(
+                f"{self._subject} serves '{description.name}', not '{wanted}'. Leave out --model, "
+                "or point --server elsewhere. A LoRA adapter is chosen with --adapter."
+            )
+        return str(description)
+
+    async def _context(self, description: Description) -> str:
+        limits = [description.max_total_tokens]
+        longest = SERVERS[description.kind].longest_generation or self._needs.max_tokens
+        # The probe sends a whole response back as input, and so does continuing a long one.
+        if self._needs.scores or self._needs.max_tokens > longest:
+            limits.append(description.max_input_tokens)
+        limit = min(filter(None, limits), default=None)
+        needed = self._needs.max_tokens + _PROMPT_ROOM
+        if limit is not None and limit < needed:
+            raise InputError(
+                f"{self._subject} takes {limit} tokens, but a prompt and its response need at "
+                f"least {needed}. Launch it with a higher "
+                f"{SERVERS[description.kind].flags.context}, or lower --max-tokens."
+            )
+        return f"{limit} tokens" if limit else "no limit reported"
+
+    async def _tokenizer(self, description: Description, tokenizer: Tokenizer | None) -> str:
+        tokenizer = tokenizer or await asyncio.to_thread(
+            load_tokenizer, description, self._model.tokenizer
+        )
+        base = self._build(description, tokenizer, None)
+        prompt = _sample(base)
+        if await persist(lambda: base.tokenize(prompt.text)) != prompt.token_ids:
+            raise InputError(
+                f"{self._subject} splits text into other tokens than the tokenizer "
+                f"'{tokenizer.name}' does. Give --tokenizer that of '{description.name}'."
+            )
+        self.server = self._build(description, tokenizer, self._model.adapter)
+        return f"'{tokenizer.name}' agrees with the server's"
+
+    async def _adapter(self, adapted: Server, base: Server) -> str:
+        remedy = f"Launch it with {base.flags.adapter}, or correct --adapter."
+        missing = InputError(f"{self._subject} has no adapter '{adapted.adapter}'. {remedy}")
+        prompt = _sample(base)
+        try:
+            own = await persist(lambda: adapted.top_tokens(prompt, (), 5))
+        except RefusedError as error:
+            raise missing from error
+        except ServerFaultError as fault:
+            if fault.kind == "missing":
+                raise missing from fault
+            raise
+        # TGI answers for an adapter it does not have with the base model, silently.
+        if base.description.kind == "tgi":
+            plain = await persist(lambda: base.top_tokens(prompt, (), 5))
+            pairs = zip(own.probabilities, plain.probabilities, strict=False)
+            if all(abs((a or 0) - (b or 0)) <= _SAME_PROBABILITY * (b or 0) for a, b in pairs):
+                raise InputError(
+                    f"{self._subject} answers the same with the adapter '{adapted.adapter}' as "
+                    f"without, so it has not loaded it. {remedy}"
+                )
+        return f"'{adapted.adapter}' answers"
+
+    async def _scores(self, server: Server) -> str:
+        prompt = _sample(server)
+        continuation = server.tokenizer.encode(prompt.text + "It is")[len(prompt.token_ids) :]
+        try:
+            await persist(lambda: server.score(prompt, continuation))
+        except RefusedError as error:
+            raise InputError(
+                f"{error} Launch it with {server.flags.scores}, or use --method cot."
+            ) from error
+        return "on"
+
+    async def _top_tokens(self, server: Server) -> str:
+        count = max(self._needs.top_tokens, 1)
+        remedy = f"Launch it with {server.flags.top_tokens} {count}, or lower --top-k."
+        try:
+            reply = await persist(lambda: server.top_tokens(_sample(server), (), count))
+        except RefusedError as error:
+            raise InputError(f"{error} {remedy}") from error
+        if len(reply.token_ids) < count:
+            raise InputError(
+                f"{self._subject} gives {len(reply.token_ids)} top tokens of {count}. {remedy}"
+            )
+        return f"at least {count}"
+
+
+def _sample(server: Server) -> Prompt:
+    return server.tokenizer.chat_prompt([{"role": "user", "content": _SAMPLE}])

@@ -1,0 +1,105 @@
+"""From settings to a checked pool of servers, or to the findings alone."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from ppcv.core.engines.servers.checks import Check, Inspection, Needs
+from ppcv.core.engines.servers.pool import ServerPool
+from ppcv.core.engines.servers.replica import Replica
+from ppcv.core.engines.servers.server import Server
+from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.errors import InputError
+from ppcv.core.settings.model import ModelSettings
+
+_DIAGNOSE_SECONDS = 60.0
+
+
+async def connect(
+    model: ModelSettings,
+    *,
+    needs: Needs,
+    concurrency: int | None,
+    request_timeout: float,
+    outage_timeout: float,
+    warn: Callable[[str], None],
+) -> ServerPool:
+    """Check every server, and raise the first failure. The pool belongs to the running loop."""
+    async with AsyncExitStack() as on_failure:
+        transports = _transports(model, request_timeout, on_failure)
+        inspections = [Inspection(transport, model, needs) for transport in transports]
+        await _meet(inspections, transports)
+        _raise_wrong_setting(inspections)
+        await _exercise([each for each in inspections if not each.errors])
+        _raise_wrong_setting(inspections)
+        servers = [None if each.errors else each.server for each in inspections]
+        first = next(filter(None, servers), None)
+        if first is None:
+            raise inspections[0].errors[0]
+        for inspection in inspections:
+            if inspection.errors:
+                warn(f"{inspection.errors[0]} Going on without it until it answers.")
+
+        async def readmit(transport: Transport) -> Server:
+            inspection = Inspection(transport, model, needs)
+            await inspection.meet()
+            inspection.compare(first.description, first.transport.url)
+            if not inspection.errors:
+                await inspection.exercise(first.tokenizer)
+            if inspection.errors or inspection.server is None:
+                raise inspection.errors[0]
+            return inspection.server
+
+        replicas = [
+            Replica(transport, server, concurrency=concurrency, readmit=readmit, warn=warn)
+            for transport, server in zip(transports, servers, strict=True)
+        ]
+        on_failure.pop_all()
+        return ServerPool(replicas, first, outage_timeout=outage_timeout)
+
+
+async def diagnose(model: ModelSettings, *, needs: Needs) -> list[Check]:
+    """Every check that can be made, server by server."""
+    async with AsyncExitStack() as closing:
+        transports = _transports(model, _DIAGNOSE_SECONDS, closing)
+        inspections = [Inspection(transport, model, needs) for transport in transports]
+        await _meet(inspections, transports)
+        await _exercise(inspections)
+    return [check for inspection in inspections for check in inspection.checks]
+
+
+def _transports(model: ModelSettings, timeout: float, closing: AsyncExitStack) -> list[Transport]:
+    if not model.server:
+        raise InputError("No server is named. Give --server its URL.")
+    by_url = {}
+    for url in model.server:
+        transport = Transport(url, key_variable=model.api_key_env, timeout=timeout)
+        closing.push_async_callback(transport.close)
+        by_url[transport.url] = transport
+    return list(by_url.values())
+
+
+async def _meet(inspections: list[Inspection], transports: list[Transport]) -> None:
+    await asyncio.gather(*(inspection.meet() for inspection in inspections))
+    for index, (first, transport) in enumerate(zip(inspections, transports, strict=True)):
+        if first.description:
+            for other in inspections[index + 1 :]:
+                other.compare(first.description, transport.url)
+            return
+
+
+async def _exercise(inspections: list[Inspection]) -> None:
+    """One at a time until a tokenizer is found to agree; the rest then share it."""
+    for index, first in enumerate(inspections):
+        await first.exercise()
+        if first.server:
+            rest = inspections[index + 1 :]
+            await asyncio.gather(*(other.exercise(first.server.tokenizer) for other in rest))
+            return
+
+
+def _raise_wrong_setting(inspections: list[Inspection]) -> None:
+    for inspection in inspections:
+        for error in inspection.errors:
+            if isinstance(error, InputError):
+                raise error

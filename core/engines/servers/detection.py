@@ -1,0 +1,86 @@
+"""Which kind of server a URL is, and which model it serves."""
+
+import json
+from typing import Any
+
+from ppcv.core.engines.servers.faults import ServerFaultError, persist, reading_reply
+from ppcv.core.engines.servers.server import Description, Server
+from ppcv.core.engines.servers.sglang import Sglang
+from ppcv.core.engines.servers.tgi import Tgi
+from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.engines.servers.vllm import Vllm
+from ppcv.core.errors import InputError
+
+SERVERS: dict[str, type[Server]] = {"tgi": Tgi, "vllm": Vllm, "sglang": Sglang}
+
+# These routes do no work, so a server that is slow to answer them is not there.
+_PAGE_SECONDS = 5.0
+
+
+async def describe(transport: Transport) -> Description:
+    with reading_reply():
+        info = await _page(transport, "/info")
+        if "model_id" in info and "max_total_tokens" in info:
+            return _tgi(info)
+        cards = (await _page(transport, "/v1/models")).get("data") or []
+        # Adapters are listed too, each with the model as its parent.
+        card = next((card for card in cards if not card.get("parent")), {})
+        if card.get("owned_by") == "vllm":
+            return _vllm(card)
+        # The second is the older name of the first.
+        for route in ("/model_info", "/get_model_info"):
+            if "model_path" in (info := await _page(transport, route)):
+                return _sglang(info, card)
+    raise InputError(
+        f"What answers at {transport.url} is not TGI, vLLM or SGLang. Give --server the "
+        "server's root URL, with the scheme and port it listens on, as in http://localhost:8080."
+    )
+
+
+def _tgi(info: dict[str, Any]) -> Description:
+    return Description(
+        "tgi",
+        info["model_id"],
+        served_name=info["model_id"],
+        revision=info.get("model_sha"),
+        max_input_tokens=info.get("max_input_tokens") or info.get("max_input_length"),
+        max_total_tokens=info["max_total_tokens"],
+        max_concurrent_requests=info.get("max_concurrent_requests"),
+    )
+
+
+def _vllm(card: dict[str, Any]) -> Description:
+    return Description(
+        "vllm",
+        card.get("root") or card["id"],
+        served_name=card["id"],
+        max_total_tokens=card.get("max_model_len"),
+    )
+
+
+def _sglang(info: dict[str, Any], card: dict[str, Any]) -> Description:
+    version = info.get("weight_version")
+    return Description(
+        "sglang",
+        info["model_path"],
+        served_name=card.get("id") or info["model_path"],
+        revision=None if version == "default" else version,
+        tokenizer_name=info.get("tokenizer_path"),
+        max_total_tokens=card.get("max_model_len"),
+    )
+
+
+async def _page(transport: Transport, route: str) -> dict[str, Any]:
+    """The JSON object at a route; empty if there is no such thing."""
+
+    async def fetch() -> dict[str, Any]:
+        content = await transport.fetch(route, timeout=_PAGE_SECONDS)
+        with reading_reply():
+            return json.loads(content) if content.lstrip().startswith(b"{") else {}
+
+    try:
+        return await persist(fetch)
+    except ServerFaultError as fault:
+        if fault.kind == "missing":
+            return {}
+        raise

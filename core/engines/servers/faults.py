@@ -1,0 +1,75 @@
+"""The ways in which one request can fail, and how long to wait before the next try."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, TypeVar
+
+from ppcv.core.errors import PpcvError, QuestionError
+
+# With one call in five failing, twelve tries lose one call in 240 million.
+TRIES = 12
+FIRST_PAUSE = 0.05
+LONGEST_PAUSE = 4.0
+_CHECK_PAUSE = 0.25
+_CHECK_PATIENCE = 30.0
+
+T = TypeVar("T")
+FaultKind = Literal["unreachable", "timeout", "overloaded", "missing", "garbled", "failed"]
+
+# Its own generator, so that processes seeded alike do not retry in step.
+_jitter = random.Random()
+
+
+class ServerFaultError(Exception):
+    """A failure that another try may not meet."""
+
+    def __init__(self, kind: FaultKind, detail: str) -> None:
+        super().__init__(detail)
+        self.kind = kind
+
+
+class RefusedError(QuestionError):
+    """The server finds the request invalid, and always will."""
+
+
+class DeniedError(PpcvError):
+    """The server does not accept the key."""
+
+
+def pause(failures: int, *, longest: float | None = None) -> float:
+    """Seconds to wait after so many failures in a row."""
+    ceiling = min(FIRST_PAUSE * 2.0 ** min(failures - 1, 16), longest or LONGEST_PAUSE)
+    return _jitter.uniform(ceiling / 2, ceiling)
+
+
+async def persist(request: Callable[[], Awaitable[T]]) -> T:
+    """Retries for checks: they outlast a flaky or busy server, yet report an absent one at once."""
+    started = time.monotonic()
+    failures = 0
+    while True:
+        try:
+            return await request()
+        except ServerFaultError as fault:
+            failures += 1
+            waited = time.monotonic() - started
+            if fault.kind == "overloaded":
+                is_hopeless = waited > _CHECK_PATIENCE
+            elif fault.kind in ("unreachable", "timeout"):
+                is_hopeless = failures >= 4 or waited > 3
+            else:
+                is_hopeless = fault.kind == "missing" or failures >= TRIES
+            if is_hopeless:
+                raise
+        await asyncio.sleep(pause(failures, longest=_CHECK_PAUSE))
+
+
+@contextmanager
+def reading_reply() -> Iterator[None]:
+    """A reply of the wrong shape is a fault of the server, or of a proxy before it."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ServerFaultError("garbled", f"an unreadable reply ({error!r:.80})") from error

@@ -1,0 +1,163 @@
+"""The engine over one or more replicas: routing, retries, and the end of patience."""
+
+import asyncio
+import copy
+import hashlib
+import itertools
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from operator import methodcaller
+
+from ppcv.core.engines.protocol import Engine, FinishReason, ModelInfo, Prompt, Reply, Sampling
+from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, pause
+from ppcv.core.engines.servers.replica import Replica
+from ppcv.core.engines.servers.server import Server
+from ppcv.core.errors import OutageError, PpcvError, QuestionError
+
+# The widest seed that every server takes.
+_SEEDS = 2**63
+_LONGEST_CHARACTER = 4
+
+
+class ServerPool:
+    """An Engine. Any number of calls may be made at once; they are sent in the order made."""
+
+    def __init__(self, replicas: list[Replica], first: Server, *, outage_timeout: float) -> None:
+        model = first.description
+        self.info = ModelInfo(model.kind, model.name, model.revision, first.adapter)
+        self.tokenizer = first.tokenizer
+        self._replicas = replicas
+        self._owned = replicas
+        self._longest_generation = first.longest_generation
+        self._outage_timeout = outage_timeout
+        self._tickets = itertools.count()
+        self._changed = asyncio.Event()
+        self._closed = asyncio.Event()
+        for replica in replicas:
+            replica.on_change = self._announce_change
+
+    @property
+    def capacity(self) -> int:
+        """The most requests that can be in flight at once."""
+        return sum(replica.gate.cap for replica in self._replicas)
+
+    @property
+    def replicas(self) -> list[Engine]:
+        """An engine for each server that is up. They close with the pool."""
+        return [self._only(replica) for replica in self._replicas if replica.is_up]
+
+    async def generate(
+        self,
+        prompt: Prompt,
+        prefix: tuple[int, ...],
+        *,
+        max_tokens: int,
+        sampling: Sampling | None = None,
+    ) -> Reply:
+        token_ids: list[int] = []
+        probabilities: list[float | None] = []
+        is_retokenized = has_ended = False
+        while not has_ended and (left := max_tokens - len(token_ids)) > 0:
+            count = min(left, self._longest_generation or left)
+            # A later part must not repeat the random draws of the first.
+            seeded = sampling and replace(sampling, seed=(sampling.seed + len(token_ids)) % _SEEDS)
+            request = methodcaller("generate", prompt, (*prefix, *token_ids), count, seeded)
+            part = await self._call(prompt, request)
+            has_ended = part.finish_reason == "eos"
+            if not has_ended and len(part.token_ids) < count:
+                raise QuestionError(
+                    f"The server cut the response off after {len(part.token_ids)} of {count} "
+                    "tokens. Launch it with a longer context, or lower --max-tokens."
+                )
+            kept = count if has_ended or count == left else self._whole_characters(part.token_ids)
+            token_ids += part.token_ids[:kept]
+            probabilities += part.probabilities[:kept]
+            is_retokenized |= part.is_retokenized
+        finish_reason: FinishReason = "eos" if has_ended else "length"
+        return Reply(token_ids, probabilities, finish_reason, is_retokenized=is_retokenized)
+
+    async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
+        if not continuation:
+            return Reply([], [])
+        return await self._call(prompt, lambda server: server.score(prompt, tuple(continuation)))
+
+    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
+        return await self._call(
+            prompt, lambda server: server.top_tokens(prompt, tuple(prefix), count)
+        )
+
+    async def close(self) -> None:
+        if self._owned:
+            self._closed.set()
+            self._announce_change()
+            await asyncio.gather(*(replica.close() for replica in self._owned))
+
+    async def _call(self, prompt: Prompt, request: Callable[[Server], Awaitable[Reply]]) -> Reply:
+        ticket = next(self._tickets)
+        failures = strikes = 0
+        while True:
+            replica = await self._choose(prompt.affinity)
+            try:
+                if reply := await replica.send(request, ticket):
+                    return reply
+            except ServerFaultError as fault:
+                failures += 1
+                # Being crowded out by our own requests says nothing about this one.
+                strikes += fault.kind != "overloaded" or not replica.gate.in_flight
+                # The second limit is for a request that brings the server down each time.
+                if strikes >= TRIES and (strikes >= 2 * TRIES or await self._is_alive(replica)):
+                    raise QuestionError(
+                        f"The server at {replica.url} answers others, but failed this request "
+                        f"{strikes} times, last with {fault}. {_advice(fault)}"
+                    ) from fault
+                await asyncio.sleep(pause(failures))
+
+    async def _choose(self, affinity: str) -> Replica:
+        while not (up := [replica for replica in self._replicas if replica.is_up]):
+            if self._closed.is_set():
+                raise PpcvError("The connection to the server has been closed.")
+            silent_since = max(replica.silent_since for replica in self._replicas)
+            patience = silent_since + self._outage_timeout - time.monotonic()
+            if patience <= 0:
+                faults = "; ".join(f"{each.url}: {each.last_fault}" for each in self._replicas)
+                raise OutageError(
+                    f"No server has answered for {self._outage_timeout:g} s ({faults})."
+                )
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await self._changed.wait()
+        if len(up) == 1 or not affinity:
+            return min(up, key=lambda replica: replica.gate.load)
+        # Rendezvous hashing: losing a replica moves only the questions that were on it.
+        return max(up, key=lambda each: hashlib.sha256(f"{each.url} {affinity}".encode()).digest())
+
+    async def _is_alive(self, replica: Replica) -> bool:
+        if replica.is_up:
+            replica.suspect()
+        while replica.is_up and replica.is_suspect:
+            await self._changed.wait()
+        return replica.is_up
+
+    def _announce_change(self) -> None:
+        self._changed.set()
+        self._changed.clear()
+
+    def _only(self, replica: Replica) -> "ServerPool":
+        view = copy.copy(self)
+        view._replicas, view._owned = [replica], []
+        return view
+
+    def _whole_characters(self, token_ids: list[int]) -> int:
+        """How many of the tokens can go back to the server as text."""
+        for end in range(len(token_ids), len(token_ids) - _LONGEST_CHARACTER, -1):
+            if not self.tokenizer.continuation_text(token_ids[:end]).endswith("\ufffd"):
+                return end
+        return len(token_ids)
+
+
+def _advice(fault: ServerFaultError) -> str:
+    if fault.kind == "timeout":
+        return "Raise request_timeout, or lower --max-tokens."
+    return "The server's log may say why."

@@ -1,0 +1,134 @@
+"""What the three kinds of server have in common."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ppcv.core.engines.protocol import EngineKind, Prompt, Reply, Sampling
+from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.engines.tokenizer import Tokenizer
+
+Scored = tuple[int, float | None]
+
+# Whatever is left out, vLLM and SGLang take from the model's generation_config.
+NEUTRAL_SAMPLING = {
+    "temperature": 0.0,
+    "top_k": -1,
+    "top_p": 1.0,
+    "min_p": 0.0,
+    "repetition_penalty": 1.0,
+    "presence_penalty": 0.0,
+    "frequency_penalty": 0.0,
+}
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a server says of itself."""
+
+    kind: EngineKind
+    name: str
+    # The name that requests must use, which the operator may have chosen freely.
+    served_name: str
+    revision: str | None = None
+    tokenizer_name: str | None = None
+    max_input_tokens: int | None = None
+    max_total_tokens: int | None = None
+    max_concurrent_requests: int | None = None
+
+    def __str__(self) -> str:
+        revision = f" at revision {self.revision}" if self.revision else ""
+        return f"'{self.name}'{revision} on {self.kind}"
+
+    def is_same_model(self, other: "Description") -> bool:
+        revisions = {self.revision, other.revision} - {None}
+        return (self.kind, self.name) == (other.kind, other.name) and len(revisions) < 2
+
+
+@dataclass(frozen=True)
+class LaunchFlags:
+    """The flags that messages name as remedies."""
+
+    adapter: str
+    scores: str
+    top_tokens: str
+    context: str
+
+
+class Server(ABC):
+    """One server's wire format. Each method is one request, tried once."""
+
+    flags: ClassVar[LaunchFlags]
+    longest_generation: ClassVar[int | None] = None
+
+    def __init__(
+        self,
+        transport: Transport,
+        description: Description,
+        tokenizer: Tokenizer,
+        adapter: str | None,
+    ) -> None:
+        self.transport = transport
+        self.description = description
+        self.tokenizer = tokenizer
+        self.adapter = adapter
+
+    @abstractmethod
+    async def generate(
+        self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
+    ) -> Reply: ...
+
+    @abstractmethod
+    async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply: ...
+
+    @abstractmethod
+    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply: ...
+
+    @abstractmethod
+    async def tokenize(self, text: str) -> tuple[int, ...]:
+        """The ids that the server's own tokenizer gives, special tokens added."""
+
+    async def try_out(self) -> None:
+        """The smallest request that shows the model at work."""
+        await self.generate(self.tokenizer.text_prompt("Once upon a"), (), 1, None)
+
+    def _generated(self, tokens: list[Scored], *, has_stopped: bool) -> Reply:
+        # An end-of-sequence token that is also the last one allowed is reported as "length".
+        has_ended = tokens[-1][0] in self.tokenizer.end_token_ids or has_stopped
+        return Reply(*unzip(tokens), finish_reason="eos" if has_ended else "length")
+
+
+def probability(logprob: float | None) -> float | None:
+    return None if logprob is None or math.isnan(logprob) else math.exp(min(logprob, 0.0))
+
+
+def unzip(tokens: list[Scored]) -> tuple[list[int], list[float | None]]:
+    """Ids and probabilities, from ids and logprobs."""
+    return [int(token[0]) for token in tokens], [probability(token[1]) for token in tokens]
+
+
+def likeliest(tokens: Iterable[Scored], count: int, *, chosen: int) -> list[Scored]:
+    """The first `count` by probability. Among equals, the token chosen by greedy decoding leads."""
+
+    def rank(token: Scored) -> tuple[float, bool, int]:
+        known = probability(token[1])
+        unknown = 1.0 if token[0] == chosen else 0.0
+        return -(unknown if known is None else known), token[0] != chosen, token[0]
+
+    ranked = sorted(tokens, key=rank)
+    if not ranked:
+        raise ValueError("no top tokens")
+    return ranked[:count]
+
+
+def probed(continuation: tuple[int, ...], positions: list[dict[int, float | None]]) -> Reply:
+    """The one-call probe, from each position's logprobs of the forced and the top-1 token."""
+    pairs = list(zip(continuation, positions, strict=True))
+    top_ids, tops = unzip([likeliest(seen.items(), 1, chosen=own)[0] for own, seen in pairs])
+    return Reply(
+        *unzip([(own, seen[own]) for own, seen in pairs]),
+        top_token_ids=top_ids,
+        top_probabilities=[top or 0.0 for top in tops],
+    )

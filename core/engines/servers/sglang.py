@@ -1,0 +1,91 @@
+"""SGLang, through its native /generate with token ids."""
+
+from typing import Any
+
+from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.servers.faults import ServerFaultError, reading_reply
+from ppcv.core.engines.servers.server import (
+    NEUTRAL_SAMPLING,
+    LaunchFlags,
+    Scored,
+    Server,
+    likeliest,
+    probed,
+    unzip,
+)
+from ppcv.core.errors import InputError
+
+
+class Sglang(Server):
+    flags = LaunchFlags(
+        adapter="--enable-lora --lora-paths",
+        scores="no speculative decoding",
+        top_tokens="a limit on top_logprobs_num of",
+        context="--context-length",
+    )
+
+    async def generate(
+        self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
+    ) -> Reply:
+        options: dict[str, Any] = {"max_new_tokens": max_tokens}
+        if sampling:
+            options |= {
+                "temperature": sampling.temperature,
+                "top_k": sampling.top_k,
+                "sampling_seed": sampling.seed,
+            }
+        with reading_reply():
+            meta = await self._request(options, input_ids=prompt.token_ids + prefix)
+            tokens = _scored(meta["output_token_logprobs"])
+            if sampling:
+                # These logprobs come after the temperature, so they are not the model's.
+                tokens = [(token_id, None) for token_id, _ in tokens]
+            return self._generated(tokens, has_stopped=meta["finish_reason"]["type"] == "stop")
+
+    async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
+        with reading_reply():
+            # The entry at the start is null, so start one token early.
+            meta = await self._request(
+                {},
+                input_ids=prompt.token_ids + continuation,
+                logprob_start_len=len(prompt.token_ids) - 1,
+                top_logprobs_num=1,
+            )
+            if not meta.get("input_token_logprobs"):
+                raise InputError(
+                    f"The server at {self.transport.url} returns no input_token_logprobs, which "
+                    "the probe needs. Point --server at SGLang itself, or use --method cot."
+                )
+            pairs = zip(meta["input_token_logprobs"], meta["input_top_logprobs"], strict=True)
+            positions = [dict(_scored([*top, own])) for own, top in list(pairs)[1:]]
+            return probed(continuation, positions)
+
+    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
+        with reading_reply():
+            meta = await self._request(
+                {}, input_ids=prompt.token_ids + prefix, top_logprobs_num=count
+            )
+            chosen = meta["output_token_logprobs"][0][1]
+            top = _scored(meta["output_top_logprobs"][0])
+            return Reply(*unzip(likeliest(top, count, chosen=chosen)))
+
+    async def tokenize(self, text: str) -> tuple[int, ...]:
+        with reading_reply():
+            meta = await self._request({}, text=text, logprob_start_len=0)
+            return tuple(entry[1] for entry in meta["input_token_logprobs"])
+
+    async def _request(self, sampling: dict[str, Any], **options: Any) -> Any:
+        body = {
+            "sampling_params": {**NEUTRAL_SAMPLING, "max_new_tokens": 1, **sampling},
+            "return_logprob": True,
+            **({"lora_path": self.adapter} if self.adapter else {}),
+            **options,
+        }
+        meta = (await self.transport.fetch_json("/generate", body))["meta_info"]
+        if meta["finish_reason"]["type"] not in ("stop", "length"):
+            raise ServerFaultError("failed", "the server aborted the request")
+        return meta
+
+
+def _scored(entries: list[list[Any]]) -> list[Scored]:
+    return [(entry[1], entry[0]) for entry in entries]
