@@ -26,33 +26,41 @@ _IMPERATIVE = re.compile(
 _ASKING = re.compile(
     r"(?i)(?:^|[.,;]\s)(?:what|which|who|how (?:many|much|long|far|old))\b[^.]{0,300}\.?$"
 )
+_OPEN_END = re.compile(
+    r"___|(?:\.\.\.|[^.!]|\b(?:is|are|be|an?|the|to|of|by|as|because|called)\.)\Z"
+)
 _WORKING = re.compile(
     r"(?im)\\boxed|####|\b(?:answer|solution|result) ?(?::|is\b(?![^.]{0,200}\?))|\bstep \d"
     r"|^(?:A|explanation):|\b(?:therefore|thus|hence|we get)\b|\blet['’]s (?:solve|break|start)"
     r"|\d ?[-+*/x×÷] ?\$?\d[\d.,]{0,20} ?= ?\$?\d"
 )
 _OPTION_LABEL = re.compile(r"(?m)(?:^|(?<=\s))\(?([A-Ja-j])\)|^([A-J])[.:] |\s([A-J])\. ")
-_NEXT_TURN = re.compile(r"(?i)\n\s*(?:paraphrase|question|original)(?: \d+)?:")
+_QUOTE_OR_DIAGRAM = re.compile(r"(?s)\[asy\].{0,9999}?\[/asy\]|``|''|[\"“”]")
+_NEXT_TURN = re.compile(r"(?i)\n *(?:paraphrase|question|original)(?: \d+)?:")
 
 
 def clean_paraphrase(raw: str, original: str) -> str:
     """The paraphrase in what a model wrote after an opening quote."""
     raw = _NEXT_TURN.split(raw, maxsplit=1)[0]
     has_quotes = bool(re.search('["“”]', original))
-    closings: list[int] = []
-    depth = 0
-    for quote in re.finditer('["“”]', raw):
+    end, depth = len(raw), 0
+    for quote in _QUOTE_OR_DIAGRAM.finditer(raw):
+        if quote[0].startswith("["):
+            continue
         before, after = raw[quote.start() - 1 : quote.start()], raw[quote.end() : quote.end() + 1]
-        is_opening = quote[0] == "“" or (
-            quote[0] == '"' and before in " \n([{=$" and bool(after.strip())
+        is_opening = quote[0] in ("“", "``") or (
+            quote[0] == '"' and before in " \n([{=," and bool(after.strip())
         )
-        if is_opening:
+        if is_opening and not (depth and before in ",=" and quote[0] == '"'):
             depth += 1
         elif depth:
             depth -= 1
-        elif not (has_quotes and before.isdigit() and f'{before}"' in original):  # inches
-            closings.append(quote.start())
-    text = raw[: closings[0]].strip() if closings else raw.strip()
+        elif quote[0] != "''" and not (
+            has_quotes and before.isdigit() and f'{before}"' in original
+        ):  # inches
+            end = quote.start()
+            break
+    text = raw[:end].strip()
     if text[:1] in ('"', "“") and text[-1:] in ('"', "”") and not has_quotes:
         return text[1:-1].strip()  # The model opened the quote a second time.
     return text
@@ -81,7 +89,10 @@ def find_rejection(
         return "numbers changed"
     if _has_other_maths(text, original):
         return "maths changed"
-    if _asks(original) and not _asks(text) and not (choices and _is_open_stem(text)):
+    forms = (_asks, _is_open_stem) if choices else (_asks,)
+    if any(has_form(original) for has_form in forms) and not any(
+        has_form(text) for has_form in forms
+    ):
         return "not a question"
     return None
 
@@ -96,7 +107,7 @@ def _asks(text: str) -> bool:
 
 def _is_open_stem(text: str) -> bool:
     """A sentence for an option to complete."""
-    return "___" in text or text.endswith("...") or not text.endswith((".", "!"))
+    return bool(_OPEN_END.search(text.rstrip()))
 
 
 def _has_working(text: str, original: str) -> bool:
@@ -134,24 +145,27 @@ def _has_other_maths(text: str, original: str) -> bool:
     """Every formula and diagram must survive, though its delimiters and spacing may change."""
     if [*map(_squeeze, _DIAGRAM.findall(text))] != [*map(_squeeze, _DIAGRAM.findall(original))]:
         return True
-    return any(
-        not re.search(rf"(?<![-+^]){re.escape(formula)}(?![+^])", _squeeze(other))
-        for source, other in ((original, text), (text, original))
-        for formula in _formulas(source)
-        if source is original or _formulas(original)
+    old, new = _formulas(original), _formulas(text)
+    return bool(old) and not (_contains(text, old - new) and _contains(original, new - old))
+
+
+def _contains(text: str, formulas: set[str]) -> bool:
+    squeezed = _squeeze(text)
+    return all(
+        re.search(rf"(?<![-+^]){re.escape(formula)}(?![+^])", squeezed) for formula in formulas
     )
 
 
-def _formulas(text: str) -> list[str]:
+def _formulas(text: str) -> set[str]:
     spans = ["".join(groups) for groups in _MATHS.findall(_DIAGRAM.sub("", text))]
-    return [
+    return {
         formula
         for span in spans
         # Words between two dollar signs lie between two prices.
         if "\\" in span or not re.search(r"[a-z]{2} | [a-z]{2}", span)
         # A lone number has its own check, and a lone name may be put into words.
         if not re.fullmatch(r"[\d.,]*|[a-zA-Z]", formula := _squeeze(span))
-    ]
+    }
 
 
 def _squeeze(text: str) -> str:

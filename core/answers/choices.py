@@ -31,11 +31,7 @@ def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extrac
         mentions = _read_statement(text, statement, options)
         if not mentions:
             continue
-        last = mentions[-1]
-        may_go_on = re.fullmatch(r" ?|(?<=\d)\.| or?", text[last.end :][:4]) or (
-            text[last.end :] == "." and last.label.isdigit()
-        )
-        if is_truncated and statement.kind != "box" and may_go_on:
+        if is_truncated and statement.kind != "box" and options.may_go_on(text, mentions[-1]):
             continue
         return _only(mentions)
     return None if is_truncated else _find_in_prose(text, options)

@@ -28,6 +28,8 @@ def are_same(first: str, second: str) -> bool:
         assignment = _ASSIGNMENT.fullmatch(one)
         if assignment and not _ASSIGNMENT.fullmatch(other) and "=" not in other:
             return are_same(assignment[1], other)
+    if ("=" in first) != ("=" in second) and not re.search("[,<>]", first + second):
+        return False  # Math-Verify would take "x + y = 0" for 0.
     verdict = _compare_as_text(first, second)
     return _compare_as_formulas(first, second) if verdict is None else verdict
 
@@ -71,4 +73,4 @@ def _compare_as_formulas(first: str, second: str) -> bool:
         return False
     if isinstance(values[0], Number) and isinstance(values[1], Number):
         return are_close(values[0], values[1])
-    return latex.are_equivalent(first, second)
+    return values[0] == values[1] and latex.are_equivalent(first, second)

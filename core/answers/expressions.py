@@ -12,26 +12,27 @@ _BRACES = r"\{(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]{0,99}+\}){0,99}+\}){0,199}+\}"
 _NO_WORD = rf"(?:\\[a-zA-Z]++|{FUNCTION}|{_LETTER}|[^a-zA-Z()\[\]\n])"
 _BRACKETS = rf"[(\[](?:{_NO_WORD}|[(\[]{_NO_WORD}{{1,99}}+[)\]]){{1,199}}+[)\]]"
 _NUMBER = (
-    rf"(?:{CURRENCY} ?[-−]?)?{DECIMAL}(?:[eE][-+]?\d++| (?i:{SCALE})\b"
+    rf"(?:{CURRENCY} {{0,80}}+[-−]?)?{DECIMAL}(?:[eE][-+]?\d++| (?i:{SCALE})\b"
     rf"|(?: and)? \d++/\d++| ?[{VULGAR_FRACTIONS}])?"
 )
-_COMMAND = r"\\(?!text|mbox|q?quad|begin|end|boxed)[a-zA-Z]++(?: (?=[\d{(\\]|[b-z]\b))?"
+_COMMAND = r"\\(?!text|mbox|q?quad|begin|end|boxed)[a-zA-Z]++(?: (?=[\d{(\[\\]|[b-z]\b))?"
 _ATOM = (
     rf"(?:{_NUMBER}|{_COMMAND}|{_BRACES}|{_BRACKETS}|(?<![a-zA-Z]){FUNCTION}(?![a-zA-Z])"
     rf"|{_LETTER}|\\[{{}}%]|[π√∞°%⁰¹²³⁴-⁹⁻{VULGAR_FRACTIONS}])"
 )
 _TERM = rf"[-−–+]?{_ATOM}(?:(?: (?=\\|π|√|pi\b|sqrt))?{_ATOM})*+"
 _OPERATOR = r"(?: {0,40}[-−–+*/×·÷=≈^±<>≤≥∪] {0,40}| x (?=[\d$])|\*\*(?=\d)|[_:,]|\\!)"
-_FORMULA = re.compile(rf"(?<![a-zA-Z0-9_.]){_TERM}(?:{_OPERATOR}{_TERM})*+")
+_FORMULA = re.compile(rf"(?<![a-zA-Z0-9.])(?<![a-zA-Z0-9]_){_TERM}(?:{_OPERATOR}{_TERM})*+")
 # A dollar sign that closes maths is not followed by a digit, as the next price would be.
 _DELIMITED = re.compile(
     r"\$\$[^$]{1,2000}+\$\$|\\\[(?s:.){1,2000}?\\\]|\\\(.{1,500}?\\\)"
-    r"|(?<!\\)\$(?:\\\$|[^$\n]){1,500}+\$(?!\d)"
+    r"|\\begin\{(?s:.){1,2000}?\\end\{\w+\*?\}|\\text\w{0,2}\{[^{}]{1,99}\}"
+    r"|(?<![\\\d])\$(?:\\\$|[^$\n]){1,500}+\$(?!\d)"
 )
 _OPENING = re.compile(r"(?:\$\$|\\[(\[]|\$)\s*")
 _LATEX_WORDS = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end) ?\{[^{}]*\}|\\[a-zA-Z]+")
 _IS_VALUE = re.compile(rf"[\dπ∞{VULGAR_FRACTIONS}]|\\(?:pi|infty|frac|sqrt)|\bpi\b")
-_START = re.compile(r"\\[(\[]|\$|" + _FORMULA.pattern)
+_START = re.compile(r"\\[(\[]|\\begin|\$|" + _FORMULA.pattern)
 _LETTER_UNIT = re.compile(r"(?<=\d)[mgLhs](?:[²³]|\^[23]|/[sh])?$|(?<=°)[CF]$")
 
 
@@ -79,5 +80,6 @@ def plain_value(expression: re.Match[str]) -> str:
 
 
 def _is_prose_between_prices(text: str) -> bool:
-    is_price = re.match(r"\$ ?[\d.]", text)
-    return bool(is_price and re.search(r"[a-zA-Z]{3}|\b(?:or|to|is) ", _LATEX_WORDS.sub("", text)))
+    is_price = re.match(r"\$ *[\d.]", text)
+    sign_of_prose = r"[a-zA-Z]{3}|\b(?:or|to|is) |[-+*/=x] \$$|[-+*/=]\$$"
+    return bool(is_price and re.search(sign_of_prose, _LATEX_WORDS.sub("#", text)))

@@ -34,13 +34,20 @@ def _parse(formula: str) -> Any:
     parsed = parse(
         rf"\boxed{{{exact}}}", _CONFIG, "no_fallback", "first_match", parsing_timeout=None
     )
-    return parsed[0] if parsed else None
+    if not parsed:
+        return None
+    # The parser reads i as a variable, so that i^2 would not be -1.
+    if isinstance(parsed[0], sympy.Expr) and {s.name for s in parsed[0].free_symbols} == {"i"}:
+        return parsed[0].subs(*parsed[0].free_symbols, sympy.I).doit().expand(complex=True)
+    return parsed[0]
 
 
 def _evaluate(formula: str) -> list[str] | str:
     parsed = _parse(formula)
     if parsed is None:
         return "unreadable"
+    if isinstance(parsed, sympy.FiniteSet) and len(parsed) == 1:
+        parsed = parsed.args[0]
     if not isinstance(parsed, sympy.Expr) or parsed.is_Matrix or parsed.free_symbols:
         return "symbolic"
     value = parsed.doit()

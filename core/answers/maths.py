@@ -4,7 +4,7 @@ import re
 
 from ppcv.core.answers.expressions import is_delimited, match_expression, plain_value, value_start
 from ppcv.core.answers.number_words import NUMBER_WORDS, SCALE_EXPONENTS
-from ppcv.core.answers.numerals import plain_number, read_plain_number
+from ppcv.core.answers.numerals import FRACTION_WORDS, plain_number, read_plain_number
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.prose import find_in_prose, find_in_sentence
 from ppcv.core.answers.statements import SENTENCE_END, Extraction, Statement, find_statements
@@ -21,15 +21,22 @@ _BETWEEN_BOXES = re.compile(
 _NEXT_ITEM = re.compile(r"\**(?:,? (?P<word>and|or) |, )\**")
 _LIST_END = re.compile(r"[ *]*(?:[.\n](?!\d)|\Z)")
 _HEADING = re.compile(r"\d+(?:[.):]|\.\d+) +\**[A-Z]")
-_MORE_WORKING = re.compile(r"(?: [a-zA-Z]+){1,3} [-+*/x×÷] [^,;(=]{1,80}=")
-_CLAUSE_END = re.compile(r"[,;:(<\"”]|\*\*| (?:because|since|as|who|which|with|-) |\Z")
+_GOES_ON = re.compile(
+    r"(?: [a-zA-Z]+){1,3} [-+*/x×÷] [^,;(=]{1,80}=| (?:more|less|fewer) than\b"
+    r"| and an? (?:half|quarter)"
+)
+_CLAUSE_END = re.compile(
+    r"(?<!\\)[,:](?![\d\\}])|[;(<\"”]|\*\*| (?:because|since|as|who|which|with|-) |\Z"
+)
 _NOT_AN_ANSWER = re.compile(
     r"(?i)(?:not|never|in|as|to|of|for|on|by|at|also|always|correct|incorrect|right|wrong|given|below"
     r"|above|shown|found|reasonable|consistent|valid|unknown|unclear|obtained|calculated|rounded"
     r"|expressed|written|between|less|greater|more|an? (?:integer|number|fraction|whole|multiple)"
     r"|the same|the following|i|we|let|first|step)\b"
 )
-_LEADING_NUMBER_WORDS = re.compile(rf"(?i:minus |negative )?{NUMBER_WORDS}(?! of\b)")
+_LEADING_NUMBER_WORDS = re.compile(
+    rf"(?i:minus |negative )?(?:{FRACTION_WORDS}|{NUMBER_WORDS}(?! of\b))"
+)
 _SETTLED = re.compile(r" *\n|[.!;] |[.!;]\n|, [a-z]{4}|\*|[!;\"`<]| \(| ([a-zA-Z]{2,})")
 _CONTINUATIONS = (*SCALE_EXPONENTS, "and", "or", "pi", "sqrt")
 
@@ -81,7 +88,7 @@ def _read_value(
 ) -> Extraction | None:
     """The number, formula or list that directly follows a phrase."""
     first = match_expression(text, start, statement.end)
-    if first is None or "boxed" in first[0] or _MORE_WORKING.match(text, first.end()):
+    if first is None or "boxed" in first[0] or _GOES_ON.match(text, first.end()):
         return None
     if _is_heading(text, start, statement) or re.fullmatch(r"[a-zA-Z]", first[0]):
         return None
@@ -91,10 +98,9 @@ def _read_value(
     ):
         items.append(item)
         is_hedge = joint["word"] == "or"
-    is_bare = all(re.search(r"[^%\d.]|^[\d.]+$", item[0]) for item in items)
     if is_truncated and not _is_settled(text, items[-1]):
         return None
-    if not (is_bare and (is_hedge or _LIST_END.match(text, items[-1].end()))):
+    if not (is_hedge or _LIST_END.match(text, items[-1].end())):
         items = [first]
     answer = _join([plain_value(item) for item in items])
     return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, value_start(first))
@@ -128,7 +134,9 @@ def _read_sentence(
         return None
     is_last = not text[end : statement.end].strip("\n .*")
     is_label = not re.search(r"(?:is|was|be|>)$", text[: statement.start][-3:])
-    if _NOT_AN_ANSWER.match(text, start) or (statement.kind == "hashes" and not is_last):
+    if _NOT_AN_ANSWER.match(text, start) or _is_heading(text, start, statement):
+        return None
+    if statement.kind == "hashes" and not is_last:
         return None
     clause_end = _CLAUSE_END.search(text, start, end)
     clause = text[start : clause_end.start() if clause_end else end].strip()

@@ -32,8 +32,12 @@ class Options:
         self.label_pattern = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
         self._label = re.compile(rf"(?i)(?:{self.label_pattern})(?![^\W_]|['’-]\w|[.,/]\d)")
         self._choices = list(zip(labels, choices, strict=True))
+        # Genotypes, for one, differ only by case.
+        keeps_case = len({choice.casefold() for choice in choices}) < len(set(choices))
         self._texts = [
-            (label, _text_pattern(choice)) for label, choice in self._choices if choice.strip(" .")
+            (label, _text_pattern(choice, keeps_case))
+            for label, choice in self._choices
+            if choice.strip().strip(".")
         ]
 
     def match(self, text: str, start: int, end: int) -> Mention | None:
@@ -78,13 +82,27 @@ class Options:
                 kept.append(mention)
         return kept
 
+    def may_go_on(self, text: str, mention: Mention) -> bool:
+        """Whether a cut at the end of the text may have split "Because", "2.5" or "iron oxide"."""
+        after = text[mention.end :]
+        written = text[mention.start :].casefold()
+        return (
+            after in ("", " ", " o", " or", " or ")
+            or (after in (".", ",") and text[-2].isdigit())
+            or any(
+                choice.casefold().startswith(written)
+                for label, choice in self._choices
+                if label != mention.label
+            )
+        )
+
     def resolve(self, answer: str) -> str | None:
         """The label meant by a whole answer or gold: "b", "(B)", "glass" or "B) glass"."""
         answer = answer.strip()
         if answer in self.labels:
             return answer
         for label, choice in self._choices:
-            if choice.strip() == answer:  # Before case is ignored: genotypes differ only by it.
+            if choice.strip() == answer:
                 return label
         if mention := self.match(answer, 0, len(answer)):
             is_label = answer[mention.start : mention.end].casefold() in self._label_of
@@ -114,11 +132,11 @@ def skip_decoration(text: str, start: int, end: int) -> int:
 _cached_options = lru_cache(maxsize=4096)(Options)
 
 
-def _text_pattern(choice: str) -> re.Pattern[str]:
+def _text_pattern(choice: str, keeps_case: bool) -> re.Pattern[str]:
     words = choice.strip().rstrip(".").split()
     if len(words) > 1 and words[0].lower() in ("a", "an", "the"):
         words = words[1:]
     body = r"\s{1,3}".join(map(re.escape, words))
-    # Short texts are symbols, in which case matters: Co and CO, Tt and TT.
-    body = body if len(body) <= 2 and body.lower() != "no" else f"(?i:{body})"
+    is_symbol = len(body) <= 2 and body.lower() != "no"  # "He" is helium, "he" is not
+    body = body if keeps_case or is_symbol else f"(?i:{body})"
     return re.compile(rf"(?<![\w-])(?<!\d[.,/])(?i:{_ARTICLE}){body}(?![^\W_]|[.,/]\d)")

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from ppcv.core.answers.number_words import NUMBER_WORDS, SCALE
-from ppcv.core.answers.numerals import plain_number
+from ppcv.core.answers.numerals import FRACTION_WORDS, plain_number
 
 MAX_ANSWER_LENGTH = 10_000
 _MAX_WRAPPERS = 12
@@ -53,12 +53,16 @@ _PAIRS = [("$", "$"), (r"\(", r"\)"), (r"\[", r"\]"), ('"', '"'), ("'", "'"), ("
 _PAIRS += [("_", "_"), ("<", ">")]
 _BRACKETED = re.compile(r"[(\[] ?([-\w.$/%]+|[-$]*\d{1,3}(?:,000)+) ?[)\]]")
 _CURRENCY = re.compile(rf"^(-?) ?{CURRENCY} ?")
-_HEDGE = re.compile(r"^(?:\\approx|[≈~=]|(?i:about|approximately|roughly|exactly) ) ?")
+_PREAMBLE = re.compile(
+    r"(?:\\approx|[≈~=]|(?i:about|approximately|roughly|exactly) "
+    r"|\\text\w{0,2}\{(?:\([A-E]\)|(?i:(?:the )?(?:final )?answer(?: is|:)?)) ?\}(?= ?[-\d\\])) ?"
+)
 _POWER = r"(?:\^\{?-?[123]\}?)?"
 _SYMBOL_UNIT = re.compile(
     r"(?:(?:\^ ?\{? ?\\circ ?\}?|[°º]|\\degree)(?: ?[CF]| ?\\\w+\{ ?[CF]\})?|\\?%|\\?\$|[€£¥¢]"
     rf"|\\(?:text\w{{0,6}}|mbox|mathrm) ?\{{(?! ?(?:[ie] ?\}}|{SCALE}))"
-    rf"[^{{}}\d]{{1,40}}\}}{_POWER}|/)$"
+    rf"[^{{}}\d]{{1,40}}\}}{_POWER}|/"
+    rf"|(?:(?<=\\pi)|(?<=\}}))(?: (?:{SHORT_UNIT}|(?!{FUNCTION}|{SCALE})[a-z]{{4,}}))+{_POWER})$"
 )
 _NOT_A_UNIT = (
     rf"(?!(?:{SCALE}|or|and|to|plus|minus|over|squared|cubed|factorial|root|mod|[apAP]\.?[mM]"
@@ -69,7 +73,8 @@ _WORD_UNIT = re.compile(
     rf"| ?/ ?(?:[^\W\d_]{{2,}}|[hs]\b)|(?<=[a-z])-[a-z]{{2,}})\.?{_POWER}"
 )
 _NUMBER_HEAD = re.compile(
-    rf"(?:(?i:minus|negative) )?(?:{NUMBER_WORDS}|(?:[^a-zA-Z]|\\[a-z]++|(?<=\d)[eE](?=[-+]?\d))*"
+    rf"(?:(?i:minus|negative) )?(?:{FRACTION_WORDS}|{NUMBER_WORDS}"
+    rf"|(?:[^a-zA-Z]|\\[a-z]++|(?<=\d)[eE](?=[-+]?\d))*"
     rf"[\d}}¼-¾⅐-⅞](?: (?:{SCALE})\b)?)"
 )
 _EQUALS = re.compile(r"(?<![<>!])=|\\approx|≈")
@@ -100,7 +105,7 @@ def _plain_form(text: str) -> str:
         if inner == text:
             break
         text = inner
-    return " ".join(_STYLED.sub(_unstyle_word, text).split())
+    return " ".join(_STYLED.sub(_unstyle_word, text).split()).replace(" ,", ",")
 
 
 def _unstyle_word(styled: re.Match[str]) -> str:
@@ -133,16 +138,16 @@ def _unwrap(text: str) -> str:
     for opening, closing in _PAIRS:
         if len(text) > len(opening) and text.startswith(opening) and text.endswith(closing):
             inner = text[len(opening) : -len(closing)]
-            return inner.replace("$", "") if opening == "$" else inner
+            return re.sub(r"(?<!\\)\$", "", inner) if opening == "$" else inner
     if (match := _WRAPPED.fullmatch(text)) and _is_balanced(match[1]):
         is_set = text.startswith("{") and ", " in match[1]
         return rf"\{{{match[1]}\}}" if is_set else match[1]
     if match := _BRACKETED.fullmatch(text):
         return match[1]
-    if match := _HEDGE.match(text):
+    if match := _PREAMBLE.match(text):
         return text[match.end() :]
     *left, right = _EQUALS.split(text)
-    if left and right and not _HAS_VARIABLE.search("=".join(left)):
+    if left and right and not _HAS_VARIABLE.search(text):
         return right  # "76 - 25 = 51"
     unit = _SYMBOL_UNIT.search(text, max(1, len(text) - 80))
     if unit and not re.search(r"(?:[-+=,}] |[-+=,_^])$", text[: unit.start()].replace("} ", "}")):

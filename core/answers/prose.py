@@ -16,15 +16,19 @@ _PREDICATE = re.compile(
 _CIRCUMSTANCE = re.compile(
     r"(?i)\b(?:after|before|in|within|for|per|over|among|between|from|at|on|during|across|into"
     r"|each|every|than|the|those|these|all|his|her|their|its|first|last|next|with|not"
-    r"|(?<!total )(?<!profit )(?<!average )of|(?:to|after|by) [a-z]+|day|week|year) [*_]*$"
+    r"|(?<!total )(?<!profit )(?<!average )of|(?:to|after|by) [a-z]+|day|week|year"
+    r"|\w+['’]s(?<!it['’]s)(?<!that['’]s)(?<!there['’]s)) [*_]*$"
 )
 _ASIDE = re.compile(
     r"(?i)(?:\b(?:if|when|because|since|after|assuming|given|although|while)\b(?:[^,;]|,\d)*"
     r"|\([^()]*)$"
 )
+_BRACKETED = re.compile(r"\([^()]*$")
 _NUMBERING = re.compile(r"(?i)\b(?:step|part|case|question|problem|example|method) ?#?$")
 _LIST_MARK = re.compile(r"[\s#*]*\d{1,2}[.)]")
-_CHECK = re.compile(r"(?i)[\s*_(]*(?:check|note|to (?:check|verify)|verif\w+|let me know)\b")
+_CHECK = re.compile(
+    r"(?i)[\s*_(]*(?:(?:we (?:may|can) )?check|note|to (?:check|verify)|verif\w+|let me know)\b"
+)
 _RESULT = re.compile(r"=[\s$*\\]{0,40}(-?\d[\d,]{0,40}(?:\.\d{1,40})?)")
 _SPELLED = re.compile(rf"(?<!no )(?!one (?:of|another)\b){NUMBER_WORDS}(?![-\w])")
 _YES_OR_NO = re.compile(r"(?i)[\s*]*(yes|no|true|false)\**(?:[,.!\n]|\s*\Z)")
@@ -63,15 +67,18 @@ def find_in_sentence(text: str, start: int, end: int) -> Extraction | None:
 
     def rank(value: re.Match[str]) -> tuple[int, ...]:
         before = text[max(start, value.start() - _CONTEXT) : value.start()]
-        is_computed = "=" in value[0] or before.rstrip().endswith("=")
+        is_result = "=" in value[0] or before.rstrip().endswith("=")
+        is_computed = (
+            is_result and not _BRACKETED.search(before) and value[0][0] + value[0][-1] != "()"
+        )
         is_circumstance = not is_computed and _CIRCUMSTANCE.search(before)
         is_aside = _ASIDE.search(before) or (value[0].startswith("(") and "," not in value[0])
         return (
             before.endswith("**") and before.count("**") % 2 == 1,
-            plain_value(value) in results[-1:] and not any("=" in other[0] for other in values),
-            not is_circumstance and value.start() >= clause and not is_aside,
+            value.start() >= clause and (is_computed or not (is_circumstance or is_aside)),
             is_computed,
-            bool(_PREDICATE.search(before)),
+            not is_computed and plain_value(value) in results[-1:],
+            is_computed or bool(_PREDICATE.search(before)),
             not is_circumstance,
             value.start(),
         )

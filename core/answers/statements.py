@@ -1,15 +1,15 @@
 """Where a response states its answer: boxes and phrases such as "the answer is"."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ppcv.core.answers.plain import MAX_ANSWER_LENGTH
 
-# A looping model can repeat a phrase thousands of times; only the last ones can matter.
-_MAX_STATEMENTS = 64
+# A looping model can repeat a phrase thousands of times; only the first and last can matter.
+_MAX_STATEMENTS = 32
+_T = TypeVar("_T")
 
 _THINK = r"(?:seed:)?(?:think|thinking|thought)"
 _THINK_TAG = re.compile(
@@ -34,11 +34,11 @@ _PHRASE = re.compile(
     re.IGNORECASE,
 )
 _SUPPOSED = re.compile(
-    r"(?i)\b(?:(?:if|whether|suppose|assume|assuming|unless)(?: that)?(?: the| our| my| your)?"
-    r"(?: final| correct)?|wrong|incorrect) $"
+    r"(?i)\b(?:(?:if|whether|suppose|assume|assuming|unless|check|checking|verify|verifying)"
+    r"(?: that)?(?: the| our| my| your| this)?(?: final| correct)?|wrong|incorrect) $"
 )
 SENTENCE_END = re.compile(
-    r"\n|(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bRs)(?<!\bMrs)[.!?。](?=[*_\"')]{0,3}(?:\s|\Z))"
+    r"\n|(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bRs)(?<!\bMrs)(?<![\\.])[.!?。](?=[*_\"')]{0,3}(?:\s|\Z))"
 )
 CONCLUSION = re.compile(r"(?i)\b(?:so|therefore|thus|hence|in conclusion|(?:this|which) means)\b")
 
@@ -79,14 +79,14 @@ def visible_text(response: str) -> str:
 
 def find_statements(text: str) -> list[Statement]:
     """Statements in the order in which they are made."""
-    boxes = deque(_find_boxes(text), _MAX_STATEMENTS)
+    boxes = _both_ends(list(_find_boxes(text)))
     phrases = [
         Statement(
             "hashes" if phrase["hashes"] else "phrase",
             phrase.end(),
             min(len(text), phrase.end() + MAX_ANSWER_LENGTH),
         )
-        for phrase in deque(_PHRASE.finditer(text), _MAX_STATEMENTS)
+        for phrase in _both_ends(list(_PHRASE.finditer(text)))
         if _is_asserted(text, phrase)
     ]
     return sorted([*phrases, *boxes], key=lambda statement: statement.start)
@@ -99,6 +99,10 @@ def find_sentences(text: str) -> list[tuple[int, int]]:
     starts = [start, *(stop.end() for stop in SENTENCE_END.finditer(text, start, end))]
     spans = zip(starts, [*starts[1:], end], strict=True)
     return [(first, last) for first, last in spans if text[first:last].strip("\n *_.")]
+
+
+def _both_ends(items: list[_T]) -> list[_T]:
+    return items[:_MAX_STATEMENTS] + items[_MAX_STATEMENTS:][-_MAX_STATEMENTS:]
 
 
 def _is_asserted(text: str, phrase: re.Match[str]) -> bool:
