@@ -30,7 +30,7 @@ _SIGNED_NUMBER = r"^[+-](?:[0-9]+(?:,[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0
 def write_frame(frame: pl.DataFrame, path: Path, format: Format | None = None) -> None:
     """Write the whole frame to `path`, or leave what is there untouched."""
     format = format or _FORMATS.get(path.suffix.lower())
-    if format not in _FORMATS.values():
+    if format is None or format not in _FORMATS.values():
         raise InputError(
             f"Cannot tell which format to write to {path}. "
             "End its name in .parquet, .jsonl or .csv."

@@ -12,7 +12,6 @@ from typing import Any
 from ppcv.core.datasets.numbers import plain_number
 from ppcv.core.datasets.table import DamagedCell, Row, quoted
 
-_UNUSUAL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f\xa0\u200b\u202f\ufeff\ud800-\udfff]")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 # What JSON makes of \boxed, \frac, \times or \right when the backslash is not doubled.
 _EATEN_BACKSLASH = re.compile(r"[\x08\x0c][a-z]{2}|\t(?:imes\b|heta\b|ext\{)|\right\b")
@@ -20,7 +19,7 @@ _EATEN_BACKSLASH = re.compile(r"[\x08\x0c][a-z]{2}|\t(?:imes\b|heta\b|ext\{)|\ri
 
 def clean(text: str) -> str:
     """Text without the differences that depend only on where it was saved or copied from."""
-    if _UNUSUAL.search(text):
+    if not text.isprintable():
         text = re.sub("[\xa0\u202f]", " ", _INVISIBLE.sub("", re.sub("\r\n?", "\n", text)))
     return unicodedata.normalize("NFC", text).strip()
 
@@ -36,10 +35,9 @@ def is_blank(value: object) -> bool:
 def cell_text(value: object, row: Row, what: str) -> str:
     """One value as clean text, "" if it is missing. `what` names it in a message."""
     if isinstance(value, str):
-        if _UNUSUAL.search(value):
+        if not value.isprintable():
             _check_text(value, row, what)
-            return clean(value)
-        return unicodedata.normalize("NFC", value).strip()
+        return clean(value)
     if is_blank(value):
         return ""
     match value:

@@ -49,6 +49,8 @@ def apply_corrections(
     raws = [RawGold(row, gold, options[id_]) for id_, (row, gold, _) in applied.items()]
     golds = read_golds(raws, table, _READING)
 
+    if path and not corrections:
+        table.notes.append(f"{table.name} has no corrections.")
     if applied:
         excluded = golds.count(None)
         table.notes.append(

@@ -6,6 +6,7 @@ A file keeps to one way, so the way that fits all its golds decides.
 
 import re
 import string
+import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,7 @@ _WORDS: dict[Way, str] = {
 _LABEL = re.compile(
     r"(?:option |choice )?[(\[]?([a-z]|[0-9]{1,2})(?:[)\].:]+\s*(.*))?", re.IGNORECASE | re.DOTALL
 )
+_INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
 _LATEX_TEXT = re.compile(r"\$?\\(?:text|textbf|mathrm)\{(.*)\}\$?")
 
 
@@ -44,23 +46,25 @@ def gold_labels(golds: Sequence[ChoiceGold], reading: Reading, way: Way | None) 
     if way:
         return [fit[way] for fit in fits]
     shared = set(_WORDS).intersection(*fits)
-    if not shared:
-        # The file mixes ways. Its numbers may still keep to one.
-        numbers = [fit for gold, fit in zip(golds, fits, strict=True) if gold.text.isdecimal()]
-        shared = set(_WORDS).intersection(*numbers)
-        fits = [
-            fit if not gold.text.isdecimal() else {w: fit[w] for w in fit if w in shared} or fit
-            for gold, fit in zip(golds, fits, strict=True)
-        ]
-    else:
-        fits = [{w: fit[w] for w in fit if w in shared} for fit in fits]
-    return [_choose(gold, fit, reading) for gold, fit in zip(golds, fits, strict=True)]
+    numbers = [fit for gold, fit in zip(golds, fits, strict=True) if _INDEX.fullmatch(gold.text)]
+    # Where a file mixes letters and numbers, the numbers may still keep to one way.
+    for_numbers = shared or set(_WORDS).intersection(*numbers) or {"label", "text"}
+    labels = []
+    for gold, fit in zip(golds, fits, strict=True):
+        ways = for_numbers if _INDEX.fullmatch(gold.text) else shared or set(_WORDS)
+        labels.append(_choose(gold, {w: fit[w] for w in fit if w in ways}, reading))
+    return labels
 
 
 def _choose(gold: ChoiceGold, fit: dict[Way, str], reading: Reading) -> str:
+    if not fit:
+        raise gold.row.error(
+            f"the gold {quoted(gold.text)} is an index, but the file's golds do not all count "
+            "from 0 or all from 1. Correct the one that is out of range, or write letters."
+        )
     if len(set(fit.values())) == 1:
         return next(iter(fit.values()))
-    if gold.is_typed_text or not gold.text.isdecimal():
+    if gold.is_typed_text or not _INDEX.fullmatch(gold.text):
         for way in ("label", "text"):
             if way in fit:
                 return fit[way]
@@ -85,7 +89,7 @@ def _fits(gold: ChoiceGold) -> dict[Way, str]:
         matches = [label for label, t in zip(labels, texts, strict=True) if _loosely(t) == loose]
     if len(matches) == 1:
         fit["text"] = matches[0]
-    if index := re.fullmatch(r"([0-9]{1,2})(?:\.0)?", gold.text):
+    if index := _INDEX.fullmatch(gold.text):
         position = int(index[1])
         if "label" in fit:
             return fit
@@ -97,7 +101,8 @@ def _fits(gold: ChoiceGold) -> dict[Way, str]:
 
 
 def _as_label(text: str, options: Options) -> str | None:
-    text = re.sub(r"^([0-9]{1,2})\.0$", r"\1", _LATEX_TEXT.sub(r"\1", text))
+    text = unicodedata.normalize("NFKC", text)
+    text = text.removesuffix(".0") if _INDEX.fullmatch(text) else _LATEX_TEXT.sub(r"\1", text)
     if not (match := _LABEL.fullmatch(text)):
         return None
     label = match[1].upper()

@@ -9,7 +9,7 @@ from ppcv.core.datasets.limits import check_size
 from ppcv.core.errors import InputError, PpcvError
 
 _SOURCE = re.compile(r"hf:([\w.-]+/[\w.-]+)(?::([^:@]*)(?::([^:@]+))?)?(?:@(.+))?")
-_TIMEOUT_SECONDS = 30
+_CARD = "README.md"
 
 
 @dataclass(frozen=True)
@@ -48,25 +48,14 @@ def parse_source(source: str) -> HubSource | None:
 
 
 def download(source: HubSource) -> tuple[str, dict[str, Path]]:
-    """The commit, and the local copy of each data file at that commit."""
+    """The commit, and the local copy of each data file. Once fetched, a set loads offline."""
     # Imported here, since reading a local file should not wait for them.
     import httpx2
-    from huggingface_hub import HfApi, errors
+    from huggingface_hub import errors
 
     name = source.repository
-    api = HfApi()
     try:
-        info = api.dataset_info(
-            name, revision=source.revision, files_metadata=True, timeout=_TIMEOUT_SECONDS
-        )
-        sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-        configs = info.card_data.get("configs") if info.card_data else None
-        files = choose_files(name, sorted(sizes), configs or [], source.config, source.split)
-        check_size(sum(sizes[file] for file in files), f"The chosen split of hf:{name}")
-        return str(info.sha), {
-            file: Path(api.hf_hub_download(name, file, repo_type="dataset", revision=info.sha))
-            for file in files
-        }
+        return _download(source)
     except errors.GatedRepoError as error:
         raise InputError(
             f"hf:{name} is gated. Accept its terms on the Hub, then set HF_TOKEN."
@@ -79,11 +68,47 @@ def download(source: HubSource) -> tuple[str, dict[str, Path]]:
         raise InputError(
             f"hf:{name} has no revision {source.revision!r}. Give a commit, a tag or a branch."
         ) from error
-    except (OSError, httpx2.HTTPError, errors.XetDownloadError) as error:
-        # The error's own text can hold a signed address.
-        is_http = isinstance(error, errors.HfHubHTTPError)
-        cause = f"HTTP {error.response.status_code}" if is_http else type(error).__name__
+    except (
+        OSError,
+        httpx2.HTTPError,
+        errors.CachedRepoTreeNotFoundError,
+        errors.RevisionResolutionError,
+        errors.XetDownloadError,
+    ) as error:
         raise PpcvError(
-            f"Cannot fetch {name} from the Hugging Face Hub ({cause}). Check the network and "
-            "HF_HUB_OFFLINE, or download the set's data file elsewhere and give its path."
+            f"Cannot fetch {name} from the Hugging Face Hub ({_cause(error)}). Check the network "
+            "and HF_HUB_OFFLINE, or download the set's data file elsewhere and give its path."
         ) from error
+
+
+def _download(source: HubSource) -> tuple[str, dict[str, Path]]:
+    import huggingface_hub as hub
+
+    name = source.repository
+    api = hub.HfApi()
+    commit = api.resolve_revision(name, repo_type="dataset", revision=source.revision).resolved
+
+    def fetch(file: str) -> Path:
+        return Path(api.hf_hub_download(name, file, repo_type="dataset", revision=commit))
+
+    try:
+        tree = hub.get_cached_repo_tree(name, repo_type="dataset", revision=commit)
+    except hub.errors.CachedRepoTreeNotFoundError:
+        # A snapshot, even of the card alone, stores the commit's list of files.
+        api.snapshot_download(name, repo_type="dataset", revision=commit, allow_patterns=_CARD)
+        tree = hub.get_cached_repo_tree(name, repo_type="dataset", revision=commit)
+    sizes = {file.path: file.size for file in tree}
+    card = hub.metadata_load(fetch(_CARD)) if _CARD in sizes else None
+    configs = (card or {}).get("configs") or []
+    files = choose_files(name, sorted(sizes), configs, source.config, source.split)
+    check_size(sum(sizes[file] for file in files), f"The chosen split of hf:{name}")
+    return commit, {file: fetch(file) for file in files}
+
+
+def _cause(error: BaseException) -> str:
+    """The cause in a word or two. The error's own text can hold a signed address."""
+    cause = error.__cause__ or error
+    response = getattr(cause, "response", None)
+    if response is not None:
+        return f"HTTP {response.status_code}"
+    return getattr(cause, "strerror", None) or type(cause).__name__

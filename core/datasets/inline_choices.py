@@ -15,7 +15,7 @@ class Options(NamedTuple):
 _MARKER = re.compile(r"(?<!\S)([(\[]?)([A-Za-z]|[0-9]{1,2})([)\].:])(?:\s+|(?<=[)\]])(?=\w))")
 _FIRST_MARKER = re.compile(r"[Aa1][)\].:]")
 _HEADING = re.compile(r"(?:^|(?<=[\s]))(?:answer choices|choices|options):\Z", re.IGNORECASE)
-_ANSWER_CUE = re.compile(r"\n\s*answer:\Z", re.IGNORECASE)
+_ANSWER_CUE = re.compile(r"\n[ \t]*answer:\Z", re.IGNORECASE)
 _TASK = re.compile(r"(?:find|compute|calculate|prove|show|solve|determine|evaluate)\b", re.I)
 _SEQUENCES = {
     "A": list(string.ascii_uppercase),

@@ -12,7 +12,7 @@ _AMOUNT = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9., ']*[0-9])?)(?P<exponent>[eE][+-]?[0-9]{1,3})?"
     r"(?: ?[$€£¥])?(?P<unit> ?%| [^\W\d]\D*)?"
 )
-_DIGITS: dict[DecimalMark, re.Pattern[str]] = {
+_DIGITS: dict[str, re.Pattern[str]] = {
     mark: re.compile(
         rf"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?P<gap>[{group} '])[0-9]{{3}}(?:(?P=gap)[0-9]{{3}})*)"
         rf"(?:[{separator}](?P<fraction>[0-9]+))?"

@@ -38,13 +38,13 @@ QUESTION_COLUMNS = {
 }
 SCHEMA = pl.Schema(
     {
-        "question_id": pl.String,
-        "question": pl.String,
-        "gold": pl.String,
+        "question_id": pl.String(),
+        "question": pl.String(),
+        "gold": pl.String(),
         "choices": pl.List(pl.String),
         "labels": pl.List(pl.String),
         "paraphrases": pl.List(pl.String),
-        "extra": pl.String,
+        "extra": pl.String(),
     }
 )
 _CONTEXT_NAMES = ("body", "passage", "context")

@@ -21,8 +21,11 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n" ])"?[,;\t ]*(?=\n)', re.IGNORECASE
 
 def has_header(text: str, reading: Reading) -> bool:
     """Whether a text file is a table, as Excel's "Unicode Text" is."""
-    _, header = _choose_separator(text, reading)
-    return header is not None and (header.position == 0 or header.recognised > 1)
+    separator, header = _choose_separator(text, reading)
+    if header is None or header.recognised > 1:
+        return header is not None
+    names = _head(text, separator)[0].filled
+    return header.position == 0 and all(len(name.split()) <= 3 for name in names)
 
 
 def parse_delimited(text: str, name: str, reading: Reading) -> Table:

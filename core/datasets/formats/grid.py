@@ -35,7 +35,7 @@ def find_header(lines: Sequence[Line], reading: Reading) -> Header | None:
     candidates = []
     for position, line in enumerate(lines[: MAX_ROWS_ABOVE_HEADER + 1]):
         recognised = reading.recognise(line.filled)
-        if reading.required in recognised:
+        if reading.required in recognised and not _is_data(line, lines[:position]):
             candidates.append(Header(len(recognised), len(line.filled), position))
     return max(candidates, key=lambda header: header[:2], default=None)
 
@@ -71,6 +71,15 @@ def grid_table(
         values = {key: None if cells[index] == "" else cells[index] for index, key in names}
         table.rows.append(Row(place, line.number, values))
     return table
+
+
+def _is_data(line: Line, above: Sequence[Line]) -> bool:
+    """Whether a row under a header of unknown names merely has a cell such as "text"."""
+    cells = line.filled
+    has_values = any(
+        cell.isdecimal() or cell.endswith("?") or cell.count(" ") > 3 for cell in cells
+    )
+    return has_values and any(len(other.filled) >= len(cells) for other in above)
 
 
 def _used_width(line: Line) -> int:

@@ -1,12 +1,14 @@
 """Excel workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
 from typing import TYPE_CHECKING, Any
 
 from ppcv.core.datasets.cells import is_blank
 from ppcv.core.datasets.formats.grid import Line, find_header, grid_table
-from ppcv.core.datasets.limits import check_size
+from ppcv.core.datasets.limits import MAX_SHEET_CELLS, check_size
 from ppcv.core.datasets.table import DamagedCell, Reading, Table, listed, quoted
 from ppcv.core.errors import InputError
 
@@ -17,6 +19,8 @@ _DATE_PROBLEM = (
     "is a date or time, which is what Excel makes of 1/2 or 3:30. "
     "Format the column as Text and type the value again."
 )
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^>/]*>')
 _ERROR_PROBLEM = "is a spreadsheet error. Correct the cell or empty it."
 
 
@@ -26,11 +30,10 @@ def parse_workbook(data: bytes, name: str, reading: Reading) -> Table:
 
     try:
         if data.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                check_size(sum(part.file_size for part in archive.infolist()), f"{name}, unpacked,")
+            _check_archive(data, name)
         workbook = fastexcel.read_excel(data)
         sheets = {sheet: _lines(workbook, sheet) for sheet in _sheet_names(workbook, name, reading)}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, *_ARCHIVE_ERRORS) as error:
         raise InputError(
             f"{name} is not a readable workbook: it is damaged, has a password or is another "
             "kind of archive. Save it again as .xlsx or CSV."
@@ -51,6 +54,25 @@ def parse_workbook(data: bytes, name: str, reading: Reading) -> Table:
     if others := [other for other, lines in sheets.items() if lines and other != sheet]:
         table.notes.append(f"{name}: read the sheet {quoted(sheet)}, not {listed(others)}.")
     return table
+
+
+def _check_archive(data: bytes, name: str) -> None:
+    """A sheet is held as a full grid, so one stray value far away would take all memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_size(sum(part.file_size for part in archive.infolist()), f"{name}, unpacked,")
+        for part in archive.namelist():
+            if not part.startswith("xl/worksheets/"):
+                continue
+            column, last_row = b"", 0
+            for cell in _FILLED_CELL.finditer(archive.read(part)):
+                column = max(column, cell[1].rjust(3, b"@"))
+                last_row = max(last_row, int(cell[2]))
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
+            if width * last_row > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{name} has stray values as far as column {column.decode().lstrip('@')} and "
+                    f"row {last_row:,}, and the limit is {MAX_SHEET_CELLS:,} cells. Delete them."
+                )
 
 
 def _sheet_names(workbook: "ExcelReader", name: str, reading: Reading) -> list[str]:
