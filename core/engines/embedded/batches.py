@@ -1,0 +1,150 @@
+"""Running a set of rows through the model, one step at a time."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from ppcv.core.engines.embedded.attention import PackedStep, Slots, Span
+from ppcv.core.engines.embedded.prefixes import WORTH_SHARING, Prefix, PrefixCache, shared_length
+from ppcv.core.engines.embedded.rows import Row
+
+# Input tokens read in one step: enough to keep matrix products efficient, and it bounds the logits.
+_READ_PER_STEP = 512
+
+
+class Batch(Protocol):
+    rows: list[Row]
+
+    def has_room(self) -> bool: ...
+
+    def admit(self, row: Row) -> bool:
+        """Take the row in, unless it is better off waiting."""
+        ...
+
+    def step(self) -> None: ...
+
+    def remove(self, row: Row) -> None: ...
+
+
+class PackedBatch:
+    """Continuous batching with shared prefixes. A row's index in `rows` is its slot."""
+
+    def __init__(self, model: Any, *, max_rows: int, memory_bytes: int) -> None:
+        self.rows: list[Row] = []
+        self.has_window = False
+        self._model = model
+        self._max_rows = max_rows
+        self._slot_budget = memory_bytes // 2
+        self._slots = Slots()
+        self._prefixes = PrefixCache(memory_bytes // 2)
+
+    def has_room(self) -> bool:
+        unread = sum(max(0, row.input_length - row.fed) for row in self.rows)
+        longest = max((row.longest for row in self.rows), default=0)
+        needed = (len(self.rows) + 1) * longest * self._slots.bytes_per_token
+        return (
+            len(self.rows) < self._max_rows
+            and unread < _READ_PER_STEP
+            and needed <= self._slot_budget
+        )
+
+    def admit(self, row: Row) -> bool:
+        reusable = row.token_ids[: row.first_logit]
+        prefix, known = self._prefixes.find(reusable)
+        wanted = np.array(reusable, dtype=np.int64)
+        for other in self.rows:
+            is_reading = other.fed < other.input_length
+            if is_reading and (
+                shared_length(wanted, np.array(other.token_ids)) > known + WORTH_SHARING
+            ):
+                return False
+        self.rows.append(row)
+        self._reserve()
+        if prefix is not None:
+            self._slots.write(len(self.rows) - 1, prefix.layers, known)
+            row.fed = known
+        return True
+
+    def step(self) -> None:
+        self._reserve()
+        spans = self._plan_spans()
+        token_ids: list[int] = []
+        wanted: list[range] = []
+        for span in spans:
+            row = self.rows[span.slot]
+            token_ids += row.token_ids[span.start : span.start + span.count]
+            skipped = max(0, row.first_logit - span.start)
+            wanted.append(range(span.offset + skipped, span.offset + span.count))
+        device = self._model.device
+        packed_step = PackedStep(self._slots, spans, device)
+        indices = [index for indices in wanted for index in indices]
+        logits = self._model(
+            input_ids=torch.tensor([token_ids], device=device),
+            position_ids=packed_step.positions[None],
+            logits_to_keep=torch.tensor(indices, dtype=torch.long, device=device),
+            use_cache=False,
+            packed_step=packed_step,
+        ).logits[0]
+        self.has_window |= packed_step.has_window
+        for span, own in zip(spans, logits.float().split([len(r) for r in wanted]), strict=True):
+            row = self.rows[span.slot]
+            row.fed += span.count
+            if len(own):
+                row.consume(own)
+            if row.fed == row.input_length or (row.reply and row.is_trunk):
+                self._remember(span.slot)
+
+    def remove(self, row: Row) -> None:
+        slot, last = self.rows.index(row), self.rows.pop()
+        if last is not row:
+            self.rows[slot] = last
+            self._slots.write(slot, self._slots.read(len(self.rows), last.fed), last.fed)
+
+    def _reserve(self) -> None:
+        self._slots.reserve(len(self.rows), max(len(row.token_ids) for row in self.rows))
+
+    def _plan_spans(self) -> list[Span]:
+        spans, offset, allowance = [], 0, _READ_PER_STEP
+        for slot, row in enumerate(self.rows):
+            count = min(len(row.token_ids) - row.fed, max(1, allowance))
+            spans.append(Span(slot, row.fed, count, offset))
+            offset += count
+            allowance -= count - 1
+        return spans
+
+    def _remember(self, slot: int) -> None:
+        token_ids = self.rows[slot].token_ids[: self.rows[slot].fed]
+        if len(token_ids) > self._prefixes.find(token_ids)[1] + WORTH_SHARING:
+            layers = [layer.clone() for layer in self._slots.read(slot, len(token_ids))]
+            self._prefixes.add(Prefix(np.array(token_ids, dtype=np.int64), layers))
+
+
+class SingleBatch:
+    """One row at a time through the model's own cache, for models that cannot be packed."""
+
+    def __init__(self, model: Any) -> None:
+        self.rows: list[Row] = []
+        self._model = model
+        self._cache: Any = None
+
+    def has_room(self) -> bool:
+        return not self.rows
+
+    def admit(self, row: Row) -> bool:
+        self.rows.append(row)
+        return True
+
+    def step(self) -> None:
+        [row] = self.rows
+        start = 0 if self._cache is None else row.fed
+        cache = {} if self._cache is None else {"cache": self._cache}
+        token_ids = torch.tensor([row.token_ids[start:]], device=self._model.device)
+        output = self._model(input_ids=token_ids, use_cache=True, **cache)
+        self._cache = output.get("cache")
+        wanted = len(row.token_ids) - max(row.fed, row.first_logit)
+        row.fed = len(row.token_ids)
+        row.consume(output.logits[0, -wanted:].float())
+
+    def remove(self, row: Row) -> None:
+        self.rows, self._cache = [], None

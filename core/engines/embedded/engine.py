@@ -1,0 +1,113 @@
+"""The embedded engine: requests from every question meet in one batch, run by one thread."""
+
+import asyncio
+import queue
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+
+import torch
+
+from ppcv.core.engines.embedded.loading import choose_batch, find_revision, load_model
+from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopTokensRow
+from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
+from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.errors import PpcvError, QuestionError
+
+_DEFAULT_ROWS = 64
+
+
+class EmbeddedEngine:
+    def __init__(
+        self,
+        name: str,
+        *,
+        tokenizer: str | None = None,
+        device: str | None = None,
+        max_rows: int | None = None,
+    ) -> None:
+        model = load_model(name, device)
+        self.tokenizer = Tokenizer(tokenizer or name)
+        self.capacity = max_rows or _DEFAULT_ROWS
+        self.info = ModelInfo(
+            "embedded", name, find_revision(name), is_exact=model.dtype == torch.float32
+        )
+        config = model.config.get_text_config()
+        self._context_length: int | None = getattr(config, "max_position_embeddings", None)
+        stated = model.generation_config.eos_token_id
+        eos_ids = [*(stated if isinstance(stated, list) else [stated]), self.tokenizer.eos_token_id]
+        self._eos_ids = {token_id for token_id in eos_ids if token_id is not None}
+        self.batch = choose_batch(model, max_rows=self.capacity)
+        self._arrivals: queue.SimpleQueue[Row] = queue.SimpleQueue()
+        self._waiting: list[Row] = []
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="ppcv-model")
+        self._is_closed = False
+
+    async def generate(
+        self,
+        prompt: Prompt,
+        prefix: tuple[int, ...],
+        *,
+        max_tokens: int,
+        sampling: Sampling | None = None,
+    ) -> Reply:
+        row = GenerateRow([*prompt.token_ids, *prefix], max_tokens, sampling, self._eos_ids)
+        row.is_trunk = sampling is None and not prefix
+        return await self._run(row)
+
+    async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
+        return await self._run(ScoreRow(prompt.token_ids, continuation))
+
+    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
+        return await self._run(TopTokensRow([*prompt.token_ids, *prefix], count))
+
+    async def close(self) -> None:
+        self._is_closed = True
+        await asyncio.to_thread(self._thread.shutdown)
+
+    async def _run(self, row: Row) -> Reply:
+        if self._context_length and row.longest > self._context_length:
+            raise QuestionError(
+                f"The prompt and response need {row.longest} tokens, and the model's context "
+                f"holds {self._context_length}. Shorten the question or lower --max-tokens."
+            )
+        self._arrivals.put(row)
+        self._thread.submit(self._drain).add_done_callback(self._fail_rows_if_crashed)
+        return await asyncio.wrap_future(row.future)
+
+    @torch.inference_mode()
+    def _drain(self) -> None:
+        """Step until no row is left."""
+        while not self._is_closed:
+            self._admit()
+            if not self.batch.rows:
+                return
+            self.batch.step()
+            for row in [row for row in self.batch.rows if row.reply or row.future.cancelled()]:
+                self.batch.remove(row)
+                if row.reply and row.future.set_running_or_notify_cancel():
+                    row.future.set_result(row.reply)
+
+    def _admit(self) -> None:
+        while not self._arrivals.empty():
+            self._waiting.append(self._arrivals.get())
+        self._waiting = [row for row in self._waiting if not row.future.cancelled()]
+        for row in list(islice(self._waiting, self.capacity)):
+            if not self.batch.has_room():
+                return
+            if self.batch.admit(row):
+                self._waiting.remove(row)
+
+    def _fail_rows_if_crashed(self, drain: Future[None]) -> None:
+        cause = drain.exception()
+        if cause is None:
+            return
+        error = PpcvError(
+            f"The embedded model failed: {cause!r}. If it ran out of memory, lower "
+            "--concurrency; the same command resumes the run."
+        )
+        error.__cause__ = cause
+        rows, self._waiting = [*self.batch.rows, *self._waiting], []
+        self.batch.rows.clear()
+        for row in rows:
+            if row.future.set_running_or_notify_cancel():
+                row.future.set_exception(error)

@@ -1,0 +1,99 @@
+"""Loading a model, and choosing the fastest way of running it that gives its own results."""
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from ppcv.core.engines.embedded.attention import UnsupportedAttentionError, attend
+from ppcv.core.engines.embedded.batches import Batch, PackedBatch, SingleBatch
+from ppcv.core.engines.embedded.rows import ScoreRow
+from ppcv.core.engines.hub import explain_hub_errors, import_transformers
+from ppcv.core.errors import InputError
+
+_PACKED = "ppcv_packed"
+_TRIALS = (((11, 52, 23), (34, 45, 16, 27)), ((61, 12), (73, 14, 35)))
+
+
+def load_model(name: str, device_name: str | None) -> Any:
+    device = _choose_device(device_name)
+    transformers = import_transformers()
+    transformers.utils.logging.disable_progress_bar()
+    with explain_hub_errors(name, what="model"):
+        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            name,
+            dtype=torch.float32 if device.type == "cpu" else "auto",
+            output_loading_info=True,
+        )
+    if report["missing_keys"]:
+        raise InputError(
+            f"'{name}' lacks weights that a causal language model needs, such as "
+            f"{min(report['missing_keys'])}. Give --model a text-generation model."
+        )
+    try:
+        return model.to(device).eval()
+    except (AssertionError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot put '{name}' on {device}: {str(error).splitlines()[0]}. "
+            "Set PPCV_DEVICE=cpu, or choose a smaller model."
+        ) from error
+
+
+def find_revision(name: str) -> str | None:
+    """The Hub commit that was loaded. A folder has none."""
+    if Path(name).is_dir():
+        return None
+    config = import_transformers().utils.cached_file(name, "config.json", local_files_only=True)
+    return Path(config).parent.name
+
+
+def choose_batch(model: Any, *, max_rows: int) -> Batch:
+    """Pack rows if a trial shows that this model then gives its usual probabilities."""
+    expected = _run_trials(SingleBatch(model))
+    usual_attention = model.config._attn_implementation
+    import_transformers().AttentionInterface.register(_PACKED, attend)
+    packed = PackedBatch(model, max_rows=max_rows, memory_bytes=_free_memory(model.device) // 2)
+    tolerance = 1e-3 if model.dtype == torch.float32 else 0.25
+    try:
+        model.set_attn_implementation(_PACKED)
+        agrees = torch.allclose(_run_trials(packed), expected, rtol=0, atol=tolerance)
+    except (UnsupportedAttentionError, TypeError, ValueError, RuntimeError):
+        agrees = False
+    # A trial is too short to show these, and some models apply them only through their mask.
+    config = model.config.get_text_config()
+    layer_types = getattr(config, "layer_types", None) or ["sliding_attention"]
+    needs_window = getattr(config, "sliding_window", None) and "sliding_attention" in layer_types
+    needs_chunks = getattr(config, "attention_chunk_size", None)
+    if agrees and not needs_chunks and (packed.has_window or not needs_window):
+        return packed
+    model.set_attn_implementation(usual_attention)
+    return SingleBatch(model)
+
+
+@torch.inference_mode()
+def _run_trials(batch: Batch) -> torch.Tensor:
+    rows = [ScoreRow(prompt, continuation) for prompt, continuation in _TRIALS]
+    waiting = list(rows)
+    while waiting or batch.rows:
+        waiting = [row for row in waiting if not (batch.has_room() and batch.admit(row))]
+        batch.step()
+        for row in [row for row in batch.rows if row.reply]:
+            batch.remove(row)
+    return torch.tensor([p for row in rows if row.reply for p in row.reply.probabilities]).log()
+
+
+def _choose_device(name: str | None) -> torch.device:
+    if name is None:
+        accelerator = torch.accelerator.current_accelerator(check_available=True)
+        return accelerator or torch.device("cpu")
+    try:
+        return torch.device(name)
+    except RuntimeError as error:
+        raise InputError(f"Bad setting 'device': '{name}'. Use cpu, cuda or mps.") from error
+
+
+def _free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return psutil.virtual_memory().available

@@ -1,0 +1,84 @@
+"""One request as a row of the batch: which logits it needs, and what it makes of them."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import Future
+
+import torch
+
+from ppcv.core.engines.protocol import Reply, Sampling
+
+
+class Row(ABC):
+    def __init__(self, token_ids: list[int], *, first_logit: int, longest: int) -> None:
+        self.token_ids = token_ids
+        # Logits are computed from this index on; what comes before may be read from a cache.
+        self.first_logit = first_logit
+        self.longest = longest
+        self.input_length = len(token_ids)
+        self.fed = 0
+        # Later requests will branch off what this row generates.
+        self.is_trunk = False
+        self.reply: Reply | None = None
+        self.future: Future[Reply] = Future()
+
+    @abstractmethod
+    def consume(self, logits: torch.Tensor) -> None:
+        """Take the next logits, one line a token, and set `reply` once finished."""
+
+
+class GenerateRow(Row):
+    def __init__(
+        self, token_ids: list[int], max_tokens: int, sampling: Sampling | None, eos_ids: set[int]
+    ) -> None:
+        length = len(token_ids)
+        super().__init__(token_ids, first_logit=length - 1, longest=length + max_tokens)
+        self._sampling = sampling
+        self._eos_ids = eos_ids
+        self._probabilities: list[float | None] = []
+        # A generator of its own, so that a sample does not depend on the rest of the batch.
+        self._generator = torch.Generator().manual_seed(sampling.seed) if sampling else None
+
+    def consume(self, logits: torch.Tensor) -> None:
+        probabilities = logits[0].softmax(-1)
+        if self._sampling is None:
+            token_id = int(logits[0].numpy(force=True).argmax())
+        else:
+            top = logits[0].topk(min(self._sampling.top_k, logits.shape[1]))
+            weights = (top.values.cpu() / self._sampling.temperature).softmax(-1)
+            token_id = int(top.indices[int(weights.multinomial(1, generator=self._generator))])
+        self.token_ids.append(token_id)
+        self._probabilities.append(float(probabilities[token_id]))
+        has_ended = token_id in self._eos_ids
+        if has_ended or len(self.token_ids) == self.longest:
+            generated = self.token_ids[self.input_length :]
+            self.reply = Reply(generated, self._probabilities, "eos" if has_ended else "length")
+
+
+class ScoreRow(Row):
+    def __init__(self, prompt_ids: tuple[int, ...], continuation: tuple[int, ...]) -> None:
+        token_ids = [*prompt_ids, *continuation[:-1]]
+        super().__init__(token_ids, first_logit=len(prompt_ids) - 1, longest=len(token_ids))
+        self._continuation = list(continuation)
+        self._expected: list[float | None] = []
+        self._top_ids: list[int] = []
+        self._top: list[float] = []
+
+    def consume(self, logits: torch.Tensor) -> None:
+        probabilities = logits.softmax(-1)
+        expected = self._continuation[len(self._expected) :][: len(logits)]
+        top = probabilities.max(-1)
+        self._expected += probabilities[list(range(len(expected))), expected].tolist()
+        self._top_ids += top.indices.tolist()
+        self._top += top.values.tolist()
+        if len(self._expected) == len(self._continuation):
+            self.reply = Reply(self._continuation, self._expected, None, self._top_ids, self._top)
+
+
+class TopTokensRow(Row):
+    def __init__(self, token_ids: list[int], count: int) -> None:
+        super().__init__(token_ids, first_logit=len(token_ids) - 1, longest=len(token_ids))
+        self._count = count
+
+    def consume(self, logits: torch.Tensor) -> None:
+        top = logits[0].softmax(-1).topk(min(self._count, logits.shape[1]))
+        self.reply = Reply(top.indices.tolist(), top.values.tolist())
