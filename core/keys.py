@@ -1,0 +1,36 @@
+"""Content hashes and ids. Hashes are stored, so they must never depend on the process."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+
+_RUN_ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+def content_key(*parts: Any) -> str:
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def question_key(text: str, choices: Sequence[str] | None) -> str:
+    """Names a question by what it asks, whatever its id, file or gold."""
+    return content_key(text, list(choices or ()))
+
+
+def derive_seed(*parts: Any) -> int:
+    return int(content_key(*parts)[:8], 16) >> 1
+
+
+def new_attempt_id() -> str:
+    """A UUID that sorts by time, so that DuckDB can skip the tokens of other runs."""
+    digits = f"{time.time_ns():016x}{secrets.token_hex(8)}"
+    return "-".join(digits[a:b] for a, b in ((0, 8), (8, 12), (12, 16), (16, 20), (20, 32)))
+
+
+def new_run_id() -> str:
+    """Eight characters that sort by time: DuckDB skips rows by a text's first eight bytes."""
+    number = int(time.time() * 256)
+    return "".join(_RUN_ID_ALPHABET[(number >> shift) & 31] for shift in range(35, -1, -5))

@@ -1,0 +1,155 @@
+"""A run's record: starting it, resuming it, ending it and finding it by name."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+from filelock import BaseFileLock, FileLock, Timeout
+
+from ppcv.core.errors import InputError
+from ppcv.core.keys import new_run_id
+from ppcv.core.store.database import Database
+from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row
+from ppcv.core.store.views import create_view
+
+_JSON_TYPES = {"BOOLEAN": "boolean", "BIGINT": "bigint", "DOUBLE": "double"}
+
+
+class RunRecord:
+    """A started run. Its lock file tells other processes that it is alive."""
+
+    def __init__(self, database: Database, description: Mapping[str, Any]) -> None:
+        """Resume the unfinished run with this description's fingerprint, or start a new one."""
+        self._database = database
+        with database.write() as connection:
+            _mark_dead_runs(connection, database)
+            unfinished = _find_unfinished(connection, description["fingerprint"])
+            self.is_resumed = unfinished is not None
+            self.run_id = unfinished or _insert_run(connection, description)
+            if self.is_resumed:
+                _reopen(connection, self.run_id)
+            self._lock = _run_lock(database, self.run_id)
+            self._lock.acquire()
+
+    def finished_question_ids(self) -> pl.Series:
+        query = "select question_id from store.questions where run_id = ?"
+        return self._database.query(query, [self.run_id])["question_id"]
+
+    def disown_attempts(self) -> None:
+        """Keep this run's attempts out of the cache, and the run itself from being resumed."""
+        with self._database.write() as connection:
+            for change in (
+                "store.attempts set cache_key = null",
+                "store.runs set fingerprint = ''",
+            ):
+                connection.execute(f"update {change} where run_id = ?", [self.run_id])
+
+    def end(self, status: str, message: str | None, *, timeout: float | None = None) -> None:
+        with self._database.write(timeout=timeout) as connection:
+            connection.execute(
+                "update store.runs set status = ?, message = ?, finished_at = now() where run_id = ?",
+                [status, message, self.run_id],
+            )
+
+    def release(self) -> None:
+        self._lock.release()
+        (self._database.pending / f"{self.run_id}.lock").unlink(missing_ok=True)
+
+
+def find_run(database: Database, name: str) -> Row:
+    """The run that an id, a tag or `latest` names; of several with one tag, the newest."""
+    found = database.query(
+        "select * from runs where $name in (run_id, tag, 'latest')"
+        " order by run_id = $name desc, started_at desc limit 1",
+        {"name": name},
+    )
+    if found.is_empty():
+        raise InputError(f"There is no run '{name}' in {database.path}. `ppcv runs` lists them.")
+    run = found.row(0, named=True)
+    return {**run, "settings": json.loads(run["settings"])}
+
+
+def is_alive(database: Database, run_id: str) -> bool:
+    if not (database.pending / f"{run_id}.lock").exists():
+        return False
+    try:
+        with _run_lock(database, run_id).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def register_extra_columns(database: Database, questions: pl.DataFrame) -> None:
+    """Show a file's own columns in the questions view. A type only ever widens."""
+    with database.write() as connection:
+        connection.register("arrivals", questions.select("extra").unique().to_arrow())
+        found = connection.sql(
+            "select key, list(distinct type) from arrivals, json_each(extra::json)"
+            " where type != 'NULL' group by key order by min(id), key"
+        ).fetchall()
+        known = dict(connection.sql("select name, type from store.extra_columns").fetchall())
+        widened = dict(known)
+        for name, json_types in found:
+            types = {_JSON_TYPES.get(kind.replace("UBIG", "BIG"), "varchar") for kind in json_types}
+            types |= {known[name]} if name in known else set()
+            is_numeric = types == {"bigint", "double"}
+            widened[name] = (
+                types.pop() if len(types) == 1 else "double" if is_numeric else "varchar"
+            )
+        if widened != known:
+            connection.execute("delete from store.extra_columns")
+            connection.executemany("insert into store.extra_columns values (?, ?)", widened.items())
+            create_view(connection, "questions")
+
+
+def _run_lock(database: Database, run_id: str) -> BaseFileLock:
+    return FileLock(database.pending / f"{run_id}.lock", thread_local=False)
+
+
+def _mark_dead_runs(connection: DuckDBPyConnection, database: Database) -> None:
+    running = connection.sql("select run_id from store.runs where status = 'running'").fetchall()
+    for (run_id,) in running:
+        if not is_alive(database, run_id):
+            connection.execute(
+                "update store.runs set status = 'interrupted' where run_id = ?", [run_id]
+            )
+
+
+def _find_unfinished(connection: DuckDBPyConnection, fingerprint: str) -> str | None:
+    """Only the newest start counts: an older failure was superseded by what followed it."""
+    newest = connection.execute(
+        "select run_id, status = 'complete' or tokens_dropped_at is not null from store.runs"
+        " where fingerprint = ? and status != 'running' order by started_at desc limit 1",
+        [fingerprint],
+    ).fetchone()
+    return None if newest is None or newest[1] else str(newest[0])
+
+
+def _insert_run(connection: DuckDBPyConnection, description: Mapping[str, Any]) -> str:
+    taken = {run_id for (run_id,) in connection.sql("select run_id from store.runs").fetchall()}
+    while (run_id := new_run_id()) in taken:
+        pass
+    values = {**description, "run_id": run_id}
+    connection.execute(
+        f"insert into store.runs ({', '.join(values)}, status, started_at)"
+        f" values ({', '.join('?' * len(values))}, 'running', now())",
+        list(values.values()),
+    )
+    return run_id
+
+
+def _reopen(connection: DuckDBPyConnection, run_id: str) -> None:
+    """Failed questions lose their rows and are done again; their attempts stay."""
+    for table in reversed((*EVIDENCE, *DECISIONS)):
+        connection.execute(
+            f"delete from store.{table} where run_id = $run_id and question_id in ("
+            " select question_id from store.questions where run_id = $run_id and error is not null)",
+            {"run_id": run_id},
+        )
+    connection.execute(
+        "update store.runs set status = 'running', message = null, finished_at = null"
+        " where run_id = ?",
+        [run_id],
+    )

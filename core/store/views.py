@@ -1,0 +1,122 @@
+"""The files in sql/ as views, with the comments that their headers give."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from graphlib import TopologicalSorter
+from importlib.resources import files
+
+from duckdb import DuckDBPyConnection
+
+from ppcv.core.keys import content_key
+
+_SQL = files("ppcv.sql")
+_COLUMN_COMMENT = re.compile(r"--   (\w+): (.+)")
+_REFERENCE = re.compile(r"\b(?:from|join) ([\w.]+)")
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    query: str
+
+    @property
+    def is_public(self) -> bool:
+        return "." not in self.name
+
+    @property
+    def grain(self) -> str:
+        return self.query.splitlines()[0].removeprefix("-- ")
+
+    @property
+    def comments(self) -> dict[str, str]:
+        return tomllib.loads(read_sql("columns.toml")) | dict(_COLUMN_COMMENT.findall(self.query))
+
+    @property
+    def references(self) -> set[str]:
+        return set(_REFERENCE.findall(re.sub(r"--.*", "", self.query)))
+
+
+@cache
+def read_sql(path: str) -> str:
+    return _SQL.joinpath(path).read_text(encoding="utf-8")
+
+
+def list_sql(folder: str) -> list[str]:
+    """The names of a folder's SQL files, without the suffix."""
+    names = (entry.name for entry in _SQL.joinpath(folder).iterdir())
+    return sorted(name.removesuffix(".sql") for name in names if name.endswith(".sql"))
+
+
+@cache
+def all_views() -> dict[str, View]:
+    return {
+        prefix + name: View(prefix + name, read_sql(f"{folder}/{name}.sql"))
+        for folder, prefix in (("views", ""), ("views/rule", "rule."))
+        for name in list_sql(folder)
+    }
+
+
+def public_views() -> list[str]:
+    return [name for name, view in all_views().items() if view.is_public]
+
+
+def with_dependencies(names: Iterable[str]) -> list[View]:
+    """These views and those they read, each after what it needs."""
+    views, needs, unvisited = all_views(), {}, list(names)
+    while unvisited:
+        name = unvisited.pop()
+        needs[name] = sorted(views[name].references & views.keys() - {name})
+        unvisited += needs[name]
+    return [views[name] for name in TopologicalSorter(needs).static_order()]
+
+
+@cache
+def views_digest() -> str:
+    queries = [view.query for view in all_views().values()]
+    return content_key(queries, read_sql("statistics.sql"), read_sql("columns.toml"))
+
+
+def create_views(connection: DuckDBPyConnection) -> None:
+    connection.execute("create schema if not exists rule; create schema if not exists stats")
+    connection.execute(read_sql("statistics.sql"))
+    for view in with_dependencies(all_views()):
+        create_view(connection, view.name)
+    connection.execute("delete from store.view_digest")
+    connection.execute("insert into store.view_digest values (?)", [views_digest()])
+
+
+def create_view(connection: DuckDBPyConnection, name: str) -> None:
+    view = all_views()[name]
+    query = _with_extra_columns(connection, view.query) if name == "questions" else view.query
+    connection.execute(f"create or replace view {name} as {query}")
+    if view.is_public:
+        comments = view.comments
+        connection.execute(f"comment on view {name} is {_literal(view.grain)}")
+        for column in connection.sql(f"select * from {name}").columns:
+            comment = _literal(comments.get(column, "A column of the question file."))
+            connection.execute(f"comment on column {name}.{_identifier(column)} is {comment}")
+
+
+def _with_extra_columns(connection: DuckDBPyConnection, query: str) -> str:
+    taken = {column.lower() for column in connection.sql(query).columns}
+    columns = ["*"]
+    extras = connection.execute("select name, type from store.extra_columns order by rowid")
+    for name, sql_type in extras.fetchall():
+        alias = name or "_"
+        while alias.lower() in taken:
+            alias += "_"
+        taken.add(alias.lower())
+        pointer = _literal("/" + name.replace("~", "~0").replace("/", "~1"))
+        columns.append(f"(extra ->> {pointer})::{sql_type} as {_identifier(alias)}")
+    return f"select {', '.join(columns)} from ({query})"
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,27 @@
+-- Statistics that the views and comparisons share. `side` is -1 for a lower end and 1 for an upper.
+
+create or replace macro stats.z95() as 1.959963984540054::double;
+
+create or replace macro stats.wilson_bound(successes, trials, side) as
+case when trials > 0 then least(1, greatest(0, (
+    successes + stats.z95() ** 2 / 2
+    + side * stats.z95() * sqrt(successes * (trials - successes) / trials + stats.z95() ** 2 / 4)
+) / (trials + stats.z95() ** 2))) end;
+
+-- Agresti and Min's interval for a difference of paired proportions: Wald's, after adding a half
+-- to each of the four cells. Unlike Wald's, it has a width even when no question flipped.
+create or replace macro stats.paired_bound(fixed, broken, pairs, side) as
+case when pairs > 0 then least(1, greatest(-1, (
+    fixed - broken
+    + side * stats.z95() * sqrt(fixed + broken + 1 - (fixed - broken) ** 2 / (pairs + 2))
+) / (pairs + 2))) end;
+
+-- The exact two-sided McNemar test: a fair binomial over the questions that flipped.
+create or replace macro stats.mcnemar_p(fixed, broken) as
+least(1, 2 * list_sum([
+    exp(
+        lgamma(fixed + broken + 1) - lgamma(k + 1) - lgamma(fixed + broken - k + 1)
+        - (fixed + broken) * ln(2)
+    )
+    for k in range(least(fixed, broken) + 1)
+]));

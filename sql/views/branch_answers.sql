@@ -1,0 +1,21 @@
+-- One row per run, question, branch and variant that was rolled out.
+--   token: The token that starts the branch.
+--   text: The whole response, the shared start of the path included.
+--   agrees: The answer equals variant 0's on this branch.
+select
+    run_id,
+    question_id,
+    branch,
+    responses.variant,
+    candidates.position,
+    candidates.token,
+    responses.text,
+    responses.answer,
+    responses.agrees,
+    responses.is_correct,
+    responses.finish_reason,
+    responses.generated_tokens,
+    responses.is_retokenized
+from store.responses
+inner join store.candidates using (run_id, question_id, method, branch)
+where method = 'ppcv'

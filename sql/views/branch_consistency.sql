@@ -1,0 +1,20 @@
+-- One row per run, question and branch, as the rule in sql/views/rule/branch_scores.sql scored it.
+--   token: The token that starts the branch.
+--   answer: Variant 0's answer on this branch.
+--   max_consistency: The consistency if every skipped cell agreed.
+--   is_winner: This branch gave the final answer.
+select
+    run_id,
+    question_id,
+    branch_scores.branch,
+    candidates.token,
+    branch_scores.answer,
+    branch_scores.consistency,
+    branch_scores.weight / 1e9 as weighted_consistency,
+    branch_scores.max_consistency,
+    branch_scores.max_consistency > branch_scores.consistency as is_bound,
+    branch_scores.branch is not distinct from verdicts.branch as is_winner
+from store.branch_scores
+inner join store.candidates using (run_id, question_id, method, branch)
+inner join store.verdicts using (run_id, question_id, method)
+where method = 'ppcv'

@@ -1,0 +1,23 @@
+-- One row per run, question, branch and variant, rolled out or not.
+--   is_skipped: The search did not roll this cell out. That is not a missing answer.
+--   token: The token that starts the branch.
+--   agrees: The answer equals variant 0's on this branch.
+with variants as (
+    select run_id, question_id, variant from store.weights
+    union all
+    select run_id, question_id, 0 as variant from store.questions
+)
+
+select
+    run_id,
+    question_id,
+    branch,
+    variant,
+    candidates.token,
+    responses.text is null as is_skipped,
+    responses.answer,
+    responses.agrees
+from store.candidates
+inner join variants using (run_id, question_id)
+left join store.responses using (run_id, question_id, method, branch, variant)
+where candidates.method = 'ppcv'

@@ -1,0 +1,23 @@
+-- One row per run that has gold answers.
+--   auroc: The chance that a correct answer has more confidence than an incorrect one, ties counting half.
+with levels as (
+    select
+        run_id,
+        coalesce(confidence, 0) as confidence,
+        count(*) filter (is_correct) as correct,
+        count(*) filter (not is_correct) as incorrect
+    from final_answers
+    where is_correct is not null
+    group by run_id, coalesce(confidence, 0)
+),
+
+ranked as (
+    select
+        *,
+        sum(incorrect) over (partition by run_id order by confidence) - incorrect / 2 as beaten
+    from levels
+)
+
+select run_id, sum(correct * beaten) / nullif(sum(correct) * sum(incorrect), 0) as auroc
+from ranked
+group by run_id

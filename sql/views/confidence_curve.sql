@@ -1,0 +1,26 @@
+-- One row per run and level of confidence. A question with no confidence counts as 0.
+--   confidence: Consistency over usable paraphrases.
+--   questions: Questions at this level.
+--   accuracy: Accuracy at this level.
+--   coverage: The share of questions answered when abstaining below this level.
+--   selective_accuracy: Accuracy on those answered.
+with levels as (
+    select
+        run_id,
+        coalesce(confidence, 0) as confidence,
+        count(*) as questions,
+        count(is_correct) as graded,
+        count(*) filter (is_correct) as correct
+    from final_answers
+    group by run_id, coalesce(confidence, 0)
+)
+
+select
+    run_id,
+    confidence,
+    questions,
+    correct / nullif(graded, 0) as accuracy,
+    sum(questions) over answered / sum(questions) over (partition by run_id) as coverage,
+    sum(correct) over answered / nullif(sum(graded) over answered, 0) as selective_accuracy
+from levels
+window answered as (partition by run_id order by confidence desc)

@@ -1,0 +1,6 @@
+-- One row per run, question and method.
+--   answer: The answer that the method chose.
+--   generated_tokens: What the method would generate alone, cached or not.
+--   prompt_tokens: What the method would send alone, before any prefix caching.
+select run_id, question_id, method, answer, is_correct, verdict, generated_tokens, prompt_tokens
+from store.verdicts

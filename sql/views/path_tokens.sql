@@ -1,0 +1,11 @@
+-- One row per run, question and position of the path, its end-of-sequence token included.
+select
+    calls.run_id,
+    calls.question_id,
+    tokens.token_index as position,
+    tokens.token_id,
+    tokens.token,
+    tokens.probability
+from store.calls
+inner join store.tokens using (attempt_id)
+where calls.stage = 'solve'
