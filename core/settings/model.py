@@ -2,10 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ppcv.core.settings.prompts import Prompts, Section
 
@@ -41,6 +41,12 @@ class ModelSettings(Section):
     # The name of the variable that holds the key, never the key.
     api_key_env: str = "PPCV_API_KEY"
 
+    @property
+    def embedded_name(self) -> str:
+        name = self.model or DEFAULT_MODEL
+        folder = Path(name).expanduser()
+        return str(folder.resolve()) if folder.is_dir() else name
+
     @field_validator("server")
     @classmethod
     def _are_plain_urls(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
@@ -69,7 +75,7 @@ class Settings(ModelSettings):
     limit: int | None = Field(None, ge=1)
     sample: bool = False
     seed: int = Field(0, ge=0)
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     encoding: str | None = None
     sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
@@ -81,7 +87,7 @@ class Settings(ModelSettings):
     paraphrase_attempts: int = Field(3, ge=1, le=20)
     paraphrase_temperature: float = Field(0.8, gt=0, le=2)
     paraphraser: ModelSettings | None = None
-    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     max_tokens: int = Field(1024, ge=1)
     critical_tokens: int = Field(1, ge=1, le=16)
     fork_before_answer: bool = False
@@ -110,3 +116,25 @@ class Settings(ModelSettings):
     device: str | None = None
     # "local", or a Ray cluster's address.
     ray: str | None = None
+
+    @field_validator("baseline")
+    @classmethod
+    def _each_once(cls, names: tuple[Baseline, ...]) -> tuple[Baseline, ...]:
+        return tuple(name for name in BASELINES if name in names)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        needs_ppcv = set(self.baseline) - ({"self-consistency"} if self.samples else set())
+        if self.method == "cot" and needs_ppcv:
+            raise ValueError(
+                "With --method cot, the only baseline is self-consistency with --samples. "
+                "Drop --method cot or the baseline."
+            )
+        if self.ray and not self.server:
+            raise ValueError("--ray spreads the calls to a server. Add --server, or drop --ray.")
+        if self.ray and self.run_budget:
+            raise ValueError("--run-budget is counted in one process. Drop it, or drop --ray.")
+        return self
+
+    def paraphrases_wanted(self, *, is_multiple_choice: bool) -> int:
+        return self.paraphrases or (3 if is_multiple_choice else 4)

@@ -34,7 +34,10 @@ class PromptTemplate(Section):
 
 
 class MathPrompt(PromptTemplate):
-    template: str = "{question}\n\nSolve this step by step, and put the final answer in \\boxed{}."
+    template: str = (
+        "Solve the problem, showing your working briefly. "
+        'End with "The answer is" and the answer.\n\n{question}'
+    )
 
 
 class ChoicePrompt(PromptTemplate):

@@ -86,5 +86,7 @@ def _describe(model: type[BaseModel], problem: Mapping[str, Any], where: str) ->
         remedy = f"Did you mean '{close[0]}'?" if close else "See docs/settings.md for the list."
         return f"There is no setting '{name}'. {remedy}"
     cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if not problem["loc"]:
+        return str(cause)
     places = "ppcv.toml" if "." in name else f"its flag, PPCV_{name.upper()} or ppcv.toml"
     return f"Bad setting '{name}': {cause}. Correct it in {places}."

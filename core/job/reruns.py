@@ -1,0 +1,168 @@
+"""What a rerun takes from its parent, and which changes it refuses."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ppcv.core.errors import InputError
+from ppcv.core.job.intake import Order, correct, settle
+from ppcv.core.settings import STAGES, Settings, Stage, given_values, load_settings, validate
+from ppcv.core.store import Database
+from ppcv.core.store.runs import find_run
+from ppcv.core.store.tables import Row
+
+# The first stage whose results each setting can change.
+_OWNERS: dict[Stage, tuple[str, ...]] = {
+    "paraphrase": (
+        *("method", "seed", "paraphrases", "paraphrase_attempts", "paraphrase_temperature"),
+        *("paraphraser", "embedding_model", "prompts.chat_options"),
+        *("prompts.math_paraphrase", "prompts.choice_paraphrase"),
+    ),
+    "solve": ("max_tokens", "prompts.math", "prompts.choice"),
+    "probe": ("critical_tokens", "fork_before_answer"),
+    "candidates": ("top_k", "min_candidate_probability"),
+    "rollout": ("search", "question_budget", "baseline", "samples", "sample_temperature"),
+    "decide": ("weight_lambda", "extractor", "corrections"),
+}
+_OWNER = {name: stage for stage, names in _OWNERS.items() for name in names}
+_DATASET_SETTINGS = ("limit", "sample", "columns", "encoding", "sheet", "decimal")
+_MODEL_SETTINGS = ("model", "tokenizer", "adapter", "model_version")
+# These describe one invocation, so a rerun never inherits them.
+_OWN_SETTINGS = ("db", "tag", "fresh", "run_budget", "ray", "lock_timeout", "device")
+# These have no flag, or name files that the user edits, so ppcv.toml is how they are changed.
+_FROM_CONFIG = (
+    *("prompts", "paraphraser", "paraphrase_attempts", "paraphrase_temperature"),
+    *("embedding_model", "sample_temperature", "weight_lambda", "extractor", "corrections"),
+    *("request_timeout", "outage_timeout", "canary_tolerance"),
+)
+
+_PARENT_QUESTIONS = """
+select
+    questions.* exclude (gold, file_gold, is_excluded, correction),
+    questions.file_gold as gold,
+    given.paraphrases
+from store.questions
+left join (
+    select question_id, list(text order by attempt) as paraphrases
+    from store.paraphrases
+    where run_id = $run_id and source = 'file'
+    group by question_id
+) as given using (question_id)
+where run_id = $run_id
+order by ordinal
+"""
+
+
+def order_rerun(run: str, stage: str, config: str | Path | None, flags: dict[str, Any]) -> Order:
+    if stage not in STAGES:
+        raise InputError(f"There is no stage '{stage}'. The stages are {', '.join(STAGES)}.")
+    flags = {name: value for name, value in flags.items() if value is not None}
+    if flags.get("fresh"):
+        raise InputError("A rerun reuses its parent's attempts. For --fresh, use `ppcv run`.")
+    here = load_settings(config, **{n: flags.get(n) for n in ("db", "lock_timeout")})
+    database = Database(here.db, lock_timeout=here.lock_timeout)
+    parent = find_run(database, run)
+    questions = database.query(_PARENT_QUESTIONS, {"run_id": parent["run_id"]})
+    _check_parent(parent, stage, questions.height)
+
+    given = given_values(config, **flags)
+    inherited = validate(Settings, {**parent["settings"], "ray": None}).model_dump(mode="json")
+    values = {name: value for name, value in inherited.items() if name not in _OWN_SETTINGS}
+    values |= {name: given[name] for name in (*_OWN_SETTINGS, *flags) if name in given}
+    values |= _config_changes(given, inherited, stage, skipping=flags)
+    settings = settle(validate(Settings, {**values, "fresh": False}))
+    changes = _changes(inherited, settings.model_dump(mode="json"))
+    for name in changes:
+        _check_change(name, parent, stage, settings)
+    return Order(
+        settings,
+        parent["dataset"],
+        parent["dataset_revision"],
+        correct(questions, settings),
+        parent=parent,
+        rerun_stage=stage,
+        changes=changes,
+    )
+
+
+def parent_frames(
+    database: Database, run_id: str, question_ids: list[str]
+) -> dict[str, pl.DataFrame]:
+    """What the parent's stages found for these questions, to be decided again."""
+    with database.read() as connection:
+        return {
+            table: connection.sql(
+                f"select * from store.{table}"
+                " where run_id = ? and question_id in (select unnest(?::varchar[]))",
+                params=[run_id, question_ids],
+            ).pl()
+            for table in ("calls", "paraphrases", "forks", "candidates", "responses")
+        }
+
+
+def _check_parent(parent: Row, stage: str, finished: int) -> None:
+    if finished < parent["questions"]:
+        raise InputError(
+            f"Run {parent['run_id']} has finished {finished} of {parent['questions']} questions. "
+            "Resume it by running its command again, then rerun it."
+        )
+    if parent["tokens_dropped_at"] and stage != "decide":
+        raise InputError(
+            f"The tokens of run {parent['run_id']} were dropped, so only --stage decide can be "
+            "rerun. For the other stages, use `ppcv run`."
+        )
+
+
+def _config_changes(
+    given: Row, inherited: Row, stage: Stage, *, skipping: Mapping[str, Any]
+) -> Row:
+    """Values from ppcv.toml that concern this stage or a later one. Earlier ones stay the parent's."""
+    names = [name for name in _FROM_CONFIG if name in given and name not in skipping]
+    configured = validate(Settings, {n: given[n] for n in names}).model_dump(mode="json")
+    changes = {name: configured[name] for name in names if not _is_earlier(name, stage)}
+    if "prompts" in changes:
+        changes["prompts"] = inherited["prompts"] | {
+            name: configured["prompts"][name]
+            for name in dict(given["prompts"])
+            if not _is_earlier(f"prompts.{name}", stage)
+        }
+    return changes
+
+
+def _changes(before: Row, after: Row) -> dict[str, tuple[Any, Any]]:
+    old = dict(_flatten(before))
+    return {
+        name: (old[name], new)
+        for name, new in _flatten(after)
+        if name not in _OWN_SETTINGS and new != old[name]
+    }
+
+
+def _flatten(settings: Row) -> Iterator[tuple[str, Any]]:
+    yield from ((name, value) for name, value in settings.items() if name != "prompts")
+    yield from ((f"prompts.{name}", value) for name, value in settings["prompts"].items())
+
+
+def _is_earlier(name: str, stage: Stage) -> bool:
+    return name in _OWNER and STAGES.index(_OWNER[name]) < STAGES.index(stage)
+
+
+def _check_change(name: str, parent: Row, stage: Stage, settings: Settings) -> None:
+    if name in _DATASET_SETTINGS:
+        raise InputError(f"A rerun keeps its parent's questions. To change {name}, use `ppcv run`.")
+    if name in _MODEL_SETTINGS and (name != "model" or settings.model != parent["model"]):
+        raise other_model_error(parent)
+    if _is_earlier(name, stage):
+        raise InputError(
+            f"{name} belongs to the stage {_OWNER[name]}, which comes before {stage}. "
+            f"Rerun with --stage {_OWNER[name]}."
+        )
+
+
+def other_model_error(parent: Row) -> InputError:
+    return InputError(
+        f"Run {parent['run_id']} used another model ({parent['model']}, id {parent['model_id']}), "
+        "and a rerun cannot mix models. Use that model, or start anew with `ppcv run`."
+    )

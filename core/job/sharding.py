@@ -1,0 +1,99 @@
+"""Cutting a run's questions into shards, each with what the store already holds for it."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from ppcv.core.grading import question_of
+from ppcv.core.job.intake import Order
+from ppcv.core.job.reruns import parent_frames
+from ppcv.core.job.shard import Plan, Shard
+from ppcv.core.store import Database
+from ppcv.core.store.cache import CachePolicy, CacheSnapshot
+from ppcv.core.store.pins import Pin, read_inherited_pins, read_pins
+from ppcv.core.store.tables import frame_of
+
+_DECIDE_SHARD = 512
+_RAY_SHARD = 64
+_RAY_WINDOW = 32
+# Pruning asks for a question's cells one or two at a time, and a shard waits for its slowest
+# question, so a server needs several questions for each of its slots.
+_QUESTIONS_PER_SLOT = 6
+
+
+class Shards:
+    """The shards still to do. `window` of them at a time keep the model busy."""
+
+    def __init__(self, order: Order, plan: Plan, questions: pl.DataFrame, capacity: int) -> None:
+        self._order = order
+        self._plan = plan
+        self._questions = questions
+        self._cache: CacheSnapshot | None = None
+        self._database: Database | None = None
+        self.pins: dict[str, Pin] = {}
+        settings = plan.settings
+        if order.rerun_stage == "decide":
+            self._size, self.window = _DECIDE_SHARD, 1
+        elif settings.ray:
+            self._size, self.window = _RAY_SHARD, _RAY_WINDOW
+        else:
+            # Embedded, more questions would only push one another's prefixes out of memory.
+            # Under a budget, they would use it up with none of them finished.
+            is_wide = settings.server and not settings.run_budget
+            in_flight = capacity * (_QUESTIONS_PER_SLOT if is_wide else 1)
+            self._size = min(32, max(1, in_flight // 16))
+            self.window = min(32, math.ceil(in_flight / self._size))
+
+    def read_store(self, database: Database, folder: Path) -> None:
+        order, plan = self._order, self._plan
+        self._database = database
+        if order.rerun_stage == "decide":
+            return
+        parent_run_id = order.parent["run_id"] if order.parent else None
+        if order.pin:
+            self.pins = read_pins(database, order.pin)
+        elif parent_run_id and order.rerun_stage != "paraphrase":
+            self.pins = read_inherited_pins(database, parent_run_id)
+        policy = CachePolicy(
+            plan.run_id,
+            [plan.model_id, plan.paraphraser_id],
+            plan.settings.fresh,
+            parent_run_id,
+            order.rerun_stage,
+        )
+        wanted = self._questions.select("question_key", shard=pl.int_range(pl.len()) // self._size)
+        self._cache = CacheSnapshot(folder)
+        self._cache.fill(database, policy, wanted)
+
+    def __iter__(self) -> Iterator[Shard]:
+        for number, questions in enumerate(self._questions.iter_slices(self._size)):
+            rows = questions.with_columns(run_id=pl.lit(self._plan.run_id)).to_dicts()
+            if self._order.rerun_stage == "decide":
+                frames = {"questions": frame_of("questions", rows), **self._inherit(questions)}
+                yield Shard(self._plan, number, [], frames)
+                continue
+            unset = {
+                "fork_limit": None,
+                "is_over_budget": False,
+                "error_stage": None,
+                "error": None,
+            }
+            yield Shard(
+                self._plan,
+                number,
+                [question_of(row) for row in rows],
+                {"questions": frame_of("questions", (row | unset for row in rows))},
+                cached=self._cache.take(number) if self._cache else (),
+                pins={k: self.pins[k] for k in questions["question_key"] if k in self.pins},
+            )
+
+    def _inherit(self, questions: pl.DataFrame) -> dict[str, pl.DataFrame]:
+        assert self._database is not None
+        assert self._order.parent is not None
+        frames = parent_frames(
+            self._database, self._order.parent["run_id"], questions["question_id"].to_list()
+        )
+        frames["calls"] = frames["calls"].with_columns(is_cached=True)
+        return {t: f.with_columns(run_id=pl.lit(self._plan.run_id)) for t, f in frames.items()}

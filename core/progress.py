@@ -1,0 +1,88 @@
+"""Progress on stderr: a bar for each stage on a terminal, and a line now and then in a log."""
+
+import threading
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+
+from rich import progress as bars
+from rich.console import Console
+
+_LINE_SECONDS = 30
+# Rough shares of a run's time, for the estimate of what is left.
+_SHARES = {"paraphrase": 20, "solve": 10, "probe": 12, "candidates": 1, "rollout": 55, "decide": 1}
+_BASELINE_SHARE = 70
+
+
+class Progress:
+    """Shows nothing."""
+
+    def start(self, stages: Sequence[str], questions: int) -> None:
+        pass
+
+    def advance(self, stage: str, questions: int) -> None:
+        pass
+
+    def reach(self, questions: int) -> None:
+        """This many questions have passed every stage, wherever they were run."""
+
+    def stop(self) -> None:
+        pass
+
+
+class ConsoleProgress(Progress):
+    def __init__(self) -> None:
+        console = Console(stderr=True)
+        self._bars = bars.Progress(
+            bars.TextColumn("{task.description}"),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TextColumn("{task.fields[note]}"),
+            console=console,
+            transient=True,
+            refresh_per_second=2,
+            disable=not console.is_terminal,
+        )
+        self._lock = threading.Lock()
+        self._done: dict[str, int] = {}
+
+    def start(self, stages: Sequence[str], questions: int) -> None:
+        self._total = questions
+        self._done = dict.fromkeys(stages, 0)
+        self._tasks = {s: self._bars.add_task(s, total=questions, note="") for s in stages}
+        self._started = self._last_line = time.monotonic()
+        self._bars.start()
+
+    def advance(self, stage: str, questions: int) -> None:
+        with self._lock:
+            if stage in self._done:
+                self._done[stage] = min(self._total, self._done[stage] + questions)
+                self._show()
+
+    def reach(self, questions: int) -> None:
+        with self._lock:
+            self._done = {stage: max(done, questions) for stage, done in self._done.items()}
+            self._show()
+
+    def stop(self) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def _show(self) -> None:
+        time_left = self._time_left()
+        for stage, done in self._done.items():
+            note = time_left if stage == "decide" else ""
+            self._bars.update(self._tasks[stage], completed=done, note=note)
+        if self._bars.disable and time.monotonic() - self._last_line > _LINE_SECONDS:
+            self._last_line = time.monotonic()
+            counts = ", ".join(f"{stage} {done}" for stage, done in self._done.items())
+            line = f"Of {self._total} questions: {counts}; {time_left}"
+            self._bars.console.print(line, soft_wrap=True, highlight=False)
+
+    def _time_left(self) -> str:
+        shares = {stage: _SHARES.get(stage, _BASELINE_SHARE) for stage in self._done}
+        done = sum(shares[stage] * count for stage, count in self._done.items())
+        if not done:
+            return ""
+        left = (time.monotonic() - self._started) * (self._total * sum(shares.values()) / done - 1)
+        return f"about {timedelta(seconds=round(left))} left"

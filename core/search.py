@@ -1,0 +1,57 @@
+"""Which cells of the branch-by-variant grid to roll out next.
+
+This only saves work. The winner is chosen in sql/views/rule/winners.sql, which would report a
+question as undecided if a skipped cell could have changed it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+Cell = tuple[int, int]
+
+
+@dataclass
+class Branch:
+    number: int
+    # None until variant 0 is rolled out.
+    has_answer: bool | None = None
+    # For each paraphrase rolled out: whether its answer equals variant 0's.
+    agreements: dict[int, bool] = field(default_factory=dict)
+
+    def open_variants(self, weights: Mapping[int, int]) -> list[int]:
+        """The heaviest first: it is the least similar, and its miss lowers the bound the most."""
+        unknown = [variant for variant in weights if variant not in self.agreements]
+        return sorted(unknown, key=lambda variant: (-weights[variant], variant))
+
+    def bound(self, weights: Mapping[int, int], misses: Sequence[int] = ()) -> tuple[int, int, int]:
+        """The best that the branch can still do, if these variants disagree too."""
+        hopes = [w for v, w in weights.items() if self.agreements.get(v, v not in misses)]
+        return len(hopes), sum(hopes), -self.number
+
+    def cells(self, paraphrases: Sequence[int]) -> list[Cell]:
+        variants = [0, *paraphrases] if self.has_answer is None else paraphrases
+        return [(self.number, variant) for variant in variants]
+
+
+def full_search(branches: Sequence[Branch], weights: Mapping[int, int]) -> list[Cell]:
+    return [cell for branch in branches for cell in branch.cells(branch.open_variants(weights))]
+
+
+def pruned_search(branches: Sequence[Branch], weights: Mapping[int, int]) -> list[Cell]:
+    """Cells of the branch with the best bound; none once that branch is finished."""
+    if branches[0].has_answer is None:
+        return branches[0].cells([])
+    contenders = [branch for branch in branches if branch.has_answer is not False]
+    if not contenders:
+        return []
+    best, *rivals = sorted(contenders, key=lambda branch: branch.bound(weights), reverse=True)
+    unknown = best.open_variants(weights)
+    if best is branches[0]:
+        return best.cells(unknown)
+    # Cells that would be needed even if all before them disagreed can go out together.
+    count = 1
+    while count < len(unknown) and (
+        not rivals or best.bound(weights, unknown[:count]) > rivals[0].bound(weights)
+    ):
+        count += 1
+    return best.cells(unknown[:count])

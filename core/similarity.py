@@ -1,0 +1,65 @@
+"""How alike a paraphrase is to its question, through ONNX Runtime so that no torch is needed."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from ppcv.core.engines.hub import explain_hub_errors
+from ppcv.core.errors import InputError
+
+_LONGEST_TEXT = 256
+
+
+class Embedder:
+    def __init__(self, name: str) -> None:
+        import onnxruntime
+
+        with explain_hub_errors(name, what="embedding model"):
+            weights, vocabulary = (_fetch(name, f) for f in ("onnx/model.onnx", "tokenizer.json"))
+        self._tokenizer = Tokenizer.from_file(vocabulary)
+        self._tokenizer.enable_truncation(_LONGEST_TEXT)
+        self._tokenizer.no_padding()
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+
+    def similarities(self, original: str, texts: Sequence[str]) -> list[float]:
+        """Cosine similarities, rounded so that they are the same on every machine."""
+        reference = self._embed(original)
+        return [round(float(self._embed(text) @ reference), 5) for text in texts]
+
+    def _embed(self, text: str) -> np.ndarray:
+        encoding = self._tokenizer.encode(text)
+        inputs = {
+            "input_ids": encoding.ids,
+            "attention_mask": encoding.attention_mask,
+            "token_type_ids": encoding.type_ids,
+        }
+        feed = {
+            wanted.name: np.array([inputs[wanted.name]], dtype=np.int64)
+            for wanted in self._session.get_inputs()
+        }
+        mean: np.ndarray = self._session.run(None, feed)[0][0].mean(axis=0)
+        return mean / float(np.linalg.norm(mean))
+
+
+@cache
+def load_embedder(name: str) -> Embedder:
+    return Embedder(name)
+
+
+def _fetch(name: str, file: str) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if Path(name).is_dir():
+        if not (Path(name) / file).is_file():
+            raise InputError(f"The embedding model's folder {name} lacks {file}. Add that file.")
+        return str(Path(name) / file)
+    # The copy at hand comes first, so that weights do not change under a series of nights.
+    cached = try_to_load_from_cache(name, file)
+    return cached if isinstance(cached, str) else hf_hub_download(name, file)
