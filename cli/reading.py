@@ -1,0 +1,91 @@
+"""Commands that read the database."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import polars as pl
+from typer import Argument, Option
+
+from ppcv.cli.options import Config, Db, OutputFormat
+from ppcv.cli.output import notice, print_frame
+from ppcv.cli.story import print_story
+from ppcv.core import results
+from ppcv.core.errors import InputError
+from ppcv.core.export import write_frame
+from ppcv.core.store.runs import find_run, is_alive
+
+RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or tag, or latest.")]
+
+_RUNS = """
+select
+    runs.run_id,
+    runs.tag,
+    runs.started_at,
+    runs.status,
+    runs.model,
+    runs.dataset,
+    runs.questions,
+    any_value(accuracy) filter (method = 'cot') as cot,
+    any_value(accuracy) filter (method = 'ppcv') as ppcv,
+    runs.parent_run_id
+from runs
+left join method_accuracy using (run_id)
+group by all
+order by runs.started_at desc
+"""
+
+
+def runs(output_format: OutputFormat = "table", db: Db = None, config: Config = None) -> None:
+    """List the stored runs, newest first."""
+    database = results.open_database(db, config)
+    listed = database.query(_RUNS)
+    # A killed run could not record its own end.
+    statuses = [
+        "interrupted" if status == "running" and not is_alive(database, run_id) else status
+        for run_id, status in listed.select("run_id", "status").rows()
+    ]
+    print_frame(listed.with_columns(status=pl.Series(statuses, dtype=pl.String)), output_format)
+
+
+def show(
+    run: RunName,
+    question_id: str,
+    texts: Annotated[bool, Option("--texts", help="Print each rollout's text too.")] = False,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Print the trace of one question."""
+    database = results.open_database(db, config)
+    print_story(database, find_run(database, run)["run_id"], question_id, texts=texts)
+
+
+def sql(
+    query: str, output_format: OutputFormat = "table", db: Db = None, config: Config = None
+) -> None:
+    """Run a read-only query on the public views."""
+    print_frame(results.query(query, db=results.open_database(db, config).path), output_format)
+
+
+def export(
+    view: str,
+    run: Annotated[str | None, Option(help="Only this run. [default: all]")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="[default: CSV on stdout]")] = None,
+    file_format: Annotated[
+        Literal["parquet", "jsonl", "csv"] | None,
+        Option("--format", help="[default: by the suffix of --out]"),
+    ] = None,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Write a view as Parquet, JSON Lines or CSV."""
+    database = results.open_database(db, config)
+    if out and out.resolve() == database.path:
+        raise InputError("--out names the database itself. Give it another file.")
+    frame = results.read_view(database, view, find_run(database, run)["run_id"] if run else None)
+    if out:
+        write_frame(frame, out, file_format)
+        notice(f"Wrote {frame.height} rows to {out}.")
+    elif file_format in (None, "csv"):
+        print_frame(frame, "csv")
+    else:
+        raise InputError(f"--format {file_format} needs a file. Add --out FILE.")

@@ -1,0 +1,112 @@
+"""Commands that run the job. Input is checked first, since importing Prefect takes seconds."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from ppcv.cli.options import (
+    FILE_FLAGS,
+    RUN_FLAGS,
+    SELECTION_FLAGS,
+    AsJson,
+    Config,
+    Flags,
+    with_flags,
+)
+from ppcv.cli.output import notice, print_frame, say
+from ppcv.cli.story import print_story
+from ppcv.cli.summary import print_summary, summary_as_json
+from ppcv.core.datasets import dataset_from_question
+from ppcv.core.job.intake import Order, order_run, settings_for
+from ppcv.core.job.reruns import order_rerun
+from ppcv.core.results import Run
+from ppcv.core.settings import STAGES
+from ppcv.core.store import Database
+
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Show what is cached and what would be computed.")
+]
+
+
+@with_flags(SELECTION_FLAGS | RUN_FLAGS | FILE_FLAGS)
+def run(
+    flags: Flags,
+    dataset: Annotated[str, Argument(help="A file, a benchmark's name, hf:OWNER/NAME, or demo.")],
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Run PPCV on a set of questions."""
+    order = order_run(dataset, settings_for(dataset, config, flags))
+    _carry_out(order, dry_run=dry_run, as_json=as_json)
+
+
+@with_flags({"seed": SELECTION_FLAGS["seed"]} | RUN_FLAGS)
+def ask(
+    flags: Flags,
+    question: str,
+    choice: Annotated[list[str] | None, Option(help="An option; repeat it for each.")] = None,
+    gold: Annotated[str | None, Option(help="The right answer, for scoring alone.")] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Run PPCV on one question, and print its trace."""
+    dataset = dataset_from_question(question, choices=choice or (), gold=gold)
+    order = order_run(dataset, settings_for(dataset.name, config, flags))
+    finished = _execute(order)
+    if as_json:
+        print(json.dumps(summary_as_json(finished) | finished.final_answers.to_dicts()[0]))
+    elif not finished.final_answers.is_empty():
+        print_story(Database(finished.db), finished.run_id, dataset.questions["question_id"][0])
+    _exit_unless_complete(finished)
+
+
+@with_flags(SELECTION_FLAGS | RUN_FLAGS | FILE_FLAGS)
+def rerun(
+    flags: Flags,
+    run: Annotated[str, Argument(help="A run's id or tag, or latest.")],
+    stage: Annotated[str, Option(metavar="STAGE", help=f"One of {', '.join(STAGES)}.")],
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Compute one stage of a stored run again, and what depends on it."""
+    _carry_out(order_rerun(run, stage, config, flags), dry_run=dry_run, as_json=as_json)
+
+
+def _carry_out(order: Order, *, dry_run: bool, as_json: bool) -> None:
+    if dry_run:
+        _print_dry_run(order, as_json=as_json)
+        return
+    finished = _execute(order)
+    if as_json:
+        print(json.dumps(summary_as_json(finished)))
+    else:
+        print_summary(finished, order.changes)
+    _exit_unless_complete(finished)
+
+
+def _execute(order: Order) -> Run:
+    from ppcv.flows.evaluate import run_evaluation
+    from ppcv.flows.rerun import run_rerun
+
+    return run_rerun(order) if order.parent else run_evaluation(order)
+
+
+def _print_dry_run(order: Order, *, as_json: bool) -> None:
+    from ppcv.flows.dry_run import dry_run
+
+    stages = dry_run(order)
+    if as_json:
+        print(json.dumps({"run_id": None, "stages": stages.to_dicts()}))
+        return
+    print_frame(stages, "table")
+    if stages["projected_calls"].has_nulls():
+        say("\nTokens and time are projected from earlier runs; try one with a small --limit.")
+
+
+def _exit_unless_complete(finished: Run) -> None:
+    if finished.status != "complete":
+        notice(f"Run {finished.run_id} is {finished.status}: {finished.message}")
+        raise Exit(1)

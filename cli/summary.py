@@ -1,0 +1,148 @@
+"""What a finished run prints: its answers, accuracy, cost, and where it is stored."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from ppcv.cli.output import command_line, percent, print_table, say
+from ppcv.core.results import Run
+from ppcv.core.store import Database
+from ppcv.core.store.tables import Row
+
+_ANSWERS_SHOWN = 25
+_ERRORS_SHOWN = 5
+_METHOD_NAMES = {"cot": "cot (before)", "ppcv": "ppcv (after)"}
+
+
+def summary_as_json(run: Run) -> Row:
+    outcomes = run.final_answers["outcome"].value_counts()
+    return {
+        "run_id": run.run_id,
+        "status": run.status,
+        "message": run.message,
+        "db": str(run.db),
+        "outcomes": dict(outcomes.sort("outcome").iter_rows()),
+        "method_accuracy": run.method_accuracy.drop("run_id").to_dicts(),
+        "stage_costs": run.stage_costs.drop("run_id").to_dicts(),
+    }
+
+
+def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
+    [record] = run.view("runs").to_dicts()
+    answers = run.final_answers
+    say(f"Run {run.run_id}: {record['dataset']} on {record['model']}, {run.status}\n", "bold")
+    if record["parent_run_id"]:
+        _print_changes(run, record, changes)
+    _print_answers(answers)
+    _print_accuracy(run.method_accuracy)
+    _print_costs(run.stage_costs)
+    _print_problems(run, answers)
+    say(f"Database: {run.db}")
+    if answers.height:
+        revised = answers.filter(outcome="revised")["question_id"]
+        example = (revised if len(revised) else answers["question_id"])[0]
+        say(f"A question's trace: {command_line('show', run.run_id, example, db=run.db)}")
+
+
+def _print_changes(run: Run, record: Row, changes: Mapping[str, tuple[Any, Any]]) -> None:
+    say(f"Rerun of {record['parent_run_id']} from the stage {record['rerun_stage']}.")
+    for name, (old, new) in changes.items():
+        change = "changed" if isinstance(new, dict) else f"{json.dumps(old)} -> {json.dumps(new)}"
+        say(f"  {name}: {change}")
+    answers, verdicts = (
+        Database(run.db)
+        .query(
+            """
+            select
+                count(*) filter (own.final_answer is distinct from parent.final_answer),
+                count(*) filter (own.verdict is distinct from parent.verdict)
+            from final_answers as own inner join final_answers as parent using (question_id)
+            where own.run_id = ? and parent.run_id = ?
+            """,
+            [run.run_id, record["parent_run_id"]],
+        )
+        .row(0)
+    )
+    say(f"Changed: {answers} final answers and {verdicts} verdicts.\n")
+
+
+def _print_answers(answers: pl.DataFrame) -> None:
+    print_table(
+        ("question", "initial", "final", "gold", "verdict", "consistency", "outcome"),
+        (
+            (
+                *(row[name] for name in ("question_id", "initial_answer", "final_answer")),
+                *(row["gold"], row["verdict"], _consistency(row), row["outcome"]),
+            )
+            for row in answers.head(_ANSWERS_SHOWN).to_dicts()
+        ),
+    )
+    if answers.height > _ANSWERS_SHOWN:
+        outcomes = answers["outcome"].value_counts(sort=True).iter_rows()
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes)
+        say(f"... all {answers.height} are in the view final_answers: {counts}.")
+    say()
+
+
+def _consistency(row: Row) -> str:
+    if row["consistency"] is None:
+        return ""
+    return f"{'>=' if row['is_bound'] else ''}{row['consistency']} of {row['paraphrases']}"
+
+
+def _print_accuracy(methods: pl.DataFrame) -> None:
+    if not methods["questions"].sum():
+        say("There are no gold answers, so there is no accuracy.\n")
+        return
+    rows = sorted(methods.to_dicts(), key=lambda row: row["method"] not in _METHOD_NAMES)
+    misses = ("wrong", "unparsed", "truncated", "errors")
+    print_table(
+        ("method", "accuracy", "95% interval", *misses, "tokens"),
+        (
+            (
+                _METHOD_NAMES.get(row["method"], row["method"]),
+                f"{percent(row['accuracy'])} ({row['correct']}/{row['questions']})",
+                f"{row['ci_low']:.0%} to {row['ci_high']:.0%}",
+                *(row[name] for name in misses),
+                f"{row['generated_tokens']:,}",
+            )
+            for row in rows
+        ),
+    )
+    say()
+    for row in rows[1:]:
+        say(
+            f"{row['method']} against cot: {100 * row['gain']:+.1f} points "
+            f"({100 * row['gain_ci_low']:+.1f} to {100 * row['gain_ci_high']:+.1f}, "
+            f"p = {row['p_value']:.2g}); fixed {row['fixed']} ({row['rescued']} had been cut off), "
+            f"broke {row['broken']}."
+        )
+    if rows[1:]:
+        say()
+
+
+def _print_costs(costs: pl.DataFrame) -> None:
+    print_table(
+        ("stage", "computed calls", "reused calls", "generated tokens", "seconds"),
+        (
+            (
+                row["stage"],
+                *(f"{row[name]:,}" for name in ("requests", "cache_hits", "generated_tokens")),
+                f"{row['seconds']:.1f}",
+            )
+            for row in costs.filter(pl.col("requests") + pl.col("cache_hits") > 0).to_dicts()
+        ),
+    )
+    say()
+
+
+def _print_problems(run: Run, answers: pl.DataFrame) -> None:
+    failed = answers.filter(outcome="error")
+    for question_id, error in failed.select("question_id", "error").head(_ERRORS_SHOWN).rows():
+        say(f"Question {question_id} failed: {error}")
+    if undecided := answers.filter(outcome="undecided").height:
+        fill = command_line("rerun", run.run_id, "--stage", "candidates", db=run.db)
+        say(f"{undecided} questions are undecided: skipped cells could change the winner.")
+        say(f"Roll out only those cells with: {fill}")
