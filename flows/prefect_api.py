@@ -80,7 +80,7 @@ class PrefectApi:
             if self._server:
                 self._server.wait_until_ready()
                 stack.enter_context(temporary_settings({PREFECT_API_URL: self._server.url}))
-                stack.callback(_flush_reports)
+                stack.callback(flush_reports)
             yield
 
 
@@ -125,7 +125,7 @@ def _quiet_console() -> Iterator[None]:
             handler.removeFilter(others)
 
 
-def _flush_reports() -> None:
+def flush_reports() -> None:
     """Prefect reports from background threads, which would complain of a server that has gone."""
     from prefect.events.worker import EventsWorker
 

@@ -1,0 +1,87 @@
+"""Fixtures for tests of whole jobs. Prefect is imported only by the tests that use it."""
+
+import json
+import os
+from typing import NamedTuple
+
+import pytest
+
+from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
+
+os.environ.setdefault("DO_NOT_TRACK", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_user(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("PPCV_", "PREFECT_")) and "_CONTRACT_" not in name:
+                patch.delenv(name)
+        patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect-home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def prefect_url():
+    """One temporary Prefect server for every job, in this process or in a child."""
+    from ppcv.flows.prefect_api import LocalServer  # noqa: I001 (it turns analytics off)
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from ppcv.flows.prefect_api import flush_reports
+
+    server = LocalServer()
+    server.wait_until_ready()
+    with pytest.MonkeyPatch.context() as patch, temporary_settings({PREFECT_API_URL: server.url}):
+        patch.setenv("PREFECT_API_URL", server.url)
+        yield server.url
+        flush_reports()
+    server.stop()
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working folder, where ppcv.duckdb and ppcv.toml belong."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def server(prefect_url, folder):
+    """A stand-in TGI with a simulated model, 6 in 10 of whose branches are sound."""
+    with StandIn(SimulatedModel(smol_tokenizer(), sound=0.6, length=20)) as stand_in:
+        yield stand_in
+
+
+def write_questions(path, questions):
+    """Write these rows, or this many simulated questions, as JSON Lines."""
+    rows = simulated_questions(questions) if isinstance(questions, int) else questions
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def ppcv(monkeypatch, capsys):
+    """Run the command in this process, as `ppcv("runs", "--format", "json")`."""
+    import logging
+    import signal
+
+    from ppcv.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ending:
+            patch.setattr("sys.argv", ["ppcv", *map(str, arguments)])
+            patch.setattr(signal, "signal", lambda *_: None)
+            for name in ("handlers", "propagate", "level"):
+                log = logging.getLogger("ppcv")
+                patch.setattr(log, name, getattr(log, name))
+            main()
+        return Outcome(ending.value.code or 0, *capsys.readouterr())
+
+    return run
