@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import pytest
@@ -23,19 +24,23 @@ def _no_settings_of_the_user(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def prefect_url():
-    """One temporary Prefect server for every job, in this process or in a child."""
+    """One Prefect server for every job: a temporary one, or TEST_PREFECT_API_URL's."""
     from ppcv.flows.prefect_api import LocalServer  # noqa: I001 (it turns analytics off)
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     from ppcv.flows.prefect_api import flush_reports
 
-    server = LocalServer()
-    server.wait_until_ready()
-    with pytest.MonkeyPatch.context() as patch, temporary_settings({PREFECT_API_URL: server.url}):
-        patch.setenv("PREFECT_API_URL", server.url)
-        yield server.url
-        flush_reports()
-    server.stop()
+    url = os.environ.get("TEST_PREFECT_API_URL")
+    with ExitStack() as stack:
+        if not url:
+            server = LocalServer()
+            stack.callback(server.stop)
+            server.wait_until_ready()
+            url = server.url
+        stack.enter_context(pytest.MonkeyPatch.context()).setenv("PREFECT_API_URL", url)
+        stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
+        stack.callback(flush_reports)
+        yield url
 
 
 @pytest.fixture
