@@ -20,6 +20,7 @@ _REPLACEMENT = "\ufffd"
 _LONGEST_CHARACTER = 4
 # Some templates print today's date, which would make each night a different prompt.
 _TEMPLATE_DATE = datetime(2025, 1, 1)
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 class Tokenizer:
@@ -153,9 +154,17 @@ class Tokenizer:
             list(messages),
             tokenize=False,
             add_generation_prompt=True,
-            **{"strftime_now": _TEMPLATE_DATE.strftime, **options},
+            **{"chat_template": self._template, **options},
         )
         return text
+
+    @cached_property
+    def _template(self) -> str:
+        # The date is written in, since transformers hands a template only plain data.
+        return _TODAY.sub(
+            lambda call: call[1] + _TEMPLATE_DATE.strftime(call[2]) + call[1],
+            self._chat.get_chat_template(),
+        )
 
     @cached_property
     def _has_system_role(self) -> bool:

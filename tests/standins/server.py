@@ -40,6 +40,8 @@ class StandIn:
     model_sha: str | None = SMOL_SHA
     api_key: str | None = None
     prefill_logprobs: bool = True
+    # As TGI does for models without flash attention, when prompts share a batch.
+    shifts_batched_prefill: bool = False
     max_top_tokens: int = 20
     max_input_tokens: int = 8191
     max_total_tokens: int = 8192

@@ -73,6 +73,9 @@ async def generate(server, body):
 
     prefill = [(token_ids[0], None)] if has_prefill else []
     prefill += [(step.token_id, server.blur(step.logprob)) for step in decoded.prefill]
+    if server.shifts_batched_prefill and server.in_flight > 1 and prefill:
+        late = [None, -9.0, *(logprob for _, logprob in prefill[1:])]
+        prefill = list(zip(token_ids, late, strict=False))
     reply["details"] = {
         "finish_reason": "eos_token" if decoded.has_ended and len(steps) < max_tokens else "length",
         "generated_tokens": len(steps),

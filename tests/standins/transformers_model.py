@@ -37,9 +37,9 @@ class TransformersModel:
             with torch.inference_mode():
                 output = self.model(
                     torch.tensor([token_ids[read:]]),
-                    past_key_values=cache,
+                    cache=cache,
                     use_cache=True,
                     logits_to_keep=len(token_ids) - start + 1,
                 )
-            cache, read, start = output.past_key_values, len(token_ids), len(token_ids) + 1
+            cache, read, start = output.cache, len(token_ids), len(token_ids) + 1
             yield from map(_Full, output.logits[0].log_softmax(-1))

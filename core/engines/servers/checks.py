@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ppcv.core.engines.protocol import Prompt
+from ppcv.core.engines.servers import trials
 from ppcv.core.engines.servers.detection import SERVERS, describe
 from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
@@ -16,9 +16,6 @@ from ppcv.core.errors import InputError, PpcvError
 from ppcv.core.settings.model import ModelSettings
 
 _PROMPT_ROOM = 256
-# Control tokens, digits, runs of spaces and split characters are where tokenizers differ.
-_SAMPLE = "Zoë's café sold 1,234 crêpes  at €5.60 each 🙂.\n\nHow much is that?"
-_SAME_PROBABILITY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -70,10 +67,10 @@ class Inspection:
             return
         base = self._build(self.description, self.server.tokenizer, None)
         if self._model.adapter:
-            await self._check("adapter", partial(self._adapter, self.server, base))
+            await self._check("adapter", partial(trials.try_adapter, self.server, base))
         if self._needs.scores:
-            await self._check("prefill logprobs", partial(self._scores, base))
-        await self._check("top-n cap", partial(self._top_tokens, base))
+            await self._check("prefill logprobs", partial(trials.try_scores, base))
+        await self._check("top-n cap", partial(trials.try_top_tokens, base, self._needs.top_tokens))
 
     def compare(self, reference: Description, url: str) -> None:
         """Check that this server's model is the one found at `url`."""
@@ -158,63 +155,6 @@ class Inspection:
         tokenizer = tokenizer or await asyncio.to_thread(
             load_tokenizer, description, self._model.tokenizer
         )
-        base = self._build(description, tokenizer, None)
-        prompt = _sample(base)
-        if await persist(lambda: base.tokenize(prompt.text)) != prompt.token_ids:
-            raise InputError(
-                f"{self._subject} splits text into other tokens than the tokenizer "
-                f"'{tokenizer.name}' does. Give --tokenizer that of '{description.name}'."
-            )
+        finding = await trials.try_tokenizer(self._build(description, tokenizer, None))
         self.server = self._build(description, tokenizer, self._model.adapter)
-        return f"'{tokenizer.name}' agrees with the server's"
-
-    async def _adapter(self, adapted: Server, base: Server) -> str:
-        remedy = f"Launch it with {base.flags.adapter}, or correct --adapter."
-        missing = InputError(f"{self._subject} has no adapter '{adapted.adapter}'. {remedy}")
-        prompt = _sample(base)
-        try:
-            own = await persist(lambda: adapted.top_tokens(prompt, (), 5))
-        except RefusedError as error:
-            raise missing from error
-        except ServerFaultError as fault:
-            if fault.kind == "missing":
-                raise missing from fault
-            raise
-        # TGI answers for an adapter it does not have with the base model, silently.
-        if base.description.kind == "tgi":
-            plain = await persist(lambda: base.top_tokens(prompt, (), 5))
-            pairs = zip(own.probabilities, plain.probabilities, strict=False)
-            if all(abs((a or 0) - (b or 0)) <= _SAME_PROBABILITY * (b or 0) for a, b in pairs):
-                raise InputError(
-                    f"{self._subject} answers the same with the adapter '{adapted.adapter}' as "
-                    f"without, so it has not loaded it. {remedy}"
-                )
-        return f"'{adapted.adapter}' answers"
-
-    async def _scores(self, server: Server) -> str:
-        prompt = _sample(server)
-        continuation = server.tokenizer.encode(prompt.text + "It is")[len(prompt.token_ids) :]
-        try:
-            await persist(lambda: server.score(prompt, continuation))
-        except RefusedError as error:
-            raise InputError(
-                f"{error} Launch it with {server.flags.scores}, or use --method cot."
-            ) from error
-        return "on"
-
-    async def _top_tokens(self, server: Server) -> str:
-        count = max(self._needs.top_tokens, 1)
-        remedy = f"Launch it with {server.flags.top_tokens} {count}, or lower --top-k."
-        try:
-            reply = await persist(lambda: server.top_tokens(_sample(server), (), count))
-        except RefusedError as error:
-            raise InputError(f"{error} {remedy}") from error
-        if len(reply.token_ids) < count:
-            raise InputError(
-                f"{self._subject} gives {len(reply.token_ids)} top tokens of {count}. {remedy}"
-            )
-        return f"at least {count}"
-
-
-def _sample(server: Server) -> Prompt:
-    return server.tokenizer.chat_prompt([{"role": "user", "content": _SAMPLE}])
+        return finding

@@ -16,7 +16,7 @@ from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.errors import OutageError, PpcvError, QuestionError
 
-# The widest seed that every server takes.
+# TGI takes no negative seed, and vLLM none this large.
 _SEEDS = 2**63
 _LONGEST_CHARACTER = 4
 

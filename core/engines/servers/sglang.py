@@ -32,7 +32,8 @@ class Sglang(Server):
             options |= {
                 "temperature": sampling.temperature,
                 "top_k": sampling.top_k,
-                "sampling_seed": sampling.seed,
+                # Some releases keep it in 32 bits.
+                "sampling_seed": sampling.seed % 2**31,
             }
         with reading_reply():
             meta = await self._request(options, input_ids=prompt.token_ids + prefix)

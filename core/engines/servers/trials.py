@@ -1,0 +1,105 @@
+"""The checks that call the model. Each returns its finding, or raises InputError."""
+
+import asyncio
+import math
+from functools import partial
+
+from ppcv.core.engines.protocol import Prompt
+from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, persist
+from ppcv.core.engines.servers.server import Server
+from ppcv.core.errors import InputError
+
+# Control tokens, digits, runs of spaces and split characters are where tokenizers differ.
+_SAMPLE = "Zoë's café sold 1,234 crêpes  at €5.60 each 🙂.\n\nHow much is that?"
+_STORY = "Once upon a"
+_SEQUEL = " time there was a small green frog who wanted to bake bread for all of the birds in town"
+_BATCH = 5
+_SAME_PROBABILITY = 1e-4
+
+
+async def try_tokenizer(server: Server) -> str:
+    prompt = _sample(server)
+    if await persist(partial(server.tokenize, prompt.text)) != prompt.token_ids:
+        raise InputError(
+            f"{_subject(server)} splits text into other tokens than the tokenizer "
+            f"'{server.tokenizer.name}' does. Give --tokenizer that of '{server.description.name}'."
+        )
+    return f"'{server.tokenizer.name}' agrees with the server's"
+
+
+async def try_adapter(adapted: Server, base: Server) -> str:
+    remedy = f"Launch it with {base.flags.adapter}, or correct --adapter."
+    try:
+        own = await persist(partial(adapted.top_tokens, _sample(base), (), 5))
+    except (RefusedError, ServerFaultError) as error:
+        if isinstance(error, ServerFaultError) and error.kind != "missing":
+            raise
+        raise InputError(
+            f"{_subject(base)} has no adapter '{adapted.adapter}'. {remedy}"
+        ) from error
+    # TGI answers for an adapter it does not have with the base model, silently.
+    if base.description.kind == "tgi":
+        plain = await persist(partial(base.top_tokens, _sample(base), (), 5))
+        if _distance(own.probabilities, plain.probabilities) < _SAME_PROBABILITY:
+            raise InputError(
+                f"{_subject(base)} answers the same with the adapter '{adapted.adapter}' as "
+                f"without, so it has not loaded it. {remedy}"
+            )
+    return f"'{adapted.adapter}' answers"
+
+
+async def try_scores(server: Server) -> str:
+    prompt = server.tokenizer.text_prompt(_STORY)
+    sequel = server.tokenizer.encode(_STORY + _SEQUEL)[len(prompt.token_ids) :]
+
+    async def score(dropped: int) -> list[float | None]:
+        continuation = sequel[: len(sequel) - dropped]
+        return (await persist(partial(server.score, prompt, continuation))).probabilities
+
+    try:
+        alone = await score(0)
+    except RefusedError as error:
+        remedy = f"Launch it with {server.flags.scores}, or use --method cot."
+        raise InputError(f"{error} {remedy}") from error
+    if not any(each is not None for each in alone):
+        raise InputError(
+            f"{_subject(server)} returns only null logprobs for the prompt. "
+            "Launch it with another --dtype, or use --method cot."
+        )
+    # For models without flash attention, TGI puts a padded prompt's logprobs one token late.
+    if server.description.kind == "tgi":
+        for batched in await asyncio.gather(*map(score, range(_BATCH))):
+            if 2 * _distance(batched[1:], alone) < _distance(batched, alone):
+                raise InputError(
+                    f"{_subject(server)} gives each token its neighbour's logprob when prompts "
+                    "share a batch. Launch it with --max-batch-size 1, or use --method cot."
+                )
+    return "on"
+
+
+async def try_top_tokens(server: Server, count: int) -> str:
+    count = max(count, 1)
+    remedy = f"Launch it with {server.flags.top_tokens} {count}, or lower --top-k."
+    try:
+        reply = await persist(partial(server.top_tokens, _sample(server), (), count))
+    except RefusedError as error:
+        raise InputError(f"{error} {remedy}") from error
+    if len(reply.token_ids) < count:
+        raise InputError(
+            f"{_subject(server)} gives {len(reply.token_ids)} top tokens of {count}. {remedy}"
+        )
+    return f"at least {count}"
+
+
+def _distance(first: list[float | None], second: list[float | None]) -> float:
+    """The mean gap between logprobs, where both are known."""
+    gaps = [abs(math.log(a / b)) for a, b in zip(first, second, strict=False) if a and b]
+    return sum(gaps) / len(gaps) if gaps else math.inf
+
+
+def _sample(server: Server) -> Prompt:
+    return server.tokenizer.chat_prompt([{"role": "user", "content": _SAMPLE}])
+
+
+def _subject(server: Server) -> str:
+    return f"The server at {server.transport.url}"
