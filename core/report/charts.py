@@ -1,0 +1,197 @@
+"""Vega-Lite charts, drawn here as SVG so that the page needs no charting script.
+
+Only numbers, dates and our own names reach a chart. Colours are the page's CSS variables.
+"""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from ppcv.core.report.figures import Figures
+from ppcv.core.report.words import method_name
+from ppcv.core.store.tables import Row
+
+Spec = dict[str, Any]
+
+_WIDTH, _HEIGHT, _BAR_STEP = 420, 230, 34
+_MAIN, _PLAIN, _OTHER = "var(--accent)", "var(--plain)", "var(--other)"
+_INK, _MUTED, _LINE = "var(--ink)", "var(--muted)", "var(--line)"
+_COLOUR = {"field": "colour", "type": "nominal", "scale": None}
+_LABELS = {"labelColor": _MUTED, "labelFontSize": 13}
+_CONFIG = {
+    "font": "sans-serif",
+    "view": {"stroke": None},
+    "axis": _LABELS
+    | {"titleColor": _MUTED, "titleFontSize": 13, "titleFontWeight": "normal", "titlePadding": 8}
+    | {"gridColor": _LINE, "domain": False, "ticks": False, "labelPadding": 8},
+    "legend": _LABELS | {"orient": "top", "title": None},
+    "text": {"color": _INK, "fontSize": 13},
+    "point": {"filled": True, "size": 110, "opacity": 1},
+    "rule": {"strokeWidth": 2},
+}
+
+
+def draw_charts(figures: Figures) -> dict[str, Markup]:
+    """The charts for which this run has figures."""
+    # Imported late: it loads a JavaScript engine, which no other command needs.
+    import vl_convert
+
+    specs = {}
+    methods = [row | _style(row["method"]) for row in figures.methods]
+    if figures.has_golds:
+        specs["accuracy"] = _accuracy(methods)
+        if methods[1:]:
+            specs["changes"] = _changes(methods[1:])
+            specs["tokens"] = _tokens(methods, figures.fewer_branches)
+    if figures.is_ppcv and figures.consistency:
+        specs["consistency"] = _consistency(figures.consistency, figures.has_golds)
+    if figures.stages:
+        specs["stages"] = _stages(figures.stages)
+    if trend := _trend(figures):
+        specs["trend"] = trend
+    frame = {"width": _WIDTH, "background": None, "config": _CONFIG, "autosize": "fit-x"}
+    return {
+        name: Markup(vl_convert.vegalite_to_svg(frame | spec, allowed_base_urls=[]))
+        for name, spec in specs.items()
+    }
+
+
+def _style(method: str) -> Row:
+    colour = {"cot": _PLAIN, "ppcv": _MAIN}.get(method, _OTHER)
+    return {"name": method_name(method), "colour": colour}
+
+
+def _share(field: str, title: str | None, *, from_zero: bool = True) -> Spec:
+    scale = {"domain": [0, 1]} if from_zero else {"zero": False}
+    axis = {"format": ".0%" if from_zero else ".1~%", "tickCount": 5}
+    return {"field": field, "type": "quantitative", "title": title, "scale": scale, "axis": axis}
+
+
+def _amount(field: str, title: str, **axis: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, "axis": {"tickCount": 4} | axis}
+
+
+def _by_name(rows: list[Row], *layers: Spec, field: str = "name") -> Spec:
+    names = {"field": field, "type": "nominal", "sort": None, "title": None}
+    return {
+        "data": {"values": rows},
+        "height": {"step": _BAR_STEP},
+        "encoding": {"y": names | {"axis": {"labelColor": _INK}}},
+        "layer": layers,
+    }
+
+
+def _layer(mark: str | Spec, rows: list[Row] | None = None, **encoding: Any) -> Spec:
+    return {"mark": mark, "encoding": encoding} | ({"data": {"values": rows}} if rows else {})
+
+
+def _key(field: str, colours: dict[str, str]) -> Spec:
+    scale = {"domain": list(colours), "range": list(colours.values())}
+    return {"field": field, "type": "nominal", "scale": scale}
+
+
+def _accuracy(methods: list[Row]) -> Spec:
+    title = "Accuracy, with its 95% interval"
+    return _by_name(
+        methods,
+        _layer("rule", x=_share("ci_low", title), x2={"field": "ci_high"}, color=_COLOUR),
+        _layer("point", x=_share("accuracy", title), color=_COLOUR),
+    )
+
+
+def _changes(methods: list[Row]) -> Spec:
+    rows = [
+        {"name": row["name"], "change": change, "count": sign * row[change]}
+        for row in methods
+        for change, sign in (("broken", -1), ("fixed", 1))
+    ]
+    reach = max(2, *(abs(row["count"]) for row in rows))
+    counts = _amount("count", "Questions", tickMinStep=1, labelExpr="abs(datum.value)")
+    return _by_name(
+        rows,
+        _layer(
+            {"type": "bar", "height": 20},
+            x=counts | {"scale": {"domain": [-reach, reach]}},
+            color=_key("change", {"broken": "var(--bad)", "fixed": "var(--good)"}),
+        ),
+    )
+
+
+def _tokens(methods: list[Row], fewer_branches: list[Row]) -> Spec:
+    x = _amount("tokens_per_question", "Generated tokens a question", format="~s")
+    y = _share("accuracy", "Accuracy")
+    dashed = {"type": "line", "color": _MAIN, "strokeDash": [4, 3], "strokeWidth": 1.5}
+    shapes = {"field": "name", "type": "nominal", "sort": None, "legend": {"columns": 3}}
+    colours = _key("name", {row["name"]: row["colour"] for row in methods})
+    layers = [
+        _layer("rule", x=x, y=y | {"field": "ci_low"}, y2={"field": "ci_high"}, stroke=_COLOUR),
+        _layer("point", x=x, y=y, color=colours, shape=shapes),
+    ]
+    curve = [_layer(dashed, fewer_branches, x=x, y=y)] if fewer_branches else []
+    return {"data": {"values": methods}, "height": _HEIGHT, "layer": curve + layers}
+
+
+def _consistency(levels: list[Row], has_golds: bool) -> Spec:
+    x = {
+        "field": "confidence",
+        "type": "ordinal",
+        "title": "Share of paraphrases that agree",
+        "axis": {"format": ".0%", "labelAngle": 0, "labelOverlap": True},
+        "scale": {"paddingInner": 0.4, "paddingOuter": 0.2},
+    }
+    bar = {"type": "bar", "color": _MAIN, "opacity": 0.75}
+    if has_golds:
+        y = _share("accuracy", "Accuracy")
+        interval = {"type": "rule", "color": _INK, "strokeWidth": 1.5}
+        layers = [
+            _layer(bar, x=x, y=y),
+            _layer(interval, x=x, y=y | {"field": "ci_low"}, y2={"field": "ci_high"}),
+        ]
+    else:
+        layers = [_layer(bar, x=x, y=_amount("questions", "Questions", tickMinStep=1, format="d"))]
+    return {"data": {"values": levels}, "height": _HEIGHT, "layer": layers}
+
+
+def _stages(stages: list[Row]) -> Spec:
+    rows = [
+        {"stage": row["stage"], "source": source, "tokens": row[column]}
+        for row in stages
+        for source, column in (("generated", "generated_tokens"), ("reused", "cached_tokens"))
+    ]
+    bars = _layer(
+        {"type": "bar", "height": 20},
+        x=_amount("tokens", "Tokens", format="~s"),
+        color=_key("source", {"generated": _MAIN, "reused": _PLAIN}),
+    )
+    return _by_name(rows, bars, field="stage")
+
+
+def _trend(figures: Figures) -> Spec | None:
+    """Only complete nights are drawn: the others were measured on fewer questions."""
+    field = "accuracy" if figures.has_golds else "mean_confidence"
+    rows = [
+        row | _style(row["method"])
+        for row in figures.nights
+        if row["status"] == "complete"
+        and row[field] is not None
+        and (figures.has_golds or row["method"] == "ppcv")
+    ]
+    days = {row["night"]: row["day"][5:] for row in rows}
+    if len(days) < 2:
+        return None
+    # Nights are numbered, since two may share a date.
+    label = f"{list(days.values())}[indexof({list(days)}, datum.value)]"
+    axis = {"labelExpr": label, "labelAngle": 0, "labelOverlap": True, "labelSeparation": 10}
+    x = {"field": "night", "type": "ordinal", "title": "Night", "axis": axis}
+    y = _share(field, "Accuracy" if figures.has_golds else "Mean consistency", from_zero=False)
+    colour = _key("name", {row["name"]: row["colour"] for row in rows})
+    size = {"condition": {"test": "datum.is_this_run", "value": 150}, "value": 25}
+    layers = [
+        _layer("line", x=x, y=y, color=colour),
+        _layer("point", x=x, y=y, color=colour, size=size),
+    ]
+    if figures.has_golds:
+        band = {"type": "area", "opacity": 0.14}
+        ends = {"y": y | {"field": "ci_low"}, "y2": {"field": "ci_high"}}
+        layers.insert(0, _layer(band, x=x, fill=_COLOUR, **ends))
+    return {"data": {"values": rows}, "height": _HEIGHT, "layer": layers}

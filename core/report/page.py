@@ -1,0 +1,100 @@
+"""The page: figures, charts and traces in the template, written whole or not at all."""
+
+import base64
+import hashlib
+import uuid
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
+
+from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.export import json_text
+from ppcv.core.report import words
+from ppcv.core.report.charts import draw_charts
+from ppcv.core.report.figures import read_figures
+from ppcv.core.report.traces import packed_traces
+from ppcv.core.store import Database
+
+_SCRIPTS = ("dom.js", "path.js", "grid.js", "trace.js", "list.js")
+
+
+def write_report(database: Database, run_id: str, path: Path) -> None:
+    """Write the run's report to `path`, or leave what is there untouched."""
+    target = path.resolve()
+    if target == database.path:
+        raise InputError(f"{path} is the database itself. Name another file for the report.")
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is not a plain file. Name a file for the report.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(_render(database, run_id))
+        draft.replace(target)
+    except OSError as error:
+        raise PpcvError(
+            f"Cannot write {path}: {error.strerror}. Nothing was changed; choose another place."
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _render(database: Database, run_id: str) -> Iterator[str]:
+    figures = read_figures(database, run_id)
+    question_ids = [row["question_id"] for row in figures.questions]
+    style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
+    return (
+        _environment()
+        .get_template("report.html")
+        .generate(
+            figures=figures,
+            run=figures.run,
+            charts=draw_charts(figures),
+            traces=packed_traces(database, figures.run["run_id"], question_ids),
+            words=words,
+            style=Markup(style),
+            script=Markup(script),
+            # Nothing loads from anywhere, and only our own style and script apply.
+            policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)};"
+            " img-src data:; base-uri 'none'; form-action 'none';"
+            " require-trusted-types-for 'script'",
+        )
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}",
+        "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
+        "whole": lambda count: f"{count:,.0f}",
+        "of": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+        "p_value": lambda p: "p < 0.001" if p < 0.001 else f"p = {p:.2g}",
+        "method_name": words.method_name,
+        "json_text": json_text,
+        "utc": _utc,
+    }
+    return environment
+
+
+def _asset(name: str) -> str:
+    return files("ppcv.core.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

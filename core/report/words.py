@@ -1,0 +1,30 @@
+"""What the report calls things, for a reader who has not met the method."""
+
+METHODS = {
+    "cot": ("Plain decoding", "one greedy response to the question as asked"),
+    "ppcv": ("PPCV", "the answer of the branch on which most paraphrases agree"),
+    "self-consistency": ("Self-consistency", "a vote among sampled responses"),
+    "paraphrase-vote": ("Paraphrase vote", "a vote among one response for each wording"),
+    "random-token": ("Random token", "PPCV with branches at a random position"),
+    "branch-majority": ("Branch majority", "a vote among all of PPCV's rollouts"),
+}
+OUTCOMES = {
+    "stable": "No paraphrase changes any token of the path, so the initial answer stands.",
+    "confirmed": "The most consistent branch gives the initial answer.",
+    "revised": "The most consistent branch gives another answer, which replaces the initial one.",
+    "unverified": "No paraphrase checked the initial answer, which stands.",
+    "undecided": "Cells that were not rolled out could change the winner.",
+    "no_answer": "No response to the original question states an answer.",
+    "error": "The question failed.",
+}
+STAGES = {
+    "paraphrase": "rewords the questions",
+    "solve": "decodes the paths",
+    "probe": "scores each path under each paraphrase",
+    "candidates": "lists tokens at the critical position",
+    "rollout": "continues the branches",
+}
+
+
+def method_name(method: str) -> str:
+    return METHODS[method][0]

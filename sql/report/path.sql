@@ -1,0 +1,28 @@
+-- One row per question and position of the path, with the paraphrase that disagrees most there.
+-- Where a server was not asked for the top token, delta is at most 1 - 2p: that is delta_limit.
+with strongest as (
+    select
+        question_id,
+        position,
+        max(delta) filter (is_mismatch) as delta,
+        arg_max(variant, [delta, -variant]) filter (is_mismatch) as variant,
+        arg_max(top_token, [delta, -variant]) filter (is_mismatch) as top_token,
+        max(1 - 2 * coalesce(expected_probability, 0)) filter (delta is null) as delta_limit
+    from probes
+    where run_id = $run_id and question_id in (select unnest($question_ids))
+    group by question_id, position
+)
+
+select
+    question_id,
+    position,
+    token,
+    probability,
+    delta,
+    variant,
+    top_token,
+    if(delta_limit > coalesce(delta, 0), delta_limit, null) as delta_limit
+from path_tokens
+left join strongest using (question_id, position)
+where run_id = $run_id and question_id in (select unnest($question_ids))
+order by question_id, position

@@ -1,0 +1,21 @@
+-- One row per finished question, in the run's order: what the list shows and searches.
+select
+    question_id,
+    final_answers.question,
+    initial_answer,
+    final_answer,
+    final_answers.gold,
+    is_correct,
+    verdict,
+    outcome,
+    consistency,
+    paraphrases,
+    is_bound,
+    case
+        when is_correct and not is_initial_correct then 'fixed'
+        when is_initial_correct and not is_correct then 'broken'
+    end as change
+from final_answers
+inner join questions using (run_id, question_id)
+where run_id = $run_id
+order by ordinal
