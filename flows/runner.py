@@ -1,11 +1,13 @@
 """Running a recipe as a Prefect flow: a bounded number of shards at a time, landed as they end."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from contextvars import ContextVar
+from queue import SimpleQueue
 from typing import Any
 
 from prefect import flow
-from prefect.futures import PrefectFuture, as_completed
+from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from ppcv.core.errors import PpcvError
@@ -14,10 +16,14 @@ from ppcv.core.job.job import Job, open_job, stages_of
 from ppcv.core.job.shard import Shard
 from ppcv.core.progress import ConsoleProgress
 from ppcv.core.results import Run
-from ppcv.flows.cluster import ray_task_runner
+from ppcv.flows.cluster import check_ray_is_installed, ray_task_runner
 from ppcv.flows.prefect_api import prefect_api
+from ppcv.tasks.stage import stages_up_to
 
 Recipe = Callable[[Shard], PrefectFuture[Shard]]
+
+# Prefect stores a flow's parameters and sends its function to workers, so neither holds the job.
+_WORK: ContextVar[tuple[Job, Recipe]] = ContextVar("work")
 
 
 class _PartialRunError(PpcvError):
@@ -25,56 +31,98 @@ class _PartialRunError(PpcvError):
 
 
 def run_flow(name: str, order: Order, recipe: Recipe) -> Run:
+    if _is_on_ray(order):
+        check_ray_is_installed()
     with prefect_api() as api, open_job(order, ConsoleProgress()) as job:
-        # Prefect stores a flow's parameters, so they are only these few words about the run.
-        @flow(name=name, flow_run_name="{run_id}", task_runner=_task_runner(job))
-        def run_shards(run_id: str, dataset: str) -> None:
-            _run_shards(job, recipe)
-            job.finish()
-            if job.status != "complete":
-                raise _PartialRunError(job.message)
-
-        with api.connected(), suppress(_PartialRunError):
-            run_shards(job.run_id, order.dataset)
+        with api.connected(), _task_runner(job) as runner, suppress(_PartialRunError):
+            run = flow(_run_job, name=name, flow_run_name="{run_id}", task_runner=runner)
+            token = _WORK.set((job, recipe))
+            try:
+                run(job.run_id, order.dataset)
+            finally:
+                _WORK.reset(token)
         assert job.status is not None
         return Run(job.run_id, job.status, job.message, job.database.path)
 
 
-def _task_runner(job: Job) -> TaskRunner[Any]:
-    settings = job.order.settings
-    if settings.ray:
-        return ray_task_runner(settings.ray)
+def _is_on_ray(order: Order) -> bool:
+    return bool(order.settings.ray) and order.rerun_stage != "decide"
+
+
+def _task_runner(job: Job) -> AbstractContextManager[TaskRunner[Any]]:
+    if _is_on_ray(job.order):
+        return ray_task_runner(str(job.order.settings.ray), job.shards)
     # A task holds a thread while it waits for the stage before it.
-    return ThreadPoolTaskRunner(max_workers=job.shards.window * len(stages_of(settings)))
+    threads = job.shards.window * len(stages_of(job.order.settings))
+    return nullcontext(ThreadPoolTaskRunner(max_workers=threads))
 
 
-def _run_shards(job: Job, recipe: Recipe) -> None:
-    running: list[PrefectFuture[Shard]] = []
+def _run_job(run_id: str, dataset: str) -> None:
+    job, recipe = _WORK.get()
+    window = _Window(job)
     try:
         for shard in job.shards:
-            if len(running) == job.shards.window:
-                _land_one(job, running)
+            if len(window.running) == job.shards.window:
+                window.land_one()
             if job.session.budget.is_spent:
                 break
-            running.append(recipe(shard))
-        while running:
-            _land_one(job, running)
+            window.add(recipe(shard))
+        while window.running:
+            window.land_one()
     except BaseException as cause:
         # Prefect waits for running tasks before it lets an error out, so they are stopped first.
         job.session.stop(cause)
+        if _is_on_ray(job.order):
+            window.keep_finished_stages()
         raise
+    job.finish()
+    if job.status != "complete":
+        raise _PartialRunError(job.message)
 
 
-def _land_one(job: Job, running: list[PrefectFuture[Shard]]) -> None:
-    finished = next(as_completed(running))
-    running.remove(finished)
-    if job.session.failure:
-        raise job.session.failure
-    job.land(_result(finished))
+class _Window:
+    """The shards under way, each known by the future of its last stage."""
+
+    def __init__(self, job: Job) -> None:
+        self.running: set[PrefectFuture[Shard]] = set()
+        self._job = job
+        self._ended: SimpleQueue[PrefectFuture[Shard]] = SimpleQueue()
+
+    def add(self, last: PrefectFuture[Shard]) -> None:
+        self.running.add(last)
+        last.add_done_callback(self._ended.put)
+
+    def land_one(self) -> None:
+        last = self._ended.get()
+        if self._job.session.failure:
+            raise self._job.session.failure
+        last.wait()
+        if not last.state.is_completed():
+            raise _first_failure(last)
+        self.running.remove(last)
+        self._job.land(last.result())
+
+    def keep_finished_stages(self) -> None:
+        """A worker's calls travel with their shard, and would be lost with it."""
+        for last in self.running:
+            for stage in reversed(stages_up_to(last)):
+                with suppress(TimeoutError, PpcvError):
+                    if isinstance(shard := stage.result(0, raise_on_failure=False), Shard):
+                        self._job.keep_calls(shard)
+                        break
 
 
-def _result(future: PrefectFuture[Shard]) -> Shard:
-    future.wait()
-    if not future.state.is_completed():
-        raise PpcvError(f"A stage failed: {future.state.message}")
-    return future.result()
+def _first_failure(last: PrefectFuture[Shard]) -> PpcvError:
+    for stage in stages_up_to(last):
+        stage.wait()
+        if not stage.state.is_completed():
+            break
+    cause = stage.state.result(raise_on_failure=False) if stage.state.is_final() else None
+    if isinstance(cause, PpcvError):
+        return cause
+    error = PpcvError(
+        f"A stage failed: {str(stage.state.message).rstrip('.')}. Finished work is kept, and the "
+        "same command resumes it. PREFECT_LOGGING_LEVEL=ERROR shows the traceback."
+    )
+    error.__cause__ = cause if isinstance(cause, BaseException) else None
+    return error

@@ -1,6 +1,7 @@
 """A stage's calls to a model: answered from the cache if possible, and always recorded."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -85,7 +86,7 @@ class Caller:
             if self.session.dry_calls is not None:
                 self.record({"operation": operation, "is_cached": False})
                 raise LeftForLater
-            attempt = await self._compute(key, operation, call, max_tokens)
+            attempt = await self._compute(key, operation, call, len(prefix), max_tokens)
         self.record(
             {
                 **cell,
@@ -100,11 +101,24 @@ class Caller:
         )
         return attempt
 
+    def _turn(self, prefix_tokens: int, max_tokens: int) -> AbstractAsyncContextManager[None]:
+        turns = self.session.turns_for(self._model)
+        if turns is None:
+            return nullcontext()
+        return turns.wait(
+            self.shard, self.question_key, prefix_tokens=prefix_tokens, max_tokens=max_tokens
+        )
+
     async def _compute(
-        self, key: str, operation: str, call: Callable[[], Awaitable[Reply]], max_tokens: int
+        self,
+        key: str,
+        operation: str,
+        call: Callable[[], Awaitable[Reply]],
+        prefix_tokens: int,
+        max_tokens: int,
     ) -> Attempt:
         session, tokenizer = self.session, self._model.tokenizer
-        async with session.budget.reserve(max_tokens):
+        async with session.budget.reserve(max_tokens), self._turn(prefix_tokens, max_tokens):
             joined = session.clock.join()
             try:
                 reply = await call()

@@ -63,7 +63,9 @@ class Job:
         resources.callback(self._record.release)
         self.run_id = self._record.run_id
 
-        plan = Plan(self.run_id, settings, model_id, paraphraser_id)
+        opened = (models.solver, models.paraphraser) if self._calls_a_model else ()
+        identities = tuple(each.identity for each in opened)
+        plan = Plan(self.run_id, settings, model_id, paraphraser_id, identities)
         self.session = Session(plan, models, grader, progress)
         resources.callback(self.session.close)
         is_finished = pl.col("question_id").is_in(self._record.finished_question_ids().implode())
@@ -92,6 +94,11 @@ class Job:
         self.session.progress.reach(self._landed)
         shard.release()
 
+    def keep_calls(self, shard: Shard) -> None:
+        """Store the calls that a worker made for a shard that will not be finished."""
+        for attempt in shard.unsaved:
+            self._writer.add_attempt(attempt)
+
     def finish(self) -> None:
         self.session.progress.stop()
         self._writer.close()
@@ -113,7 +120,7 @@ class Job:
         self._record.end(self.status, self.message)
 
     def abort(self, cause: BaseException) -> None:
-        """Keep what can be kept, without waiting: whatever stays pending lands with the next run."""
+        """Keep what can be kept, without waiting: what stays pending lands with the next run."""
         self.session.stop(cause)
         self.session.progress.stop()
         status = "failed" if isinstance(cause, Exception) else "interrupted"

@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from ppcv.core.answers import Grader
 from ppcv.core.errors import PpcvError
 from ppcv.core.job.meters import BusyClock, TokenBudget
-from ppcv.core.job.models import Models
+from ppcv.core.job.models import Model, Models
 from ppcv.core.job.shard import Plan
+from ppcv.core.job.turns import Turns
 from ppcv.core.progress import Progress
 from ppcv.core.store.attempts import Attempt
 from ppcv.core.store.tables import Row
@@ -36,7 +38,16 @@ class Session:
         self.dry_calls: list[Row] | None = None
         self.failure: BaseException | None = None
         self._running: set[Future[Any]] = set()
+        self._turns: dict[bool, Turns] = {}
         _SESSIONS[plan.run_id] = self
+
+    def turns_for(self, model: Model) -> Turns | None:
+        """None for the embedded engine, which makes up its own batches."""
+        settings, is_solver = self.plan.settings, model is self.models.solver
+        servers = (settings if is_solver else settings.paraphraser or settings).server
+        if servers and is_solver not in self._turns:
+            self._turns[is_solver] = Turns(capacity=model.capacity, replicas=len(servers))
+        return self._turns.get(is_solver)
 
     def run(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
         """Run it beside every other task's calls, and wait for it."""
@@ -47,7 +58,8 @@ class Session:
         try:
             return future.result()
         except CancelledError:
-            raise PpcvError("The run was stopped.") from None
+            cause = str(self.failure) if isinstance(self.failure, PpcvError) else None
+            raise PpcvError(cause or "The run was stopped.") from None
         except PpcvError as error:
             self.stop(error)
             raise
@@ -66,11 +78,26 @@ class Session:
 def session_for(plan: Plan) -> Session:
     """This process's session of the run. A worker on a cluster opens one with its first task."""
     with _JOINING:
-        session = _SESSIONS.get(plan.run_id)
-        if session is None or (session.failure and session.save_attempt is None):
-            models = Models()
-            models.open(plan.settings)
-            session = Session(plan, models, Grader(plan.settings.extractor))
+        return _SESSIONS.get(plan.run_id) or _open_on_worker(plan)
+
+
+def _open_on_worker(plan: Plan) -> Session:
+    with ExitStack() as on_failure:
+        models = Models()
+        on_failure.callback(models.close)
+        models.open(plan.settings)
+        for meant, found in zip(plan.identities, (models.solver, models.paraphraser), strict=True):
+            identity = found.identity
+            if (
+                meant.info != identity.info
+                or meant.distance_to(identity.canaries) > meant.tolerance
+            ):
+                raise PpcvError(
+                    "A Ray worker finds another model at --server than the run started with. "
+                    "Give addresses that lead to the same servers from every node."
+                )
+        session = Session(plan, models, Grader(plan.settings.extractor))
+        on_failure.pop_all()
         return session
 
 

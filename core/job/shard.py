@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from ppcv.core.engines.identity import Identity
 from ppcv.core.questions import Question
 from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import Attempt
@@ -23,6 +24,8 @@ class Plan:
     settings: Settings
     model_id: str
     paraphraser_id: str
+    # What the writer's process found, for a worker to check: the solver's, then the paraphraser's.
+    identities: tuple[Identity, ...] = ()
 
 
 class Shard:
@@ -37,6 +40,7 @@ class Shard:
         *,
         cached: Iterable[Attempt] = (),
         pins: dict[str, Pin] | None = None,
+        lead: float = 0,
     ) -> None:
         self.plan = plan
         self.number = number
@@ -44,6 +48,9 @@ class Shard:
         self.questions = questions
         self.frames = {table: frame_of(table) for table in EVIDENCE} | frames
         self.pins = pins or {}
+        # For Turns: the share of the shards before it that its early calls may overtake.
+        self.lead = lead
+        self.path_lengths: dict[str, int] = {}
         self.attempts: dict[str, Attempt] = {}
         self.cache: dict[tuple[str, str], Attempt] = {}
         # Attempts made away from the writer, on their way to it.
@@ -54,6 +61,8 @@ class Shard:
     def remember(self, attempt: Attempt) -> None:
         self.attempts[attempt.attempt_id] = attempt
         self.cache[attempt.question_key, attempt.cache_key] = attempt
+        if attempt.stage == "solve":
+            self.path_lengths[attempt.question_key] = len(attempt.token_ids)
 
     def rows_by_question(self, table: str) -> dict[str, list[Row]]:
         grouped = defaultdict(list)
@@ -69,5 +78,5 @@ class Shard:
 
     def release(self) -> None:
         """Prefect holds every task's result until the flow ends, so a finished shard is emptied."""
-        self.questions, self.frames, self.pins = [], {}, {}
+        self.questions, self.frames, self.pins, self.path_lengths = [], {}, {}, {}
         self.attempts, self.cache, self.unsaved = {}, {}, []

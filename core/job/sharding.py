@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -16,8 +17,11 @@ from ppcv.core.store.pins import Pin, read_inherited_pins, read_pins
 from ppcv.core.store.tables import frame_of
 
 _DECIDE_SHARD = 512
-_RAY_SHARD = 64
-_RAY_WINDOW = 32
+_SHARD = 16
+_LARGEST_SHARD = 128
+# Each shard in the window holds a thread for each of its stages.
+_WINDOW = 48
+_SLOTS_PER_WORKER = 64
 # Pruning asks for a question's cells one or two at a time, and a shard waits for its slowest
 # question, so a server needs several questions for each of its slots.
 _QUESTIONS_PER_SLOT = 6
@@ -30,21 +34,36 @@ class Shards:
         self._order = order
         self._plan = plan
         self._questions = questions
+        self._capacity = capacity
         self._cache: CacheSnapshot | None = None
         self._database: Database | None = None
         self.pins: dict[str, Pin] = {}
         settings = plan.settings
         if order.rerun_stage == "decide":
             self._size, self.window = _DECIDE_SHARD, 1
-        elif settings.ray:
-            self._size, self.window = _RAY_SHARD, _RAY_WINDOW
+        elif settings.server and not settings.run_budget:
+            in_flight = capacity * _QUESTIONS_PER_SLOT
+            usual = max(1, min(_SHARD, in_flight // 16))
+            self._size = min(_LARGEST_SHARD, max(usual, in_flight // _WINDOW))
+            self.window = min(_WINDOW, math.ceil(in_flight / self._size))
         else:
             # Embedded, more questions would only push one another's prefixes out of memory.
             # Under a budget, they would use it up with none of them finished.
-            is_wide = settings.server and not settings.run_budget
-            in_flight = capacity * (_QUESTIONS_PER_SLOT if is_wide else 1)
-            self._size = min(32, max(1, in_flight // 16))
-            self.window = min(32, math.ceil(in_flight / self._size))
+            self._size = min(32, max(1, capacity // 16))
+            self.window = min(32, math.ceil(capacity / self._size))
+
+    def __len__(self) -> int:
+        return math.ceil(self._questions.height / self._size)
+
+    def share_among_workers(self, cores: int) -> int:
+        """Divide each server's slots among some workers, and return how many."""
+        settings = self._plan.settings
+        slots = max(1, self._capacity // len(settings.server))
+        wanted = max(2, self._capacity // _SLOTS_PER_WORKER)
+        workers = max(1, min(wanted, cores, slots, len(self), self.window))
+        shared = settings.model_copy(update={"concurrency": slots // workers})
+        self._plan = replace(self._plan, settings=shared)
+        return workers
 
     def read_store(self, database: Database, folder: Path) -> None:
         order, plan = self._order, self._plan
@@ -87,6 +106,7 @@ class Shards:
                 {"questions": frame_of("questions", (row | unset for row in rows))},
                 cached=self._cache.take(number) if self._cache else (),
                 pins={k: self.pins[k] for k in questions["question_key"] if k in self.pins},
+                lead=min(1, 2 / 3 * self.window / len(self)),
             )
 
     def _inherit(self, questions: pl.DataFrame) -> dict[str, pl.DataFrame]:
