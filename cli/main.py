@@ -8,7 +8,7 @@ from types import FrameType
 
 import typer
 
-from ppcv.cli import files, reading, running, servers
+from ppcv.cli import compare, files, nights, prune, reading, report, running, servers
 from ppcv.cli.output import NoticeHandler, notice
 from ppcv.core.errors import PpcvError
 
@@ -27,6 +27,13 @@ for command in (
     reading.show,
     reading.sql,
     reading.export,
+    report.report,
+    compare.compare,
+    nights.init,
+    nights.nightly,
+    nights.schedule,
+    nights.baseline,
+    prune.prune,
     files.data,
     files.grade,
     servers.doctor,

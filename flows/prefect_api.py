@@ -19,7 +19,7 @@ from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from ppcv.core.errors import PpcvError
+from ppcv.core.errors import InputError, PpcvError
 
 _START_SECONDS = 300
 
@@ -33,7 +33,13 @@ class LocalServer:
         self._folder.mkdir(parents=True, exist_ok=True)
         with socket.socket() as trial:
             trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            trial.bind(("127.0.0.1", port))
+            try:
+                trial.bind(("127.0.0.1", port))
+            except OSError as error:
+                raise InputError(
+                    f"A Prefect server cannot listen on port {port}: {error.strerror}. Give --port "
+                    "another, or set PREFECT_API_URL to use a server that is running."
+                ) from error
             port = trial.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}/api"
         script = str(files("ppcv.flows") / "server_process.py")
@@ -76,7 +82,7 @@ class PrefectApi:
     def connected(self) -> Iterator[None]:
         with ExitStack() as stack:
             if FlowRunContext.get() is None and "PREFECT_LOGGING_LEVEL" not in os.environ:
-                stack.enter_context(_quiet_console())
+                stack.enter_context(quiet_console())
             if self._server:
                 self._server.wait_until_ready()
                 stack.enter_context(temporary_settings({PREFECT_API_URL: self._server.url}))
@@ -90,7 +96,7 @@ def prefect_api() -> Iterator[PrefectApi]:
     url = get_current_settings().api.url
     if url or FlowRunContext.get():
         if url:
-            _check_reachable(url)
+            check_reachable(url)
         yield PrefectApi(None)
         return
     server = LocalServer()
@@ -100,7 +106,7 @@ def prefect_api() -> Iterator[PrefectApi]:
         server.stop()
 
 
-def _check_reachable(url: str) -> None:
+def check_reachable(url: str) -> None:
     with get_client(sync_client=True) as client:
         problem = client.api_healthcheck()
     if problem:
@@ -112,7 +118,7 @@ def _check_reachable(url: str) -> None:
 
 
 @contextmanager
-def _quiet_console() -> Iterator[None]:
+def quiet_console() -> Iterator[None]:
     """Prefect's logs still reach its server; the terminal gets our own messages alone."""
     handlers = [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]
     others = logging.Filter("ppcv")

@@ -13,6 +13,8 @@ def main(mode: str, folder: str, port: str) -> None:
         "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{folder}/prefect.db",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        # By default Prefect copies its pages into its own package, which may be read-only.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": f"{folder}/ui",
     }
     threading.Thread(target=_end_with_parent, args=(folder, is_temporary), daemon=True).start()
 

@@ -11,10 +11,19 @@ from filelock import BaseFileLock, FileLock, Timeout
 from ppcv.core.errors import InputError
 from ppcv.core.keys import new_run_id
 from ppcv.core.store.database import Database
+from ppcv.core.store.nights import following_night
 from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row
 from ppcv.core.store.views import create_view
 
 _JSON_TYPES = {"BOOLEAN": "boolean", "BIGINT": "bigint", "DOUBLE": "double"}
+
+
+class AlreadyCompleteError(Exception):
+    """A resumed night has this very run already: the same model, settings and questions."""
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(run_id)
+        self.run_id = run_id
 
 
 class RunRecord:
@@ -25,6 +34,8 @@ class RunRecord:
         self._database = database
         with database.write() as connection:
             _mark_dead_runs(connection, database)
+            if description.get("suite_entry"):
+                _refuse_repeat(connection, description["fingerprint"])
             unfinished = _find_unfinished(connection, description["fingerprint"])
             self.is_resumed = unfinished is not None
             self.run_id = unfinished or _insert_run(connection, description)
@@ -49,7 +60,8 @@ class RunRecord:
     def end(self, status: str, message: str | None, *, timeout: float | None = None) -> None:
         with self._database.write(timeout=timeout) as connection:
             connection.execute(
-                "update store.runs set status = ?, message = ?, finished_at = now() where run_id = ?",
+                "update store.runs set status = ?, message = ?, finished_at = now()"
+                " where run_id = ?",
                 [status, message, self.run_id],
             )
 
@@ -59,9 +71,9 @@ class RunRecord:
 
 
 def find_run(database: Database, name: str) -> Row:
-    """The run that an id, a tag or `latest` names; of several with one tag, the newest."""
+    """The run that an id, a tag, a suite entry or `latest` names; of several, the newest."""
     found = database.query(
-        "select * from runs where $name in (run_id, tag, 'latest')"
+        "select * from runs where $name in (run_id, tag, suite_entry, 'latest')"
         " order by run_id = $name desc, started_at desc limit 1",
         {"name": name},
     )
@@ -117,6 +129,14 @@ def _mark_dead_runs(connection: DuckDBPyConnection, database: Database) -> None:
             )
 
 
+def _refuse_repeat(connection: DuckDBPyConnection, fingerprint: str) -> None:
+    complete = connection.execute(
+        "select run_id from store.runs where fingerprint = ? and status = 'complete'", [fingerprint]
+    ).fetchone()
+    if complete:
+        raise AlreadyCompleteError(complete[0])
+
+
 def _find_unfinished(connection: DuckDBPyConnection, fingerprint: str) -> str | None:
     """Only the newest start counts: an older failure was superseded by what followed it."""
     newest = connection.execute(
@@ -132,12 +152,29 @@ def _insert_run(connection: DuckDBPyConnection, description: Mapping[str, Any]) 
     while (run_id := new_run_id()) in taken:
         pass
     values = {**description, "run_id": run_id}
+    if description.get("suite_entry"):
+        # A night resumed with another model or other settings must not reuse a tag.
+        values["tag"] = _unused_tag(connection, description["tag"])
     connection.execute(
         f"insert into store.runs ({', '.join(values)}, status, started_at)"
         f" values ({', '.join('?' * len(values))}, 'running', now())",
         list(values.values()),
     )
+    # Deciding again does not bring back the tokens that the parent has lost.
+    connection.execute(
+        "update store.runs as own set tokens_dropped_at = parent.tokens_dropped_at"
+        " from store.runs as parent where own.run_id = ? and parent.run_id = own.parent_run_id",
+        [run_id],
+    )
     return run_id
+
+
+def _unused_tag(connection: DuckDBPyConnection, tag: str) -> str:
+    taken = {tag for (tag,) in connection.sql("select tag from store.runs").fetchall()}
+    entry, _, night = tag.rpartition("@")
+    while f"{entry}@{night}" in taken:
+        night = following_night(night)
+    return f"{entry}@{night}"
 
 
 def _reopen(connection: DuckDBPyConnection, run_id: str) -> None:
@@ -145,7 +182,8 @@ def _reopen(connection: DuckDBPyConnection, run_id: str) -> None:
     for table in reversed((*EVIDENCE, *DECISIONS)):
         connection.execute(
             f"delete from store.{table} where run_id = $run_id and question_id in ("
-            " select question_id from store.questions where run_id = $run_id and error is not null)",
+            " select question_id from store.questions"
+            " where run_id = $run_id and error is not null)",
             {"run_id": run_id},
         )
     connection.execute(

@@ -215,6 +215,17 @@ create table store.gate_baselines (
     set_at timestamptz not null
 );
 
+-- One row per night of a suite. `night` is the end of its runs' tags: the date, then .2, .3, ...
+create table store.nights (
+    suite varchar not null,
+    night varchar not null,
+    -- The scheduled flow run that began it, whose retries resume it.
+    flow_run_id varchar,
+    started_at timestamptz not null,
+    -- running (or killed), unfinished (ended with an entry still to do), or finished.
+    state varchar not null
+);
+
 -- The question files' own columns, which the questions view shows by name.
 create table store.extra_columns (name varchar not null, type varchar not null);
 

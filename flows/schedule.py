@@ -1,0 +1,136 @@
+"""Serving the suites as Prefect deployments. Each night runs in a process of its own."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from filelock import FileLock, Timeout
+from prefect import get_client
+from prefect.client.schemas.filters import FlowFilter, FlowFilterName
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.runner import Runner
+from prefect.schedules import Cron
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.types.entrypoint import EntrypointType
+from pydantic import ValidationError
+
+from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.nightly import Suite
+from ppcv.core.nightly.webhook import webhook_url
+from ppcv.core.store import Database
+from ppcv.core.store.nights import was_cut_off
+from ppcv.flows.nightly import FLOW_NAME
+from ppcv.flows.prefect_api import LocalServer, check_reachable
+from ppcv.flows.scheduled_night import scheduled_night
+
+log = logging.getLogger(__name__)
+
+
+def serve_suites(suites: list[Suite], *, port: int) -> None:
+    """Serve these suites, each of which has a cron, until a signal ends the process."""
+    for suite in suites:
+        _check_cron(suite)
+        webhook_url(suite.options.webhook_env)
+    database = suites[0].database
+    database.create()
+    with _only_scheduler(database), _lasting_api(database, port):
+        try:
+            asyncio.run(_serve(suites))
+        except* (httpx.HTTPError, RuntimeError) as errors:
+            cause = errors.exceptions[0]
+            raise PpcvError(
+                f"The scheduler lost its Prefect server ({type(cause).__name__}). Check that "
+                "server, then start `ppcv schedule` again."
+            ) from cause
+    log.info("Stopped. No night runs until `ppcv schedule` is started again.")
+
+
+async def _serve(suites: list[Suite]) -> None:
+    # Left unpaused, a schedule remembers a night that was missed while nothing served it.
+    runner = Runner(name="ppcv", limit=1, pause_on_shutdown=False)
+    config, database = suites[0].config, suites[0].database
+    async with get_client() as client:
+        for suite in suites:
+            cron, timezone = str(suite.options.cron), suite.options.timezone
+            deployment_id = await runner.aadd_flow(
+                scheduled_night,
+                name=suite.name,
+                schedule=Cron(cron, timezone=timezone),
+                paused=False,
+                parameters={
+                    "suite": suite.name,
+                    "config": str(config),
+                    "db": str(database.path),
+                    "webhook_env": suite.options.webhook_env,
+                },
+                description=f"A night of the suite {suite.name}.",
+                tags=["ppcv"],
+                entrypoint_type=EntrypointType.MODULE_PATH,
+            )
+            log.info("Suite %s runs on '%s' (%s).", suite.name, cron, timezone)
+            if was_cut_off(database, suite.name):
+                log.info("Its last night was cut off, and is resumed now.")
+                await client.create_flow_run_from_deployment(
+                    deployment_id, parameters={"fresh": False}
+                )
+    await _pause_retired(config, database, {suite.name for suite in suites})
+    signal.signal(signal.SIGINT, runner.handle_sigterm)
+    log.info("Serving. Results go to %s.", database.path)
+    await runner.start()
+
+
+async def _pause_retired(config: Path, database: Database, served: set[str]) -> None:
+    """A suite that left the file, or lost its cron, would pile up late runs for ever."""
+    ours = {"config": str(config), "db": str(database.path)}
+    async with get_client() as client:
+        nightly = FlowFilter(name=FlowFilterName(any_=[FLOW_NAME]))
+        for deployment in await client.read_deployments(flow_filter=nightly):
+            is_ours = ours.items() <= deployment.parameters.items()
+            if is_ours and deployment.name not in served and not deployment.paused:
+                await client.pause_deployment(deployment.id)
+                log.info("Suite %s has no cron any more; its schedule is paused.", deployment.name)
+
+
+def _check_cron(suite: Suite) -> None:
+    try:
+        CronSchedule(cron=str(suite.options.cron))
+    except ValidationError:
+        raise InputError(
+            f"suites.{suite.name}.cron is not a cron expression. Give minute, hour, day, month "
+            'and weekday, as in "0 2 * * *".'
+        ) from None
+
+
+@contextmanager
+def _only_scheduler(database: Database) -> Iterator[None]:
+    try:
+        held = FileLock(database.pending / "schedule.lock").acquire(blocking=False)
+    except Timeout:
+        raise PpcvError(
+            f"Another `ppcv schedule` already serves {database.path}. Stop that one first."
+        ) from None
+    with held:
+        yield
+
+
+@contextmanager
+def _lasting_api(database: Database, port: int) -> Iterator[None]:
+    if url := get_current_settings().api.url:
+        check_reachable(url)
+        yield
+        return
+    server = LocalServer(home=database.path.with_name(database.path.name + ".prefect"), port=port)
+    try:
+        server.wait_until_ready()
+        log.info("Prefect is at %s", server.url.removesuffix("/api"))
+        # In a night's process, an empty variable would win over the setting.
+        os.environ.pop("PREFECT_API_URL", None)
+        with temporary_settings({PREFECT_API_URL: server.url}):
+            yield
+    finally:
+        server.stop()

@@ -1,0 +1,46 @@
+-- One row per fact or setting in which the two runs differ. Values are JSON.
+with recursive described as (
+    select
+        run_id,
+        json_object(
+            'model', model,
+            'model_id', model_id,
+            'model_revision', model_revision,
+            'engine', engine,
+            'dataset', dataset,
+            'dataset_revision', dataset_revision,
+            'grader_version', grader_version,
+            'rule_version', rule_version,
+            'release', release
+        ) as facts,
+        -- A null removes its key: these only say where and how a run is kept.
+        json_merge_patch(settings, '{"db": null, "tag": null, "model": null, "fresh": null}')
+            as settings
+    from runs
+    where run_id in (getvariable('base'), getvariable('new'))
+),
+
+tree as (
+    select run_id, 0 as section, key as name, value, type from described, json_each(facts)
+    union all
+    select run_id, 1 as section, key as name, value, type from described, json_each(settings)
+),
+
+nodes as (
+    from tree
+    union all
+    select nodes.run_id, nodes.section, nodes.name || '.' || child.key, child.value, child.type
+    from nodes, json_each(nodes.value) as child
+    where nodes.type = 'OBJECT'
+),
+
+leaves as (from nodes where type not in ('OBJECT', 'NULL'))
+
+select
+    name,
+    any_value(value::varchar) filter (run_id = getvariable('base')) as base,
+    any_value(value::varchar) filter (run_id = getvariable('new')) as new
+from leaves
+group by section, name
+having base is distinct from new
+order by section, name

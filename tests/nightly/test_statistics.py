@@ -1,0 +1,107 @@
+"""sql/statistics.sql and the gate's figures, against SciPy and statsmodels."""
+
+import random
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.proportion import proportion_confint
+from statsmodels.stats.weightstats import DescrStatsW
+
+from ppcv.core.compare import compare_runs
+from ppcv.core.store.views import read_sql
+from tests.nightly.stored import add_run, flipping
+
+
+def evaluate(expressions, cases):
+    with duckdb.connect() as connection:
+        connection.execute(f"create schema stats; {read_sql('statistics.sql')}")
+        frame = pl.DataFrame(cases, schema=["fixed", "broken", "pairs"], orient="row")
+        connection.register("cases", frame.to_arrow())
+        return connection.sql(f"select {expressions} from cases").fetchall()
+
+
+def reference_p(fixed, broken):
+    return stats.binomtest(fixed, fixed + broken).pvalue if fixed + broken else 1
+
+
+def reference_interval(fixed, broken, pairs):
+    """Agresti and Min: a normal interval for the mean change, with a half added to each cell."""
+    weights = [fixed + 0.5, broken + 0.5, pairs - fixed - broken + 1]
+    changes = DescrStatsW(np.array([1, -1, 0]), weights=weights)
+    error = changes.std / changes.sum_weights**0.5
+    return tuple(np.clip(stats.norm.interval(0.95, changes.mean, error), -1, 1))
+
+
+@pytest.fixture(scope="module")
+def cases():
+    draws = random.Random(0)
+    edges = [(0, 0, 1), (0, 1, 1), (0, 0, 50), (0, 6, 6), (7, 7, 14), (4900, 5100, 100_000)]
+    sizes = [draws.choice((5, 40, 1319)) for _ in range(150)]
+    return edges + [(draws.randint(0, n // 2), draws.randint(0, n // 2), n) for n in sizes]
+
+
+def test_mcnemar_matches_scipy_and_statsmodels(cases):
+    for (fixed, broken, _), (p,) in zip(
+        cases, evaluate("stats.mcnemar_p(fixed, broken)", cases), strict=True
+    ):
+        assert p == pytest.approx(reference_p(fixed, broken), rel=1e-8, abs=0)
+        assert p == pytest.approx(mcnemar([[0, broken], [fixed, 0]]).pvalue, rel=1e-8, abs=0)
+
+
+def test_wilson_matches_statsmodels(cases):
+    bounds = evaluate(
+        "stats.wilson_bound(fixed, pairs, -1), stats.wilson_bound(fixed, pairs, 1)", cases
+    )
+    for (successes, _, trials), interval in zip(cases, bounds, strict=True):
+        assert interval == pytest.approx(proportion_confint(successes, trials, method="wilson"))
+
+
+PAIRED = "stats.paired_bound(fixed, broken, pairs, -1), stats.paired_bound(fixed, broken, pairs, 1)"
+
+
+def test_the_paired_interval_matches_its_definition_in_statsmodels(cases):
+    for case, interval in zip(cases, evaluate(PAIRED, cases), strict=True):
+        assert interval == pytest.approx(reference_interval(*case))
+
+
+@pytest.mark.parametrize(("pairs", "fix", "harm"), [(100, 0.05, 0.05), (40, 0.02, 0.2)])
+def test_the_paired_interval_covers_the_truth_about_95_times_in_100(pairs, fix, harm):
+    tables = [(f, b, pairs) for f in range(pairs + 1) for b in range(pairs + 1 - f)]
+    counts = [(f, b, pairs - f - b) for f, b, _ in tables]
+    chances = stats.multinomial.pmf(counts, pairs, [fix, harm, 1 - fix - harm])
+    covers = [low <= fix - harm <= high for low, high in evaluate(PAIRED, tables)]
+    assert 0.93 < chances[covers].sum() < 0.98
+
+
+@pytest.mark.parametrize(
+    ("fixed", "broken", "alpha", "gate"),
+    [
+        (0, 0, 0.05, "pass"),
+        (0, 5, 0.05, "pass"),
+        (0, 6, 0.05, "regression"),
+        (0, 6, 0.01, "pass"),
+        (12, 0, 0.05, "pass"),
+        (40, 70, 0.05, "regression"),
+        (100, 120, 0.000001, "pass"),
+    ],
+)
+def test_a_comparison_has_the_reference_figures(database, fixed, broken, alpha, gate):
+    base, new = flipping(both=100, fixed=fixed, broken=broken, neither=9)
+    add_run(database, "base", base)
+    add_run(database, "new", new)
+    comparison = compare_runs(database, "base", "new", alpha=alpha)
+    row = comparison.methods.row(0, named=True)
+    assert comparison.gate == gate
+    assert (row["questions"], row["fixed"], row["broken"]) == (len(base), fixed, broken)
+    assert row["difference"] == pytest.approx(row["new_accuracy"] - row["base_accuracy"])
+    assert row["p_value"] == pytest.approx(reference_p(fixed, broken))
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(
+        reference_interval(fixed, broken, len(base))
+    )
+    least = next(b for b in range(fixed + 1, 999) if reference_p(fixed, b) < alpha)
+    assert row["broken_to_fail"] == least
+    assert row["smallest_visible_drop"] == pytest.approx((least - fixed) / len(base))
