@@ -7,15 +7,17 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import UUID
 
 import httpx
 from filelock import FileLock, Timeout
 from prefect import get_client
-from prefect.client.schemas.filters import FlowFilter, FlowFilterName
+from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
@@ -23,7 +25,7 @@ from ppcv.core.errors import InputError, PpcvError
 from ppcv.core.nightly import Suite
 from ppcv.core.nightly.webhook import webhook_url
 from ppcv.core.store import Database
-from ppcv.core.store.nights import was_cut_off
+from ppcv.core.store.nights import is_night_under_way, was_cut_off
 from ppcv.flows.nightly import FLOW_NAME
 from ppcv.flows.prefect_api import LocalServer, check_reachable
 from ppcv.flows.scheduled_night import scheduled_night
@@ -54,34 +56,42 @@ async def _serve(suites: list[Suite]) -> None:
     # Left unpaused, a schedule remembers a night that was missed while nothing served it.
     runner = Runner(name="ppcv", limit=1, pause_on_shutdown=False)
     config, database = suites[0].config, suites[0].database
-    async with get_client() as client:
-        for suite in suites:
-            cron, timezone = str(suite.options.cron), suite.options.timezone
-            deployment_id = await runner.aadd_flow(
-                scheduled_night,
-                name=suite.name,
-                schedule=Cron(cron, timezone=timezone),
-                paused=False,
-                parameters={
-                    "suite": suite.name,
-                    "config": str(config),
-                    "db": str(database.path),
-                    "webhook_env": suite.options.webhook_env,
-                },
-                description=f"A night of the suite {suite.name}.",
-                tags=["ppcv"],
-                entrypoint_type=EntrypointType.MODULE_PATH,
-            )
-            log.info("Suite %s runs on '%s' (%s).", suite.name, cron, timezone)
-            if was_cut_off(database, suite.name):
-                log.info("Its last night was cut off, and is resumed now.")
-                await client.create_flow_run_from_deployment(
-                    deployment_id, parameters={"fresh": False}
-                )
+    for suite in suites:
+        cron, timezone = str(suite.options.cron), suite.options.timezone
+        deployment_id = await runner.aadd_flow(
+            scheduled_night,
+            name=suite.name,
+            schedule=Cron(cron, timezone=timezone),
+            paused=False,
+            parameters={
+                "suite": suite.name,
+                "config": str(config),
+                "db": str(database.path),
+                "webhook_env": suite.options.webhook_env,
+            },
+            description=f"A night of the suite {suite.name}.",
+            tags=["ppcv"],
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        log.info("Suite %s runs on '%s' (%s).", suite.name, cron, timezone)
+        if not is_night_under_way(database) and was_cut_off(database, suite.name):
+            log.info("Its last night was cut off, and is resumed now.")
+            await _resume(deployment_id)
     await _pause_retired(config, database, {suite.name for suite in suites})
     signal.signal(signal.SIGINT, runner.handle_sigterm)
     log.info("Serving. Results go to %s.", database.path)
     await runner.start()
+
+
+async def _resume(deployment_id: UUID) -> None:
+    """A flow run that died with its scheduler would show as running for ever."""
+    running = FlowRunFilter.model_validate(
+        {"deployment_id": {"any_": [deployment_id]}, "state": {"type": {"any_": ["RUNNING"]}}}
+    )
+    async with get_client() as client:
+        for dead in await client.read_flow_runs(flow_run_filter=running):
+            await client.set_flow_run_state(dead.id, Crashed(message="Its scheduler was killed."))
+        await client.create_flow_run_from_deployment(deployment_id, parameters={"fresh": False})
 
 
 async def _pause_retired(config: Path, database: Database, served: set[str]) -> None:

@@ -47,8 +47,8 @@ def baseline_of(database: Database, entry: str) -> str | None:
             [entry],
         )
         query = f"select run_id from ({CURRENT}) where suite_entry = ?"
-        found = connection.execute(query, [entry]).fetchone()
-    return str(found[0]) if found else None
+        found = connection.execute(query, [entry]).fetchall()
+    return str(found[0][0]) if found else None
 
 
 def move_baseline(database: Database, entry: str, run: Row) -> None:

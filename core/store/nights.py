@@ -53,16 +53,17 @@ def begin_night(
         found = connection.execute(
             "select night from store.nights where suite = ? and flow_run_id = ?",
             [suite, flow_run_id],
-        ).fetchone()
+        ).fetchall()
         if not found and not fresh:
-            found = connection.execute(_RESUMABLE, {"suite": suite}).fetchone()
+            found = connection.execute(_RESUMABLE, {"suite": suite}).fetchall()
         if found:
-            log.info("Resuming the night %s of suite %s.", found[0], suite)
+            night: str = found[0][0]
+            log.info("Resuming the night %s of suite %s.", night, suite)
             connection.execute(
                 "update store.nights set state = 'running' where suite = ? and night = ?",
-                [suite, found[0]],
+                [suite, night],
             )
-            return str(found[0])
+            return night
         taken = connection.execute(
             "select night from store.nights where suite = $suite"
             " union select split_part(tag, '@', -1) from store.runs where suite = $suite",
@@ -84,6 +85,14 @@ def end_night(database: Database, suite: str, night: str, *, is_finished: bool) 
             "update store.nights set state = ? where suite = ? and night = ?",
             ["finished" if is_finished else "unfinished", suite, night],
         )
+
+
+def is_night_under_way(database: Database) -> bool:
+    try:
+        with FileLock(database.pending / "night.lock").acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def was_cut_off(database: Database, suite: str) -> bool:

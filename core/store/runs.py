@@ -132,9 +132,9 @@ def _mark_dead_runs(connection: DuckDBPyConnection, database: Database) -> None:
 def _refuse_repeat(connection: DuckDBPyConnection, fingerprint: str) -> None:
     complete = connection.execute(
         "select run_id from store.runs where fingerprint = ? and status = 'complete'", [fingerprint]
-    ).fetchone()
+    ).fetchall()
     if complete:
-        raise AlreadyCompleteError(complete[0])
+        raise AlreadyCompleteError(complete[0][0])
 
 
 def _find_unfinished(connection: DuckDBPyConnection, fingerprint: str) -> str | None:
@@ -143,8 +143,8 @@ def _find_unfinished(connection: DuckDBPyConnection, fingerprint: str) -> str | 
         "select run_id, status = 'complete' or tokens_dropped_at is not null from store.runs"
         " where fingerprint = ? and status != 'running' order by started_at desc limit 1",
         [fingerprint],
-    ).fetchone()
-    return None if newest is None or newest[1] else str(newest[0])
+    ).fetchall()
+    return next((run_id for run_id, is_closed in newest if not is_closed), None)
 
 
 def _insert_run(connection: DuckDBPyConnection, description: Mapping[str, Any]) -> str:

@@ -41,7 +41,8 @@ def test_a_whole_run_leaves_no_row_but_those_that_a_kept_run_uses(database, ppcv
     assert runs_in(database, "path_tokens") == runs_in(database, "runs") == {"kept"}
     assert database.query("select attempt_id::varchar from store.attempts").rows() == [(shared,)]
     with_runs = database.query(
-        "select table_name from duckdb_columns() where column_name = 'run_id' and schema_name = 'store'"
+        "select table_name from duckdb_columns()"
+        " where column_name = 'run_id' and schema_name = 'store'"
     )
     assert set(with_runs["table_name"]) == {
         *EVIDENCE,
@@ -97,7 +98,7 @@ def test_the_file_shrinks_and_keeps_everything_else(database, ppcv):
     with database.write() as connection:
         connection.execute("create table notes as select 'mine' as note")
     database.path.chmod(0o640)
-    catalogue = "select table_name, column_name, comment from duckdb_columns() where not internal order by all"
+    catalogue = "select table_name, column_name, comment from duckdb_columns() order by all"
     before, columns = database.path.stat().st_size, database.query(catalogue)
     assert ppcv("prune", "old", "--whole").code == 0
     assert database.path.stat().st_size < before - 2_000_000
