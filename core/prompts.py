@@ -26,8 +26,10 @@ def solve_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question, tex
 
 def paraphrase_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question) -> Prompt:
     template = prompts.choice_paraphrase if question.choices else prompts.math_paraphrase
+    # Shown the options, a model rewords them too, or picks one.
+    choices = _list_choices(question) if "{choices}" in template.template else ""
     return tokenizer.chat_prompt(
-        _chat(template, question.text, _list_choices(question), PARAPHRASE_OPENING + '{}"'),
+        _chat(template, question.text, choices, PARAPHRASE_OPENING + '{}"'),
         opening=PARAPHRASE_OPENING,
         options=prompts.chat_options,
         affinity=question_key(question.text, question.choices),
