@@ -1,4 +1,4 @@
-"""The story of one question: its paraphrases, path, critical token, grid, and why the winner won."""
+"""The story of one question: its paraphrases, path, critical token and grid, and who won why."""
 
 import json
 

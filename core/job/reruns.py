@@ -118,7 +118,7 @@ def _check_parent(parent: Row, stage: str, finished: int) -> None:
 def _config_changes(
     given: Row, inherited: Row, stage: Stage, *, skipping: Mapping[str, Any]
 ) -> Row:
-    """Values from ppcv.toml that concern this stage or a later one. Earlier ones stay the parent's."""
+    """Values from ppcv.toml for this stage and later ones. Earlier stages keep the parent's."""
     names = [name for name in _FROM_CONFIG if name in given and name not in skipping]
     configured = validate(Settings, {n: given[n] for n in names}).model_dump(mode="json")
     changes = {name: configured[name] for name in names if not _is_earlier(name, stage)}
