@@ -17,6 +17,9 @@ _WIDTH, _HEIGHT, _BAR_STEP = 420, 230, 34
 _MAIN, _PLAIN, _OTHER = "var(--accent)", "var(--plain)", "var(--other)"
 _INK, _MUTED, _LINE = "var(--ink)", "var(--muted)", "var(--line)"
 _COLOUR = {"field": "colour", "type": "nominal", "scale": None}
+_SHAPES = ("circle", "circle", "square", "diamond", "triangle-up", "cross")
+_SHORT_NUMBER = "format(datum.value, '~s')"
+_WHOLE_NUMBER = "datum.value % 1 ? '' : format(abs(datum.value), ',')"
 _LABELS = {"labelColor": _MUTED, "labelFontSize": 13}
 _CONFIG = {
     "font": "sans-serif",
@@ -24,7 +27,7 @@ _CONFIG = {
     "axis": _LABELS
     | {"titleColor": _MUTED, "titleFontSize": 13, "titleFontWeight": "normal", "titlePadding": 8}
     | {"gridColor": _LINE, "domain": False, "ticks": False, "labelPadding": 8},
-    "legend": _LABELS | {"orient": "top", "title": None},
+    "legend": _LABELS | {"orient": "top", "title": None, "columns": 3},
     "text": {"color": _INK, "fontSize": 13},
     "point": {"filled": True, "size": 110, "opacity": 1},
     "rule": {"strokeWidth": 2},
@@ -68,7 +71,8 @@ def _share(field: str, title: str | None, *, from_zero: bool = True) -> Spec:
 
 
 def _amount(field: str, title: str, **axis: Any) -> Spec:
-    return {"field": field, "type": "quantitative", "title": title, "axis": {"tickCount": 4} | axis}
+    scaled = {"scale": {"zero": True}, "axis": {"tickCount": 4} | axis}
+    return {"field": field, "type": "quantitative", "title": title} | scaled
 
 
 def _by_name(rows: list[Row], *layers: Spec, field: str = "name") -> Spec:
@@ -106,7 +110,7 @@ def _changes(methods: list[Row]) -> Spec:
         for change, sign in (("broken", -1), ("fixed", 1))
     ]
     reach = max(2, *(abs(row["count"]) for row in rows))
-    counts = _amount("count", "Questions", tickMinStep=1, labelExpr="abs(datum.value)")
+    counts = _amount("count", "Questions", labelExpr=_WHOLE_NUMBER)
     return _by_name(
         rows,
         _layer(
@@ -118,11 +122,11 @@ def _changes(methods: list[Row]) -> Spec:
 
 
 def _tokens(methods: list[Row], fewer_branches: list[Row]) -> Spec:
-    x = _amount("tokens_per_question", "Generated tokens a question", format="~s")
+    x = _amount("tokens_per_question", "Generated tokens a question", labelExpr=_SHORT_NUMBER)
     y = _share("accuracy", "Accuracy")
     dashed = {"type": "line", "color": _MAIN, "strokeDash": [4, 3], "strokeWidth": 1.5}
-    shapes = {"field": "name", "type": "nominal", "sort": None, "legend": {"columns": 3}}
     colours = _key("name", {row["name"]: row["colour"] for row in methods})
+    shapes = _key("name", dict(zip(colours["scale"]["domain"], _SHAPES, strict=False)))
     layers = [
         _layer("rule", x=x, y=y | {"field": "ci_low"}, y2={"field": "ci_high"}, stroke=_COLOUR),
         _layer("point", x=x, y=y, color=colours, shape=shapes),
@@ -148,7 +152,7 @@ def _consistency(levels: list[Row], has_golds: bool) -> Spec:
             _layer(interval, x=x, y=y | {"field": "ci_low"}, y2={"field": "ci_high"}),
         ]
     else:
-        layers = [_layer(bar, x=x, y=_amount("questions", "Questions", tickMinStep=1, format="d"))]
+        layers = [_layer(bar, x=x, y=_amount("questions", "Questions", labelExpr=_WHOLE_NUMBER))]
     return {"data": {"values": levels}, "height": _HEIGHT, "layer": layers}
 
 
@@ -160,7 +164,7 @@ def _stages(stages: list[Row]) -> Spec:
     ]
     bars = _layer(
         {"type": "bar", "height": 20},
-        x=_amount("tokens", "Tokens", format="~s"),
+        x=_amount("tokens", "Tokens", labelExpr=_SHORT_NUMBER),
         color=_key("source", {"generated": _MAIN, "reused": _PLAIN}),
     )
     return _by_name(rows, bars, field="stage")

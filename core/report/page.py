@@ -80,8 +80,9 @@ def _environment() -> Environment:
         "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
         "whole": lambda count: f"{count:,.0f}",
         "of": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
-        "p_value": lambda p: "p < 0.001" if p < 0.001 else f"p = {p:.2g}",
+        "p_value": lambda p: "p\xa0<\xa00.001" if p < 0.001 else f"p\xa0=\xa0{p:.2g}",
         "method_name": words.method_name,
+        "short_name": words.short_name,
         "json_text": json_text,
         "utc": _utc,
     }

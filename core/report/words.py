@@ -1,5 +1,7 @@
 """What the report calls things, for a reader who has not met the method."""
 
+from pathlib import PureWindowsPath
+
 METHODS = {
     "cot": ("Plain decoding", "one greedy response to the question as asked"),
     "ppcv": ("PPCV", "the answer of the branch on which most paraphrases agree"),
@@ -10,8 +12,8 @@ METHODS = {
 }
 OUTCOMES = {
     "stable": "No paraphrase changes any token of the path, so the initial answer stands.",
-    "confirmed": "The most consistent branch gives the initial answer.",
-    "revised": "The most consistent branch gives another answer, which replaces the initial one.",
+    "confirmed": "The winning branch gives the initial answer, even if few paraphrases agree.",
+    "revised": "The winning branch gives another answer, which replaces the initial one.",
     "unverified": "No paraphrase checked the initial answer, which stands.",
     "undecided": "Cells that were not rolled out could change the winner.",
     "no_answer": "No response to the original question states an answer.",
@@ -24,6 +26,12 @@ STAGES = {
     "candidates": "lists tokens at the critical position",
     "rollout": "continues the branches",
 }
+
+
+def short_name(name: str) -> str:
+    """A file or folder without the folders above it; a Hub name as it is."""
+    path = PureWindowsPath(name)
+    return path.name if path.root and path.name else name
 
 
 def method_name(method: str) -> str:

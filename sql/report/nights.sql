@@ -8,9 +8,9 @@ nights as (
         run_id,
         status,
         started_at,
-        -- The tag has the date in the suite's own time zone.
+        -- The tag has the date in the suite's own time zone, and .2 for a second night that day.
         coalesce(
-            nullif(regexp_extract(tag, '@(\d{4}-\d\d-\d\d)[^@]*$', 1), ''),
+            nullif(regexp_extract(tag, '@(\d{4}-\d\d-\d\d(\.\d+)?)$', 1), ''),
             strftime(started_at at time zone 'UTC', '%Y-%m-%d')
         ) as day,
         model_id != lag(model_id) over by_time as has_new_model,

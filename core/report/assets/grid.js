@@ -16,10 +16,12 @@ function gridView(trace) {
     const mark = { original: "", agrees: "= ", differs: "≠ " }[kind];
     const button = make("button", kind, row.answer !== null && mark, answerText(row.answer));
     button.setAttribute("aria-pressed", "false");
-    button.onclick = () => {
+    button.onclick = (event) => {
       button.closest("table").querySelector("[aria-pressed=true]")?.setAttribute("aria-pressed", "false");
       button.setAttribute("aria-pressed", "true");
       rollout.replaceChildren(rolloutView(trace, branch, row));
+      // On a narrow screen the text lies below the grid.
+      if (event.isTrusted) rollout.firstChild.firstChild.scrollIntoView({ block: "nearest" });
     };
     return make("td", "", button);
   }
@@ -42,9 +44,9 @@ function gridView(trace) {
   const key = make(
     "p",
     "note",
-    "Each cell is the answer of one rollout; select it for the text. ",
-    "= agrees with the original on that branch, which need not be correct.",
-    hasSkipped && " · was not rolled out, which is not a missing answer.",
+    "Each cell is one rollout's answer; select it for the text. ",
+    "Blue (=) agrees with the original on that branch, right or wrong.",
+    hasSkipped && " A dot was not rolled out, which is not a missing answer.",
   );
   return make("div", "sides", make("div", "", make("div", "scroll", table), key), rollout);
 }

@@ -28,7 +28,7 @@ function entry(question) {
     make("span", "asked", inert(question.question)),
     make("span", "answer", answerChange(question)),
     make("span", "gold", question.gold !== null && inert(question.gold)),
-    make("span", "agreement", consistencyText(question)),
+    make("span", "agreement", data.isPpcv && consistencyText(question)),
     make("span", "result", resultBadges(question)),
   );
   link.href = linkTo(question);

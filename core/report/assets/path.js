@@ -46,7 +46,7 @@ function pathKey(trace) {
     "note key",
     make("span", "", "Δ 0 ", swatches, " 1: how strongly a paraphrase prefers another token"),
     trace.forks.length > 0 && make("span", "critical", "critical token"),
-    hasUnasked && make("span", "", make("span", "unasked", "not measured"), ": it could not be critical"),
+    hasUnasked && make("span", "", make("span", "unasked", "not measured"), ", as it could not be critical"),
   );
 }
 

@@ -1,0 +1,3 @@
+from tests.stored_runs import database
+
+__all__ = ["database"]
