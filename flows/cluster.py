@@ -17,12 +17,15 @@ from ppcv.core.job.sharding import Shards
 
 log = logging.getLogger(__name__)
 
-_OBJECT_STORE_BYTES = 10**9
-# Ray reads these as it is imported, and its own processes inherit them.
+# Ray would take a third of the machine's memory. What does not fit goes to disk.
+_OBJECT_STORE_BYTES = 400 * 10**6
+# Ray's own processes inherit these.
 _LOCAL_ONLY = {
     # Despite its name this holds on Linux: listen on loopback, and ask no public host for a route.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
+    # Ray's default of 15 would starve the run behind anything else on the machine.
+    "RAY_worker_niceness": "0",
 }
 
 
@@ -73,19 +76,28 @@ def _connect(address: str) -> None:
             options |= {
                 "include_dashboard": False,
                 "object_store_memory": _OBJECT_STORE_BYTES,
+                # No task reserves memory, but Ray will not start if its own estimate is low.
+                "_memory": _OBJECT_STORE_BYTES,
                 # Finding a TPU leads to a metadata address too.
                 "num_gpus": 0,
                 "resources": {"TPU": 0},
             }
         try:
             ray.init(address, **options)
-        except ValueError as error:
-            raise InputError(
-                f"--ray cannot use '{address}': {str(error).rstrip('.')}. Give it local, auto, "
-                "HOST:PORT or ray://HOST:PORT."
-            ) from error
-        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-            raise PpcvError(
-                f"Cannot join the Ray cluster at {address}: {str(error).strip().rstrip('.')}. "
-                "Check --ray, and that the cluster runs the same Ray and Python as this machine."
-            ) from error
+        except (ValueError, OSError, RuntimeError, ray.exceptions.RayError) as error:
+            raise _explain(error, address) from error
+
+
+def _explain(error: Exception, address: str) -> PpcvError:
+    cause = str(error).strip().rstrip(".")
+    if address == "local":
+        return PpcvError(f"Ray did not start: {cause}. Try again, or drop --ray.")
+    if isinstance(error, ValueError):
+        return InputError(
+            f"--ray cannot use '{address}': {cause}. Give it local, auto, HOST:PORT or "
+            "ray://HOST:PORT."
+        )
+    return PpcvError(
+        f"Cannot join the Ray cluster at {address}: {cause}. Check --ray, and that the cluster "
+        "runs the same Ray and Python as this machine."
+    )

@@ -1,5 +1,6 @@
 """Running a recipe as a Prefect flow: a bounded number of shards at a time, landed as they end."""
 
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
@@ -7,6 +8,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from prefect import flow
+from prefect.exceptions import UnfinishedRun
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
@@ -60,6 +62,8 @@ def _task_runner(job: Job) -> AbstractContextManager[TaskRunner[Any]]:
 def _run_job(run_id: str, dataset: str) -> None:
     job, recipe = _WORK.get()
     window = _Window(job)
+    # A full collection walks every imported library, and no request goes out meanwhile.
+    gc.freeze()
     try:
         for shard in job.shards:
             if len(window.running) == job.shards.window:
@@ -75,6 +79,8 @@ def _run_job(run_id: str, dataset: str) -> None:
         if _is_on_ray(job.order):
             window.keep_finished_stages()
         raise
+    finally:
+        gc.unfreeze()
     job.finish()
     if job.status != "complete":
         raise _PartialRunError(job.message)
@@ -106,7 +112,8 @@ class _Window:
         """A worker's calls travel with their shard, and would be lost with it."""
         for last in self.running:
             for stage in reversed(stages_up_to(last)):
-                with suppress(TimeoutError, PpcvError):
+                stage.wait(0)
+                with suppress(TimeoutError, UnfinishedRun):
                     if isinstance(shard := stage.result(0, raise_on_failure=False), Shard):
                         self._job.keep_calls(shard)
                         break

@@ -1,18 +1,19 @@
 """What the tasks of one run share within one process."""
 
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future
-from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from ppcv.core.answers import Grader
-from ppcv.core.errors import PpcvError
+from ppcv.core.errors import InputError, PpcvError
 from ppcv.core.job.meters import BusyClock, TokenBudget
 from ppcv.core.job.models import Model, Models
 from ppcv.core.job.shard import Plan
 from ppcv.core.job.turns import Turns
 from ppcv.core.progress import Progress
+from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import Attempt
 from ppcv.core.store.tables import Row
 
@@ -20,6 +21,7 @@ Result = TypeVar("Result")
 
 _SESSIONS: dict[str, "Session"] = {}
 _JOINING = threading.Lock()
+_RECONNECT_SECONDS = 2
 
 
 class Session:
@@ -82,23 +84,33 @@ def session_for(plan: Plan) -> Session:
 
 
 def _open_on_worker(plan: Plan) -> Session:
-    with ExitStack() as on_failure:
+    grader = Grader(plan.settings.extractor)
+    models = _connect_patiently(plan.settings)
+    for meant, model in zip(plan.identities, (models.solver, models.paraphraser), strict=True):
+        found = model.identity
+        if meant.info != found.info or meant.distance_to(found.canaries) > meant.tolerance:
+            models.close()
+            raise PpcvError(
+                "A Ray worker finds another model at --server than the run started with. "
+                "Give addresses that lead to the same servers from every node."
+            )
+    return Session(plan, models, grader)
+
+
+def _connect_patiently(settings: Settings) -> Models:
+    """A worker may be restarted at any time, so it waits out an outage as the others do."""
+    deadline = time.monotonic() + settings.outage_timeout
+    while True:
         models = Models()
-        on_failure.callback(models.close)
-        models.open(plan.settings)
-        for meant, found in zip(plan.identities, (models.solver, models.paraphraser), strict=True):
-            identity = found.identity
-            if (
-                meant.info != identity.info
-                or meant.distance_to(identity.canaries) > meant.tolerance
-            ):
-                raise PpcvError(
-                    "A Ray worker finds another model at --server than the run started with. "
-                    "Give addresses that lead to the same servers from every node."
-                )
-        session = Session(plan, models, Grader(plan.settings.extractor))
-        on_failure.pop_all()
-        return session
+        try:
+            models.open(settings)
+        except PpcvError as error:
+            models.close()
+            if isinstance(error, InputError) or time.monotonic() > deadline:
+                raise PpcvError(f"On a Ray worker: {error}") from error
+            time.sleep(_RECONNECT_SECONDS)
+        else:
+            return models
 
 
 def grader_for(plan: Plan) -> Grader:

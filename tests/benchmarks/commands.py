@@ -1,0 +1,56 @@
+"""Measuring a whole command, and the questions and folders that the job's benchmarks share."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from tests.standins.simulated_questions import simulated_questions
+
+# Response lengths in tokens, like those of worked GSM8K solutions.
+LENGTHS = (100, 300)
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def run_module(module, *arguments):
+    """CPU time counts the command's children, such as its temporary Prefect server."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    peak = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Usage(time.perf_counter() - began, used.ru_utime + used.ru_stime, peak)
+
+
+def write_questions(folder, count):
+    path = folder / f"{count}.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in simulated_questions(count)))
+    return path
+
+
+@contextmanager
+def working_folder(kept):
+    """The folder to keep, or else a temporary one."""
+    if kept:
+        kept.mkdir(parents=True, exist_ok=True)
+        yield kept
+    else:
+        with TemporaryDirectory() as folder:
+            yield Path(folder)
+
+
+def verdict(is_met):
+    return "met" if is_met else "NOT MET"

@@ -1,0 +1,106 @@
+"""What happens around the stages: failures that nobody foresaw, and the order of calls."""
+
+import asyncio
+import sys
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+
+from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.job.shard import Plan, Shard
+from ppcv.core.job.sharding import Shards
+from ppcv.core.job.turns import Turns
+from ppcv.core.settings import Settings
+
+
+@pytest.fixture
+def break_the_probe(monkeypatch):
+    """Make the probe's last step raise so many times, after it has added its rows."""
+    from ppcv.flows import evaluate  # noqa: F401 (it turns analytics off)
+    from ppcv.tasks import probe
+
+    def arrange(times):
+        apply_rule, failures = Shard.apply_rule, iter(range(times))
+
+        def fail_at_forks(shard, name, **frames):
+            if name == "forks" and next(failures, None) is not None:
+                raise ZeroDivisionError("made on purpose")
+            return apply_rule(shard, name, **frames)
+
+        monkeypatch.setattr(Shard, "apply_rule", fail_at_forks)
+        monkeypatch.setattr(probe, "retry_delay_seconds", 0)
+
+    return arrange
+
+
+def test_an_early_stage_s_own_error_is_reported(run_job, break_the_probe):
+    break_the_probe(times=3)
+    with pytest.raises(PpcvError, match="ZeroDivisionError: made on purpose") as raised:
+        run_job(limit=2)
+    assert isinstance(raised.value.__cause__, ZeroDivisionError)
+
+
+def test_a_retried_stage_adds_its_rows_once(run_job, break_the_probe):
+    break_the_probe(times=1)
+    retried = run_job(limit=2)
+    smooth = run_job(limit=2, db="smooth.duckdb")
+    assert retried.stage_costs.drop("run_id", "seconds").equals(
+        smooth.stage_costs.drop("run_id", "seconds")
+    )
+
+
+def test_ray_without_its_extra_says_how_to_get_it(run_job, monkeypatch):
+    monkeypatch.setitem(sys.modules, "prefect_ray", None)
+    with pytest.raises(InputError, match="extra `ray`"):
+        run_job(ray="local")
+
+
+def test_waiting_calls_go_short_first_then_by_shard_with_long_chains_moved_forward():
+    turns, sent = Turns(capacity=1, replicas=1), []
+
+    async def call(name, number, *, prefix_tokens=None, max_tokens=100):
+        paths = {} if prefix_tokens is None else {"question": 100}
+        shard = SimpleNamespace(number=number, lead=0.5, path_lengths=paths)
+        async with turns.wait(
+            shard, "question", prefix_tokens=prefix_tokens or 0, max_tokens=max_tokens
+        ):
+            sent.append(name)
+            await asyncio.sleep(0)
+
+    async def call_all():
+        await asyncio.gather(
+            call("under way", 0),
+            call("short rollout", 10, prefix_tokens=95),
+            call("long rollout", 10, prefix_tokens=5),
+            call("later shard's path", 11),
+            call("long rollout, same prefix", 10, prefix_tokens=5),
+            call("old shard's rollout", 2, prefix_tokens=95),
+            call("probe", 20, prefix_tokens=50, max_tokens=0),
+        )
+
+    asyncio.run(call_all())
+    assert sent == [
+        *("under way", "probe", "old shard's rollout", "later shard's path"),
+        *("long rollout", "long rollout, same prefix", "short rollout"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("replicas", "slots", "cores", "workers"),
+    [(1, 128, 64, 2), (8, 128, 64, 16), (8, 128, 3, 3), (1, 1, 8, 1), (1, 5, 8, 2)],
+)
+def test_workers_together_stay_within_each_server_s_slots(replicas, slots, cores, workers):
+    settings = Settings(server=[f"http://127.0.0.1:{port + 1}" for port in range(replicas)])
+    order = SimpleNamespace(rerun_stage=None)
+    row = {
+        "question_id": "q",
+        "question_key": "k",
+        "question": "?",
+        "choices": None,
+        "labels": None,
+    }
+    plan = Plan("run", settings, "model", "model")
+    shards = Shards(order, plan, pl.DataFrame([row] * 10_000), replicas * slots)
+    assert shards.share_among_workers(cores) == workers
+    assert slots - workers < workers * next(iter(shards)).plan.settings.concurrency <= slots
