@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import httpx
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
@@ -75,7 +76,10 @@ def run_night(
             end_night(database, suite.name, name, is_finished=all(e.is_complete for e in entries))
     except PpcvError as error:
         night = abandon_night(suite, str(error))
-    attach_night_summary(night, database)
+    try:
+        attach_night_summary(night, database)
+    except httpx.HTTPError as error:
+        log.warning("The summary was not stored in Prefect. %s", _prefect_fault(error))
     return night
 
 
@@ -97,6 +101,8 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
         return judge(suite.database, entry.name, run_id, alpha=suite.options.alpha)
     except PpcvError as error:
         return EntryResult.of_error(entry.name, error)
+    except httpx.HTTPError as error:
+        return EntryResult(entry.name, "outage", _prefect_fault(error))
 
 
 def _try_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
@@ -137,6 +143,19 @@ def _run_as_flow(chosen: Suite, fresh: bool) -> Night:
         if night.status != "success":
             raise _BadNightError("\n".join(verdict_lines(night)))
 
-    with suppress(_BadNightError):
-        night_of(chosen.name)
+    try:
+        with suppress(_BadNightError):
+            night_of(chosen.name)
+    except httpx.HTTPError as error:
+        if not nights:
+            return abandon_night(chosen, _prefect_fault(error))
+        log.warning("The night's end was not recorded in Prefect. %s", _prefect_fault(error))
     return nights[0]
+
+
+def _prefect_fault(error: httpx.HTTPError) -> str:
+    """Without the error's own text, whose URL may hold a password."""
+    cause = type(error).__name__
+    if isinstance(error, httpx.HTTPStatusError):
+        cause = f"status {error.response.status_code}"
+    return f"A call to the Prefect server failed ({cause}). Check that server."

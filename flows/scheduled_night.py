@@ -46,7 +46,7 @@ def scheduled_night(
             with suppress(InputError):
                 notify(night, webhook_env)
         else:
-            if _is_overtaken(chosen, context.flow_run):
+            if _is_overtaken(chosen, context.flow_run, fresh=fresh):
                 return Cancelled(name="Skipped", message="A night has begun since this was due.")
             night = run_night(
                 chosen, fresh=fresh, patience=None, flow_run_id=str(context.flow_run.id)
@@ -58,9 +58,10 @@ def scheduled_night(
     return (Completed if night.status == "success" else Failed)(message=verdicts)
 
 
-def _is_overtaken(suite: Suite, flow_run: FlowRun) -> bool:
+def _is_overtaken(suite: Suite, flow_run: FlowRun, *, fresh: bool) -> bool:
     """After a pause or an overlong night, one catch-up is enough, however many were missed."""
     due = flow_run.expected_start_time
-    if not flow_run.auto_scheduled or flow_run.run_count > 1 or due is None:
+    is_on_request = fresh and not flow_run.auto_scheduled
+    if is_on_request or flow_run.run_count > 1 or due is None:
         return False
     return suite.database.path.exists() and has_night_since(suite.database, suite.name, due)

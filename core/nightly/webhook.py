@@ -29,7 +29,8 @@ def webhook_url(variable: str) -> httpx.URL | None:
         raise InputError(f"webhook_env names {variable}, which is not set. Set it to the URL.")
     try:
         url = httpx.URL(text)
-    except httpx.InvalidURL:
+        url.host.encode("idna")
+    except (httpx.InvalidURL, UnicodeError):
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host:
         raise InputError(f"{variable} is not an http or https URL. Correct it, or unset it.")

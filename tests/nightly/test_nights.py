@@ -1,0 +1,200 @@
+"""Whole nights against a stand-in TGI with a simulated model."""
+
+import importlib
+import json
+import logging
+import re
+import shlex
+
+import httpx
+import polars as pl
+from filelock import FileLock
+
+from ppcv.core.store.views import public_views
+from tests.conftest import write_questions
+from tests.nightly.conftest import SECRET
+from tests.standins import SimulatedModel, StandIn, smol_tokenizer
+
+COT = 'method = "cot"'
+
+
+def simulated(**options):
+    return SimulatedModel(smol_tokenizer(), length=8, **options)
+
+
+def write_suite(folder, servers, *lines, questions=3):
+    write_questions(folder / "q.jsonl", questions)
+    models = ", ".join(f'{{ server = "{server.url}" }}' for server in servers)
+    suite = ["[suites.s]", 'datasets = ["q.jsonl"]', f"models = [{models}]", "concurrency = 64"]
+    (folder / "ppcv.toml").write_text("\n".join([*suite, "paraphrases = 2", "top_k = 2", *lines]))
+
+
+def night(ppcv, *options):
+    code, out, _ = ppcv("nightly", "--json", *options)
+    [found] = json.loads(out)["nights"]
+    return code, found
+
+
+def last_flow_run():
+    """The newest night's flow run in Prefect, and its artifact."""
+    from prefect import get_client
+    from prefect.client.schemas import filters, sorting
+
+    with get_client(sync_client=True) as client:
+        [artifact] = client.read_artifacts(
+            artifact_filter=filters.ArtifactFilter(key={"any_": ["ppcv-night-s"]}),
+            sort=sorting.ArtifactSort.CREATED_DESC,
+            limit=1,
+        )
+        return client.read_flow_run(artifact.flow_run_id), artifact.data
+
+
+def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
+    server, folder, database, webhook, ppcv, caplog
+):
+    caplog.set_level(logging.DEBUG, "httpx")
+    server.backend = simulated(sound=1)
+    write_suite(folder, [server], 'parquet = "out"', questions=12)
+    assert [ppcv("nightly").code for _ in range(2)] == [0, 0]
+    assert last_flow_run()[0].state.is_completed()
+    server.backend = simulated(sound=0.5, accuracy=0.1, weights=1)
+    code, out, err = ppcv("nightly")
+    assert code == 3
+
+    runs = database.query("from runs order by started_at")
+    first, _, worse = runs["run_id"]
+    assert re.fullmatch(r"s/q@\d{4}-\d\d-\d\d", runs["tag"][0])
+    assert (runs["tag"].n_unique(), runs["model_id"].n_unique()) == (3, 2)
+    broken = database.query("from final_answers where not is_initial_correct").to_dicts()
+    assert len(broken) >= 6
+    for row in broken:
+        story = rf"{row['question_id']}: Box .*\n.*cot {row['gold']} -> {row['initial_answer']}.*\n"
+        assert re.search(
+            story + r" +paths part at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
+        )
+    assert "Suite s, night" in out.splitlines()[-3]
+    flow_run, artifact = last_flow_run()
+    assert flow_run.state.is_failed()
+    assert "paths part at token" in artifact
+
+    # Each night called the model afresh, with the first night's paraphrases.
+    costs = database.query("from stage_costs where stage = 'solve'")
+    assert costs.select("requests", "cache_hits").unique().rows() == [(12, 0)]
+    uses = "select count(*) from paraphrases where variant > 0 group by question_id, variant, text"
+    assert database.query(uses).to_series().to_list() == [3] * 24
+
+    assert [body["status"] for body in webhook.bodies] == ["success", "success", "regression"]
+    command = webhook.bodies[-1]["entries"][0]["compare_command"]
+    assert command in webhook.bodies[-1]["text"]
+    assert shlex.split(command)[:4] == ["ppcv", "compare", first, worse]
+    assert ppcv(*shlex.split(command)[1:], "--gate").code == 3
+    said = [out, err, caplog.text, artifact, flow_run.model_dump_json(), *runs["settings"]]
+    assert not any(SECRET in text for text in said)
+
+    assert {view.name for view in (folder / "out").iterdir()} == set(public_views())
+    for view in ("final_answers", "path_tokens"):
+        published = pl.read_parquet(folder / "out" / view / "*.parquet")
+        assert published.sort(pl.all()).equals(database.query(f"from {view}").sort(pl.all()))
+
+    # Pruning spares the baseline, and a run without tokens can still be decided again.
+    assert "keep: it is a baseline" in ppcv("prune", "--older-than", 0).out
+    assert set(database.query("from path_tokens")["run_id"]) == {first}
+    assert ppcv("rerun", "s/q", "--stage", "decide").code == 0
+    assert ppcv("rerun", "latest", "--stage", "probe").code == 2
+
+
+def test_the_baseline_stays_until_it_is_moved(server, folder, database, ppcv):
+    server.backend = simulated(sound=1)
+    write_suite(folder, [server], COT, questions=7)
+    first = night(ppcv)[1]["entries"][0]["run_id"]
+    with StandIn(simulated(sound=0)) as other:
+        write_suite(folder, [other], COT, questions=7)
+        assert [night(ppcv)[0] for _ in range(2)] == [3, 3]
+        [listed] = json.loads(ppcv("baseline", "--format", "json").out)
+        assert (listed["suite_entry"], listed["run_id"], listed["cot"]) == ("s/q", first, 1)
+        assert ppcv("baseline", "latest", "--entry", "typo").code == 2
+        assert ppcv("baseline", "s/q").code == 0
+        assert night(ppcv)[0] == 0
+
+
+def test_an_outage_spares_the_other_entries_and_a_retry_resumes(
+    server, folder, database, webhook, ppcv
+):
+    with StandIn(simulated(sound=1)) as healthy:
+        write_suite(folder, [server, healthy], COT, questions=7)
+        server.fault = lambda body: 500
+        code, failed = night(ppcv)
+        assert (code, webhook.bodies[-1]["status"]) == (1, "outage")
+        assert [entry["status"] for entry in failed["entries"]] == ["outage", "success"]
+
+        # The night is still open, yet a model swapped meanwhile is not taken for done.
+        healthy.backend, good = simulated(sound=0), healthy.backend
+        code, swapped = night(ppcv)
+        assert (code, swapped["night"]) == (3, failed["night"])
+
+        server.fault, healthy.backend = None, good
+        code, resumed = night(ppcv)
+        assert (code, resumed["night"]) == (0, failed["night"])
+        assert resumed["entries"][1]["run_id"] == failed["entries"][1]["run_id"]
+    tags = database.query("select tag from runs")["tag"]
+    assert (len(tags), tags.n_unique()) == (3, 3)
+
+
+def test_an_incomplete_run_is_no_baseline_and_is_resumed(server, folder, database, ppcv):
+    write_suite(folder, [server], COT)
+    server.fault = lambda body: 422 if "Box 2 " in str(body) else None
+    code, partial = night(ppcv)
+    [entry] = partial["entries"]
+    assert (code, entry["status"], "Question box-2" in entry["message"]) == (1, "failure", True)
+    assert json.loads(ppcv("baseline", "--format", "json").out) == []
+    assert "must be complete" in ppcv("baseline", "latest").err
+
+    server.fault, calls = None, len(server.requests)
+    code, resumed = night(ppcv)
+    assert (code, resumed["entries"][0]["run_id"]) == (0, entry["run_id"])
+    assert set(re.findall(r"Box \d", str(server.requests[calls:]))) == {"Box 2"}
+
+
+def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, monkeypatch):
+    from ppcv.core.nightly import Entry
+    from ppcv.flows import nightly
+
+    def order(entry, night, order=Entry.order):
+        return order(entry, night) if entry.dataset != "demo" else 1 / 0
+
+    monkeypatch.setattr(Entry, "order", order)
+    (folder / "taken").write_text("a file where a folder should be")
+    write_suite(folder, [server], COT, 'parquet = "taken"', 'reports = "pages"')
+    config = folder / "ppcv.toml"
+    config.write_text(config.read_text().replace('["q.jsonl"]', '["gone.csv", "demo", "q.jsonl"]'))
+    [found] = nightly()
+    gone, buggy, sound = found.entries
+    assert (gone.status, "gone.csv" in gone.message) == ("failure", True)
+    assert (buggy.status, buggy.message) == ("failure", "ZeroDivisionError: division by zero")
+    assert (found.status, sound.status) == ("failure", "success")
+    assert "Cannot publish Parquet" in found.problems[0]
+    assert sound.run["run_id"] in (folder / "pages" / f"{sound.run['tag']}.html").read_text()
+
+
+def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
+    server, folder, database, webhook, ppcv, monkeypatch
+):
+    def refuse(*_):
+        raise httpx.ConnectError("refused")
+
+    flow_module = importlib.import_module("ppcv.flows.nightly")
+    for name in ("run_evaluation", "attach_night_summary"):
+        monkeypatch.setattr(flow_module, name, refuse)
+    write_suite(folder, [server])
+    code, out, err = ppcv("nightly")
+    assert (code, webhook.bodies[0]["status"]) == (1, "outage")
+    assert "s/q: outage. A call to the Prefect server failed (ConnectError)" in out
+    assert "The summary was not stored" in err
+
+
+def test_nights_do_not_overlap(server, folder, database, webhook, ppcv):
+    write_suite(folder, [server], "lock_timeout = 0")
+    with FileLock(database.pending / "night.lock"):
+        code, out, _ = ppcv("nightly")
+    assert (code, "nights do not overlap" in out, server.requests) == (1, True, [])
+    assert webhook.bodies[0]["status"] == "outage"
