@@ -1,5 +1,6 @@
 """How alike a paraphrase is to its question, through ONNX Runtime so that no torch is needed."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,8 @@ _LONGEST_TEXT = 256
 
 class Embedder:
     def __init__(self, name: str) -> None:
+        # It starts reporting to its maker as it is imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         with explain_hub_errors(name, what="embedding model"):
