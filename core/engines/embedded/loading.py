@@ -25,6 +25,8 @@ def load_model(name: str, device_name: str | None) -> Any:
             name,
             dtype=torch.float32 if device.type == "cpu" else "auto",
             output_loading_info=True,
+            # By default it fetches kernels from the Hub, which could change between two nights.
+            use_kernels=False,
         )
     if report["missing_keys"]:
         raise InputError(
@@ -53,7 +55,7 @@ def choose_batch(model: Any, *, max_rows: int) -> Batch:
     expected = _run_trials(SingleBatch(model))
     usual_attention = model.config._attn_implementation
     import_transformers().AttentionInterface.register(_PACKED, attend)
-    packed = PackedBatch(model, max_rows=max_rows, memory_bytes=_free_memory(model.device) // 2)
+    packed = PackedBatch(model, max_rows=max_rows, memory_bytes=_cache_budget(model.device))
     tolerance = 1e-3 if model.dtype == torch.float32 else 0.25
     try:
         model.set_attn_implementation(_PACKED)
@@ -93,7 +95,8 @@ def _choose_device(name: str | None) -> torch.device:
         raise InputError(f"Bad setting 'device': '{name}'. Use cpu, cuda or mps.") from error
 
 
-def _free_memory(device: torch.device) -> int:
+def _cache_budget(device: torch.device) -> int:
+    """Bytes for keys and values. Main memory is shared with programs that may start later."""
     if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[0]
-    return psutil.virtual_memory().available
+        return torch.cuda.mem_get_info(device)[0] // 2
+    return psutil.virtual_memory().available // 3

@@ -1,0 +1,123 @@
+"""Small models with random weights, on each device at hand. Nothing is downloaded."""
+
+import asyncio
+import random
+
+import pytest
+
+torch = pytest.importorskip("torch", reason="needs the extra `local`")
+
+import transformers
+from tokenizers import Tokenizer, models
+
+from ppcv.core.engines.embedded import EmbeddedEngine
+from ppcv.core.engines.embedded.batches import PackedBatch, SingleBatch
+from ppcv.core.engines.protocol import Prompt, Sampling
+from ppcv.core.errors import InputError, QuestionError
+from tests.core.engines.embedded.common import assert_greedy, assert_scored, together
+
+WORDS = 128
+SIZES = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+GROUPED = SIZES | {"intermediate_size": 96, "num_key_value_heads": 2, "head_dim": 16}
+ARCHITECTURES = {
+    "llama": (GROUPED, PackedBatch),
+    "qwen3": (GROUPED, PackedBatch),
+    "mistral": (GROUPED | {"sliding_window": 16}, PackedBatch),
+    "gpt2": (SIZES, PackedBatch),
+    # Soft-capped attention cannot be packed.
+    "gemma2": (GROUPED | {"sliding_window": 16}, SingleBatch),
+}
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+PLACES = [
+    pytest.param("cpu", "float32", 1e-4),
+    pytest.param("cuda", "float32", 1e-4, marks=needs_cuda),
+    pytest.param("cuda", "bfloat16", 0.03, marks=needs_cuda),
+]
+
+
+def save_model(folder, kind, dtype="float32"):
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=WORDS,
+        max_position_embeddings=1024,
+        initializer_range=0.1,
+        bos_token_id=None,
+        pad_token_id=None,
+        eos_token_id=0,
+        **ARCHITECTURES[kind][0],
+    )
+    transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).save_pretrained(folder)
+    words = Tokenizer(models.WordLevel({f"w{n}": n for n in range(WORDS)}, unk_token="w1"))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="w0").save_pretrained(
+        folder
+    )
+    return str(folder)
+
+
+def branching_prompts():
+    """Prompts that share trunks of many lengths; one is longer than a step can read."""
+    draws = random.Random(0)
+    trunks = [draws.choices(range(2, WORDS), k=length) for length in (3, 40, 90, 600)]
+    stems = [trunk[: draws.randint(len(trunk) * 9 // 10, len(trunk))] for trunk in trunks * 4]
+    return [Prompt("", (*stem, draws.randrange(2, WORDS))) for stem in stems]
+
+
+@pytest.mark.parametrize(("device", "dtype", "tolerance"), PLACES)
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_changing_batch_gives_the_plain_models_results(tmp_path, kind, device, dtype, tolerance):
+    name = save_model(tmp_path, kind, dtype)
+    engine = EmbeddedEngine(name, device=device, max_rows=6)
+    assert isinstance(engine.batch, ARCHITECTURES[kind][1])
+    prompts = branching_prompts()
+    replies = together(
+        call
+        for number, prompt in enumerate(prompts)
+        for call in (
+            engine.generate(prompt, (), max_tokens=1 + 2 * number),
+            engine.score(prompt, prompts[1].token_ids[: 1 + number]),
+            engine.top_tokens(prompt, (), count=3),
+        )
+    )
+    asyncio.run(engine.close())
+    plain = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device)
+    for number, prompt in enumerate(prompts):
+        generated, scored, top = replies[3 * number : 3 * number + 3]
+        assert_greedy(generated, plain, prompt.token_ids, tolerance)
+        assert_scored(scored, plain, prompt.token_ids, tolerance)
+        assert top.probabilities[0] == pytest.approx(generated.probabilities[0], abs=tolerance)
+        has_ended = generated.token_ids[-1] == 0
+        assert generated.finish_reason == ("eos" if has_ended else "length")
+        assert has_ended or len(generated.token_ids) == 1 + 2 * number
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    """On the GPU, if there is one."""
+    engine = EmbeddedEngine(save_model(tmp_path_factory.mktemp("llama"), "llama"))
+    yield engine
+    asyncio.run(engine.close())
+
+
+def test_a_sample_depends_on_its_seed_and_not_on_its_batch(engine):
+    prompt = branching_prompts()[1]
+
+    def samples(seeds):
+        calls = (engine.generate(prompt, (), max_tokens=8, sampling=Sampling(s, 1)) for s in seeds)
+        return [tuple(reply.token_ids) for reply in together(calls)]
+
+    batched = samples(range(4))
+    assert len(set(batched)) == 4
+    assert samples([2]) == [batched[2]]
+
+
+def test_a_request_beyond_the_context_fails_alone(engine):
+    prompt = Prompt("", (5,) * 1020)
+    with pytest.raises(QuestionError, match=r"need 1030 tokens.*holds 1024"):
+        together([engine.generate(prompt, (), max_tokens=10)])
+    assert together([engine.generate(prompt, (), max_tokens=1)])[0].token_ids
+
+
+def test_a_bad_device_is_explained(tmp_path):
+    with pytest.raises(InputError, match="Use cpu, cuda or mps"):
+        EmbeddedEngine(str(tmp_path), device="graphics")
