@@ -4,41 +4,42 @@ import logging
 import os
 import signal
 import sys
+from importlib import import_module
 from types import FrameType
 
 import typer
 
-from ppcv.cli import compare, files, nights, prune, reading, report, running, servers
 from ppcv.cli.output import NoticeHandler, notice
 from ppcv.core.errors import PpcvError
 
-app = typer.Typer(
-    help="Paraphrastic Probing and Consistency Verification. Start with: ppcv run demo",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    running.run,
-    running.ask,
-    running.rerun,
-    reading.runs,
-    reading.show,
-    reading.sql,
-    reading.export,
-    report.report,
-    compare.compare,
-    nights.init,
-    nights.nightly,
-    nights.schedule,
-    nights.baseline,
-    prune.prune,
-    files.data,
-    files.grade,
-    servers.doctor,
-):
-    app.command()(command)
+# Each module of ppcv.cli, with its commands.
+_COMMANDS = {
+    "running": ("run", "ask", "rerun"),
+    "reading": ("runs", "show", "sql", "export"),
+    "report": ("report",),
+    "compare": ("compare",),
+    "nights": ("init", "nightly", "schedule", "baseline"),
+    "prune": ("prune",),
+    "files": ("data", "grade"),
+    "servers": ("doctor",),
+}
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """Only the wanted command, if there is one of that name: the others take time to import."""
+    app = typer.Typer(
+        help="Paraphrastic Probing and Consistency Verification. Start with: ppcv run demo",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    # Without a callback, Typer would take a lone command for the whole program.
+    app.callback()(lambda: None)
+    commands = [(module, name) for module, names in _COMMANDS.items() for name in names]
+    for module, name in [each for each in commands if each[1] == wanted] or commands:
+        app.command()(getattr(import_module(f"ppcv.cli.{module}"), name))
+    return app
 
 
 class _Stopped(BaseException):
@@ -59,7 +60,7 @@ def main() -> None:
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, _stop)
     try:
-        app()
+        build_app(*sys.argv[1:2])()
     except PpcvError as error:
         notice(f"Error: {error}")
         sys.exit(error.exit_code)

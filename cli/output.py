@@ -1,5 +1,7 @@
 """Printing. Results go to stdout, notices to stderr, and text never acts on the terminal."""
 
+from __future__ import annotations
+
 import logging
 import re
 import shlex
@@ -7,15 +9,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import polars as pl
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ppcv.core.export import to_csv, to_json
+if TYPE_CHECKING:
+    import polars as pl
 
 Format = Literal["table", "csv", "json"]
 
@@ -63,6 +65,8 @@ def print_frame(frame: pl.DataFrame, output_format: Format) -> None:
     if output_format == "table":
         print_table(frame.columns, frame.iter_rows())
         return
+    from ppcv.core.export import to_csv, to_json
+
     text = to_csv(frame) if output_format == "csv" else to_json(frame).rstrip("\n") + "\n"
     sys.stdout.write(inert(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
 

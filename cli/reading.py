@@ -1,9 +1,8 @@
-"""Commands that read the database."""
+"""Commands that read the database. Polars is imported where it is used: `show` needs none."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
-import polars as pl
 from typer import Argument, Option
 
 from ppcv.cli.options import Config, Db, OutputFormat
@@ -11,7 +10,6 @@ from ppcv.cli.output import notice, print_frame
 from ppcv.cli.story import print_story
 from ppcv.core import results
 from ppcv.core.errors import InputError
-from ppcv.core.export import write_frame
 from ppcv.core.store.runs import find_run, is_alive
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or tag, or latest.")]
@@ -37,6 +35,8 @@ order by runs.started_at desc
 
 def runs(output_format: OutputFormat = "table", db: Db = None, config: Config = None) -> None:
     """List the stored runs, newest first."""
+    import polars as pl
+
     database = results.open_database(db, config)
     listed = database.query(_RUNS)
     # A killed run could not record its own end.
@@ -78,6 +78,8 @@ def export(
     config: Config = None,
 ) -> None:
     """Write a view as Parquet, JSON Lines or CSV."""
+    from ppcv.core.export import write_frame
+
     database = results.open_database(db, config)
     if out and out.resolve() == database.path:
         raise InputError("--out names the database itself. Give it another file.")

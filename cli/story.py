@@ -7,6 +7,7 @@ from rich.text import Text
 from ppcv.cli.output import command_line, inert, print_table, say
 from ppcv.core.errors import InputError
 from ppcv.core.store import Database
+from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.tables import Row
 
 _VIEWS = {
@@ -58,12 +59,11 @@ def print_story(database: Database, run_id: str, question_id: str, *, texts: boo
 def _read(database: Database, run_id: str, question_id: str) -> Story:
     with database.read() as connection:
         return {
-            view: connection.sql(
+            view: fetch_rows(
+                connection,
                 f"select * from {view} where run_id = ? and question_id = ? order by {order}",
-                params=[run_id, question_id],
+                [run_id, question_id],
             )
-            .pl()
-            .to_dicts()
             for view, order in _VIEWS.items()
         }
 

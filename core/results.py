@@ -1,19 +1,23 @@
 """Reading results as Polars frames. Nothing here imports Prefect or a model."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
-import polars as pl
 
 from ppcv.core.errors import InputError
 from ppcv.core.settings import STAGES, load_settings
 from ppcv.core.store import Database
 from ppcv.core.store.database import Parameters
+from ppcv.core.store.read_only import require_reading
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.views import public_views
 
-_READING = (duckdb.StatementType.SELECT,)
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,7 @@ def query(sql: str, parameters: Parameters = None, *, db: str | Path | None = No
     """The result of one query. It cannot change the database or write a file."""
     database = open_database(db)
     try:
-        statements = duckdb.extract_statements(sql)
-        if len(statements) != 1 or not _only_reads(statements[0]):
-            raise InputError(
-                "Only one statement that reads is allowed, such as SELECT or DESCRIBE. "
-                "To write results to a file, use `ppcv export`."
-            )
+        require_reading(sql)
         return database.query(sql, parameters)
     except duckdb.Error as error:
         raise InputError(
@@ -89,12 +88,3 @@ def read_view(database: Database, name: str, run_id: str | None) -> pl.DataFrame
             f"select {name}.* from {source} {where} order by {', '.join(order)}",
             params=None if run_id is None else [run_id],
         ).pl()
-
-
-def _only_reads(statement: duckdb.Statement) -> bool:
-    if statement.type == duckdb.StatementType.EXPLAIN:
-        # EXPLAIN ANALYZE runs its statement, which could be a COPY.
-        words = statement.query.split(None, 2)[1:]
-        explained = " ".join(words[1:] if words[0].lower() in ("analyze", "analyse") else words)
-        return all(_only_reads(inner) for inner in duckdb.extract_statements(explained))
-    return statement.type in _READING

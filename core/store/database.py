@@ -1,5 +1,7 @@
 """Opening the file. DuckDB admits one writer or any number of readers, so hold it only briefly."""
 
+from __future__ import annotations
+
 import logging
 import random
 import re
@@ -8,15 +10,17 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
-import polars as pl
 from duckdb import DuckDBPyConnection
 from filelock import FileLock
 
 from ppcv.core.errors import InputError, PpcvError
 from ppcv.core.store import schema
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -40,6 +44,14 @@ class LockedError(PpcvError):
             "nothing is lost."
         )
         self.holder = holder
+
+
+def fetch_rows(
+    connection: DuckDBPyConnection, sql: str, parameters: Parameters = None
+) -> list[dict[str, Any]]:
+    """A few rows without a frame, which would first import Arrow and NumPy."""
+    result = connection.sql(sql, params=parameters)
+    return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
 
 
 class Database:

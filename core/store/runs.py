@@ -1,19 +1,23 @@
 """A run's record: starting it, resuming it, ending it and finding it by name."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import polars as pl
 from duckdb import DuckDBPyConnection
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ppcv.core.errors import InputError
 from ppcv.core.keys import new_run_id
-from ppcv.core.store.database import Database
+from ppcv.core.store.database import Database, fetch_rows
 from ppcv.core.store.nights import following_night
 from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row
 from ppcv.core.store.views import create_view
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _JSON_TYPES = {"BOOLEAN": "boolean", "BIGINT": "bigint", "DOUBLE": "double"}
 
@@ -72,14 +76,16 @@ class RunRecord:
 
 def find_run(database: Database, name: str) -> Row:
     """The run that an id, a tag, a suite entry or `latest` names; of several, the newest."""
-    found = database.query(
-        "select * from runs where $name in (run_id, tag, suite_entry, 'latest')"
-        " order by run_id = $name desc, started_at desc limit 1",
-        {"name": name},
-    )
-    if found.is_empty():
+    with database.read() as connection:
+        found = fetch_rows(
+            connection,
+            "select * from runs where $name in (run_id, tag, suite_entry, 'latest')"
+            " order by run_id = $name desc, started_at desc limit 1",
+            {"name": name},
+        )
+    if not found:
         raise InputError(f"There is no run '{name}' in {database.path}. `ppcv runs` lists them.")
-    run = found.row(0, named=True)
+    [run] = found
     return {**run, "settings": json.loads(run["settings"])}
 
 

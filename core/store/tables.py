@@ -1,13 +1,17 @@
 """The store's per-question tables as Polars schemas, read from the migrations themselves."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
-import polars as pl
 
 from ppcv.core.store.views import list_sql, read_sql
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Row = dict[str, Any]
 
@@ -34,4 +38,6 @@ def schema_of(table: str) -> pl.Schema:
 
 def frame_of(table: str, rows: Iterable[Mapping[str, Any]] = ()) -> pl.DataFrame:
     """Rows as a frame of that table; a column that a row lacks is null."""
+    import polars as pl  # Not at the top, so that `ppcv show` starts without it.
+
     return pl.DataFrame(list(rows), schema=schema_of(table))
