@@ -1,36 +1,87 @@
-"""Checking a server before a job depends on it."""
+"""Checking what a job will depend on, before it does."""
 
 import asyncio
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
+from itertools import groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from ppcv.cli.options import MODEL_FLAGS, Config, Flags, with_flags
+from ppcv.cli.options import MODEL_FLAGS, Config, Db, Flags, with_flags
 from ppcv.cli.output import say
-from ppcv.core.errors import InputError
-from ppcv.core.settings import load_settings
+from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.settings import ModelSettings, Settings, load_settings
+from ppcv.core.store import Database
+
+if TYPE_CHECKING:
+    from ppcv.core.engines.servers import Check
+
+_LOCK_SECONDS = 2
 
 
-@with_flags(MODEL_FLAGS)
+@with_flags(MODEL_FLAGS | {"db": Db})
 def doctor(flags: Flags, config: Config = None) -> None:
-    """Check that the servers can run the method, and name what mends each failure."""
-    from ppcv.core.engines.servers import diagnose
-    from ppcv.core.job.models import server_needs
-
+    """Check that the servers and this machine can run the job, and name what mends each failure."""
     settings = load_settings(config, **flags)
-    if not settings.server:
-        if find_spec("torch") is None:
-            raise InputError(
-                "There is nothing to check. Give --server, or install the extra `local`."
-            )
-        say("No server is named, and torch is installed: runs will use the embedded engine.")
-        return
-    checks = asyncio.run(diagnose(settings, needs=server_needs(settings)))
-    for server in settings.server:
-        say(server, "bold")
+    is_well = True
+    for subject, checks in groupby(_checks(settings), attrgetter("server")):
+        say(subject, "bold")
         for check in checks:
-            if check.server == server:
-                line = f"  {'ok  ' if check.is_ok else 'FAIL'} {check.name}: {check.detail}"
-                say(line.removesuffix(": "), "" if check.is_ok else "red")
-    if not all(check.is_ok for check in checks):
+            line = f"  {'ok  ' if check.is_ok else 'FAIL'} {check.name}: {check.detail}"
+            say(line, "" if check.is_ok else "red")
+            is_well &= check.is_ok
+    if not is_well:
         raise Exit(1)
+
+
+def _checks(settings: Settings) -> Iterator["Check"]:
+    from ppcv.core.engines.servers import Check, Needs, diagnose
+    from ppcv.core.job.models import PARAPHRASER_NEEDS, server_needs
+
+    models: list[tuple[ModelSettings, Needs]] = [(settings, server_needs(settings))]
+    local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}
+    if settings.method == "ppcv":
+        local["embedding model"] = partial(_embedder, settings.embedding_model)
+        if settings.paraphraser:
+            models.append((settings.paraphraser, PARAPHRASER_NEEDS))
+    for model, needs in models:
+        if model.server:
+            yield from asyncio.run(diagnose(model, needs=needs))
+        else:
+            local["embedded engine"] = partial(_embedded_engine, model.embedded_name)
+    for name, check in local.items():
+        try:
+            yield Check("This machine", name, True, check())
+        except PpcvError as error:
+            yield Check("This machine", name, False, str(error))
+
+
+def _database(settings: Settings) -> str:
+    database = Database(settings.db, lock_timeout=_LOCK_SECONDS)
+    nearest = next(path for path in database.path.parents if path.exists())
+    is_new = not database.path.exists()
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)) or not (
+        is_new or os.access(database.path, os.W_OK)
+    ):
+        raise InputError(f"{database.path} cannot be written. Give --db another place.")
+    if is_new:
+        return f"{database.path} will be made by the first run"
+    with database.read():
+        return f"{database.path} opens"
+
+
+def _embedder(name: str) -> str:
+    from ppcv.core.similarity import load_embedder
+
+    load_embedder(name)
+    return f"'{name}' loads"
+
+
+def _embedded_engine(name: str) -> str:
+    if find_spec("torch") is None:
+        raise InputError("It needs torch. Give --server, or install the extra `local`.")
+    return f"no server is named and torch is installed, so '{name}' will run in process"

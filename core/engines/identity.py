@@ -4,8 +4,9 @@ import asyncio
 import math
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Protocol
 
-from ppcv.core.engines.protocol import Engine, ModelInfo
+from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply
 from ppcv.core.engines.tokenizer import Tokenizer
 
 Canaries = list[dict[str, float]]
@@ -29,12 +30,19 @@ _EXACT_TOLERANCE = 0.002
 _LEAST_PROBABILITY = 1e-30
 
 
+class _Answerer(Protocol):
+    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply: ...
+
+
 @dataclass(frozen=True)
 class Identity:
     info: ModelInfo
     version: str | None
     canaries: Canaries
     tolerance: float
+
+    def matches(self, other: Canaries) -> bool:
+        return self.distance_to(other) <= self.tolerance
 
     def distance_to(self, other: Canaries) -> float:
         """The mean absolute difference of log-probabilities."""
@@ -50,7 +58,7 @@ class Identity:
         return fmean(differences)
 
 
-async def ask_canaries(engine: Engine, tokenizer: Tokenizer) -> Canaries:
+async def ask_canaries(engine: _Answerer, tokenizer: Tokenizer) -> Canaries:
     prompts = [tokenizer.text_prompt(text) for text in _TEXTS]
     replies = await asyncio.gather(
         *(engine.top_tokens(prompt, (), count=CANARY_TOP_TOKENS) for prompt in prompts)

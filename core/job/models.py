@@ -5,15 +5,22 @@ import logging
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
-from ppcv.core.engines.identity import CANARY_TOP_TOKENS, Identity, ask_canaries, default_tolerance
+from ppcv.core.engines.identity import (
+    CANARY_TOP_TOKENS,
+    Canaries,
+    Identity,
+    ask_canaries,
+    default_tolerance,
+)
 from ppcv.core.engines.protocol import Engine
-from ppcv.core.engines.servers import Needs, connect
+from ppcv.core.engines.servers import Needs, ServerPool, connect
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.errors import InputError
+from ppcv.core.errors import InputError, OutageError, QuestionError
 from ppcv.core.settings import ModelSettings, Settings
 
 Result = TypeVar("Result")
@@ -21,6 +28,11 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 _LAST_CHECK_SECONDS = 60
+_UNLIKE_REPLICAS = (
+    "The servers report one model but answer the canary calls differently, so their weights "
+    "differ. Give --server only replicas of one model."
+)
+PARAPHRASER_NEEDS = Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=1)
 
 
 @dataclass(frozen=True)
@@ -61,8 +73,7 @@ class Models:
     def open(self, settings: Settings) -> None:
         self._opened.append(self._open(settings, server_needs(settings), settings))
         if settings.paraphraser and settings.method == "ppcv":
-            needs = Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=1)
-            self._opened.append(self._open(settings.paraphraser, needs, settings))
+            self._opened.append(self._open(settings.paraphraser, PARAPHRASER_NEEDS, settings))
 
     def submit(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
@@ -70,15 +81,13 @@ class Models:
     def has_solver_changed(self) -> bool:
         """Whether a server was given other weights while the run went on."""
         solver = self.solver
-        asking = asyncio.wait_for(
-            ask_canaries(solver.engine, solver.tokenizer), _LAST_CHECK_SECONDS
-        )
+        asking = asyncio.wait_for(_ask_each(solver.engine, solver.tokenizer), _LAST_CHECK_SECONDS)
         try:
-            canaries = self.submit(asking).result()
-        except TimeoutError:
+            answers = self.submit(asking).result()
+        except (TimeoutError, OutageError, QuestionError):
             log.warning("The server did not answer the closing canary calls.")
             return False
-        return solver.identity.distance_to(canaries) > solver.identity.tolerance
+        return not all(map(solver.identity.matches, answers))
 
     def close(self) -> None:
         self.submit(self._close_engines()).result()
@@ -97,7 +106,6 @@ class Models:
     def _open(self, model: ModelSettings, needs: Needs, settings: Settings) -> Model:
         if not model.server:
             engine, tokenizer, capacity = _load_embedded(model, settings)
-            replicas = [engine]
         else:
             connecting = connect(
                 model,
@@ -108,17 +116,23 @@ class Models:
                 warn=log.warning,
             )
             engine = pool = self.submit(connecting).result()
-            tokenizer, capacity, replicas = pool.tokenizer, pool.capacity, pool.replicas
-        first, *others = [self.submit(ask_canaries(r, tokenizer)).result() for r in replicas]
-        tolerance = settings.canary_tolerance or default_tolerance(engine.info)
-        identity = Identity(engine.info, model.model_version, first, tolerance)
-        if any(identity.distance_to(canaries) > tolerance for canaries in others):
-            self.submit(engine.close()).result()
-            raise InputError(
-                "The servers report one model but answer the canary calls differently, so their "
-                "weights differ. Give --server only replicas of one model."
-            )
+            tokenizer, capacity = pool.tokenizer, pool.capacity
+        with ExitStack() as on_failure:
+            on_failure.callback(lambda: self.submit(engine.close()).result())
+            first, *others = self.submit(_ask_each(engine, tokenizer)).result()
+            tolerance = settings.canary_tolerance or default_tolerance(engine.info)
+            identity = Identity(engine.info, model.model_version, first, tolerance)
+            if not all(map(identity.matches, others)):
+                raise InputError(_UNLIKE_REPLICAS)
+            on_failure.pop_all()
+        if isinstance(engine, ServerPool):
+            engine.hold_to(identity)
         return Model(engine, tokenizer, identity, capacity)
+
+
+async def _ask_each(engine: Engine, tokenizer: Tokenizer) -> list[Canaries]:
+    replicas = engine.replicas if isinstance(engine, ServerPool) else []
+    return await asyncio.gather(*(ask_canaries(each, tokenizer) for each in replicas or [engine]))
 
 
 def _load_embedded(model: ModelSettings, settings: Settings) -> tuple[Engine, Tokenizer, int]:

@@ -6,6 +6,7 @@ import shutil
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import ExitStack
 from io import BytesIO
 
 import polars as pl
@@ -21,7 +22,8 @@ def write_batch(database: Database, frames: Mapping[str, pl.DataFrame]) -> None:
     """Put these tables' new rows on disk, all of them or none."""
     name = f"{time.time_ns()}-{secrets.token_hex(4)}"
     draft = database.pending / f"{name}.draft"
-    with database.explain_disk_errors():
+    with database.explain_disk_errors(), ExitStack() as on_failure:
+        on_failure.callback(shutil.rmtree, draft, ignore_errors=True)
         draft.mkdir(parents=True)
         for table, frame in frames.items():
             if frame.height:
@@ -32,6 +34,7 @@ def write_batch(database: Database, frames: Mapping[str, pl.DataFrame]) -> None:
                     file.flush()
                     os.fsync(file.fileno())
         draft.rename(database.pending / f"{name}.batch")
+        on_failure.pop_all()
 
 
 def land_batches(database: Database, *, timeout: float | None = None) -> None:

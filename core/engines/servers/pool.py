@@ -7,18 +7,29 @@ import itertools
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import methodcaller
 
+from ppcv.core.engines.identity import Identity, ask_canaries
 from ppcv.core.engines.protocol import Engine, FinishReason, ModelInfo, Prompt, Reply, Sampling
-from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, pause
+from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, pause, persist
 from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Server
-from ppcv.core.errors import OutageError, PpcvError, QuestionError
+from ppcv.core.errors import InputError, OutageError, PpcvError, QuestionError
 
 # TGI takes no negative seed, and vLLM none this large.
 _SEEDS = 2**63
 _LONGEST_CHARACTER = 4
+
+
+@dataclass(frozen=True)
+class _Persistent:
+    """A server outside the pool, with the retries of a check."""
+
+    server: Server
+
+    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
+        return await persist(lambda: self.server.top_tokens(prompt, prefix, count))
 
 
 class ServerPool:
@@ -47,6 +58,20 @@ class ServerPool:
     def replicas(self) -> list[Engine]:
         """An engine for each server that is up. They close with the pool."""
         return [self._only(replica) for replica in self._replicas if replica.is_up]
+
+    def hold_to(self, identity: Identity) -> None:
+        """Keep out a server that comes back with other weights under the same name."""
+
+        async def vet(server: Server) -> None:
+            canaries = await ask_canaries(_Persistent(server), self.tokenizer)
+            if not identity.matches(canaries):
+                raise InputError(
+                    f"The server at {server.transport.url} is back with other weights under the "
+                    "same name, and is not used. Restore the model to go on with this run."
+                )
+
+        for replica in self._replicas:
+            replica.vet = vet
 
     async def generate(
         self,
@@ -123,7 +148,8 @@ class ServerPool:
             if patience <= 0:
                 faults = "; ".join(f"{each.url}: {each.last_fault}" for each in self._replicas)
                 raise OutageError(
-                    f"No server has answered for {self._outage_timeout:g} s ({faults})."
+                    f"No server has answered for {self._outage_timeout:g} s ({faults}). "
+                    "Once one is back, the same command resumes the run."
                 )
             with suppress(TimeoutError):
                 async with asyncio.timeout(patience):

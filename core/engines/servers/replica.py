@@ -38,6 +38,8 @@ class Replica:
         self.last_fault = "no answer since the start"
         # Called whenever the replica goes down, comes back, or proves to be alive.
         self.on_change: Callable[[], None] = lambda: None
+        # Raises InputError if a server that has passed its checks again must still be kept out.
+        self.vet: Callable[[Server], Awaitable[None]] | None = None
         self._transport = transport
         self._server: Server | None = None
         self._readmit = readmit
@@ -139,13 +141,16 @@ class Replica:
             failures += 1
             await asyncio.sleep(pause(failures, longest=_LONGEST_POLL))
             try:
-                self._take(await self._readmit(self._transport))
+                server = await self._readmit(self._transport)
+                if self.vet:
+                    await self.vet(server)
+                self._take(server)
             except InputError as error:
                 # It is back, but as another model or without its flags.
                 if self.last_fault != str(error).rstrip("."):
                     self.last_fault = str(error).rstrip(".")
                     self._warn(str(error))
-            except PpcvError:
+            except (PpcvError, ServerFaultError):
                 continue
         self._warn(f"The server at {self.url} answers again.")
         self.on_change()
