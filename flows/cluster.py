@@ -26,6 +26,7 @@ _LOCAL_ONLY = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Ray's default of 15 would starve the run behind anything else on the machine.
     "RAY_worker_niceness": "0",
+    "RAY_worker_register_timeout_seconds": "600",
 }
 
 
@@ -60,7 +61,7 @@ def ray_task_runner(address: str, shards: Shards) -> Iterator[TaskRunner[Any]]:
 
 def _connect(address: str) -> None:
     import ray
-    from ray._private import node, ray_constants
+    from ray._private import node, ray_constants, utils
 
     options: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
     with ExitStack() as patches:
@@ -73,6 +74,10 @@ def _connect(address: str) -> None:
             # Even with no dashboard and no statistics, that server asks cloud metadata addresses
             # where it runs. Ray has no setting to leave it out.
             patches.enter_context(patch.object(node.Node, "start_api_server"))
+            # The agent then starts without its metrics and job services, which is quicker.
+            patches.enter_context(
+                patch.object(utils, "get_dashboard_dependency_error", ImportError)
+            )
             options |= {
                 "include_dashboard": False,
                 "object_store_memory": _OBJECT_STORE_BYTES,
@@ -84,7 +89,7 @@ def _connect(address: str) -> None:
             }
         try:
             ray.init(address, **options)
-        except (ValueError, OSError, RuntimeError, ray.exceptions.RayError) as error:
+        except Exception as error:  # Ray raises the bare class when a node is slow to start.
             raise _explain(error, address) from error
 
 

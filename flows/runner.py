@@ -18,6 +18,7 @@ from ppcv.core.job.job import Job, open_job, stages_of
 from ppcv.core.job.shard import Shard
 from ppcv.core.progress import ConsoleProgress
 from ppcv.core.results import Run
+from ppcv.flows.artifacts import attach_run_summary
 from ppcv.flows.cluster import check_ray_is_installed, ray_task_runner
 from ppcv.flows.prefect_api import prefect_api
 from ppcv.tasks.stage import stages_up_to
@@ -82,6 +83,7 @@ def _run_job(run_id: str, dataset: str) -> None:
     finally:
         gc.unfreeze()
     job.finish()
+    attach_run_summary(job.run_id, str(job.status), job.database)
     if job.status != "complete":
         raise _PartialRunError(job.message)
 

@@ -50,7 +50,6 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
     run_job, server, folder
 ):
     questions = write_questions(folder / "more.jsonl", 2 * SHARD)
-    alone = run_job(questions, db="alone.duckdb")
     held_shards, are_both_held = set(), threading.Event()
 
     def hold_probes(body):
@@ -85,6 +84,7 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
         finally:
             are_both_held.set()
     workers, hosts, api_servers = killing.result()
+    alone = run_job(questions, db="alone.duckdb")
 
     assert (spread.status, len(workers)) == ("complete", 2)
     assert set(alone.final_answers["outcome"]) >= {"confirmed", "revised"}
