@@ -78,6 +78,8 @@ async def _serve(suites: list[Suite]) -> None:
             log.info("Its last night was cut off, and is resumed now.")
             await _resume(deployment_id)
     await _pause_retired(config, database, {suite.name for suite in suites})
+    # It would otherwise say, at every poll of a long night, that others are waiting.
+    logging.getLogger("prefect.runner").setLevel(logging.WARNING)
     signal.signal(signal.SIGINT, runner.handle_sigterm)
     log.info("Serving. Results go to %s.", database.path)
     await runner.start()

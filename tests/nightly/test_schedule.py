@@ -1,0 +1,123 @@
+"""`ppcv schedule` as its own process, with the real Prefect server that it starts."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import psutil
+
+from tests.conftest import write_questions
+from tests.standins import SimulatedModel, StandIn, smol_tokenizer
+
+PATIENCE = 600
+SUITE = """
+[suites.{name}]
+cron = "{cron}"
+timezone = "Asia/Tokyo"
+datasets = ["q.jsonl"]
+models = [{{ server = "{url}" }}]
+paraphrases = 2
+top_k = 2
+"""
+
+
+def wait_for(find, process, log):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := find()):
+        assert process.poll() is None, log.read_text()
+        assert time.monotonic() < deadline, log.read_text()
+        time.sleep(0.5)
+    return found
+
+
+@contextmanager
+def scheduler(folder):
+    """Yields the process, a way to wait for something, and a way to post to Prefect."""
+    environment = os.environ | {"PREFECT_API_URL": "", "PREFECT_RUNNER_POLL_FREQUENCY": "3"}
+    command = [sys.executable, "-m", "ppcv.cli", "schedule", "--port", "0"]
+    log = folder / "schedule.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+
+    def until(find):
+        return wait_for(find, process, log)
+
+    def post(route, **body):
+        reply = httpx.post(f"{url}/api/{route}", json=body, timeout=PATIENCE, trust_env=False)
+        return reply.raise_for_status().json()
+
+    try:
+        url = until(lambda: re.search(r"Prefect is at (\S+)\n(?s:.*)Serving", log.read_text()))[1]
+        yield process, until, post
+    finally:
+        if process.poll() is None:
+            for each in (*psutil.Process(process.pid).children(recursive=True), process):
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+            process.wait()
+
+
+def test_a_schedule_fires_and_its_night_survives_a_restart(folder, database, webhook):
+    write_questions(folder / "q.jsonl", 3)
+    reached = threading.Event()
+
+    def hang_in_the_second_question(body):
+        if "Box 2 " in str(body):
+            reached.set()
+            return "hang"
+        return None
+
+    with StandIn(SimulatedModel(smol_tokenizer(), length=8)) as server:
+        server.fault = hang_in_the_second_question
+        # A sixth field gives seconds.
+        suites = {"math": "* * * * * */5", "retired": "0 0 29 2 *"}
+        (folder / "ppcv.toml").write_text(
+            "".join(SUITE.format(name=n, cron=c, url=server.url) for n, c in suites.items())
+        )
+        with scheduler(folder) as (process, until, post):
+            until(reached.is_set)
+            assert any(r["auto_scheduled"] and r["start_time"] for r in post("flow_runs/filter"))
+            # So that no backlog of this very fast schedule is left for the restart.
+            [math] = post("deployments/filter", deployments={"name": {"any_": ["math"]}})
+            post(f"deployments/{math['id']}/pause_deployment")
+            for run in post("flow_runs/filter"):
+                if run["state_type"] == "SCHEDULED":
+                    post(f"flow_runs/{run['id']}/set_state", state={"type": "CANCELLED"})
+            [cut_off] = database.query("select run_id from runs")["run_id"]
+        # Leaving the block killed everything, as a power cut would.
+
+        server.fault = None
+        yearly = SUITE.format(name="math", cron="0 0 29 2 *", url=server.url)
+        (folder / "ppcv.toml").write_text(yearly)
+        with scheduler(folder) as (process, until, post):
+            [artifact] = until(
+                lambda: [a for a in post("artifacts/filter") if a["key"] == "ppcv-night-math"]
+            )
+            deployments = {each["name"]: each for each in post("deployments/filter")}
+            assert "Crashed" in [run["state_name"] for run in post("flow_runs/filter")]
+            process.terminate()
+            assert process.wait(PATIENCE) == 0
+
+    assert (deployments["math"]["paused"], deployments["retired"]["paused"]) == (False, True)
+    [schedule] = deployments["math"]["schedules"]
+    assert (schedule["active"], schedule["schedule"]["timezone"]) == (True, "Asia/Tokyo")
+    assert database.query("select run_id, status from runs").rows() == [(cut_off, "complete")]
+    assert database.query("from final_answers").height == 3
+    assert cut_off in artifact["data"]
+    assert webhook.bodies[0]["status"] == "success"
+    assert "Traceback" not in (folder / "schedule.log").read_text()
+
+
+def test_a_taken_port_is_named(folder, database, ppcv):
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    (folder / "ppcv.toml").write_text('[suites.s]\ncron = "0 2 * * *"\ndatasets = ["demo"]')
+    with socket.create_server(("127.0.0.1", 0)) as taken, temporary_settings({PREFECT_API_URL: ""}):
+        code, _, err = ppcv("schedule", "--port", taken.getsockname()[1])
+    assert (code, "Give --port another" in err) == (2, True)
