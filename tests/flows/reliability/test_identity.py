@@ -1,0 +1,78 @@
+"""Whether a run can tell that the model behind a URL is the one it has cached."""
+
+from ppcv.core.results import load_run
+from tests.flows.reliability.common import answers, command, model
+from tests.flows.reliability.processes import job_calls
+from tests.standins import StandIn
+
+
+def calls_of(ppcv, server, *flags):
+    server.requests.clear()
+    outcome = ppcv(*command(server, "--method", "cot", *flags))
+    assert outcome.code == 0, outcome.err
+    return job_calls(server.requests).total(), outcome.err
+
+
+def test_only_another_model_misses_the_cache(ppcv, server):
+    assert calls_of(ppcv, server)[0] == 3
+    with StandIn(model(), noise=0.2) as moved:
+        assert calls_of(ppcv, moved)[0] == 0
+
+    server.backend = model(weights=1)
+    calls, said = calls_of(ppcv, server)
+    assert calls == 3
+    assert "counts as a new model" in said
+
+    server.backend = model()
+    assert calls_of(ppcv, server)[0] == 0
+    assert calls_of(ppcv, server, "--model-version", "tuned")[0] == 3
+    server.model_sha = "main"
+    assert calls_of(ppcv, server)[0] == 3
+
+
+def test_replicas_with_other_weights_are_refused(ppcv, server):
+    with StandIn(model(weights=1)) as other:
+        outcome = ppcv(*command(server, "--server", other.url))
+    assert outcome.code == 2
+    assert "their weights differ" in outcome.err
+
+
+def test_a_swap_without_a_pause_keeps_the_run_out_of_the_cache(ppcv, server):
+    original, swapped = server.backend, model(weights=1)
+
+    def swap(body):
+        if job_calls(server.requests):
+            server.backend = swapped
+
+    server.fault = swap
+    outcome = ppcv(*command(server, "--method", "cot", "--concurrency", 1))
+    assert outcome.code == 1
+    assert "model changed during the run" in outcome.err
+    assert load_run().status == "failed"
+
+    server.fault, server.backend = None, original
+    assert calls_of(ppcv, server)[0] == 3
+
+
+def test_a_server_restarted_with_other_weights_gets_no_call(ppcv, server, clean):
+    """It is given the run's weights back once the run has twice tried the other ones."""
+    original, swapped = server.backend, model(weights=1)
+    refusals, canaries = [], []
+
+    def crash_and_return(body):
+        if job_calls(server.requests).total() < 12:
+            return None
+        if len(refusals) < 40:
+            refusals.append(body)
+            server.backend = swapped
+            return "reset"
+        canaries.extend([body] * body["inputs"].startswith("Monday"))
+        if len(canaries) == 2:
+            server.backend = original
+        return None
+
+    server.fault = crash_and_return
+    outcome = ppcv(*command(server, "--concurrency", 1))
+    assert outcome.code == 0
+    assert "back with other weights" in outcome.err
+    assert answers() == clean[:3]

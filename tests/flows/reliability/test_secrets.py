@@ -1,0 +1,50 @@
+"""Keys go into one header, and nowhere else."""
+
+import json
+import logging
+
+import httpx
+
+from ppcv.core.results import load_run, query
+from tests.flows.reliability.common import command
+
+KEY, HUB_TOKEN = "key-5f0c1d9e77ab", "hf_never4a1b2c3d4e5f"
+
+
+def prefect_records(url, run_id):
+    def find(route, **filters):
+        return httpx.post(f"{url}/{route}/filter", json=filters).raise_for_status().json()
+
+    [flow_run] = find("flow_runs", flow_runs={"name": {"any_": [run_id]}})
+    own = {"any_": [flow_run["id"]]}
+    logs = find("logs", logs={"flow_run_id": own})
+    return [flow_run, logs, *(find(r, flow_runs={"id": own}) for r in ("task_runs", "artifacts"))]
+
+
+def test_no_key_is_stored_or_shown(ppcv, server, folder, prefect_url, monkeypatch, caplog):
+    from ppcv.flows.prefect_api import flush_reports
+
+    monkeypatch.setenv("PPCV_API_KEY", KEY)
+    monkeypatch.setenv("HF_TOKEN", HUB_TOKEN)
+    caplog.set_level(logging.DEBUG)
+    server.api_key = KEY
+    # An error is stored and logged, so it is a way for a key to get out.
+    server.fault = lambda body: 422 if "ox 2 " in body["inputs"] else None
+    outcomes = [ppcv(*command(server)), ppcv("report", "latest", "--out", "report.html")]
+    assert [outcome.code for outcome in outcomes] == [1, 0]
+    assert server.authorizations == {f"Bearer {KEY}"}
+    flush_reports()
+
+    tables = query("select table_name from duckdb_tables() where schema_name = 'store'")
+    texts = [query(f"from store.{table}").write_ndjson() for table in tables["table_name"]]
+    texts += [path.read_text("latin-1") for path in folder.rglob("*") if path.is_file()]
+    texts += [repr(outcomes), caplog.text]
+    texts.append(json.dumps(prefect_records(prefect_url, load_run().run_id)))
+    assert not [text for text in texts if KEY in text or HUB_TOKEN in text]
+
+
+def test_a_key_in_a_url_is_refused_and_not_echoed(ppcv, server):
+    outcome = ppcv("run", "demo", "--server", server.url.replace("//", f"//me:{KEY}@"))
+    assert outcome.code == 2
+    assert "PPCV_API_KEY" in outcome.err
+    assert KEY not in outcome.err + outcome.out
