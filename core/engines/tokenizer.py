@@ -1,9 +1,11 @@
 """The model's own tokenizer: chat templates in, text from token ids out."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from jinja2 import TemplateError
@@ -38,7 +40,8 @@ class Tokenizer:
                 "Name one that has with --tokenizer."
             )
         # A private copy: transformers switches truncation and padding on its own.
-        self._backend = Backend.from_str(self._chat.backend_tokenizer.to_str())
+        parts = json.loads(self._chat.backend_tokenizer.to_str())
+        self._backend = Backend.from_str(json.dumps(parts | _published_rules(name, revision)))
         self._backend.no_truncation()
         self._backend.no_padding()
         added = self._backend.get_added_tokens_decoder()
@@ -173,3 +176,20 @@ class Tokenizer:
             return "MARKER" in self._render(trial, {})
         except TemplateError:
             return False
+
+
+def _published_rules(name: str, revision: str | None) -> dict[str, Any]:
+    """How the model's own tokenizer.json splits text, which is what TGI goes by.
+
+    transformers 5 rebuilds these from the tokenizer's class, and so loses rules such as SmolLM2's
+    for digits.
+    """
+    from huggingface_hub import try_to_load_from_cache
+
+    file: object = Path(name) / "tokenizer.json"
+    if not Path(name).is_dir():
+        file = try_to_load_from_cache(name, "tokenizer.json", revision=revision)
+    if not isinstance(file, str | Path) or not Path(file).is_file():
+        return {}
+    published = json.loads(Path(file).read_bytes())
+    return {part: published.get(part) for part in ("normalizer", "pre_tokenizer", "decoder")}

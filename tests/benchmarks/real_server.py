@@ -14,7 +14,7 @@ from tests.standins import SMOL
 COMPARED = (
     ("path_tokens", ["position"], ["token"]),
     ("critical_tokens", [], ["position", "token"]),
-    ("candidates", ["method", "branch"], ["token"]),
+    ("candidates", ["branch"], ["token"]),
     ("branch_answers", ["branch", "variant"], ["text", "answer"]),
     ("final_answers", [], ["initial_answer", "final_answer", "outcome"]),
 )

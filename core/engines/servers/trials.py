@@ -11,6 +11,7 @@ from ppcv.core.errors import InputError
 
 # Control tokens, digits, runs of spaces and split characters are where tokenizers differ.
 _SAMPLE = "Zoë's café sold 1,234 crêpes  at €5.60 each 🙂.\n\nHow much is that?"
+_DIGITS_AFTER_BLANKS = "Well:\n\n43 and  7"
 _STORY = "Once upon a"
 _SEQUEL = " time there was a small green frog who wanted to bake bread for all of the birds in town"
 _BATCH = 5
@@ -19,6 +20,9 @@ _SAME_PROBABILITY = 1e-4
 
 async def try_tokenizer(server: Server) -> str:
     prompt = _sample(server)
+    # Releases of transformers disagree on this, which matters only where a server is sent text.
+    if server.description.kind == "tgi":
+        prompt = server.tokenizer.text_prompt(prompt.text + _DIGITS_AFTER_BLANKS)
     if await persist(partial(server.tokenize, prompt.text)) != prompt.token_ids:
         raise InputError(
             f"{_subject(server)} splits text into other tokens than the tokenizer "

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ppcv.core.engines.hub import explain_hub_errors
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.errors import InputError
-from tests.standins import smol_tokenizer
+from tests.standins import SMOL, SMOL_SHA, smol_tokenizer
 from tests.standins.sentencepiece import CHAT_TEMPLATE, save_sentencepiece
 
 CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "the cat"}]
@@ -114,3 +114,12 @@ def test_a_gated_repository_says_what_to_do():
     ):
         # As transformers wraps it.
         raise OSError("no access") from GatedRepoError("gated", response=response)
+
+
+def test_text_is_split_as_the_published_file_splits_it():
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer as Published
+
+    published = Published.from_file(hf_hub_download(SMOL, "tokenizer.json", revision=SMOL_SHA))
+    text = "Solve this.\n\n43 children and  7 dogs"
+    assert list(smol_tokenizer().encode(text)) == published.encode(text).ids
