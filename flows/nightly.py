@@ -107,7 +107,7 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
 
 def _try_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
     """Prefect holds whatever else goes wrong in a task's state, and the next entry still runs."""
-    state = run_entry(suite, quote(entry), night, return_state=True)  # type: ignore[call-overload]
+    state = run_entry(suite, quote(entry), night, return_state=True)
     result = state.result(raise_on_failure=False)
     if isinstance(result, EntryResult):
         return result

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from prefect import Flow, flow, get_run_logger
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed
 
 from ppcv.core.errors import InputError
 from ppcv.core.nightly import EntryResult, Night, Suite, load_suites
