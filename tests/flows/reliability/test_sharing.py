@@ -103,7 +103,7 @@ def test_sql_writes_nothing(ppcv, folder, empty, statement):
     [
         "describe runs",
         "explain analyze from runs;",
-        "-- a comment\nwith a as (select 'copy' as query) from a union all select 'x'",
+        "/* a comment */ with a as (select 'copy' as query) from a union all select 'x'",
         "with recursive n(i) as (select 1 union all select i + 1 from n where i < 3) from n",
         "pivot runs on status in ('complete') using count(*)",
         "from runs right join 'notes.csv' using (run_id)",
