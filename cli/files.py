@@ -1,7 +1,7 @@
 """Commands that work on a file alone, with no model and no database."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import polars as pl
 from typer import Argument
@@ -53,7 +53,7 @@ def grade(
     responses = read_responses(file, **{name: flags.get(name) for name in FILE_FLAGS})
     rows = []
     for row in responses.iter_rows(named=True):
-        options = {"choices": row["choices"] or (), "labels": row["labels"] or ()}
+        options: dict[str, Any] = {"choices": row["choices"] or (), "labels": row["labels"] or ()}
         found = grader.extract(row["response"], **options)
         answer = found.answer if found else None
         has_gold = row["gold"] is not None

@@ -11,7 +11,7 @@ import duckdb
 from ppcv.core.errors import InputError
 from ppcv.core.settings import STAGES, load_settings
 from ppcv.core.store import Database
-from ppcv.core.store.database import Parameters
+from ppcv.core.store.database import Parameters, fetch_frame
 from ppcv.core.store.read_only import require_reading
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.views import public_views
@@ -84,7 +84,8 @@ def read_view(database: Database, name: str, run_id: str | None) -> pl.DataFrame
         order = [key for key in keys if key in columns or (key == "ordinal" and source != name)]
         order += [stage_order] * ("stage" in columns)
         where = "" if run_id is None else "where run_id = ?"
-        return connection.sql(
+        return fetch_frame(
+            connection,
             f"select {name}.* from {source} {where} order by {', '.join(order)}",
-            params=None if run_id is None else [run_id],
-        ).pl()
+            None if run_id is None else [run_id],
+        )

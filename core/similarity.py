@@ -47,8 +47,8 @@ class Embedder:
             wanted.name: np.array([inputs[wanted.name]], dtype=np.int64)
             for wanted in self._session.get_inputs()
         }
-        mean: np.ndarray = self._session.run(None, feed)[0][0].mean(axis=0)
-        return mean / float(np.linalg.norm(mean))
+        mean = self._session.run(None, feed)[0][0].mean(axis=0)
+        return np.asarray(mean / float(np.linalg.norm(mean)))
 
 
 @cache

@@ -89,7 +89,11 @@ def _connect(address: str) -> None:
             }
         try:
             ray.init(address, **options)
-        except Exception as error:  # Ray raises the bare class when a node is slow to start.
+        except Exception as error:
+            # Ray raises the bare class when a node is slow to start, so no clause can name it.
+            expected = (OSError, RuntimeError, ValueError, ray.exceptions.RayError)
+            if type(error) is not Exception and not isinstance(error, expected):
+                raise
             raise _explain(error, address) from error
 
 

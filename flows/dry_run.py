@@ -16,6 +16,7 @@ from ppcv.core.job.session import Session
 from ppcv.core.job.shard import Plan
 from ppcv.core.job.sharding import Shards
 from ppcv.core.store import Database
+from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.models import find_model_id
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.views import read_sql
@@ -45,7 +46,7 @@ def dry_run(order: Order) -> pl.DataFrame:
         with database.read() as connection:
             connection.register("planned", planned.with_row_index("step").to_arrow())
             parameters = {"model": model, "questions": order.questions.height}
-            return connection.sql(read_sql("projection.sql"), params=parameters).pl()
+            return fetch_frame(connection, read_sql("projection.sql"), parameters)
 
 
 def _count_calls(

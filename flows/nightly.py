@@ -22,7 +22,7 @@ from ppcv.core.store.nights import begin_night, end_night, only_night
 from ppcv.core.store.runs import AlreadyCompleteError
 from ppcv.flows.artifacts import attach_night_summary
 from ppcv.flows.evaluate import run_evaluation
-from ppcv.flows.prefect_api import prefect_api
+from ppcv.flows.prefect_api import describe_fault, prefect_api
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def run_night(
     try:
         attach_night_summary(night, database)
     except httpx.HTTPError as error:
-        log.warning("The summary was not stored in Prefect. %s", _prefect_fault(error))
+        log.warning("The summary was not stored in Prefect. %s", describe_fault(error))
     return night
 
 
@@ -102,7 +102,7 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
     except PpcvError as error:
         return EntryResult.of_error(entry.name, error)
     except httpx.HTTPError as error:
-        return EntryResult(entry.name, "outage", _prefect_fault(error))
+        return EntryResult(entry.name, "outage", describe_fault(error))
 
 
 def _try_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
@@ -148,14 +148,6 @@ def _run_as_flow(chosen: Suite, fresh: bool) -> Night:
             night_of(chosen.name)
     except httpx.HTTPError as error:
         if not nights:
-            return abandon_night(chosen, _prefect_fault(error))
-        log.warning("The night's end was not recorded in Prefect. %s", _prefect_fault(error))
+            return abandon_night(chosen, describe_fault(error))
+        log.warning("The night's end was not recorded in Prefect. %s", describe_fault(error))
     return nights[0]
-
-
-def _prefect_fault(error: httpx.HTTPError) -> str:
-    """Without the error's own text, whose URL may hold a password."""
-    cause = type(error).__name__
-    if isinstance(error, httpx.HTTPStatusError):
-        cause = f"status {error.response.status_code}"
-    return f"A call to the Prefect server failed ({cause}). Check that server."

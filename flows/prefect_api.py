@@ -117,6 +117,14 @@ def check_reachable(url: str) -> None:
         )
 
 
+def describe_fault(error: httpx.HTTPError) -> str:
+    """Without the error's own text, whose URL may hold a password."""
+    cause = type(error).__name__
+    if isinstance(error, httpx.HTTPStatusError):
+        cause = f"status {error.response.status_code}"
+    return f"A call to the Prefect server failed ({cause}). Check that server."
+
+
 @contextmanager
 def quiet_console() -> Iterator[None]:
     """Prefect's logs still reach its server; the terminal gets our own messages alone."""

@@ -1,18 +1,20 @@
 """Running a recipe as a Prefect flow: a bounded number of shards at a time, landed as they end."""
 
 import gc
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Any
 
+import httpx
 from prefect import flow
 from prefect.exceptions import UnfinishedRun
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from ppcv.core.errors import PpcvError
+from ppcv.core.errors import OutageError, PpcvError
 from ppcv.core.job.intake import Order
 from ppcv.core.job.job import Job, open_job, stages_of
 from ppcv.core.job.shard import Shard
@@ -20,8 +22,10 @@ from ppcv.core.progress import ConsoleProgress
 from ppcv.core.results import Run
 from ppcv.flows.artifacts import attach_run_summary
 from ppcv.flows.cluster import check_ray_is_installed, ray_task_runner
-from ppcv.flows.prefect_api import prefect_api
+from ppcv.flows.prefect_api import describe_fault, prefect_api
 from ppcv.tasks.stage import stages_up_to
+
+log = logging.getLogger(__name__)
 
 Recipe = Callable[[Shard], PrefectFuture[Shard]]
 
@@ -38,10 +42,16 @@ def run_flow(name: str, order: Order, recipe: Recipe) -> Run:
         check_ray_is_installed()
     with prefect_api() as api, open_job(order, ConsoleProgress()) as job:
         with api.connected(), _task_runner(job) as runner, suppress(_PartialRunError):
-            run = flow(_run_job, name=name, flow_run_name="{run_id}", task_runner=runner)
+            run = flow(name=name, flow_run_name="{run_id}", task_runner=runner)(_run_job)
             token = _WORK.set((job, recipe))
             try:
                 run(job.run_id, order.dataset)
+            except httpx.HTTPError as error:
+                if job.status is None:
+                    raise OutageError(
+                        f"{describe_fault(error)} The same command resumes."
+                    ) from None
+                log.warning("The run's end was not recorded in Prefect. %s", describe_fault(error))
             finally:
                 _WORK.reset(token)
         assert job.status is not None

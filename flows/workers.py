@@ -31,13 +31,12 @@ class Worker:
 
 def start_workers(count: int, *, shards_at_once: int) -> list[Any]:
     """Ray restarts one that dies, and repeats the stages that it was running."""
-    options = ray.remote(
+    worker: Any = ray.remote(Worker).options(
         num_cpus=1,
         max_concurrency=shards_at_once,
         max_restarts=-1,
         max_task_retries=_RETRIES_AFTER_DEATH,
     )
-    worker: Any = options(Worker)
     return [worker.remote() for _ in range(count)]
 
 
@@ -57,7 +56,7 @@ def check_workers(workers: Sequence[Any]) -> None:
         )
 
 
-class WorkerTaskRunner(RayTaskRunner[Any]):
+class WorkerTaskRunner(RayTaskRunner[Any]):  # type: ignore[misc]
     """Gives a shard to the worker with the fewest, and keeps its later stages there."""
 
     def __init__(self, workers: Sequence[Any]) -> None:

@@ -5,10 +5,9 @@ from functools import wraps
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from prefect import Task
+from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
-from prefect.states import State
 
 from ppcv.core.errors import PpcvError
 from ppcv.core.job.shard import Shard
@@ -18,7 +17,7 @@ _BEFORE: WeakKeyDictionary[PrefectFuture[Shard], PrefectFuture[Shard]] = WeakKey
 
 class StageTask(Task[[Shard], Shard]):
     def submit(self, shard: Shard | PrefectFuture[Shard]) -> PrefectFuture[Shard]:  # type: ignore[override]
-        future: PrefectFuture[Shard] = super().submit(shard)  # type: ignore[call-overload]
+        future: PrefectFuture[Shard] = super().submit(shard)  # type: ignore[arg-type]
         if isinstance(shard, PrefectFuture):
             _BEFORE[future] = shard
         return future

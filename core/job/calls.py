@@ -33,7 +33,7 @@ class Caller:
     shard: Shard
     question_key: str
     stage: str
-    record: Callable[[Row], None]
+    record: Callable[[Row], object]
 
     async def generate(
         self,

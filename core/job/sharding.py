@@ -49,8 +49,9 @@ class Shards:
         else:
             # Embedded, more questions would only push one another's prefixes out of memory.
             # Under a budget, they would use it up with none of them finished.
-            self._size = min(32, max(1, capacity // 16))
-            self.window = min(32, math.ceil(capacity / self._size))
+            # Shards are small, since each waits for its slowest question while the batch empties.
+            self._size = max(1, math.ceil(min(capacity, questions.height) / _WINDOW))
+            self.window = min(_WINDOW, math.ceil(capacity / self._size))
 
     def __len__(self) -> int:
         return math.ceil(self._questions.height / self._size)

@@ -196,6 +196,6 @@ def _trend(figures: Figures) -> Spec | None:
     ]
     if figures.has_golds:
         band = {"type": "area", "opacity": 0.14}
-        ends = {"y": y | {"field": "ci_low"}, "y2": {"field": "ci_high"}}
+        ends: dict[str, Any] = {"y": y | {"field": "ci_low"}, "y2": {"field": "ci_high"}}
         layers.insert(0, _layer(band, x=x, fill=_COLOUR, **ends))
     return {"data": {"values": rows}, "height": _HEIGHT, "layer": layers}

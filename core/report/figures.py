@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ppcv.core.store import Database
+from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.runs import find_run, is_alive
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
@@ -40,7 +41,7 @@ def read_figures(database: Database, run_id: str) -> Figures:
 
         def read(name: str, **parameters: Any) -> list[Row]:
             parameters["run_id"] = run["run_id"]
-            return connection.sql(read_sql(f"report/{name}.sql"), params=parameters).pl().to_dicts()
+            return fetch_frame(connection, read_sql(f"report/{name}.sql"), parameters).to_dicts()
 
         return Figures(
             run=run,

@@ -46,6 +46,13 @@ class LockedError(PpcvError):
         self.holder = holder
 
 
+def fetch_frame(
+    connection: DuckDBPyConnection, sql: str, parameters: Parameters = None
+) -> pl.DataFrame:
+    frame: pl.DataFrame = connection.sql(sql, params=parameters).pl()
+    return frame
+
+
 def fetch_rows(
     connection: DuckDBPyConnection, sql: str, parameters: Parameters = None
 ) -> list[dict[str, Any]]:
@@ -95,7 +102,7 @@ class Database:
 
     def query(self, sql: str, parameters: Parameters = None) -> pl.DataFrame:
         with self.read() as connection:
-            return connection.sql(sql, params=parameters).pl()
+            return fetch_frame(connection, sql, parameters)
 
     @contextmanager
     def explain_disk_errors(self) -> Iterator[None]:
@@ -112,7 +119,7 @@ class Database:
             return
         if not self.path.is_file():
             raise InputError(
-                f"There is no database file at {self.path}. Check --db, or make one with `ppcv run`."
+                f"There is no database at {self.path}. Check --db, or make one with `ppcv run`."
             )
         with self._open(read_only=True) as connection:
             is_current = schema.is_current(connection, self.path)

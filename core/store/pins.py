@@ -19,7 +19,8 @@ def read_pins(database: Database, pin: str) -> dict[str, Pin]:
     return _by_question(
         database.query(
             "select question_key, requested, texts from store.pins where pin = ?"
-            " qualify row_number() over (partition by question_key order by requested desc, rowid) = 1",
+            " qualify row_number()"
+            " over (partition by question_key order by requested desc, rowid) = 1",
             [pin],
         )
     )

@@ -8,6 +8,7 @@ import duckdb
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.tables import frame_of, schema_of
 from ppcv.core.store.views import with_dependencies
 
@@ -27,7 +28,7 @@ def apply_rule(name: str, frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
                 if table in frames and frames[table].height:
                     connection.register("arrivals", frames[table].to_arrow())
                     connection.execute(f"insert into store.{table} by name select * from arrivals")
-            decided = connection.sql(f"select * from rule.{name} order by all").pl()
+            decided = fetch_frame(connection, f"select * from rule.{name} order by all")
         finally:
             connection.rollback()
     return decided.cast(schema_of(name)).select(schema_of(name).names())

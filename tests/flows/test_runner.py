@@ -4,6 +4,7 @@ import asyncio
 import sys
 from types import SimpleNamespace
 
+import httpx
 import polars as pl
 import pytest
 
@@ -39,6 +40,17 @@ def test_an_early_stage_s_own_error_is_reported(run_job, break_the_probe):
     with pytest.raises(PpcvError, match="ZeroDivisionError: made on purpose") as raised:
         run_job(limit=2)
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
+
+
+def test_a_fault_of_prefects_server_is_explained_and_loses_no_finished_run(run_job, monkeypatch):
+    def refuse(*arguments, **options):
+        raise httpx.ConnectError("http://user:secret@prefect")
+
+    monkeypatch.setattr("ppcv.flows.runner.attach_run_summary", refuse)
+    assert run_job(limit=1, method="cot").status == "complete"
+    monkeypatch.setattr("prefect.client.orchestration.SyncPrefectClient.create_flow_run", refuse)
+    with pytest.raises(PpcvError, match=r"Prefect server failed \(ConnectError\)\. Check"):
+        run_job(limit=1, method="cot")
 
 
 def test_a_retried_stage_adds_its_rows_once(run_job, break_the_probe):

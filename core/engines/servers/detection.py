@@ -24,7 +24,7 @@ async def describe(transport: Transport) -> Description:
             return _tgi(info)
         cards = (await _page(transport, "/v1/models")).get("data") or []
         # Adapters are listed too, each with the model as its parent.
-        card = next((card for card in cards if not card.get("parent")), {})
+        card: dict[str, Any] = next((card for card in cards if not card.get("parent")), {})
         if card.get("owned_by") == "vllm":
             return _vllm(card)
         # The second is the older name of the first.

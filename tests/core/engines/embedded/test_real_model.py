@@ -1,4 +1,4 @@
-"""SmolLM2-135M-Instruct: the embedded engine against a plain forward pass, and against TGI's API."""
+"""SmolLM2-135M-Instruct: the embedded engine against a plain forward pass and TGI's API."""
 
 import asyncio
 
