@@ -13,8 +13,7 @@ SOURCE = ("cli", "flows", "tasks", "core", "sql")
 
 
 def run(*command):
-    # The environment is used once, so compiling all of it beforehand would only cost time.
-    environment = os.environ | {"UV_COMPILE_BYTECODE": "0", "PYTHONPATH": ""}
+    environment = os.environ | {"PYTHONPATH": ""}
     finished = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert finished.returncode == 0, finished.stderr
     return finished
