@@ -10,6 +10,8 @@ import pytest
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
 os.environ.setdefault("DO_NOT_TRACK", "1")
+# Test processes run side by side, one to a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,6 +8,12 @@ from tests.standins import ScriptedModel, SimulatedModel, StandIn, smol_tokenize
 DECIDED = ("question_id", "branch", "final_answer", "consistency", "weighted_consistency")
 
 
+def calls_behind(run):
+    """Two forks' own tokens can lead to the very same call."""
+    cells = run.view("branch_answers").filter(pl.col("generated_tokens") > 0)
+    return set(cells["question_id", "variant", "text", "generated_tokens"].rows())
+
+
 @pytest.mark.parametrize("critical_tokens", [1, 2])
 def test_pruned_decides_as_full_does_and_full_then_fills_the_gaps(run_job, folder, critical_tokens):
     file = write_questions(folder / "more.jsonl", 12)
@@ -19,11 +25,9 @@ def test_pruned_decides_as_full_does_and_full_then_fills_the_gaps(run_job, folde
     assert pruned.view("branch_consistency")["is_bound"].any()
     assert not full.view("branch_consistency")["is_bound"].any()
 
-    skipped = pruned.view("branch_grid").filter(is_skipped=True)
-    filled = full.view("branch_answers").join(skipped, on=["question_id", "branch", "variant"])
-    missing = filled.filter(pl.col("generated_tokens") > 0)
-    # Two forks' own tokens can lead to the very same call.
-    assert computed(full) == {"rollout": missing.n_unique(["question_id", "variant", "text"])}
+    assert pruned.view("branch_grid")["is_skipped"].any()
+    assert not full.view("branch_grid")["is_skipped"].any()
+    assert computed(full) == {"rollout": len(calls_behind(full) - calls_behind(pruned))}
 
 
 def test_branch_0_generates_nothing_that_the_probe_has_shown(run_job):

@@ -77,7 +77,7 @@ function explain(question, trace) {
     tie = " Another branch has as many, but these are less like the original and weigh more.";
   }
   const count = `${winner.is_bound ? "at least " : ""}${winner.consistency} of ${question.paraphrases}`;
-  return make("span", "", "Branch ", tokenChip(winner.token), ` wins: ${count} paraphrases agree with its answer.`, tie);
+  return make("span", "", "The branch that starts with ", tokenChip(winner.token), ` wins: ${count} paraphrases agree with its answer.`, tie);
 }
 
 function wordingsView(question, trace) {

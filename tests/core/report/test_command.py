@@ -22,7 +22,7 @@ def test_the_default_file_is_named_after_the_run(database, ppcv, folder):
         (("full", "--out", "ppcv.duckdb"), "is the database itself"),
         (("full", "--out", "."), "is not a plain file"),
         (("full", "--out", "missing/report.html"), "there is no folder missing"),
-        (("full", "--db", "other.duckdb"), "There is no database file"),
+        (("full", "--db", "other.duckdb"), "There is no database at"),
     ],
 )
 def test_bad_input_is_refused_and_writes_nothing(database, ppcv, folder, arguments, message):

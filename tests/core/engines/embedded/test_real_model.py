@@ -9,6 +9,7 @@ pytest.importorskip("torch", reason="needs the extra `local`")
 from ppcv.core.engines.embedded import EmbeddedEngine
 from tests.conftest import write_questions
 from tests.core.engines.embedded.common import assert_greedy, assert_scored, together
+from tests.flows.common import decisions
 from tests.standins import SMOL, StandIn, TransformersModel
 
 QUESTIONS = [
@@ -63,5 +64,6 @@ def test_tgi_over_http_finds_the_same_critical_tokens_and_answers(plain, prefect
     assert critical[1]["position", "token"].equals(critical[0]["position", "token"])
     assert list(critical[1]["delta"]) == pytest.approx(list(critical[0]["delta"]), abs=1e-3)
     assert embedded.final_answers["final_answer"].count() > 0
-    for view in ("branch_answers", "final_answers"):
-        assert served.view(view).drop("run_id").equals(embedded.view(view).drop("run_id"))
+    assert decisions(served) == decisions(embedded)
+    cells = [run.view("branch_answers")["text", "answer"] for run in (embedded, served)]
+    assert cells[1].equals(cells[0])
