@@ -1,10 +1,9 @@
 """The suites of ppcv.toml: models x datasets x settings, and what happens after a night."""
 
 import difflib
-import re
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator
@@ -13,6 +12,7 @@ from ppcv.core.compare.comparison import DEFAULT_ALPHA, GREATEST_ALPHA, LEAST_AL
 from ppcv.core.errors import InputError
 from ppcv.core.nightly.entries import NAME, Entry, expand_entries
 from ppcv.core.settings import Settings, validate
+from ppcv.core.settings.model import variable_holding
 from ppcv.core.settings.prompts import Section
 from ppcv.core.settings.sources import config_path, read_config
 from ppcv.core.store import Database
@@ -30,7 +30,7 @@ class SuiteOptions(Section):
     timezone: str = "UTC"
     alpha: float = Field(DEFAULT_ALPHA, ge=LEAST_ALPHA, le=GREATEST_ALPHA)
     # The name of the variable that holds the URL, never the URL.
-    webhook_env: str = DEFAULT_WEBHOOK_ENV
+    webhook_env: Annotated[str, variable_holding("the URL")] = DEFAULT_WEBHOOK_ENV
     parquet: Path | None = None
     reports: Path | None = None
 
@@ -46,13 +46,6 @@ class SuiteOptions(Section):
     def _is_a_zone(cls, name: str) -> str:
         if name != "UTC" and name not in available_timezones():
             raise ValueError("must be an IANA time zone such as Europe/Berlin")
-        return name
-
-    @field_validator("webhook_env")
-    @classmethod
-    def _is_a_variable_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("must be the upper-case name of the variable that holds the URL")
         return name
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from ppcv.core.settings.prompts import Prompts, Section
 
@@ -26,6 +26,17 @@ def _path_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def variable_holding(secret: str) -> AfterValidator:
+    """For a setting that names a secret's variable, where the secret itself may be pasted."""
+
+    def check(name: str) -> str:
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError(f"must be the upper-case name of the variable that holds {secret}")
+        return name
+
+    return AfterValidator(check)
+
+
 _OneOrMore = BeforeValidator(_split_commas)
 _NameOrPath = Annotated[str | None, BeforeValidator(_path_as_text)]
 
@@ -39,7 +50,7 @@ class ModelSettings(Section):
     adapter: str | None = None
     model_version: str | None = None
     # The name of the variable that holds the key, never the key.
-    api_key_env: str = "PPCV_API_KEY"
+    api_key_env: Annotated[str, variable_holding("the key")] = "PPCV_API_KEY"
 
     @property
     def embedded_name(self) -> str:
@@ -57,13 +68,6 @@ class ModelSettings(Section):
             if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
                 raise ValueError("must be a URL such as http://localhost:8080")
         return tuple(dict.fromkeys(server.rstrip("/") for server in servers))
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_variable_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("must be the upper-case name of the variable that holds the key")
-        return name
 
 
 class Settings(ModelSettings):
