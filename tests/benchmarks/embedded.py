@@ -17,6 +17,7 @@ from pathlib import Path
 
 import torch
 
+from ppcv.core.engines.embedded.linear import LaidOutLinear
 from ppcv.core.questions import Question
 from ppcv.core.results import load_run
 from ppcv.core.settings import Settings
@@ -67,15 +68,16 @@ def run_plain(run, row):
     return result._asdict() | {"tokens": written + result.generated_tokens}
 
 
+@torch.inference_mode()
 def ceiling():
     """GFLOP/s of a large float32 product, and the tokens/s that it would allow this model."""
-    left, right = torch.randn(1024, 2048), torch.randn(2048, 2048)
+    inputs, usual = torch.randn(1024, 2048), torch.nn.Linear(2048, 2048, bias=False)
+    layers = [usual, LaidOutLinear(usual)] if torch.backends.mkldnn.is_available() else [usual]
     flops = 0
-    for _ in range(20):
-        start = time.process_time()
-        left @ right
-        seconds = (time.process_time() - start) / torch.get_num_threads()
-        flops = max(flops, 2 * 1024 * 2048 * 2048 / seconds)
+    for layer in layers * 20:
+        start = time.perf_counter()
+        layer(inputs)
+        flops = max(flops, 2 * 1024 * 2048 * 2048 / (time.perf_counter() - start))
     return flops / 1e9, flops / (2 * plain_paper().model.num_parameters())
 
 
@@ -102,7 +104,7 @@ def main(dataset, folder):
         print(
             f"{name}: {result['tokens']:,} tokens, {result['wall']:.0f} s ({ratios['wall']:.2f}x), "
             f"{result['cpu']:.0f} CPU s ({ratios['cpu']:.2f}x), "
-            f"{result['tokens'] * threads / result['cpu']:.1f} tokens/s"
+            f"{result['tokens'] / result['wall']:.1f} tokens/s"
         )
     print("Rollout tokens:", {search: results[search]["rollout_tokens"] for search in runs})
     decided = ["branch", "final_answer", "consistency"]

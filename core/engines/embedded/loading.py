@@ -8,6 +8,7 @@ import torch
 
 from ppcv.core.engines.embedded.attention import UnsupportedAttentionError, attend
 from ppcv.core.engines.embedded.batches import Batch, PackedBatch, SingleBatch
+from ppcv.core.engines.embedded.linear import lay_out_weights
 from ppcv.core.engines.embedded.rows import ScoreRow
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
 from ppcv.core.errors import InputError
@@ -53,21 +54,27 @@ def find_revision(name: str) -> str | None:
 def choose_batch(model: Any, *, max_rows: int) -> Batch:
     """Pack rows if a trial shows that this model then gives its usual probabilities."""
     expected = _run_trials(SingleBatch(model))
+    tolerance = 1e-3 if model.dtype == torch.float32 else 0.25
+
+    def agrees(batch: Batch) -> bool:
+        return torch.allclose(_run_trials(batch), expected, rtol=0, atol=tolerance)
+
+    if model.device.type == "cpu":
+        lay_out_weights(model, lambda: agrees(SingleBatch(model)))
     usual_attention = model.config._attn_implementation
     import_transformers().AttentionInterface.register(_PACKED, attend)
     packed = PackedBatch(model, max_rows=max_rows, memory_bytes=_cache_budget(model.device))
-    tolerance = 1e-3 if model.dtype == torch.float32 else 0.25
     try:
         model.set_attn_implementation(_PACKED)
-        agrees = torch.allclose(_run_trials(packed), expected, rtol=0, atol=tolerance)
+        can_pack = agrees(packed)
     except (UnsupportedAttentionError, TypeError, ValueError, RuntimeError):
-        agrees = False
+        can_pack = False
     # A trial is too short to show these, and some models apply them only through their mask.
     config = model.config.get_text_config()
     layer_types = getattr(config, "layer_types", None) or ["sliding_attention"]
     needs_window = getattr(config, "sliding_window", None) and "sliding_attention" in layer_types
     needs_chunks = getattr(config, "attention_chunk_size", None)
-    if agrees and not needs_chunks and (packed.has_window or not needs_window):
+    if can_pack and not needs_chunks and (packed.has_window or not needs_window):
         return packed
     model.set_attn_implementation(usual_attention)
     return SingleBatch(model)
