@@ -11,6 +11,8 @@ from ppcv.core.engines.embedded.rows import Row
 
 # Input tokens read in one step: enough to keep matrix products efficient, and it bounds the logits.
 _READ_PER_STEP = 512
+# On a CPU, reading the weights for a step takes as long as computing about this many tokens.
+_STEP_COST_IN_TOKENS = 16
 
 
 class Batch(Protocol):
@@ -67,13 +69,14 @@ class PackedBatch:
         return True
 
     def step(self) -> None:
+        self._guess()
         self._reserve()
         spans = self._plan_spans()
         token_ids: list[int] = []
         wanted: list[range] = []
         for span in spans:
             row = self.rows[span.slot]
-            token_ids += row.token_ids[span.start : span.start + span.count]
+            token_ids += row.token_ids[span.start : span.start + span.count] + row.draft
             skipped = max(0, row.first_logit - span.start)
             wanted.append(range(span.offset + skipped, span.offset + span.count))
         device = self._model.device
@@ -101,13 +104,22 @@ class PackedBatch:
             self.rows[slot] = last
             self._slots.write(slot, self._slots.read(len(self.rows), last.fed), last.fed)
 
+    def _guess(self) -> None:
+        # On a GPU, a row with a draft would leave the one attention call that all rows share.
+        if self._model.device.type == "cpu":
+            # The fuller the batch, the less a saved step is worth.
+            least_chance = (len(self.rows) + 1) / (len(self.rows) + _STEP_COST_IN_TOKENS)
+            for row in self.rows:
+                row.draft = row.guess(least_chance)
+
     def _reserve(self) -> None:
-        self._slots.reserve(len(self.rows), max(len(row.token_ids) for row in self.rows))
+        longest = max(len(row.token_ids) + len(row.draft) for row in self.rows)
+        self._slots.reserve(len(self.rows), longest)
 
     def _plan_spans(self) -> list[Span]:
         spans, offset, allowance = [], 0, _READ_PER_STEP
         for slot, row in enumerate(self.rows):
-            count = min(len(row.token_ids) - row.fed, max(1, allowance))
+            count = min(len(row.token_ids) - row.fed, max(1, allowance)) + len(row.draft)
             spans.append(Span(slot, row.fed, count, offset))
             offset += count
             allowance -= count - 1

@@ -3,10 +3,12 @@
 import asyncio
 import queue
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from itertools import islice
 
 import torch
 
+from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.embedded.loading import choose_batch, find_revision, load_model
 from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopTokensRow
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
@@ -37,6 +39,7 @@ class EmbeddedEngine:
         eos_ids = [*(stated if isinstance(stated, list) else [stated]), self.tokenizer.eos_token_id]
         self._eos_ids = {token_id for token_id in eos_ids if token_id is not None}
         self.batch = choose_batch(model, max_rows=self.capacity)
+        self._phrases_of = lru_cache(2 * self.capacity)(lambda question: Phrases())
         self._arrivals: queue.SimpleQueue[Row] = queue.SimpleQueue()
         self._waiting: list[Row] = []
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ppcv-model")
@@ -50,7 +53,8 @@ class EmbeddedEngine:
         max_tokens: int,
         sampling: Sampling | None = None,
     ) -> Reply:
-        row = GenerateRow([*prompt.token_ids, *prefix], max_tokens, sampling, self._eos_ids)
+        token_ids, phrases = [*prompt.token_ids, *prefix], self._phrases_of(prompt.affinity)
+        row = GenerateRow(token_ids, max_tokens, sampling, self._eos_ids, phrases)
         row.is_trunk = sampling is None and not prefix
         return await self._run(row)
 

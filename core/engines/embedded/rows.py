@@ -5,6 +5,7 @@ from concurrent.futures import Future
 
 import torch
 
+from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.protocol import Reply, Sampling
 
 
@@ -16,10 +17,15 @@ class Row(ABC):
         self.longest = longest
         self.input_length = len(token_ids)
         self.fed = 0
+        # Guessed tokens, fed after `token_ids` in this step.
+        self.draft: list[int] = []
         # Later requests will branch off what this row generates.
         self.is_trunk = False
         self.reply: Reply | None = None
         self.future: Future[Reply] = Future()
+
+    def guess(self, least_chance: float) -> list[int]:
+        return []
 
     @abstractmethod
     def consume(self, logits: torch.Tensor) -> None:
@@ -28,22 +34,45 @@ class Row(ABC):
 
 class GenerateRow(Row):
     def __init__(
-        self, token_ids: list[int], max_tokens: int, sampling: Sampling | None, eos_ids: set[int]
+        self,
+        token_ids: list[int],
+        max_tokens: int,
+        sampling: Sampling | None,
+        eos_ids: set[int],
+        phrases: Phrases,
     ) -> None:
         length = len(token_ids)
         super().__init__(token_ids, first_logit=length - 1, longest=length + max_tokens)
         self._sampling = sampling
         self._eos_ids = eos_ids
+        self._phrases = phrases
+        self._learnt = 0
         self._probabilities: list[float | None] = []
         # A generator of its own, so that a sample does not depend on the rest of the batch.
         self._generator = torch.Generator().manual_seed(sampling.seed) if sampling else None
 
+    def guess(self, least_chance: float) -> list[int]:
+        if self.fed < self.input_length:
+            return []
+        self._phrases.learn(self.token_ids, self._learnt)
+        self._learnt = len(self.token_ids)
+        most = self.longest - len(self.token_ids) - 1
+        return self._phrases.guess(self.token_ids, most=most, least_chance=least_chance)
+
     def consume(self, logits: torch.Tensor) -> None:
-        probabilities = logits[0].softmax(-1)
+        for line, guessed in zip(logits, [*self.draft, None], strict=True):
+            self._choose(line)
+            if self.reply or self.token_ids[-1] != guessed:
+                break
+        # The keys of wrong guesses stay in the slot, masked until they are overwritten.
+        self.fed = len(self.token_ids) - 1
+
+    def _choose(self, logits: torch.Tensor) -> None:
+        probabilities = logits.softmax(-1)
         if self._sampling is None:
-            token_id = int(logits[0].numpy(force=True).argmax())
+            token_id = int(logits.numpy(force=True).argmax())
         else:
-            top = logits[0].topk(min(self._sampling.top_k, logits.shape[1]))
+            top = logits.topk(min(self._sampling.top_k, len(logits)))
             weights = (top.values.cpu() / self._sampling.temperature).softmax(-1)
             token_id = int(top.indices[int(weights.multinomial(1, generator=self._generator))])
         self.token_ids.append(token_id)

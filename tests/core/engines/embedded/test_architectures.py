@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models
 
 from ppcv.core.engines.embedded import EmbeddedEngine
 from ppcv.core.engines.embedded.batches import PackedBatch, SingleBatch
+from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.errors import InputError, QuestionError
 from tests.core.engines.embedded.common import assert_greedy, assert_scored, together
@@ -109,6 +110,31 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_batch(engine):
     batched = samples(range(4))
     assert len(set(batched)) == 4
     assert samples([2]) == [batched[2]]
+
+
+@pytest.mark.parametrize("kind", ["llama", "mistral"])
+@pytest.mark.parametrize("sampling", [None, Sampling(7, 1)])
+def test_guesses_save_steps_and_change_no_token(tmp_path, monkeypatch, kind, sampling):
+    engine = EmbeddedEngine(save_model(tmp_path, kind), device="cpu")
+    step, steps = engine.batch.step, []
+    monkeypatch.setattr(engine.batch, "step", lambda: steps.append(step()))
+
+    def generate(prompt):
+        steps.clear()
+        return together([engine.generate(prompt, (), max_tokens=40, sampling=sampling)])[0]
+
+    # The prompts share most of their words, so the guesses are right at times and wrong at others.
+    prompts = branching_prompts()[1::4]
+    with monkeypatch.context() as patch:
+        patch.setattr(Phrases, "guess", lambda *_, **__: [])
+        unguessed = list(map(generate, prompts))
+    for prompt, expected in zip(prompts, unguessed, strict=True):
+        for reply in (generate(prompt), generate(prompt)):
+            assert reply.token_ids == expected.token_ids
+            assert reply.finish_reason == expected.finish_reason
+            assert reply.probabilities == pytest.approx(expected.probabilities, abs=1e-4)
+        assert len(steps) <= 2 + len(expected.token_ids) / 3
+    asyncio.run(engine.close())
 
 
 def test_a_request_beyond_the_context_fails_alone(engine):
