@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -12,6 +13,32 @@ _LINE_SECONDS = 30
 # Rough shares of a run's time, for the estimate of what is left.
 _SHARES = {"paraphrase": 20, "solve": 10, "probe": 12, "candidates": 1, "rollout": 55, "decide": 1}
 _BASELINE_SHARE = 70
+_LEAST_SHARE_TO_JUDGE_BY = 0.1
+_PATIENCE_SECONDS = 300
+
+
+class Pace:
+    """Goes by the later half of the time so far.
+
+    At first a run is mostly calls under way, or else calls read from the cache.
+    """
+
+    def __init__(self, started: float) -> None:
+        self._started = started
+        self._marks = deque([(started, 0.0)])
+
+    def seconds_left(self, now: float, share_done: float) -> float | None:
+        """None while there is too little to judge by."""
+        if now - self._marks[-1][0] < 1 and len(self._marks) > 1:
+            self._marks[-1] = self._marks[-1][0], share_done
+        else:
+            self._marks.append((now, share_done))
+        while len(self._marks) > 1 and self._marks[1][0] <= (self._started + now) / 2:
+            self._marks.popleft()
+        then, share_then = self._marks[0]
+        gained = share_done - share_then
+        is_early = share_done < _LEAST_SHARE_TO_JUDGE_BY and now - then < _PATIENCE_SECONDS
+        return None if is_early or gained <= 0 else (1 - share_done) * (now - then) / gained
 
 
 class Progress:
@@ -50,7 +77,8 @@ class ConsoleProgress(Progress):
         self._total = questions
         self._done = dict.fromkeys(stages, 0)
         self._tasks = {s: self._bars.add_task(s, total=questions, note="") for s in stages}
-        self._started = self._last_line = time.monotonic()
+        self._last_line = time.monotonic()
+        self._pace = Pace(self._last_line)
         self._bars.start()
 
     def advance(self, stage: str, questions: int) -> None:
@@ -76,13 +104,12 @@ class ConsoleProgress(Progress):
         if self._bars.disable and time.monotonic() - self._last_line > _LINE_SECONDS:
             self._last_line = time.monotonic()
             counts = ", ".join(f"{stage} {done}" for stage, done in self._done.items())
-            line = f"Of {self._total} questions: {counts}; {time_left}"
+            line = f"Of {self._total} questions: {counts}; {time_left}".removesuffix("; ")
             self._bars.console.print(line, soft_wrap=True, highlight=False)
 
     def _time_left(self) -> str:
         shares = {stage: _SHARES.get(stage, _BASELINE_SHARE) for stage in self._done}
         done = sum(shares[stage] * count for stage, count in self._done.items())
-        if not done:
-            return ""
-        left = (time.monotonic() - self._started) * (self._total * sum(shares.values()) / done - 1)
-        return f"about {timedelta(seconds=round(left))} left"
+        share = done / (self._total * sum(shares.values()) or 1)
+        left = self._pace.seconds_left(time.monotonic(), share)
+        return "" if left is None else f"about {timedelta(seconds=round(left))} left"
