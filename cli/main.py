@@ -5,7 +5,9 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.metadata import version
 from types import FrameType
+from typing import Annotated
 
 import typer
 
@@ -25,6 +27,20 @@ _COMMANDS = {
 }
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"ppcv {version('ppcv')}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release.")
+    ] = False,
+) -> None:
+    pass
+
+
 def build_app(wanted: str | None = None) -> typer.Typer:
     """Only the wanted command, if there is one of that name: the others take time to import."""
     app = typer.Typer(
@@ -34,8 +50,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    # Without a callback, Typer would take a lone command for the whole program.
-    app.callback()(lambda: None)
+    app.callback()(_before_any_command)
     commands = [(module, name) for module, names in _COMMANDS.items() for name in names]
     for module, name in [each for each in commands if each[1] == wanted] or commands:
         app.command()(getattr(import_module(f"ppcv.cli.{module}"), name))

@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 from ppcv.core.settings import load_settings
 from tests.conftest import write_questions
@@ -72,3 +73,7 @@ def test_flags_beat_variables_which_beat_the_file(folder, monkeypatch):
     monkeypatch.setenv("PPCV_SEED", "3")
     settings = load_settings(top_k=4)
     assert (settings.top_k, settings.seed, settings.max_tokens) == (4, 3, 2)
+
+
+def test_the_release_is_printed(ppcv):
+    assert ppcv("--version") == (0, f"ppcv {version('ppcv')}\n", "")
