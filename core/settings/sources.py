@@ -88,5 +88,7 @@ def _describe(model: type[BaseModel], problem: Mapping[str, Any], where: str) ->
     cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if not problem["loc"]:
         return str(cause)
-    places = "ppcv.toml" if "." in name else f"its flag, PPCV_{name.upper()} or ppcv.toml"
+    places = f"the flag, variable (PPCV_{name.upper()}) or line of ppcv.toml that sets it"
+    if "." in name:
+        places = "ppcv.toml"
     return f"Bad setting '{name}': {cause}. Correct it in {places}."
