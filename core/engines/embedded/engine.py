@@ -38,11 +38,13 @@ class EmbeddedEngine:
         stated = model.generation_config.eos_token_id
         eos_ids = [*(stated if isinstance(stated, list) else [stated]), self.tokenizer.eos_token_id]
         self._eos_ids = {token_id for token_id in eos_ids if token_id is not None}
-        self.batch = choose_batch(model, max_rows=self.capacity)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="ppcv-model")
+        # The trials run there too. Each thread that computes gets its own OpenMP workers, and with
+        # more of those than cores they sleep between operations, which slows a step by a quarter.
+        self.batch = self._thread.submit(choose_batch, model, max_rows=self.capacity).result()
         self._phrases_of = lru_cache(2 * self.capacity)(lambda question: Phrases())
         self._arrivals: queue.SimpleQueue[Row] = queue.SimpleQueue()
         self._waiting: list[Row] = []
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="ppcv-model")
         self._is_closed = False
 
     async def generate(
