@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
 
 from ppcv.core.answers import find_quantities
 
@@ -136,9 +138,14 @@ def _spaced(text: str) -> str:
 
 def _has_other_numbers(text: str, original: str) -> bool:
     """Sets, not counts: a paraphrase may repeat a number, or say a repeated one once."""
-    new, new_implied = find_quantities(_DIAGRAM.sub("", text))
-    old, old_implied = find_quantities(_DIAGRAM.sub("", original))
+    new, new_implied = _quantities(text)
+    old, old_implied = _quantities(original)
     return bool(old - new - new_implied or new - old - old_implied)
+
+
+@lru_cache(64)  # The original is read again for each of its paraphrases.
+def _quantities(text: str) -> tuple[set[Fraction], set[Fraction]]:
+    return find_quantities(_DIAGRAM.sub("", text))
 
 
 def _has_other_maths(text: str, original: str) -> bool:

@@ -1,7 +1,5 @@
 """Rewrite each question N times, keeping every attempt with the reason it was rejected."""
 
-import asyncio
-
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.job.shard import Shard
 from ppcv.core.job.work import Work, for_each_question, together
@@ -45,7 +43,7 @@ async def _paraphrase(work: Work) -> None:
     if usable := _usable(work):
         embedder = load_embedder(work.settings.embedding_model)
         texts = [row["text"] for row in usable]
-        similarities = await asyncio.to_thread(embedder.similarities, question.text, texts)
+        similarities = await work.session.embedding.run(embedder.similarities, question.text, texts)
         for row, similarity in zip(usable, similarities, strict=True):
             row["similarity"] = similarity
 

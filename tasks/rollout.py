@@ -1,6 +1,5 @@
 """Continue each branch greedily under each variant, as far as the search needs."""
 
-import asyncio
 from collections.abc import Sequence
 
 from ppcv.core.grading import extract
@@ -52,7 +51,7 @@ async def search_grid(work: Work, method: str, candidates: Sequence[Row]) -> Non
         responses = await together(roll_out(work, method, candidates[b], v) for b, v in cells)
         spent += sum(response["generated_tokens"] for response in responses)
         # Comparing LaTeX can take seconds, which must not hold up other questions' calls.
-        await asyncio.to_thread(judge, cells, responses)
+        await work.session.grading.run(judge, cells, responses)
 
 
 async def roll_out(work: Work, method: str, candidate: Row, variant: int) -> Row:
@@ -81,7 +80,7 @@ async def roll_out(work: Work, method: str, candidate: Row, variant: int) -> Row
             generated_tokens=0,
             is_retokenized=False,
         )
-    attempt = await work.model("rollout").generate(
+    attempt = await work.model("rollout", fork=position).generate(
         work.prompt(variant),
         prefix,
         max_tokens=room,

@@ -34,6 +34,8 @@ class Caller:
     question_key: str
     stage: str
     record: Callable[[Row], object]
+    # Where in the path the calls branch off.
+    fork: int = 0
 
     async def generate(
         self,
@@ -86,7 +88,7 @@ class Caller:
             if self.session.dry_calls is not None:
                 self.record({"operation": operation, "is_cached": False})
                 raise LeftForLater
-            attempt = await self._compute(key, operation, call, len(prefix), max_tokens)
+            attempt = await self._compute(key, operation, call, max_tokens)
         self.record(
             {
                 **cell,
@@ -101,24 +103,17 @@ class Caller:
         )
         return attempt
 
-    def _turn(self, prefix_tokens: int, max_tokens: int) -> AbstractAsyncContextManager[None]:
+    def _turn(self, max_tokens: int) -> AbstractAsyncContextManager[None]:
         turns = self.session.turns_for(self._model)
         if turns is None:
             return nullcontext()
-        return turns.wait(
-            self.shard, self.question_key, prefix_tokens=prefix_tokens, max_tokens=max_tokens
-        )
+        return turns.wait(self.shard, self.question_key, fork=self.fork, max_tokens=max_tokens)
 
     async def _compute(
-        self,
-        key: str,
-        operation: str,
-        call: Callable[[], Awaitable[Reply]],
-        prefix_tokens: int,
-        max_tokens: int,
+        self, key: str, operation: str, call: Callable[[], Awaitable[Reply]], max_tokens: int
     ) -> Attempt:
         session, tokenizer = self.session, self._model.tokenizer
-        async with session.budget.reserve(max_tokens), self._turn(prefix_tokens, max_tokens):
+        async with session.budget.reserve(max_tokens), self._turn(max_tokens):
             joined = session.clock.join()
             try:
                 reply = await call()

@@ -1,5 +1,6 @@
 """What the tasks of one run share within one process."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -11,6 +12,7 @@ from ppcv.core.errors import InputError, PpcvError
 from ppcv.core.job.meters import BusyClock, TokenBudget
 from ppcv.core.job.models import Model, Models
 from ppcv.core.job.shard import Plan
+from ppcv.core.job.threads import SideThreads
 from ppcv.core.job.turns import Turns
 from ppcv.core.progress import Progress
 from ppcv.core.settings import Settings
@@ -22,6 +24,9 @@ Result = TypeVar("Result")
 _SESSIONS: dict[str, "Session"] = {}
 _JOINING = threading.Lock()
 _RECONNECT_SECONDS = 2
+_GRADING_THREADS = 6
+# Half the cores at most, so that one is always free for the calls.
+_EMBEDDING_THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
 
 
 class Session:
@@ -34,6 +39,8 @@ class Session:
         self.progress = progress or Progress()
         self.clock = BusyClock()
         self.budget = TokenBudget(plan.settings.run_budget)
+        self.grading = SideThreads("grading", _GRADING_THREADS)
+        self.embedding = SideThreads("embedding", _EMBEDDING_THREADS)
         # Set in the writer's process. Elsewhere, attempts travel back with their shard.
         self.save_attempt: Callable[[Attempt], None] | None = None
         # Set for a dry run, which notes each call here instead of making any.
@@ -75,6 +82,8 @@ class Session:
 
     def close(self) -> None:
         _SESSIONS.pop(self.plan.run_id, None)
+        self.grading.close()
+        self.embedding.close()
 
 
 def session_for(plan: Plan) -> Session:

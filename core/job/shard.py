@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ppcv.core.engines.identity import Identity
+from ppcv.core.engines.protocol import Prompt
 from ppcv.core.questions import Question
 from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import Attempt
@@ -51,6 +52,8 @@ class Shard:
         # For Turns: the share of the shards before it that its early calls may overtake.
         self.lead = lead
         self.path_lengths: dict[str, int] = {}
+        # By question id and variant.
+        self.prompts: dict[tuple[str, int], Prompt] = {}
         self.attempts: dict[str, Attempt] = {}
         self.cache: dict[tuple[str, str], Attempt] = {}
         # Attempts made away from the writer, on their way to it.
@@ -79,4 +82,4 @@ class Shard:
     def release(self) -> None:
         """Prefect holds every task's result until the flow ends, so a finished shard is emptied."""
         self.questions, self.frames, self.pins, self.path_lengths = [], {}, {}, {}
-        self.attempts, self.cache, self.unsaved = {}, {}, []
+        self.prompts, self.attempts, self.cache, self.unsaved = {}, {}, {}, []

@@ -107,7 +107,7 @@ class Shards:
                 {"questions": frame_of("questions", (row | unset for row in rows))},
                 cached=self._cache.take(number) if self._cache else (),
                 pins={k: self.pins[k] for k in questions["question_key"] if k in self.pins},
-                lead=min(1, 2 / 3 * self.window / len(self)),
+                lead=min(1, self.window / len(self)),
             )
 
     def _inherit(self, questions: pl.DataFrame) -> dict[str, pl.DataFrame]:

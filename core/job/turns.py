@@ -6,40 +6,67 @@ question's whole chain of calls for the end. So older shards go first, but a cal
 by how much may still have to follow it, and a run ends on short rollouts.
 """
 
+import asyncio
+import heapq
 import itertools
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 
-from ppcv.core.engines.servers.gate import Gate
 from ppcv.core.job.shard import Shard
 
-# How far the longest rollout is moved forward, where the stages before rollout have 1.
-_ROLLOUT_REACH = 0.75
-_ARRIVAL_BITS = 40
+# A shard's one-token calls come in a burst, and each would hold a slot idle until the replies
+# before it were read. So while generations wait, they get only one slot in so many.
+_SLOTS_PER_SHORT_CALL = 24
+
+
+@dataclass
+class _Lane:
+    in_flight: int = 0
+    waiting: list[tuple[float, int, asyncio.Future[None]]] = field(default_factory=list)
 
 
 class Turns:
     def __init__(self, *, capacity: int, replicas: int) -> None:
         # Questions spread unevenly over replicas, so each needs a queue of its own to draw on.
-        self._gate = Gate(capacity * min(2, replicas))
+        self._limit = capacity * min(2, replicas)
+        self._short_share = max(1, self._limit // _SLOTS_PER_SHORT_CALL)
+        self._short, self._long = _Lane(), _Lane()
         self._arrivals = itertools.count()
         self._longest_path = 1
 
     @asynccontextmanager
     async def wait(
-        self, shard: Shard, question_key: str, *, prefix_tokens: int, max_tokens: int
+        self, shard: Shard, question_key: str, *, fork: int, max_tokens: int
     ) -> AsyncIterator[None]:
-        """Calls that share a prefix have one place, and so go out together."""
-        place = self._place(shard, question_key, prefix_tokens) if max_tokens else -1
-        await self._gate.enter((place << _ARRIVAL_BITS) + next(self._arrivals))
+        """Calls from one fork have one place, and so go out together."""
+        lane = self._long if max_tokens else self._short
+        place = self._place(shard, question_key, fork) if max_tokens else shard.number
+        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        heapq.heappush(lane.waiting, (place, next(self._arrivals), turn))
+        self._admit()
         try:
+            await turn
             yield
         finally:
-            self._gate.leave()
+            if not turn.cancelled():
+                lane.in_flight -= 1
+                self._admit()
 
-    def _place(self, shard: Shard, question_key: str, prefix_tokens: int) -> int:
+    def _admit(self) -> None:
+        short, long = self._short, self._long
+        while short.in_flight + long.in_flight < self._limit and (short.waiting or long.waiting):
+            has_room = short.in_flight < self._short_share or not long.waiting
+            lane = short if short.waiting and has_room else long
+            *_, turn = heapq.heappop(lane.waiting)
+            if not turn.cancelled():
+                lane.in_flight += 1
+                turn.set_result(None)
+
+    def _place(self, shard: Shard, question_key: str, fork: int) -> float:
+        # A short rollout may be followed by long ones, so it is the fork's place that counts.
         reach = 1.0
         if path_tokens := shard.path_lengths.get(question_key):
             self._longest_path = max(self._longest_path, path_tokens)
-            reach = _ROLLOUT_REACH * max(0, path_tokens - prefix_tokens) / self._longest_path
-        return round(100 * shard.number * (1 - shard.lead * reach))
+            reach = max(0, path_tokens - fork) / self._longest_path
+        return shard.number * (1 - shard.lead * reach)

@@ -39,7 +39,6 @@ class Work:
     added: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
     # Changes to the question's own row.
     changes: Row = field(default_factory=dict)
-    _prompts: dict[int, Prompt] = field(default_factory=dict)
 
     @property
     def settings(self) -> Settings:
@@ -53,7 +52,7 @@ class Work:
     def key(self) -> str:
         return question_key(self.question.text, self.question.choices)
 
-    def model(self, stage: str) -> Caller:
+    def model(self, stage: str, *, fork: int = 0) -> Caller:
         """Calls that are cached under `stage`; a baseline may share a stage's cache."""
         return Caller(
             self.session,
@@ -61,6 +60,7 @@ class Work:
             self.key,
             stage,
             lambda call: self.add("calls", stage=self.stage, **call),
+            fork,
         )
 
     def rows(self, table: str, **wanted: object) -> list[Row]:
@@ -106,12 +106,13 @@ class Work:
         return [row["variant"] for row in self.rows("paraphrases", rejection=None)]
 
     def prompt(self, variant: int) -> Prompt:
-        if variant not in self._prompts:
+        known, key = self.shard.prompts, (self.question.question_id, variant)
+        if key not in known:
             paraphrases = self.rows("paraphrases", variant=variant)
             text = paraphrases[0]["text"] if variant else self.question.text
             prompts = self.settings.prompts
-            self._prompts[variant] = solve_prompt(self.tokenizer, prompts, self.question, text)
-        return self._prompts[variant]
+            known[key] = solve_prompt(self.tokenizer, prompts, self.question, text)
+        return known[key]
 
 
 async def together(calls: Iterable[Awaitable[Result]]) -> list[Result]:

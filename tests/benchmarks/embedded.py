@@ -74,7 +74,7 @@ def ceiling():
     inputs, usual = torch.randn(1024, 2048), torch.nn.Linear(2048, 2048, bias=False)
     layers = [usual, LaidOutLinear(usual)] if torch.backends.mkldnn.is_available() else [usual]
     flops = 0
-    for layer in layers * 20:
+    for layer in layers * 100:
         start = time.perf_counter()
         layer(inputs)
         flops = max(flops, 2 * 1024 * 2048 * 2048 / (time.perf_counter() - start))

@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+import threading
+from itertools import count
 from types import SimpleNamespace
 
 import httpx
@@ -11,8 +13,11 @@ import pytest
 from ppcv.core.errors import InputError, PpcvError
 from ppcv.core.job.shard import Plan, Shard
 from ppcv.core.job.sharding import Shards
+from ppcv.core.job.threads import SideThreads
 from ppcv.core.job.turns import Turns
 from ppcv.core.settings import Settings
+from ppcv.core.similarity import Embedder
+from tests.conftest import write_questions
 
 
 @pytest.fixture
@@ -68,33 +73,80 @@ def test_ray_without_its_extra_says_how_to_get_it(run_job, monkeypatch):
         run_job(ray="local")
 
 
+def test_slow_embedding_holds_up_no_reply(run_job, folder, monkeypatch):
+    similarities, run, arrivals = Embedder.similarities, SideThreads.run, count(1)
+    questions, all_written = 40, threading.Event()
+
+    def wait_for_every_question(embedder, original, texts):
+        assert all_written.wait(60), "replies are waiting behind the embeddings"
+        return similarities(embedder, original, texts)
+
+    async def note(threads, work, *arguments):
+        if next(arrivals) == questions:
+            all_written.set()
+        return await run(threads, work, *arguments)
+
+    monkeypatch.setattr(Embedder, "similarities", wait_for_every_question)
+    monkeypatch.setattr(SideThreads, "run", note)
+    file = write_questions(folder / "many.jsonl", questions)
+    assert run_job(file, paraphrases=1, top_k=2).status == "complete"
+
+
+def test_one_token_calls_take_more_than_their_share_only_if_no_generation_waits():
+    turns, shard = (
+        Turns(capacity=48, replicas=1),
+        SimpleNamespace(number=0, path_lengths={}, lead=0),
+    )
+    in_flight = []
+
+    async def call(max_tokens):
+        async with turns.wait(shard, "question", fork=0, max_tokens=max_tokens):
+            in_flight.append(max_tokens)
+            await asyncio.Event().wait()
+
+    async def replace(calls):
+        in_flight.clear()
+        for each in calls:
+            each.cancel()
+        await asyncio.wait(calls)
+        await asyncio.sleep(0)
+        return in_flight.count(0), in_flight.count(100)
+
+    async def call_all():
+        calls = [asyncio.create_task(call(tokens)) for tokens in [100] * 100 + [0] * 100]
+        await asyncio.sleep(0)
+        assert await replace(calls[:48]) == (2, 46)
+        # Calls that are cancelled as they wait take no slot with them.
+        assert await replace(calls[48:100]) == (46, 0)
+
+    asyncio.run(call_all())
+
+
 def test_waiting_calls_go_short_first_then_by_shard_with_long_chains_moved_forward():
     turns, sent = Turns(capacity=1, replicas=1), []
 
-    async def call(name, number, *, prefix_tokens=None, max_tokens=100):
-        paths = {} if prefix_tokens is None else {"question": 100}
+    async def call(name, number, *, fork=None, max_tokens=100):
+        paths = {} if fork is None else {"question": 100}
         shard = SimpleNamespace(number=number, lead=0.5, path_lengths=paths)
-        async with turns.wait(
-            shard, "question", prefix_tokens=prefix_tokens or 0, max_tokens=max_tokens
-        ):
+        async with turns.wait(shard, "question", fork=fork or 0, max_tokens=max_tokens):
             sent.append(name)
             await asyncio.sleep(0)
 
     async def call_all():
         await asyncio.gather(
             call("under way", 0),
-            call("short rollout", 10, prefix_tokens=95),
-            call("long rollout", 10, prefix_tokens=5),
+            call("short rollout", 10, fork=95),
+            call("long rollout", 10, fork=30),
             call("later shard's path", 11),
-            call("long rollout, same prefix", 10, prefix_tokens=5),
-            call("old shard's rollout", 2, prefix_tokens=95),
-            call("probe", 20, prefix_tokens=50, max_tokens=0),
+            call("long rollout, same fork", 10, fork=30),
+            call("old shard's rollout", 2, fork=95),
+            call("probe", 20, fork=50, max_tokens=0),
         )
 
     asyncio.run(call_all())
     assert sent == [
         *("under way", "probe", "old shard's rollout", "later shard's path"),
-        *("long rollout", "long rollout, same prefix", "short rollout"),
+        *("long rollout", "long rollout, same fork", "short rollout"),
     ]
 
 
