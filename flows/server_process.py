@@ -1,5 +1,6 @@
 """The process behind LocalServer. Run as a script, so that it imports nothing but the server."""
 
+import gc
 import os
 import shutil
 import sys
@@ -18,6 +19,8 @@ def main(mode: str, folder: str, port: str) -> None:
     }
     threading.Thread(target=_end_with_parent, args=(folder, is_temporary), daemon=True).start()
 
+    # Starting makes millions of objects that last, and the usual setting walks them many times.
+    gc.set_threshold(100_000)
     import uvicorn
     from prefect.server.api.server import create_app
 

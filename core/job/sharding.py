@@ -25,6 +25,8 @@ _SLOTS_PER_WORKER = 64
 # Pruning asks for a question's cells one or two at a time, and a shard waits for its slowest
 # question, so a server needs several questions for each of its slots.
 _QUESTIONS_PER_SLOT = 6
+# Above 1, so that the last shard's early calls never wait behind the window's short rollouts.
+_LEAD_IN_WINDOWS = 1.3
 
 
 class Shards:
@@ -107,7 +109,7 @@ class Shards:
                 {"questions": frame_of("questions", (row | unset for row in rows))},
                 cached=self._cache.take(number) if self._cache else (),
                 pins={k: self.pins[k] for k in questions["question_key"] if k in self.pins},
-                lead=min(1, self.window / len(self)),
+                lead=min(1, _LEAD_IN_WINDOWS * self.window / len(self)),
             )
 
     def _inherit(self, questions: pl.DataFrame) -> dict[str, pl.DataFrame]:
