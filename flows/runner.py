@@ -2,8 +2,9 @@
 
 import gc
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Any
@@ -27,6 +28,9 @@ from ppcv.tasks.stage import stages_up_to
 
 log = logging.getLogger(__name__)
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_SWITCH_SECONDS = 0.0005
+
 Recipe = Callable[[Shard], PrefectFuture[Shard]]
 
 # Prefect stores a flow's parameters and sends its function to workers, so neither holds the job.
@@ -45,7 +49,8 @@ def run_flow(name: str, order: Order, recipe: Recipe) -> Run:
             run = flow(name=name, flow_run_name="{run_id}", task_runner=runner)(_run_job)
             token = _WORK.set((job, recipe))
             try:
-                run(job.run_id, order.dataset)
+                with _favouring_calls():
+                    run(job.run_id, order.dataset)
             except httpx.HTTPError as error:
                 if job.status is None:
                     raise OutageError(
@@ -70,11 +75,26 @@ def _task_runner(job: Job) -> AbstractContextManager[TaskRunner[Any]]:
     return nullcontext(ThreadPoolTaskRunner(max_workers=threads))
 
 
+@contextmanager
+def _favouring_calls() -> Iterator[None]:
+    """A server's slot stands idle from a reply until the thread of the calls has read it."""
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    # A full collection walks every imported library, and one reply's tokens set off a young one.
+    gc.freeze()
+    gc.set_threshold(max(thresholds[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    # After each use of a socket, that thread waits this long for a stage to give up the GIL.
+    sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
+
+
 def _run_job(run_id: str, dataset: str) -> None:
     job, recipe = _WORK.get()
     window = _Window(job)
-    # A full collection walks every imported library, and no request goes out meanwhile.
-    gc.freeze()
     try:
         for shard in job.shards:
             if len(window.running) == job.shards.window:
@@ -90,8 +110,6 @@ def _run_job(run_id: str, dataset: str) -> None:
         if _is_on_ray(job.order):
             window.keep_finished_stages()
         raise
-    finally:
-        gc.unfreeze()
     job.finish()
     attach_run_summary(job.run_id, str(job.status), job.database)
     if job.status != "complete":
