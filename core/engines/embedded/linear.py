@@ -24,7 +24,8 @@ class LaidOutLinear(torch.nn.Module):
         return outputs
 
     def as_usual(self) -> torch.nn.Linear:
-        linear = torch.nn.Linear(*reversed(self._weight.shape), device="meta")
+        outputs, inputs = self._weight.shape
+        linear = torch.nn.Linear(inputs, outputs, device="meta")
         linear.weight, linear.bias = torch.nn.Parameter(self._weight.to_dense()), self.bias
         return linear
 
