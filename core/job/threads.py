@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 class SideThreads:
-    """Not `asyncio.to_thread`, whose one queue also holds each new connection's name look-up."""
+    """Not `asyncio.to_thread`: TGI's client passes every reply through that one's queue."""
 
     def __init__(self, name: str, count: int) -> None:
         self._pool = ThreadPoolExecutor(count, thread_name_prefix=f"ppcv-{name}")

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from huggingface_hub import AsyncInferenceClient
-from pydantic_core import from_json
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.alignment import align
@@ -14,15 +13,10 @@ from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.errors import InputError
 
 
-class _Answered(Exception):
-    """Carries a reply past the client's reading of it."""
-
-
 class _Client(AsyncInferenceClient):
     """TGI's own client, sending through our connections.
 
-    Its own are limited to 100, and refuse even a local server under HF_HUB_OFFLINE. Its reading of
-    a reply, by way of a thread into dataclasses, would cost more than all the rest of the request.
+    Its own are limited to 100, and refuse even a local server under HF_HUB_OFFLINE.
     """
 
     def __init__(self, transport: Transport) -> None:
@@ -30,14 +24,11 @@ class _Client(AsyncInferenceClient):
         super().__init__(f"{transport.url}/generate", api_key="unused")
         self._transport = transport
 
-    async def generate_json(self, text: str, **parameters: Any) -> Any:
-        try:
-            return await self.text_generation(text, **parameters)
-        except _Answered as answered:
-            return from_json(answered.args[0])
-
     async def _inner_post(self, request_parameters: Any, *, stream: bool = False) -> Any:
-        raise _Answered(await self._transport.fetch("/generate", request_parameters.json))
+        content = await self._transport.fetch("/generate", request_parameters.json)
+        # Under a key that it does not know, the client leaves a reply as plain JSON. Its
+        # dataclasses would cost several times more CPU than all the rest of the request.
+        return b'{"reply":%b}' % content
 
 
 class Tgi(Server):
@@ -107,8 +98,9 @@ class Tgi(Server):
 
     async def _request(self, text: str, **options: Any) -> Any:
         parameters = {"details": True, "do_sample": False, "max_new_tokens": 1} | options
-        client = _Client(self.transport)
-        return (await client.generate_json(text, adapter_id=self.adapter, **parameters))["details"]
+        client: Any = _Client(self.transport)
+        output = await client.text_generation(text, adapter_id=self.adapter, **parameters)
+        return output["reply"]["details"]
 
 
 def _scored(tokens: list[dict[str, Any]]) -> list[Scored]:
