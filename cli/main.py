@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from importlib import import_module
-from importlib.metadata import version
 from types import FrameType
 from typing import Annotated
 
@@ -29,7 +28,9 @@ _COMMANDS = {
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        print(f"ppcv {version('ppcv')}")
+        from ppcv.core.store.schema import RELEASE
+
+        print(f"ppcv {RELEASE}")
         raise typer.Exit
 
 
@@ -50,6 +51,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    # Without a callback, Typer would also take a lone command for the whole program.
     app.callback()(_before_any_command)
     commands = [(module, name) for module, names in _COMMANDS.items() for name in names]
     for module, name in [each for each in commands if each[1] == wanted] or commands:
