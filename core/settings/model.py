@@ -67,6 +67,10 @@ class ModelSettings(Section):
                 raise ValueError("must not carry a password or query; put the key in PPCV_API_KEY")
             if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
                 raise ValueError("must be a URL such as http://localhost:8080")
+            try:
+                url.hostname.encode("idna")
+            except UnicodeError:
+                raise ValueError("has an empty or overlong part in its host's name") from None
         return tuple(dict.fromkeys(server.rstrip("/") for server in servers))
 
 

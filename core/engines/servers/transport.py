@@ -4,10 +4,14 @@ import asyncio
 import json
 import os
 import re
+import socket
 import ssl
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
+from urllib.parse import urlsplit
 
+import aiohttp
 import httpx
 
 from ppcv.core.engines.servers.faults import (
@@ -17,6 +21,7 @@ from ppcv.core.engines.servers.faults import (
     ServerFaultError,
     reading_reply,
 )
+from ppcv.core.engines.servers.proxies import proxy_for
 from ppcv.core.errors import InputError
 
 _CONNECT_SECONDS = 4.0
@@ -32,6 +37,7 @@ class Transport:
     def __init__(self, url: str, *, key_variable: str, timeout: float) -> None:
         self.url = url.removesuffix("/v1")
         self.timeout = timeout
+        self._base = _with_full_address(self.url)
         self._key_variable = key_variable
         self._key = os.environ.get(key_variable, "").strip()
         if not re.fullmatch(r"[ -~]*", self._key):
@@ -39,9 +45,10 @@ class Transport:
                 f"The key in {key_variable} has a line break or a character outside ASCII. "
                 "Set it again."
             )
-        # One client for each connection: httpcore's pool takes time quadratic in its size.
-        self._idle: list[httpx.AsyncClient] = []
-        self._clients: set[httpx.AsyncClient] = set()
+        # Not the session's own headers, which it would also show to a proxy.
+        self._headers = {"Authorization": f"Bearer {self._key}"} if self._key else None
+        self._proxy = proxy_for(self.url)
+        self._session: aiohttp.ClientSession | None = None
 
     async def fetch_json(self, route: str, body: Any) -> Any:
         content = await self.fetch(route, body)
@@ -53,60 +60,70 @@ class Transport:
         seconds = timeout or self.timeout
         try:
             async with asyncio.timeout(seconds):
-                response = await self._send(route, body)
+                response, content = await self._send(route, body)
+        except aiohttp.ConnectionTimeoutError:
+            raise ServerFaultError("unreachable", "no connection (timed out)") from None
         except TimeoutError:
             raise ServerFaultError("timeout", f"no reply within {seconds:g} s") from None
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            detail = self._quote(str(error) or "timed out")
+        except aiohttp.ClientConnectorError as error:
+            detail = self._quote(_cause(error))
             raise ServerFaultError("unreachable", f"no connection ({detail})") from None
-        except (httpx.RequestError, OSError) as error:
-            detail = self._quote(str(error) or type(error).__name__)
+        except aiohttp.ClientHttpProxyError as error:
+            raise ServerFaultError("failed", f"HTTP {error.status} from the proxy") from None
+        except (aiohttp.ClientError, OSError) as error:
+            detail = self._quote(_breakage(error))
             raise ServerFaultError("failed", f"a broken connection ({detail})") from None
-        if response.status_code != 200:
-            raise self._error(response)
-        return response.content
+        if response.status != 200:
+            raise self._error(response, content)
+        return content
 
     async def close(self) -> None:
-        self._idle.clear()
-        while self._clients:
-            await self._clients.pop().aclose()
+        if self._session:
+            await self._session.close()
 
-    async def _send(self, route: str, body: Any) -> httpx.Response:
-        client = self._idle.pop() if self._idle else self._open()
+    async def _send(self, route: str, body: Any) -> tuple[aiohttp.ClientResponse, bytes]:
+        if self._session is None or self._session.closed:
+            self._session = self._open()
         method = "GET" if body is None else "POST"
-        try:
-            response = await client.request(method, self.url + route, json=body)
-        except BaseException:
-            # Closing the connection is also what makes a server stop generating.
-            self._clients.discard(client)
-            await client.aclose()
-            raise
-        self._idle.append(client)
-        return response
+        # A redirect is not followed, since the prompts and the key would go with it.
+        # Leaving early closes the connection, which is what makes a server stop generating.
+        async with self._session.request(
+            method, self._base + route, json=body, headers=self._headers, allow_redirects=False
+        ) as response:
+            return response, await response.read()
 
-    def _open(self) -> httpx.AsyncClient:
-        client = httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
-            verify=_certificates(),
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
+    def _open(self) -> aiohttp.ClientSession:
+        # Not httpx: a slot stands idle while the client works, and httpx works far longer.
+        connector = aiohttp.TCPConnector(
+            limit=0,
+            keepalive_timeout=_KEEP_ALIVE_SECONDS,
+            ssl=_certificates(),
+            use_dns_cache=False,
         )
-        self._clients.add(client)
-        return client
+        return aiohttp.ClientSession(
+            connector=connector,
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            proxy=self._proxy,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            json_serialize=partial(json.dumps, ensure_ascii=False),
+        )
 
-    def _error(self, response: httpx.Response) -> Exception:
-        status = response.status_code
+    def _error(self, response: aiohttp.ClientResponse, content: bytes) -> Exception:
+        status = response.status
         if status in (401, 403):
             problem = "refuses the key" if self._key else "wants a key"
             return DeniedError(
                 f"The server at {self.url} {problem} (HTTP {status}). "
                 f"Set {self._key_variable} to the key it was launched with."
             )
-        detail = f"HTTP {status}: {self._quote(_complaint(response))}".removesuffix(": ")
+        is_redirect = 300 <= status < 400
+        said = (
+            f"moved to {response.headers.get('location')}" if is_redirect else _complaint(content)
+        )
+        detail = f"HTTP {status}: {self._quote(said)}".removesuffix(": ")
         if status in (400, 413, 422):
             return RefusedError(f"The server at {self.url} refuses the request ({detail}).")
-        # A redirect is not followed, since the prompts and the key would go with it.
-        kind = "missing" if response.is_redirect else _FAULTS.get(status, "failed")
+        kind = "missing" if is_redirect else _FAULTS.get(status, "failed")
         return ServerFaultError(kind, detail)
 
     def _quote(self, text: str) -> str:
@@ -117,13 +134,36 @@ class Transport:
         return "".join(filter(str.isprintable, line)).rstrip(".")
 
 
-def _complaint(response: httpx.Response) -> str:
-    if response.is_redirect:
-        return f"moved to {response.headers.get('location')}"
+def _with_full_address(url: str) -> str:
+    """aiohttp refuses the short forms of an address, such as http://0:8080."""
+    host = urlsplit(url).hostname or ""
+    with suppress(OSError):
+        return url.replace(host, socket.inet_ntoa(socket.inet_aton(host)), 1)
+    return url
+
+
+def _cause(error: aiohttp.ClientConnectorError) -> str:
+    is_proxy = isinstance(error, aiohttp.ClientProxyConnectionError)
+    cause = error.os_error
+    # asyncio words every such error as "Connect call failed".
+    said = os.strerror(cause.errno) if isinstance(cause, ConnectionError) and cause.errno else cause
+    return f"the proxy: {said}" if is_proxy else str(said)
+
+
+def _breakage(error: Exception) -> str:
+    # aiohttp's own words for these two hold a status 400 that no server sent.
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "the reply is not HTTP"
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return "the reply is cut short or damaged"
+    return str(error) or type(error).__name__
+
+
+def _complaint(content: bytes) -> str:
     try:
-        found = response.json()
+        found = json.loads(content)
     except ValueError:
-        return response.text
+        return content.decode(errors="replace")
     for key in ("error", "message"):
         if isinstance(found, dict):
             found = found.get(key, found)
@@ -132,4 +172,5 @@ def _complaint(response: httpx.Response) -> str:
 
 @cache
 def _certificates() -> ssl.SSLContext:
+    # Those of SSL_CERT_FILE or SSL_CERT_DIR, else certifi's: some systems give Python none.
     return httpx.create_ssl_context()
