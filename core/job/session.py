@@ -40,7 +40,7 @@ class Session:
         self.clock = BusyClock()
         self.budget = TokenBudget(plan.settings.run_budget)
         self.grading = SideThreads("grading", _GRADING_THREADS)
-        self.embedding = SideThreads("embedding", _EMBEDDING_THREADS)
+        self.embedding = SideThreads("embedding", _EMBEDDING_THREADS, is_background=True)
         # Set in the writer's process. Elsewhere, attempts travel back with their shard.
         self.save_attempt: Callable[[Attempt], None] | None = None
         # Set for a dry run, which notes each call here instead of making any.
