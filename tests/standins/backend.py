@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from ppcv.core.engines.tokenizer import Tokenizer
@@ -37,7 +38,8 @@ class Backend(Protocol):
         """
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     token_id: int
     logprob: float
     # After temperature and top-k.

@@ -3,6 +3,7 @@
 import random
 
 from aiohttp import web
+from pydantic_core import to_json
 
 from ppcv.core.engines.protocol import Sampling
 
@@ -88,7 +89,8 @@ async def generate(server, body):
             [token(*pair) for pair in server.top(step, _with_ties(step.distribution, count))]
             for step in steps
         ]
-    return web.json_response(reply)
+    # Faster than json: in a benchmark, the stand-in shares the cores with the job.
+    return web.Response(body=to_json(reply), content_type="application/json")
 
 
 def _with_ties(distribution, count):
