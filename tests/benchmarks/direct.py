@@ -28,16 +28,16 @@ class DirectEngine:
 
     async def generate(self, prompt, prefix, *, max_tokens, sampling=None):
         decoded = await self._decode(prompt, prefix, max_tokens=max_tokens, sampling=sampling)
-        return Reply(*_columns(decoded.steps), "eos" if decoded.has_ended else "length")
+        return _reply(_chosen(decoded.steps), "eos" if decoded.has_ended else "length")
 
     async def score(self, prompt, continuation):
         start = len(prompt.token_ids)
         decoded = await self._decode(prompt, continuation, max_tokens=0, score_from=start)
-        return Reply(*_columns(decoded.prefill))
+        return _reply(_chosen(decoded.prefill))
 
     async def top_tokens(self, prompt, prefix, *, count):
         [step] = (await self._decode(prompt, prefix, max_tokens=1)).steps
-        return Reply(*_columns(step.distribution.top(count)))
+        return _reply(step.distribution.top(count))
 
     async def close(self):
         pass
@@ -53,8 +53,12 @@ class SharedWords:
         return [round(len(words & set(text.split())) / len(words), 5) for text in texts]
 
 
-def _columns(steps):
-    return [step[0] for step in steps], [math.exp(step[1]) for step in steps]
+def _chosen(steps):
+    return [(step.token_id, step.logprob) for step in steps]
+
+
+def _reply(tokens, *ending):
+    return Reply([token for token, _ in tokens], [math.exp(log) for _, log in tokens], *ending)
 
 
 @contextmanager
