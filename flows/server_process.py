@@ -37,7 +37,8 @@ def main(mode: str, folder: str, port: str) -> None:
 
     if is_temporary:
         _make_blank_database(Path(folder) / "prefect.db")
-    app = create_app(ephemeral=is_temporary, final=True)
+    # Nobody reads a temporary server's history, and recording it takes most of that server's CPU.
+    app = create_app(ephemeral=is_temporary, webserver_only=is_temporary, final=True)
     uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="error")
 
 

@@ -2,13 +2,34 @@
 
 import json
 import logging
+import time
 
 import httpx
+import pytest
 
 from ppcv.core.results import load_run, query
 from tests.flows.reliability.common import command
 
 KEY, HUB_TOKEN = "key-5f0c1d9e77ab", "hf_never4a1b2c3d4e5f"
+
+
+@pytest.fixture
+def lasting_prefect(prefect_url, tmp_path_factory):
+    """Unlike a temporary server, it records task runs."""
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from ppcv.flows.prefect_api import LocalServer, flush_reports
+
+    # Prefect's reporting threads keep to the server that they began with.
+    flush_reports()
+    server = LocalServer(home=tmp_path_factory.mktemp("lasting"))
+    try:
+        server.wait_until_ready()
+        with temporary_settings({PREFECT_API_URL: server.url}):
+            yield server.url
+    finally:
+        flush_reports()
+        server.stop()
 
 
 def prefect_records(url, run_id):
@@ -17,11 +38,15 @@ def prefect_records(url, run_id):
 
     [flow_run] = find("flow_runs", flow_runs={"name": {"any_": [run_id]}})
     own = {"any_": [flow_run["id"]]}
+    deadline, last = time.monotonic() + 120, {"name": {"like_": "decide"}}
+    while not find("task_runs", flow_runs={"id": own}, task_runs=last):
+        assert time.monotonic() < deadline, "the task runs were not recorded"
+        time.sleep(0.2)
     logs = find("logs", logs={"flow_run_id": own})
     return [flow_run, logs, *(find(r, flow_runs={"id": own}) for r in ("task_runs", "artifacts"))]
 
 
-def test_no_key_is_stored_or_shown(ppcv, server, folder, prefect_url, monkeypatch, caplog):
+def test_no_key_is_stored_or_shown(ppcv, server, folder, lasting_prefect, monkeypatch, caplog):
     from ppcv.flows.prefect_api import flush_reports
 
     monkeypatch.setenv("PPCV_API_KEY", KEY)
@@ -39,7 +64,7 @@ def test_no_key_is_stored_or_shown(ppcv, server, folder, prefect_url, monkeypatc
     texts = [query(f"from store.{table}").write_ndjson() for table in tables["table_name"]]
     texts += [path.read_text("latin-1") for path in folder.rglob("*") if path.is_file()]
     texts += [repr(outcomes), caplog.text]
-    texts.append(json.dumps(prefect_records(prefect_url, load_run().run_id)))
+    texts.append(json.dumps(prefect_records(lasting_prefect, load_run().run_id)))
     assert not [text for text in texts if KEY in text or HUB_TOKEN in text]
 
 
