@@ -1,17 +1,18 @@
 """How alike a paraphrase is to its question, through ONNX Runtime so that no torch is needed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from ppcv.core.engines.hub import explain_hub_errors
 from ppcv.core.errors import InputError
 
 _LONGEST_TEXT = 256
+_BATCH = 8
 
 
 class Embedder:
@@ -30,25 +31,35 @@ class Embedder:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        shapes = {each.name: each.shape for each in self._session.get_inputs()}
+        self._input_names = list(shapes)
+        # A model without a mask would read the padding, and some are exported for one text only.
+        takes_batches = "attention_mask" in shapes and shapes["attention_mask"][:1] != [1]
+        self._batch = _BATCH if takes_batches else 1
 
     def similarities(self, original: str, texts: Sequence[str]) -> list[float]:
         """Cosine similarities, rounded so that they are the same on every machine."""
-        reference = self._embed(original)
-        return [round(float(self._embed(text) @ reference), 5) for text in texts]
+        encodings = [self._tokenizer.encode(text) for text in (original, *texts)]
+        reference, *others = (
+            vector
+            for start in range(0, len(encodings), self._batch)
+            for vector in self._embed(encodings[start : start + self._batch])
+        )
+        return [round(float(vector @ reference), 5) for vector in others]
 
-    def _embed(self, text: str) -> np.ndarray:
-        encoding = self._tokenizer.encode(text)
+    def _embed(self, encodings: Sequence[Encoding]) -> Iterator[np.ndarray]:
+        lengths = [len(encoding) for encoding in encodings]
+        for encoding in encodings:
+            encoding.pad(max(lengths))
         inputs = {
-            "input_ids": encoding.ids,
-            "attention_mask": encoding.attention_mask,
-            "token_type_ids": encoding.type_ids,
+            "input_ids": [encoding.ids for encoding in encodings],
+            "attention_mask": [encoding.attention_mask for encoding in encodings],
+            "token_type_ids": [encoding.type_ids for encoding in encodings],
         }
-        feed = {
-            wanted.name: np.array([inputs[wanted.name]], dtype=np.int64)
-            for wanted in self._session.get_inputs()
-        }
-        mean = self._session.run(None, feed)[0][0].mean(axis=0)
-        return np.asarray(mean / float(np.linalg.norm(mean)))
+        feed = {name: np.array(inputs[name], dtype=np.int64) for name in self._input_names}
+        for states, length in zip(self._session.run(None, feed)[0], lengths, strict=True):
+            mean = states[:length].mean(axis=0)
+            yield mean / float(np.linalg.norm(mean))
 
 
 @cache
