@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import AsJson, Config, Db, OutputFormat
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.compare.wording import name_of
+from ppcv.core.engines.hub import forgo_unused_torch
 from ppcv.core.errors import InputError
 from ppcv.core.export import json_text
 from ppcv.core.nightly import load_suites
@@ -48,6 +49,7 @@ def nightly(
     chosen = load_suites(suites or (), config=config, db=db)
     from ppcv.flows.nightly import run_nights
 
+    forgo_unused_torch(entry.settings for suite in chosen for entry in suite.entries)
     nights = []
     for night in run_nights(chosen, fresh=fresh):
         nights.append(night)

@@ -18,6 +18,7 @@ from ppcv.cli.output import notice, print_frame, say
 from ppcv.cli.story import print_story
 from ppcv.cli.summary import print_summary, summary_as_json
 from ppcv.core.datasets import dataset_from_question
+from ppcv.core.engines.hub import forgo_unused_torch
 from ppcv.core.job.intake import Order, order_run, settings_for
 from ppcv.core.job.reruns import order_rerun
 from ppcv.core.results import Run
@@ -91,12 +92,14 @@ def _execute(order: Order) -> Run:
     from ppcv.flows.evaluate import run_evaluation
     from ppcv.flows.rerun import run_rerun
 
+    forgo_unused_torch([order.settings])
     return run_rerun(order) if order.parent else run_evaluation(order)
 
 
 def _print_dry_run(order: Order, *, as_json: bool) -> None:
     from ppcv.flows.dry_run import dry_run
 
+    forgo_unused_torch([order.settings])
     stages = dry_run(order)
     if as_json:
         print(json.dumps({"run_id": None, "stages": stages.to_dicts()}))

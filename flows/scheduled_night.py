@@ -9,6 +9,7 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
+from ppcv.core.engines.hub import forgo_unused_torch
 from ppcv.core.errors import InputError
 from ppcv.core.nightly import EntryResult, Night, Suite, load_suites
 from ppcv.core.nightly.suites import DEFAULT_WEBHOOK_ENV
@@ -48,6 +49,7 @@ def scheduled_night(
         else:
             if _is_overtaken(chosen, context.flow_run, fresh=fresh):
                 return Cancelled(name="Skipped", message="A night has begun since this was due.")
+            forgo_unused_torch(entry.settings for entry in chosen.entries)
             night = run_night(
                 chosen, fresh=fresh, patience=None, flow_run_id=str(context.flow_run.id)
             )

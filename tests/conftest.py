@@ -85,6 +85,8 @@ def ppcv(monkeypatch, capsys):
         with monkeypatch.context() as patch, pytest.raises(SystemExit) as ending:
             patch.setattr("sys.argv", ["ppcv", *map(str, arguments)])
             patch.setattr(signal, "signal", lambda *_: None)
+            # Later tests in this process need torch.
+            patch.setattr("ppcv.core.engines.hub._may_use_torch", lambda run: True)
             for name in ("handlers", "propagate", "level"):
                 log = logging.getLogger("ppcv")
                 patch.setattr(log, name, getattr(log, name))

@@ -2,11 +2,14 @@
 
 import logging
 import os
-from collections.abc import Iterator
+import sys
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ppcv.core.errors import InputError
+from ppcv.core.settings import Settings
 
 _REMEDIES = {
     "model": "Give --model a causal model's Hub name (OWNER/NAME) or its folder.",
@@ -14,16 +17,46 @@ _REMEDIES = {
     "embedding model": "Set embedding_model in ppcv.toml to a Hub name or a folder that holds "
     "onnx/model.onnx and tokenizer.json.",
 }
+_IMPORTING = threading.Lock()
+_IS_TORCH_UNUSED = threading.Event()
+
+
+def forgo_unused_torch(runs: Iterable[Settings]) -> None:
+    """For a process that ends with these runs, since transformers never looks for torch again.
+
+    It imports torch wherever that is installed: seconds and 500 MB, of no use with a server.
+    """
+    if not any(map(_may_use_torch, runs)):
+        _IS_TORCH_UNUSED.set()
+
+
+def _may_use_torch(run: Settings) -> bool:
+    # A user's extractor may load a model of its own.
+    return not (run.server and (run.paraphraser or run).server) or bool(run.extractor)
 
 
 def import_transformers() -> Any:
     """transformers, without its notices. Imported late, since that takes seconds."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-    import transformers
+    with _IMPORTING, _unused_torch_hidden():
+        import transformers
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     return transformers
+
+
+@contextmanager
+def _unused_torch_hidden() -> Iterator[None]:
+    if not _IS_TORCH_UNUSED.is_set() or {"torch", "transformers"} & sys.modules.keys():
+        yield
+        return
+    # Python reads this as "not installed". It cannot stay: other libraries take it for the module.
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["torch"]
 
 
 @contextmanager
