@@ -55,7 +55,8 @@ class Tokenizer:
 
     def encode(self, text: str) -> tuple[int, ...]:
         """Token ids as a text-only server would find them, special tokens added."""
-        return tuple(self._backend.encode(text).ids)
+        # Unlike `encode`, this works out no offsets and lets other threads run.
+        return tuple(self._backend.encode_batch_fast([text])[0].ids)
 
     def text_prompt(self, text: str) -> Prompt:
         return Prompt(text, self.encode(text))

@@ -1,5 +1,6 @@
 """What the tasks of one run share within one process."""
 
+import asyncio
 import os
 import threading
 import time
@@ -48,7 +49,17 @@ class Session:
         self.failure: BaseException | None = None
         self._running: set[Future[Any]] = set()
         self._turns: dict[bool, Turns] = {}
+        self._starting = asyncio.Lock()
         _SESSIONS[plan.run_id] = self
+
+    async def take_turn_to_start(self) -> None:
+        """One question at a time writes its prompts, with replies read in between.
+
+        A call takes several turns of the loop, and a whole shard's prompts would make each long.
+        """
+        if self.plan.settings.server:
+            async with self._starting:
+                await asyncio.sleep(0)
 
     def turns_for(self, model: Model) -> Turns | None:
         """None for the embedded engine, which makes up its own batches."""

@@ -18,6 +18,8 @@ from ppcv.core.job.shard import Shard
 # A shard's one-token calls come in a burst, and each would hold a slot idle until the replies
 # before it were read. So while generations wait, they get only one slot in so many.
 _SLOTS_PER_SHORT_CALL = 24
+# Where replies are slow, questions would pile up at the probe. So many waiting earn one more slot.
+_BACKLOG_PER_SLOT = 16
 
 
 @dataclass
@@ -56,7 +58,8 @@ class Turns:
     def _admit(self) -> None:
         short, long = self._short, self._long
         while short.in_flight + long.in_flight < self._limit and (short.waiting or long.waiting):
-            has_room = short.in_flight < self._short_share or not long.waiting
+            share = self._short_share + len(short.waiting) // _BACKLOG_PER_SLOT
+            has_room = short.in_flight < share or not long.waiting
             lane = short if short.waiting and has_room else long
             *_, turn = heapq.heappop(lane.waiting)
             if not turn.cancelled():

@@ -136,6 +136,7 @@ def for_each_question(shard: Shard, stage: str, step: Callable[[Work], Awaitable
     left_for_later: list[str] = []
 
     async def run_one(work: Work) -> None:
+        await session.take_turn_to_start()
         try:
             await step(work)
         except QuestionError as error:

@@ -15,6 +15,7 @@ from ppcv.core.job.shard import Plan, Shard
 from ppcv.core.job.sharding import Shards
 from ppcv.core.job.threads import SideThreads
 from ppcv.core.job.turns import Turns
+from ppcv.core.job.work import Work
 from ppcv.core.settings import Settings
 from ppcv.core.similarity import Embedder
 from tests.conftest import write_questions
@@ -92,7 +93,8 @@ def test_slow_embedding_holds_up_no_reply(run_job, folder, monkeypatch):
     assert run_job(file, paraphrases=1, top_k=2).status == "complete"
 
 
-def test_one_token_calls_take_more_than_their_share_only_if_no_generation_waits():
+@pytest.mark.parametrize(("waiting", "share"), [(17, 2), (100, 7), (400, 25)])
+def test_one_token_calls_get_a_share_that_grows_with_their_queue(waiting, share):
     turns, shard = (
         Turns(capacity=48, replicas=1),
         SimpleNamespace(number=0, path_lengths={}, lead=0),
@@ -113,13 +115,27 @@ def test_one_token_calls_take_more_than_their_share_only_if_no_generation_waits(
         return in_flight.count(0), in_flight.count(100)
 
     async def call_all():
-        calls = [asyncio.create_task(call(tokens)) for tokens in [100] * 100 + [0] * 100]
+        calls = [asyncio.create_task(call(tokens)) for tokens in [100] * 100 + [0] * waiting]
         await asyncio.sleep(0)
-        assert await replace(calls[:48]) == (2, 46)
+        assert await replace(calls[:48]) == (share, 48 - share)
         # Calls that are cancelled as they wait take no slot with them.
-        assert await replace(calls[48:100]) == (46, 0)
+        assert await replace(calls[48:100]) == (min(48, waiting) - share, 0)
 
     asyncio.run(call_all())
+
+
+def test_the_loop_turns_between_one_questions_prompts_and_the_next(run_job, monkeypatch):
+    starts, prompt = [], Work.prompt
+
+    def note(work, variant):
+        if work.stage == "solve":
+            starts.append("prompt")
+            asyncio.get_running_loop().call_soon(starts.append, "turn")
+        return prompt(work, variant)
+
+    monkeypatch.setattr(Work, "prompt", note)
+    run_job(method="cot")
+    assert starts == ["prompt", "turn"] * 6
 
 
 def test_waiting_calls_go_short_first_then_by_shard_with_long_chains_moved_forward():
