@@ -4,11 +4,15 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+
+import psutil
 
 from tests.standins.simulated_questions import simulated_questions
 
@@ -23,16 +27,32 @@ class Usage(NamedTuple):
 
 
 def run_module(module, *arguments):
-    """CPU time counts the command's children, such as its temporary Prefect server."""
+    """CPU time and memory count the command's children, such as its temporary Prefect server."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
     began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
+    with ThreadPoolExecutor(1) as thread:
+        has_ended = threading.Event()
+        children = thread.submit(_peak_of_children, process.pid, has_ended)
+        try:
+            _, status, used = os.wait4(process.pid, 0)
+        finally:
+            has_ended.set()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     peak = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    peak += children.result() / 1e6
     return Usage(time.perf_counter() - began, used.ru_utime + used.ru_stime, peak)
+
+
+def _peak_of_children(pid, has_ended):
+    peak = 0
+    while not has_ended.wait(2):
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(pid).children(recursive=True)
+            peak = max(peak, sum(child.memory_info().rss for child in children))
+    return peak
 
 
 def write_questions(folder, count):
