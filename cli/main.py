@@ -1,6 +1,5 @@
 """The list of commands, and how an error or a signal reaches the user."""
 
-import gc
 import logging
 import os
 import signal
@@ -70,8 +69,6 @@ def _stop(signal_number: int, frame: FrameType | None) -> None:
 
 
 def main() -> None:
-    # Imports make millions of objects that last, and the usual setting walks them many times.
-    gc.set_threshold(20_000)
     log = logging.getLogger("ppcv")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [NoticeHandler()], False

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import AsJson, Config, Db, OutputFormat
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.compare.wording import name_of
+from ppcv.core.config_file import config_path
 from ppcv.core.engines.hub import forgo_unused_torch
 from ppcv.core.errors import InputError
 from ppcv.core.export import json_text
@@ -15,7 +16,6 @@ from ppcv.core.nightly import load_suites
 from ppcv.core.nightly.results import exit_code
 from ppcv.core.nightly.wording import evidence_lines, verdict_lines
 from ppcv.core.results import open_database
-from ppcv.core.settings.sources import config_path
 from ppcv.core.store import Database
 from ppcv.core.store.gate_baselines import list_baselines, move_baseline
 from ppcv.core.store.runs import find_run

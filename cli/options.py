@@ -10,7 +10,7 @@ from typer import Option
 
 from ppcv.cli.output import Format
 from ppcv.core.errors import InputError
-from ppcv.core.settings import BASELINES
+from ppcv.core.stages import BASELINES
 
 Command = Callable[..., None]
 Flags = dict[str, Any]

@@ -55,8 +55,7 @@ def show(
     config: Config = None,
 ) -> None:
     """Print the trace of one question."""
-    database = results.open_database(db, config)
-    print_story(database, find_run(database, run)["run_id"], question_id, texts=texts)
+    print_story(results.open_database(db, config), run, question_id, texts=texts)
 
 
 def sql(

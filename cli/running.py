@@ -22,7 +22,7 @@ from ppcv.core.engines.hub import forgo_unused_torch
 from ppcv.core.job.intake import Order, order_run, settings_for
 from ppcv.core.job.reruns import order_rerun
 from ppcv.core.results import Run
-from ppcv.core.settings import STAGES
+from ppcv.core.stages import STAGES
 from ppcv.core.store import Database
 
 DryRun = Annotated[

@@ -8,6 +8,7 @@ from ppcv.cli.output import command_line, inert, print_table, say
 from ppcv.core.errors import InputError
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
+from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 
 _VIEWS = {
@@ -30,8 +31,8 @@ _WHY = {
 Story = dict[str, list[Row]]
 
 
-def print_story(database: Database, run_id: str, question_id: str, *, texts: bool = False) -> None:
-    story = _read(database, run_id, question_id)
+def print_story(database: Database, run: str, question_id: str, *, texts: bool = False) -> None:
+    run_id, story = _read(database, run, question_id)
     if not story["questions"]:
         listing = command_line("export", "final_answers", "--run", run_id, db=database.path)
         raise InputError(f"Run {run_id} has no question '{question_id}'. List them: {listing}")
@@ -56,9 +57,11 @@ def print_story(database: Database, run_id: str, question_id: str, *, texts: boo
         say(f"Gold: {final['gold']} ({final['verdict']})")
 
 
-def _read(database: Database, run_id: str, question_id: str) -> Story:
+def _read(database: Database, run: str, question_id: str) -> tuple[str, Story]:
     with database.read() as connection:
-        return {
+        # While the file is open, since opening it again takes longer than the query.
+        run_id = find_run(database, run)["run_id"]
+        return run_id, {
             view: fetch_rows(
                 connection,
                 f"select * from {view} where run_id = ? and question_id = ? order by {order}",

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
+from ppcv.core.config_file import DEFAULT_DB, has_settings
 from ppcv.core.errors import InputError
-from ppcv.core.settings import STAGES, load_settings
+from ppcv.core.stages import STAGES
 from ppcv.core.store import Database
 from ppcv.core.store.database import Parameters, fetch_frame
 from ppcv.core.store.read_only import require_reading
@@ -47,6 +48,11 @@ class Run:
 
 
 def open_database(db: str | Path | None = None, config: str | Path | None = None) -> Database:
+    if not has_settings(config):
+        return Database(db or DEFAULT_DB)
+    # Not at the top, so that `ppcv show` can start without building the settings' checks.
+    from ppcv.core.settings import load_settings
+
     settings = load_settings(config, db=db)
     return Database(settings.db, lock_timeout=settings.lock_timeout)
 

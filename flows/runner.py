@@ -81,7 +81,7 @@ def _favouring_calls() -> Iterator[None]:
     thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
     # A full collection walks every imported library, and one reply's tokens set off a young one.
     gc.freeze()
-    gc.set_threshold(max(thresholds[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # After each use of a socket, that thread waits this long for a stage to give up the GIL.
     sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
     try:

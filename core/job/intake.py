@@ -9,7 +9,8 @@ import polars as pl
 
 from ppcv.core.datasets import Dataset, apply_corrections, load_dataset
 from ppcv.core.keys import question_key
-from ppcv.core.settings import Settings, Stage, given_values, validate
+from ppcv.core.settings import Settings, given_values, validate
+from ppcv.core.stages import Stage
 from ppcv.core.store.tables import Row
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,8 @@ import polars as pl
 
 from ppcv.core.errors import InputError
 from ppcv.core.job.intake import Order, correct, settle
-from ppcv.core.settings import STAGES, Settings, Stage, given_values, load_settings, validate
+from ppcv.core.settings import Settings, given_values, load_settings, validate
+from ppcv.core.stages import STAGES, Stage
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row

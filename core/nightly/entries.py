@@ -7,11 +7,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from ppcv.core.config_file import read_config
 from ppcv.core.datasets import hub
 from ppcv.core.errors import InputError
 from ppcv.core.job.intake import Order, order_run, settings_for
 from ppcv.core.settings import Settings
-from ppcv.core.settings.sources import anchor_paths, read_config
+from ppcv.core.settings.sources import anchor_paths
 
 Table = dict[str, Any]
 

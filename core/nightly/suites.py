@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, field_validator
 
 from ppcv.core.compare.comparison import DEFAULT_ALPHA, GREATEST_ALPHA, LEAST_ALPHA
+from ppcv.core.config_file import config_path, read_config
 from ppcv.core.errors import InputError
 from ppcv.core.nightly.entries import NAME, Entry, expand_entries
 from ppcv.core.settings import Settings, validate
 from ppcv.core.settings.model import variable_holding
 from ppcv.core.settings.prompts import Section
-from ppcv.core.settings.sources import config_path, read_config
 from ppcv.core.store import Database
 
 DEFAULT_WEBHOOK_ENV = "PPCV_WEBHOOK_URL"

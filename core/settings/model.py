@@ -2,17 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from ppcv.core.config_file import DEFAULT_DB
 from ppcv.core.settings.prompts import Prompts, Section
+from ppcv.core.stages import BASELINES, Baseline
 
-Stage = Literal["paraphrase", "solve", "probe", "candidates", "rollout", "decide"]
-Baseline = Literal["self-consistency", "paraphrase-vote", "random-token", "branch-majority"]
-STAGES: tuple[Stage, ...] = get_args(Stage)
-BASELINES: tuple[Baseline, ...] = get_args(Baseline)
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
@@ -77,7 +75,7 @@ class ModelSettings(Section):
 class Settings(ModelSettings):
     """See docs/settings.md."""
 
-    db: Path = Path("ppcv.duckdb")
+    db: Path = DEFAULT_DB
     tag: str | None = Field(None, min_length=1)
 
     limit: int | None = Field(None, ge=1)

@@ -2,38 +2,19 @@
 
 import difflib
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from ppcv.core.config_file import config_path, read_config
 from ppcv.core.errors import InputError
 from ppcv.core.settings.model import Settings
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _TABLES = ("columns", "prompts", "paraphraser")
-
-
-def config_path(config: str | Path | None = None) -> Path:
-    return Path(config or os.environ.get("PPCV_CONFIG") or "ppcv.toml")
-
-
-def read_config(config: str | Path | None = None) -> dict[str, Any]:
-    """ppcv.toml as a dictionary; empty if there is none and none was asked for."""
-    path = config_path(config)
-    if not path.exists() and not (config or os.environ.get("PPCV_CONFIG")):
-        return {}
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check --config.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
 
 
 def anchor_paths(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -57,8 +57,9 @@ def fetch_rows(
     connection: DuckDBPyConnection, sql: str, parameters: Parameters = None
 ) -> list[dict[str, Any]]:
     """A few rows without a frame, which would first import Arrow and NumPy."""
-    result = connection.sql(sql, params=parameters)
-    return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+    result = connection.execute(sql, parameters)
+    names = [name for name, *_ in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 class Database:
@@ -86,7 +87,19 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[DuckDBPyConnection]:
-        self._check()
+        """The first read checks the file, and upgrades an older one."""
+        if not (self._is_checked or self.path.is_file()):
+            raise InputError(
+                f"There is no database at {self.path}. Check --db, or make one with `ppcv run`."
+            )
+        with self._open(read_only=True) as connection:
+            if self._is_checked or schema.is_current(connection, self.path):
+                self._is_checked = True
+                yield connection
+                return
+        with self.explain_disk_errors(), self._open(read_only=False) as connection:
+            schema.upgrade(connection, self.path)
+        self._is_checked = True
         with self._open(read_only=True) as connection:
             yield connection
 
@@ -115,18 +128,9 @@ class Database:
             ) from error
 
     def _check(self) -> None:
-        if self._is_checked:
-            return
-        if not self.path.is_file():
-            raise InputError(
-                f"There is no database at {self.path}. Check --db, or make one with `ppcv run`."
-            )
-        with self._open(read_only=True) as connection:
-            is_current = schema.is_current(connection, self.path)
-        if not is_current:
-            with self.explain_disk_errors(), self._open(read_only=False) as connection:
-                schema.upgrade(connection, self.path)
-        self._is_checked = True
+        if not self._is_checked:
+            with self.read():
+                pass
 
     @contextmanager
     def _open(

@@ -36,11 +36,8 @@ def upgrade(connection: DuckDBPyConnection, path: Path) -> None:
 
 
 def _applied(connection: DuckDBPyConnection, path: Path) -> dict[str, str]:
-    tables = connection.sql(
-        "select schema_name, table_name from duckdb_tables()"
-        " union all select schema_name, view_name from duckdb_views() where not internal"
-    ).fetchall()
-    if not tables:
+    tables = connection.sql("select schema_name, table_name from duckdb_tables()").fetchall()
+    if not tables and not connection.sql("from duckdb_views() where not internal").fetchall():
         return {}
     if ("store", "migrations") not in tables:
         raise InputError(f"{path} is a DuckDB file that ppcv did not make. Give --db another file.")

@@ -28,9 +28,11 @@ def test_a_run_and_the_commands_that_read_it(ppcv, server, folder):
     exported = csv.DictReader(io.StringIO(ppcv("export", "final_answers", "--run", "first").out))
     assert [row["question_id"] for row in exported] == ["box-1", "box-2", "box-3"]
 
-    program = "import sys, ppcv.cli.main as m; m.build_app()(standalone_mode=False)"
-    check = f"{program}; assert not {{'prefect', 'torch'}} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", check, "show", "first", "box-1"], check=True)
+    unneeded = {None: {"prefect", "torch"}, "show": {"polars", "ppcv.core.settings"}}
+    for wanted, modules in unneeded.items():
+        program = f"import sys, ppcv.cli.main as m; m.build_app({wanted!r})(standalone_mode=False)"
+        check = f"{program}; assert not {modules} & set(sys.modules)"
+        subprocess.run([sys.executable, "-c", check, "show", "first", "box-1"], check=True)
 
 
 def test_ask_prints_the_story_and_keeps_text_inert(ppcv, server):
