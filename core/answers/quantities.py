@@ -48,7 +48,10 @@ def find_quantities(text: str) -> tuple[set[Fraction], set[Fraction]]:
     text = re.sub(r"\\[dt]frac", r"\\frac", text.lower().replace("−", "-"))
     stated: set[Fraction] = set()
     implied = {Fraction(1)} if _ONE.search(text) else set()
+    between, end = [], 0
     for found in _QUANTITY.finditer(text):
+        between.append(text[end : found.start()])
+        end = found.end()
         written = found["number"]
         if written == "one":
             continue
@@ -61,7 +64,7 @@ def find_quantities(text: str) -> tuple[set[Fraction], set[Fraction]]:
             if number := read_plain_number(part):
                 value = -number.value if found["sign"] else number.value
                 stated.add(value / 100 if found["percent"] else value)
-    rest = _QUANTITY.sub(" ", text)
+    rest = " ".join([*between, text[end:]])
     for words, source, values in ((_MULTIPLES, rest, stated), (_HINTS, text, implied)):
         values.update(
             value for value, word in words.items() if re.search(rf"\b(?:{word})\b", source)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ Message = dict[str, str]
 _WORD_JOINER = "\u2060"
 _REPLACEMENT = "\ufffd"
 _LONGEST_CHARACTER = 4
+_KEPT_CONTINUATIONS = 2048
 # Some templates print today's date, which would make each night a different prompt.
 _TEMPLATE_DATE = datetime(2025, 1, 1)
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
@@ -45,12 +46,13 @@ class Tokenizer:
         self._backend.no_truncation()
         self._backend.no_padding()
         added = self._backend.get_added_tokens_decoder()
-        self._special_ids = {token_id for token_id, token in added.items() if token.special}
+        self._specials = {token_id: t.content for token_id, t in added.items() if t.special}
         controls = [t.content for t in added.values() if t.special or t.content[0] in "<["]
         self._control = re.compile("|".join(re.escape(c) for c in controls if c[1:]) or "(?!)")
         self._anchor = self._backend.encode("a", add_special_tokens=False).ids
         self._anchor_length = len(self._decode(self._anchor))
         self._pieces: dict[int, str] = {}
+        self._after_ending = lru_cache(_KEPT_CONTINUATIONS)(self._continue_text)
         self.adds_bos: bool = self.encode("a")[0] == self._chat.bos_token_id
 
     def encode(self, text: str) -> tuple[int, ...]:
@@ -90,6 +92,16 @@ class Tokenizer:
         # Decoded alone, SentencePiece would drop the first token's space.
         return self._decode([*self._anchor, *token_ids])[self._anchor_length :]
 
+    def continued(self, prompt: Prompt, prefix: tuple[int, ...]) -> tuple[str, bool]:
+        """Both as one text, and whether that text would be split into other tokens."""
+        if not prefix:
+            return prompt.text, False
+        # No token spans a special one, so only the prompt's ending counts. All variants share it.
+        last = next(filter(self.is_special, reversed(prompt.token_ids)), None)
+        start = 0 if last is None else max(0, prompt.text.rfind(self._specials[last]))
+        added, is_retokenized = self._after_ending(prompt.text[start:], prefix)
+        return prompt.text + added, is_retokenized
+
     def response_text(self, token_ids: Sequence[int], *, has_ended: bool) -> str:
         """A response as its reader sees it: without the end-of-sequence token."""
         return self.continuation_text(token_ids[:-1] if has_ended else token_ids)
@@ -114,7 +126,7 @@ class Tokenizer:
         return pieces
 
     def is_special(self, token_id: int) -> bool:
-        return token_id in self._special_ids
+        return token_id in self._specials
 
     @property
     def eos_token_id(self) -> int | None:
@@ -132,6 +144,10 @@ class Tokenizer:
         closing = self._backend.encode(after, add_special_tokens=False).ids[:1]
         ends = {*filter(self.is_special, closing), self.eos_token_id}
         return frozenset(token_id for token_id in ends if token_id is not None)
+
+    def _continue_text(self, text: str, prefix: tuple[int, ...]) -> tuple[str, bool]:
+        added = self.continuation_text(prefix)
+        return added, self.encode(text + added) != self.encode(text) + prefix
 
     def _end_of_character(self, token_ids: Sequence[int], start: int) -> int:
         # Byte-level tokens can straddle several characters in a row.

@@ -14,7 +14,7 @@ _BACKGROUND_NICENESS = 10
 
 
 class SideThreads:
-    """Not `asyncio.to_thread`: TGI's client passes every reply through that one's queue."""
+    """Not `asyncio.to_thread`: a new connection's host is looked up through that one's queue."""
 
     def __init__(self, name: str, count: int, *, is_background: bool = False) -> None:
         self._pool = ThreadPoolExecutor(count, f"ppcv-{name}", _give_way if is_background else None)

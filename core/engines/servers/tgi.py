@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from huggingface_hub import AsyncInferenceClient
+from pydantic_core import from_json
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.alignment import align
@@ -11,6 +12,11 @@ from ppcv.core.engines.servers.faults import reading_reply
 from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, likeliest, unzip
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.errors import InputError
+
+
+class _Replied(Exception):
+    def __init__(self, content: bytes) -> None:
+        self.content = content
 
 
 class _Client(AsyncInferenceClient):
@@ -25,10 +31,9 @@ class _Client(AsyncInferenceClient):
         self._transport = transport
 
     async def _inner_post(self, request_parameters: Any, *, stream: bool = False) -> Any:
-        content = await self._transport.fetch("/generate", request_parameters.json)
-        # Under a key that it does not know, the client leaves a reply as plain JSON. Its
-        # dataclasses would cost several times more CPU than all the rest of the request.
-        return b'{"reply":%b}' % content
+        # Handed a reply, the client would pass it through a thread and into dataclasses. That
+        # takes several times longer than all the rest of the request, with the slot idle.
+        raise _Replied(await self._transport.fetch("/generate", request_parameters.json))
 
 
 class Tgi(Server):
@@ -45,7 +50,7 @@ class Tgi(Server):
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
         options = vars(sampling) | {"do_sample": True} if sampling else {}
-        text, is_retokenized = self._input(prompt, prefix)
+        text, is_retokenized = self.tokenizer.continued(prompt, prefix)
         with reading_reply():
             details = await self._request(text, max_new_tokens=max_tokens, **options)
             tokens = _scored(details["tokens"])
@@ -77,7 +82,7 @@ class Tgi(Server):
         )
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
-        text, is_retokenized = self._input(prompt, prefix)
+        text, is_retokenized = self.tokenizer.continued(prompt, prefix)
         with reading_reply():
             details = await self._request(text, top_n_tokens=count)
             chosen = details["tokens"][0]["id"]
@@ -89,18 +94,13 @@ class Tgi(Server):
         with reading_reply():
             return tuple(token["id"] for token in tokens)
 
-    def _input(self, prompt: Prompt, prefix: tuple[int, ...]) -> tuple[str, bool]:
-        """The text to send, and whether the server will split it into other tokens."""
-        if not prefix:
-            return prompt.text, False
-        text = prompt.text + self.tokenizer.continuation_text(prefix)
-        return text, self.tokenizer.encode(text) != prompt.token_ids + prefix
-
     async def _request(self, text: str, **options: Any) -> Any:
         parameters = {"details": True, "do_sample": False, "max_new_tokens": 1} | options
         client: Any = _Client(self.transport)
-        output = await client.text_generation(text, adapter_id=self.adapter, **parameters)
-        return output["reply"]["details"]
+        try:
+            await client.text_generation(text, adapter_id=self.adapter, **parameters)
+        except _Replied as reply:
+            return from_json(reply.content)["details"]
 
 
 def _scored(tokens: list[dict[str, Any]]) -> list[Scored]:

@@ -36,6 +36,21 @@ def test_a_prompt_has_exactly_one_bos(tmp_path, template):
     assert prompt.token_ids.count(1) == 1
 
 
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(question=TEXTS, opening=TEXTS, parts=st.lists(TEXTS, max_size=2), is_chat=st.booleans())
+def test_a_continuation_is_flagged_exactly_when_the_whole_text_splits_otherwise(
+    tokenizer, question, opening, parts, is_chat
+):
+    prompt = tokenizer.text_prompt(question + opening)
+    if is_chat:
+        prompt = tokenizer.chat_prompt([{"role": "user", "content": question}], opening=opening)
+    skipped = len(tokenizer.encode("1"))
+    prefix = tuple(each for part in parts for each in tokenizer.encode("1" + part)[skipped:])
+    text = prompt.text + "".join(parts)
+    is_retokenized = tokenizer.encode(text) != prompt.token_ids + prefix
+    assert tokenizer.continued(prompt, prefix) == (text, is_retokenized)
+
+
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(text=TEXTS)
 def test_text_is_rebuilt_from_ids(tokenizer, text):

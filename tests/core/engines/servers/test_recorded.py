@@ -36,7 +36,11 @@ def replaying(reply):
 
     transport = SimpleNamespace(url="http://127.0.0.1", fetch=fetch)
     # The recordings come from many models, whose tokenizers matter to none of this.
-    tokenizer = SimpleNamespace(end_token_ids=(), continuation_text=lambda token_ids: "")
+    tokenizer = SimpleNamespace(
+        end_token_ids=(),
+        continuation_text=lambda token_ids: "",
+        continued=lambda prompt, prefix: ("a", False),
+    )
     return Tgi(transport, Description("tgi", "model", "model"), tokenizer, None)
 
 
