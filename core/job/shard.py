@@ -41,6 +41,7 @@ class Shard:
         *,
         cached: Iterable[Attempt] = (),
         pins: dict[str, Pin] | None = None,
+        place: float = 0,
         lead: float = 0,
     ) -> None:
         self.plan = plan
@@ -49,7 +50,8 @@ class Shard:
         self.questions = questions
         self.frames = {table: frame_of(table) for table in EVIDENCE} | frames
         self.pins = pins or {}
-        # For Turns: the share of the shards before it that its early calls may overtake.
+        # For Turns: its place in the queue, and the share of it that its early calls may skip.
+        self.place = place
         self.lead = lead
         self.path_lengths: dict[str, int] = {}
         # By question id and variant.

@@ -90,6 +90,9 @@ class Shards:
         self._cache.fill(database, policy, wanted)
 
     def __iter__(self) -> Iterator[Shard]:
+        # The last shards share a place, so that all their long searches start before the short.
+        # If more did, they would end together, and be decided while the server stood idle.
+        last_place = max(1, len(self) - self.window // 2)
         for number, questions in enumerate(self._questions.iter_slices(self._size)):
             rows = questions.with_columns(run_id=pl.lit(self._plan.run_id)).to_dicts()
             if self._order.rerun_stage == "decide":
@@ -109,6 +112,7 @@ class Shards:
                 {"questions": frame_of("questions", (row | unset for row in rows))},
                 cached=self._cache.take(number) if self._cache else (),
                 pins={k: self.pins[k] for k in questions["question_key"] if k in self.pins},
+                place=min(number, last_place),
                 lead=min(1, _LEAD_IN_WINDOWS * self.window / len(self)),
             )
 

@@ -72,4 +72,4 @@ class Turns:
         if path_tokens := shard.path_lengths.get(question_key):
             self._longest_path = max(self._longest_path, path_tokens)
             reach = max(0, path_tokens - fork) / self._longest_path
-        return shard.number * (1 - shard.lead * reach)
+        return shard.place * (1 - shard.lead * reach)

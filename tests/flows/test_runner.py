@@ -97,7 +97,7 @@ def test_slow_embedding_holds_up_no_reply(run_job, folder, monkeypatch):
 def test_one_token_calls_get_a_share_that_grows_with_their_queue(waiting, share):
     turns, shard = (
         Turns(capacity=48, replicas=1),
-        SimpleNamespace(number=0, path_lengths={}, lead=0),
+        SimpleNamespace(number=0, place=0, path_lengths={}, lead=0),
     )
     in_flight = []
 
@@ -143,7 +143,7 @@ def test_waiting_calls_go_short_first_then_by_shard_with_long_chains_moved_forwa
 
     async def call(name, number, *, fork=None, max_tokens=100):
         paths = {} if fork is None else {"question": 100}
-        shard = SimpleNamespace(number=number, lead=0.5, path_lengths=paths)
+        shard = SimpleNamespace(number=number, place=number, lead=0.5, path_lengths=paths)
         async with turns.wait(shard, "question", fork=fork or 0, max_tokens=max_tokens):
             sent.append(name)
             await asyncio.sleep(0)
@@ -166,11 +166,7 @@ def test_waiting_calls_go_short_first_then_by_shard_with_long_chains_moved_forwa
     ]
 
 
-@pytest.mark.parametrize(
-    ("replicas", "slots", "cores", "workers"),
-    [(1, 128, 64, 2), (8, 128, 64, 16), (8, 128, 3, 3), (1, 1, 8, 1), (1, 5, 8, 2)],
-)
-def test_workers_together_stay_within_each_server_s_slots(replicas, slots, cores, workers):
+def shards_of(questions, *, replicas=1, slots=128):
     settings = Settings(server=[f"http://127.0.0.1:{port + 1}" for port in range(replicas)])
     order = SimpleNamespace(rerun_stage=None)
     row = {
@@ -181,6 +177,19 @@ def test_workers_together_stay_within_each_server_s_slots(replicas, slots, cores
         "labels": None,
     }
     plan = Plan("run", settings, "model", "model")
-    shards = Shards(order, plan, pl.DataFrame([row] * 10_000), replicas * slots)
+    return Shards(order, plan, pl.DataFrame([row] * questions), replicas * slots)
+
+
+def test_the_last_half_window_of_shards_share_a_place():
+    assert [shard.place for shard in shards_of(16 * 60)] == [*range(36), *[36] * 24]
+    assert [shard.place for shard in shards_of(16 * 4)] == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("replicas", "slots", "cores", "workers"),
+    [(1, 128, 64, 2), (8, 128, 64, 16), (8, 128, 3, 3), (1, 1, 8, 1), (1, 5, 8, 2)],
+)
+def test_workers_together_stay_within_each_server_s_slots(replicas, slots, cores, workers):
+    shards = shards_of(10_000, replicas=replicas, slots=slots)
     assert shards.share_among_workers(cores) == workers
     assert slots - workers < workers * next(iter(shards)).plan.settings.concurrency <= slots
