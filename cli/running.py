@@ -21,6 +21,7 @@ from ppcv.core.datasets import dataset_from_question
 from ppcv.core.engines.hub import forgo_unused_torch
 from ppcv.core.job.intake import Order, order_run, settings_for
 from ppcv.core.job.reruns import order_rerun
+from ppcv.core.prefect_server import starting_ahead
 from ppcv.core.results import Run
 from ppcv.core.stages import STAGES
 from ppcv.core.store import Database
@@ -89,11 +90,12 @@ def _carry_out(order: Order, *, dry_run: bool, as_json: bool) -> None:
 
 
 def _execute(order: Order) -> Run:
-    from ppcv.flows.evaluate import run_evaluation
-    from ppcv.flows.rerun import run_rerun
+    with starting_ahead():
+        from ppcv.flows.evaluate import run_evaluation
+        from ppcv.flows.rerun import run_rerun
 
-    forgo_unused_torch([order.settings])
-    return run_rerun(order) if order.parent else run_evaluation(order)
+        forgo_unused_torch([order.settings])
+        return run_rerun(order) if order.parent else run_evaluation(order)
 
 
 def _print_dry_run(order: Order, *, as_json: bool) -> None:

@@ -1,10 +1,8 @@
 """The Python interface: run, rerun, ask, nightly and compare, with results as Polars frames."""
 
-import os
+from ppcv.core.prefect_server import turn_analytics_off
 
-# Set before Prefect is imported, which is when it would first report.
-if os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false").lower() in ("false", "0"):
-    os.environ.setdefault("DO_NOT_TRACK", "1")
+turn_analytics_off()
 
 from ppcv.core.compare import Comparison, compare
 from ppcv.core.errors import InputError, PpcvError

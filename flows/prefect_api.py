@@ -2,15 +2,8 @@
 
 import logging
 import os
-import socket
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.resources import files
-from pathlib import Path
-from tempfile import mkdtemp
 from urllib.parse import urlsplit
 
 import httpx
@@ -19,59 +12,8 @@ from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from ppcv.core.errors import InputError, PpcvError
-
-_START_SECONDS = 300
-
-
-class LocalServer:
-    """A Prefect server on loopback that ends with this process, even if that is killed."""
-
-    def __init__(self, *, home: Path | None = None, port: int = 0) -> None:
-        """With a `home` it keeps its state there, schedules, and serves Prefect's pages."""
-        self._folder = home or Path(mkdtemp(prefix="ppcv-prefect-"))
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with socket.socket() as trial:
-            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            try:
-                trial.bind(("127.0.0.1", port))
-            except OSError as error:
-                raise InputError(
-                    f"A Prefect server cannot listen on port {port}: {error.strerror}. Give --port "
-                    "another, or set PREFECT_API_URL to use a server that is running."
-                ) from error
-            port = trial.getsockname()[1]
-        self.url = f"http://127.0.0.1:{port}/api"
-        script = str(files("ppcv.flows") / "server_process.py")
-        mode = "lasting" if home else "temporary"
-        with (self._folder / "server.log").open("w") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", script, mode, str(self._folder), str(port)],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                # Ctrl-C is for the run, which still has its ending to report.
-                start_new_session=True,
-            )
-
-    def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        with httpx.Client(trust_env=False) as client:
-            while self._process.poll() is None and time.monotonic() < deadline:
-                try:
-                    if client.get(f"{self.url}/health").is_success:
-                        return
-                except httpx.TransportError:
-                    time.sleep(0.1)
-        log = (self._folder / "server.log").read_text().strip().splitlines()
-        raise PpcvError(
-            f"The local Prefect server did not start: {log[-1] if log else 'it timed out'}. "
-            "Try again, or set PREFECT_API_URL to a running server."
-        )
-
-    def stop(self) -> None:
-        # Closing its input is the signal to end.
-        self._process.communicate()
+from ppcv.core.errors import PpcvError
+from ppcv.core.prefect_server import STARTED_AHEAD, LocalServer
 
 
 class PrefectApi:
@@ -93,13 +35,15 @@ class PrefectApi:
 @contextmanager
 def prefect_api() -> Iterator[PrefectApi]:
     """A temporary server starts at once and is awaited later, while the model loads."""
-    url = get_current_settings().api.url
+    url, server = get_current_settings().api.url, STARTED_AHEAD.get()
     if url or FlowRunContext.get():
+        if server:
+            server.stop()
         if url:
             check_reachable(url)
         yield PrefectApi(None)
         return
-    server = LocalServer()
+    server = server or LocalServer()
     try:
         yield PrefectApi(server)
     finally:

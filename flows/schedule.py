@@ -24,10 +24,11 @@ from pydantic import ValidationError
 from ppcv.core.errors import InputError, PpcvError
 from ppcv.core.nightly import Suite
 from ppcv.core.nightly.webhook import webhook_url
+from ppcv.core.prefect_server import LocalServer
 from ppcv.core.store import Database
 from ppcv.core.store.nights import is_night_under_way, was_cut_off
 from ppcv.flows.nightly import FLOW_NAME
-from ppcv.flows.prefect_api import LocalServer, check_reachable
+from ppcv.flows.prefect_api import check_reachable
 from ppcv.flows.scheduled_night import scheduled_night
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
+from ppcv.core.prefect_server import LocalServer
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
 os.environ.setdefault("DO_NOT_TRACK", "1")
@@ -27,10 +28,8 @@ def _no_settings_of_the_user(tmp_path_factory):
 @pytest.fixture(scope="session")
 def prefect_url():
     """One Prefect server for every job: a temporary one, or TEST_PREFECT_API_URL's."""
-    from ppcv.flows.prefect_api import LocalServer  # noqa: I001 (it turns analytics off)
+    from ppcv.flows.prefect_api import flush_reports  # noqa: I001 (it turns analytics off)
     from prefect.settings import PREFECT_API_URL, temporary_settings
-
-    from ppcv.flows.prefect_api import flush_reports
 
     url = os.environ.get("TEST_PREFECT_API_URL")
     with ExitStack() as stack:

@@ -18,7 +18,8 @@ def lasting_prefect(prefect_url, tmp_path_factory):
     """Unlike a temporary server, it records task runs."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    from ppcv.flows.prefect_api import LocalServer, flush_reports
+    from ppcv.core.prefect_server import LocalServer
+    from ppcv.flows.prefect_api import flush_reports
 
     # Prefect's reporting threads keep to the server that they began with.
     flush_reports()
