@@ -1,5 +1,7 @@
 """Commands that read the database. Polars is imported where it is used: `show` needs none."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -55,6 +57,8 @@ def show(
     config: Config = None,
 ) -> None:
     """Print the trace of one question."""
+    # Collecting at exit takes a seventh of this command's time. After torch, skipping it warns.
+    atexit.register(gc.freeze)
     print_story(results.open_database(db, config), run, question_id, texts=texts)
 
 

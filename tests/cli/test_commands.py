@@ -32,7 +32,8 @@ def test_a_run_and_the_commands_that_read_it(ppcv, server, folder):
     for wanted, modules in unneeded.items():
         program = f"import sys, ppcv.cli.main as m; m.build_app({wanted!r})(standalone_mode=False)"
         check = f"{program}; assert not {modules} & set(sys.modules)"
-        subprocess.run([sys.executable, "-c", check, "show", "first", "box-1"], check=True)
+        command = [sys.executable, "-c", check, "show", "first", "box-1"]
+        assert subprocess.run(command, check=True, capture_output=True).stderr == b""
 
 
 def test_ask_prints_the_story_and_keeps_text_inert(ppcv, server):

@@ -9,6 +9,7 @@ import pytest
 
 from ppcv.core.engines import hub
 from ppcv.core.settings import Settings
+from tests.standins import SMOL
 
 URL = "http://127.0.0.1:9"
 SERVED = {"server": [URL]}
@@ -26,6 +27,15 @@ def test_a_server_run_imports_no_torch_and_sends_the_same_prompts(ppcv, server):
     again = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     assert sum(stage["requests"] for stage in again["stage_costs"]) == 0
     assert sum(stage["cache_hits"] for stage in again["stage_costs"]) > 0
+
+
+def test_a_run_with_torch_ends_without_its_libraries_complaining(prefect_url, folder):
+    pytest.importorskip("torch")
+    options = ("--model", SMOL, "--method", "cot", "--max-tokens", "2")
+    command = [sys.executable, "-m", "ppcv.cli", "ask", "What is 2 plus 3?", *options]
+    assert (
+        "leaked" not in subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    )
 
 
 @pytest.mark.parametrize(
