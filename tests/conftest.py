@@ -1,5 +1,7 @@
 """Fixtures for tests of whole jobs. Prefect is imported only by the tests that use it."""
 
+import atexit
+import gc
 import json
 import os
 from contextlib import ExitStack
@@ -90,6 +92,8 @@ def ppcv(monkeypatch, capsys):
                 log = logging.getLogger("ppcv")
                 patch.setattr(log, name, getattr(log, name))
             main()
+        # `show` sets this, and with torch imported later it would print warnings.
+        atexit.unregister(gc.freeze)
         return Outcome(ending.value.code or 0, *capsys.readouterr())
 
     return run
