@@ -7,10 +7,10 @@ from typer import Argument, Exit, Option
 
 from ppcv.cli.options import AsJson, Config, Db
 from ppcv.cli.output import say
-from ppcv.core.compare import DEFAULT_ALPHA, Comparison, compare_runs, wording
-from ppcv.core.compare.flip_wording import flip_lines
-from ppcv.core.export import json_text
-from ppcv.core.results import open_database
+from ppcv.core.monitoring.compare import DEFAULT_ALPHA, Comparison, compare_runs, wording
+from ppcv.core.monitoring.compare.flip_wording import flip_lines
+from ppcv.core.store.export import json_text
+from ppcv.core.store.results import open_database
 
 _EXIT_CODES = {"pass": 0, "incomplete": 1, "incomparable": 2, "regression": 3}
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ppcv.cli.output import NoticeHandler, notice
-from ppcv.core.errors import PpcvError
+from ppcv.core.common.errors import PpcvError
 
 # Each module of ppcv.cli, with its commands.
 _COMMANDS = {

@@ -7,17 +7,17 @@ from typer import Argument, Exit, Option
 
 from ppcv.cli.options import AsJson, Config, Db, OutputFormat
 from ppcv.cli.output import notice, print_frame, say
-from ppcv.core.compare.wording import name_of
-from ppcv.core.config_file import config_path
+from ppcv.core.common.config_file import config_path
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.hub import forgo_unused_torch
-from ppcv.core.errors import InputError
-from ppcv.core.export import json_text
-from ppcv.core.nightly import load_suites
-from ppcv.core.nightly.results import exit_code
-from ppcv.core.nightly.wording import evidence_lines, verdict_lines
-from ppcv.core.results import open_database
+from ppcv.core.monitoring.compare.wording import name_of
+from ppcv.core.monitoring.nightly import load_suites
+from ppcv.core.monitoring.nightly.results import exit_code
+from ppcv.core.monitoring.nightly.wording import evidence_lines, verdict_lines
 from ppcv.core.store import Database
+from ppcv.core.store.export import json_text
 from ppcv.core.store.gate_baselines import list_baselines, move_baseline
+from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 
 
@@ -26,7 +26,7 @@ def init(config: Config = None) -> None:
     path = config_path(config)
     try:
         with path.open("xb") as file:
-            file.write((files("ppcv.core") / "nightly" / "starter.toml").read_bytes())
+            file.write((files("ppcv.core.monitoring") / "nightly" / "starter.toml").read_bytes())
     except FileExistsError:
         raise InputError(
             f"{path} exists and was left as it is. For a starter beside it, add --config FILE."

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from ppcv.cli.output import Format
-from ppcv.core.errors import InputError
-from ppcv.core.stages import BASELINES
+from ppcv.core.common.errors import InputError
+from ppcv.core.method.stages import BASELINES
 
 Command = Callable[..., None]
 Flags = dict[str, Any]

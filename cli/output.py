@@ -65,7 +65,7 @@ def print_frame(frame: pl.DataFrame, output_format: Format) -> None:
     if output_format == "table":
         print_table(frame.columns, frame.iter_rows())
         return
-    from ppcv.core.export import to_csv, to_json
+    from ppcv.core.store.export import to_csv, to_json
 
     text = to_csv(frame) if output_format == "csv" else to_json(frame).rstrip("\n") + "\n"
     sys.stdout.write(inert(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)

@@ -10,8 +10,8 @@ from typer import Argument, Option
 from ppcv.cli.options import Config, Db, OutputFormat
 from ppcv.cli.output import notice, print_frame
 from ppcv.cli.story import print_story
-from ppcv.core import results
-from ppcv.core.errors import InputError
+from ppcv.core.common.errors import InputError
+from ppcv.core.store import results
 from ppcv.core.store.runs import find_run, is_alive
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or tag, or latest.")]
@@ -81,7 +81,7 @@ def export(
     config: Config = None,
 ) -> None:
     """Write a view as Parquet, JSON Lines or CSV."""
-    from ppcv.core.export import write_frame
+    from ppcv.core.store.export import write_frame
 
     database = results.open_database(db, config)
     if out and out.resolve() == database.path:

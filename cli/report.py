@@ -9,7 +9,7 @@ from ppcv.cli.options import Config, Db
 from ppcv.cli.output import notice
 from ppcv.cli.reading import RunName
 from ppcv.core.report import write_report
-from ppcv.core.results import open_database
+from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 
 

@@ -19,12 +19,12 @@ from ppcv.cli.story import print_story
 from ppcv.cli.summary import print_summary, summary_as_json
 from ppcv.core.datasets import dataset_from_question
 from ppcv.core.engines.hub import forgo_unused_torch
+from ppcv.core.execution.prefect_server import starting_ahead
 from ppcv.core.job.intake import Order, order_run, settings_for
 from ppcv.core.job.reruns import order_rerun
-from ppcv.core.prefect_server import starting_ahead
-from ppcv.core.results import Run
-from ppcv.core.stages import STAGES
+from ppcv.core.method.stages import STAGES
 from ppcv.core.store import Database
+from ppcv.core.store.results import Run
 
 DryRun = Annotated[
     bool, Option("--dry-run", help="Show what is cached and what would be computed.")

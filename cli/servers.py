@@ -13,7 +13,7 @@ from typer import Exit
 
 from ppcv.cli.options import MODEL_FLAGS, Config, Db, Flags, with_flags
 from ppcv.cli.output import say
-from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.settings import ModelSettings, Settings, load_settings
 from ppcv.core.store import Database
 
@@ -40,7 +40,7 @@ def doctor(flags: Flags, config: Config = None) -> None:
 
 def _checks(settings: Settings) -> Iterator["Check"]:
     from ppcv.core.engines.servers import Check, Needs, diagnose
-    from ppcv.core.job.models import PARAPHRASER_NEEDS, server_needs
+    from ppcv.core.execution.models import PARAPHRASER_NEEDS, server_needs
 
     models: list[tuple[ModelSettings, Needs]] = [(settings, server_needs(settings))]
     local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}
@@ -75,7 +75,7 @@ def _database(settings: Settings) -> str:
 
 
 def _embedder(name: str) -> str:
-    from ppcv.core.similarity import load_embedder
+    from ppcv.core.method.paraphrases.similarity import load_embedder
 
     load_embedder(name)
     return f"'{name}' loads"

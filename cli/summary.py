@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from ppcv.cli.output import command_line, percent, print_table, say
-from ppcv.core.results import Run
 from ppcv.core.store import Database
+from ppcv.core.store.results import Run
 from ppcv.core.store.tables import Row
 
 _ANSWERS_SHOWN = 25

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from prefect.artifacts import create_markdown_artifact
 
-from ppcv.core.nightly import Night
-from ppcv.core.nightly.wording import accuracy_lines, evidence_lines, verdict_lines
+from ppcv.core.monitoring.nightly import Night
+from ppcv.core.monitoring.nightly.wording import accuracy_lines, evidence_lines, verdict_lines
 from ppcv.core.store import Database
 
 _QUESTIONS_SHOWN = 100

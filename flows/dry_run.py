@@ -9,10 +9,10 @@ import polars as pl
 
 from ppcv import tasks
 from ppcv.core.answers import Grader
+from ppcv.core.execution.models import Models
+from ppcv.core.execution.session import Session
 from ppcv.core.job.intake import Order
 from ppcv.core.job.job import stages_of
-from ppcv.core.job.models import Models
-from ppcv.core.job.session import Session
 from ppcv.core.job.shard import Plan
 from ppcv.core.job.sharding import Shards
 from ppcv.core.store import Database

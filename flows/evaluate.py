@@ -9,7 +9,7 @@ from prefect.futures import PrefectFuture
 from ppcv.core.datasets import dataset_from_question
 from ppcv.core.job.intake import Order, order_run, settings_for
 from ppcv.core.job.shard import Shard
-from ppcv.core.results import Run
+from ppcv.core.store.results import Run
 from ppcv.flows.runner import run_flow
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
 

@@ -11,18 +11,18 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
-from ppcv.core.compare.wording import one_line
-from ppcv.core.errors import PpcvError
-from ppcv.core.nightly import Entry, EntryResult, Night, Suite, load_suites
-from ppcv.core.nightly.publish import publish_parquet
-from ppcv.core.nightly.results import judge
-from ppcv.core.nightly.webhook import notify, webhook_url
-from ppcv.core.nightly.wording import verdict_lines
+from ppcv.core.common.errors import PpcvError
+from ppcv.core.monitoring.compare.wording import one_line
+from ppcv.core.monitoring.nightly import Entry, EntryResult, Night, Suite, load_suites
+from ppcv.core.monitoring.nightly.publish import publish_parquet
+from ppcv.core.monitoring.nightly.results import judge
+from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
+from ppcv.core.monitoring.nightly.wording import verdict_lines
 from ppcv.core.store.nights import begin_night, end_night, only_night
 from ppcv.core.store.runs import AlreadyCompleteError
 from ppcv.flows.artifacts import attach_night_summary
 from ppcv.flows.evaluate import run_evaluation
-from ppcv.flows.prefect_api import describe_fault, prefect_api
+from ppcv.flows.runtime.prefect_api import describe_fault, prefect_api
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ppcv.core.job.intake import Order
 from ppcv.core.job.reruns import order_rerun
-from ppcv.core.results import Run
+from ppcv.core.store.results import Run
 from ppcv.flows.evaluate import submit_stages
 from ppcv.flows.runner import run_flow
 from ppcv.tasks import decide

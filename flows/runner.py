@@ -15,15 +15,15 @@ from prefect.exceptions import UnfinishedRun
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from ppcv.core.errors import OutageError, PpcvError
+from ppcv.core.common.errors import OutageError, PpcvError
+from ppcv.core.execution.progress import ConsoleProgress
 from ppcv.core.job.intake import Order
 from ppcv.core.job.job import Job, open_job, stages_of
 from ppcv.core.job.shard import Shard
-from ppcv.core.progress import ConsoleProgress
-from ppcv.core.results import Run
+from ppcv.core.store.results import Run
 from ppcv.flows.artifacts import attach_run_summary
-from ppcv.flows.cluster import check_ray_is_installed, ray_task_runner
-from ppcv.flows.prefect_api import describe_fault, prefect_api
+from ppcv.flows.runtime.cluster import check_ray_is_installed, ray_task_runner
+from ppcv.flows.runtime.prefect_api import describe_fault, prefect_api
 from ppcv.tasks.stage import stages_up_to
 
 log = logging.getLogger(__name__)

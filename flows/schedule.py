@@ -21,14 +21,14 @@ from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
-from ppcv.core.errors import InputError, PpcvError
-from ppcv.core.nightly import Suite
-from ppcv.core.nightly.webhook import webhook_url
-from ppcv.core.prefect_server import LocalServer
+from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.execution.prefect_server import LocalServer
+from ppcv.core.monitoring.nightly import Suite
+from ppcv.core.monitoring.nightly.webhook import webhook_url
 from ppcv.core.store import Database
 from ppcv.core.store.nights import is_night_under_way, was_cut_off
 from ppcv.flows.nightly import FLOW_NAME
-from ppcv.flows.prefect_api import check_reachable
+from ppcv.flows.runtime.prefect_api import check_reachable
 from ppcv.flows.scheduled_night import scheduled_night
 
 log = logging.getLogger(__name__)

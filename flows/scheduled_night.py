@@ -9,15 +9,15 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.hub import forgo_unused_torch
-from ppcv.core.errors import InputError
-from ppcv.core.nightly import EntryResult, Night, Suite, load_suites
-from ppcv.core.nightly.suites import DEFAULT_WEBHOOK_ENV
-from ppcv.core.nightly.webhook import notify, webhook_url
-from ppcv.core.nightly.wording import evidence_lines, verdict_lines
+from ppcv.core.monitoring.nightly import EntryResult, Night, Suite, load_suites
+from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
+from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
+from ppcv.core.monitoring.nightly.wording import evidence_lines, verdict_lines
 from ppcv.core.store.nights import has_night_since
 from ppcv.flows.nightly import FLOW_NAME, run_night
-from ppcv.flows.prefect_api import quiet_console
+from ppcv.flows.runtime.prefect_api import quiet_console
 
 log = logging.getLogger(__name__)
 

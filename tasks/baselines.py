@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from ppcv.core.common.keys import derive_seed
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.job.shard import Shard
 from ppcv.core.job.work import Work, for_each_question, together
-from ppcv.core.keys import derive_seed
-from ppcv.core.stages import STAGES
+from ppcv.core.method.stages import STAGES
 from ppcv.tasks.candidates import add_candidates
 from ppcv.tasks.rollout import roll_out, search_grid
 from ppcv.tasks.stage import stage_task

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from ppcv.core.grading import grade_responses, pair_equal_answers
-from ppcv.core.job.session import grader_for
+from ppcv.core.execution.session import grader_for
 from ppcv.core.job.shard import Shard
+from ppcv.core.method.grading import grade_responses, pair_equal_answers
 from ppcv.core.store.tables import frame_of
 from ppcv.tasks.stage import stage_task
 

@@ -1,12 +1,12 @@
 """Rewrite each question N times, keeping every attempt with the reason it was rejected."""
 
+from ppcv.core.common.keys import derive_seed
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.job.shard import Shard
 from ppcv.core.job.work import Work, for_each_question, together
-from ppcv.core.keys import derive_seed
-from ppcv.core.paraphrase_checks import clean_paraphrase, find_rejection
-from ppcv.core.prompts import paraphrase_prompt
-from ppcv.core.similarity import load_embedder
+from ppcv.core.method.paraphrases.checks import clean_paraphrase, find_rejection
+from ppcv.core.method.paraphrases.similarity import load_embedder
+from ppcv.core.method.prompts import paraphrase_prompt
 from ppcv.core.store.tables import Row
 from ppcv.tasks.stage import stage_task
 

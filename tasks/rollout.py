@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ppcv.core.grading import extract
 from ppcv.core.job.shard import Shard
 from ppcv.core.job.work import Work, for_each_question, together
-from ppcv.core.search import Branch, Cell, full_search, pruned_search
+from ppcv.core.method.grading import extract
+from ppcv.core.method.search import Branch, Cell, full_search, pruned_search
 from ppcv.core.store.attempts import Attempt
 from ppcv.core.store.tables import Row
 from ppcv.tasks.probe import ROUNDING_MARGIN

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from itertools import accumulate
 
-from ppcv.core.grading import extract
 from ppcv.core.job.shard import Shard
 from ppcv.core.job.work import Work, for_each_question
+from ppcv.core.method.grading import extract
 from ppcv.tasks.stage import stage_task
 
 

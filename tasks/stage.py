@@ -9,7 +9,7 @@ from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
-from ppcv.core.errors import PpcvError
+from ppcv.core.common.errors import PpcvError
 from ppcv.core.job.shard import Shard
 
 _BEFORE: WeakKeyDictionary[PrefectFuture[Shard], PrefectFuture[Shard]] = WeakKeyDictionary()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from ppcv.core.prefect_server import LocalServer
+from ppcv.core.execution.prefect_server import LocalServer
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
 os.environ.setdefault("DO_NOT_TRACK", "1")
@@ -30,7 +30,7 @@ def _no_settings_of_the_user(tmp_path_factory):
 @pytest.fixture(scope="session")
 def prefect_url():
     """One Prefect server for every job: a temporary one, or TEST_PREFECT_API_URL's."""
-    from ppcv.flows.prefect_api import flush_reports  # noqa: I001 (it turns analytics off)
+    from ppcv.flows.runtime.prefect_api import flush_reports  # noqa: I001 (it turns analytics off)
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     url = os.environ.get("TEST_PREFECT_API_URL")

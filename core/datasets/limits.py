@@ -2,7 +2,7 @@
 
 from typing import BinaryIO
 
-from ppcv.core.errors import InputError
+from ppcv.core.common.errors import InputError
 
 MAX_FILE_BYTES = 500_000_000
 MAX_ROWS = 5_000_000

@@ -25,7 +25,7 @@ from ppcv.core.datasets.golds import RawGold, read_golds
 from ppcv.core.datasets.inline_choices import Options, split_question
 from ppcv.core.datasets.limits import MAX_QUESTION_CHARACTERS
 from ppcv.core.datasets.table import Reading, Row, Table, counted, quoted
-from ppcv.core.export import json_text
+from ppcv.core.store.export import json_text
 
 QUESTION_COLUMNS = {
     "question": QUESTION_NAMES,

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ppcv.core.errors import InputError
+from ppcv.core.common.errors import InputError
 from ppcv.core.settings import Settings
 
 _REMEDIES = {

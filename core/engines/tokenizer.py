@@ -11,9 +11,9 @@ from typing import Any
 from jinja2 import TemplateError
 from tokenizers import Tokenizer as Backend
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
 from ppcv.core.engines.protocol import Prompt
-from ppcv.core.errors import InputError
 
 Message = dict[str, str]
 

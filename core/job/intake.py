@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from ppcv.core.common.keys import question_key
 from ppcv.core.datasets import Dataset, apply_corrections, load_dataset
-from ppcv.core.keys import question_key
+from ppcv.core.method.stages import Stage
 from ppcv.core.settings import Settings, given_values, validate
-from ppcv.core.stages import Stage
 from ppcv.core.store.tables import Row
 
 log = logging.getLogger(__name__)

@@ -10,17 +10,17 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from ppcv.core.answers import Grader
-from ppcv.core.errors import PpcvError
+from ppcv.core.common.errors import PpcvError
+from ppcv.core.common.keys import content_key
+from ppcv.core.execution.models import Models
+from ppcv.core.execution.progress import Progress
+from ppcv.core.execution.session import Session
 from ppcv.core.job.intake import Order
-from ppcv.core.job.models import Models
 from ppcv.core.job.reruns import other_model_error
-from ppcv.core.job.session import Session
 from ppcv.core.job.shard import Plan, Shard
 from ppcv.core.job.sharding import Shards
-from ppcv.core.keys import content_key
-from ppcv.core.progress import Progress
+from ppcv.core.method.paraphrases.similarity import load_embedder
 from ppcv.core.settings import Settings
-from ppcv.core.similarity import load_embedder
 from ppcv.core.store import Database
 from ppcv.core.store.attempts import attempt_frames
 from ppcv.core.store.models import issue_model_id

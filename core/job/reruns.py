@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.errors import InputError
+from ppcv.core.common.errors import InputError
 from ppcv.core.job.intake import Order, correct, settle
+from ppcv.core.method.stages import STAGES, Stage
 from ppcv.core.settings import Settings, given_values, load_settings, validate
-from ppcv.core.stages import STAGES, Stage
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row

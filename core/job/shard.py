@@ -9,7 +9,7 @@ import polars as pl
 
 from ppcv.core.engines.identity import Identity
 from ppcv.core.engines.protocol import Prompt
-from ppcv.core.questions import Question
+from ppcv.core.method.questions import Question
 from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import Attempt
 from ppcv.core.store.pins import Pin

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from ppcv.core.grading import question_of
 from ppcv.core.job.intake import Order
 from ppcv.core.job.reruns import parent_frames
 from ppcv.core.job.shard import Plan, Shard
+from ppcv.core.method.grading import question_of
 from ppcv.core.store import Database
 from ppcv.core.store.cache import CachePolicy, CacheSnapshot
 from ppcv.core.store.pins import Pin, read_inherited_pins, read_pins

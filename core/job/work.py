@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from ppcv.core.common.errors import QuestionError
+from ppcv.core.common.keys import question_key
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.errors import QuestionError
-from ppcv.core.job.calls import Caller
-from ppcv.core.job.meters import LeftForLater
-from ppcv.core.job.session import Session, session_for
+from ppcv.core.execution.calls import Caller
+from ppcv.core.execution.meters import LeftForLater
+from ppcv.core.execution.session import Session, session_for
 from ppcv.core.job.shard import Shard
-from ppcv.core.keys import question_key
-from ppcv.core.prompts import solve_prompt
-from ppcv.core.questions import Question
+from ppcv.core.method.prompts import solve_prompt
+from ppcv.core.method.questions import Question
 from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import Attempt
 from ppcv.core.store.tables import Row, frame_of

@@ -11,13 +11,13 @@ from pathlib import Path
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from ppcv.core.errors import InputError, PpcvError
-from ppcv.core.export import json_text
+from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.report import words
 from ppcv.core.report.charts import draw_charts
 from ppcv.core.report.figures import read_figures
 from ppcv.core.report.traces import packed_traces
 from ppcv.core.store import Database
+from ppcv.core.store.export import json_text
 
 _SCRIPTS = ("dom.js", "path.js", "grid.js", "trace.js", "list.js")
 

@@ -1,6 +1,7 @@
 """Settings: what they are, and where they come from."""
 
-from ppcv.core.settings.model import DEFAULT_MODEL, ModelSettings, Settings
+from ppcv.core.settings.model import Settings
+from ppcv.core.settings.served import DEFAULT_MODEL, ModelSettings
 from ppcv.core.settings.sources import given_values, load_settings, validate
 
 __all__ = [

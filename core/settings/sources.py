@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ppcv.core.config_file import config_path, read_config
-from ppcv.core.errors import InputError
+from ppcv.core.common.config_file import config_path, read_config
+from ppcv.core.common.errors import InputError
 from ppcv.core.settings.model import Settings
 
 Model = TypeVar("Model", bound=BaseModel)

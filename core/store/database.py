@@ -16,7 +16,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 from filelock import FileLock
 
-from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.store import schema
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from duckdb import DuckDBPyConnection
 from filelock import BaseFileLock, FileLock, Timeout
 
-from ppcv.core.errors import InputError
-from ppcv.core.keys import new_run_id
+from ppcv.core.common.errors import InputError
+from ppcv.core.common.keys import new_run_id
 from ppcv.core.store.database import Database, fetch_rows
 from ppcv.core.store.nights import following_night
 from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row

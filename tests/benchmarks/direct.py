@@ -67,8 +67,8 @@ def direct_model():
         return DirectEngine()
 
     with (
-        patch("ppcv.core.job.models.connect", connect),
-        patch("ppcv.core.similarity.Embedder", lambda name: SharedWords()),
+        patch("ppcv.core.execution.models.connect", connect),
+        patch("ppcv.core.method.paraphrases.similarity.Embedder", lambda name: SharedWords()),
     ):
         yield
 

@@ -18,9 +18,9 @@ from pathlib import Path
 import torch
 
 from ppcv.core.engines.embedded.linear import LaidOutLinear
-from ppcv.core.questions import Question
-from ppcv.core.results import load_run
+from ppcv.core.method.questions import Question
 from ppcv.core.settings import Settings
+from ppcv.core.store.results import load_run
 from tests.benchmarks.plain_paper import PlainPaper
 
 OPTIONS = {"limit": 8, "paraphrases": 4, "top_k": 10, "max_tokens": 200}

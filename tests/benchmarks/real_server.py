@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ppcv.core.results import query
+from ppcv.core.store.results import query
 from ppcv.flows import evaluate
 from tests.standins import SMOL
 

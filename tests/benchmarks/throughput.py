@@ -16,7 +16,7 @@ from pathlib import Path
 import aiohttp
 import psutil
 
-from ppcv.core.results import query
+from ppcv.core.store.results import query
 from tests.benchmarks.commands import (
     LENGTHS,
     run_module,

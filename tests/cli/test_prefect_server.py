@@ -2,7 +2,7 @@
 
 import pytest
 
-from ppcv.core import prefect_server
+from ppcv.core.execution import prefect_server
 from tests.conftest import write_questions
 
 
@@ -27,7 +27,7 @@ def test_no_server_is_started_if_a_variable_names_one(ppcv, server, folder, star
 def test_the_early_server_gives_way_to_one_in_prefects_settings(prefect_url, started, monkeypatch):
     from prefect.settings import get_current_settings
 
-    from ppcv.flows.prefect_api import prefect_api
+    from ppcv.flows.runtime.prefect_api import prefect_api
 
     monkeypatch.delenv("PREFECT_API_URL")
     with prefect_server.starting_ahead(), prefect_api() as api, api.connected():
@@ -40,10 +40,10 @@ def test_the_early_server_gives_way_to_one_in_prefects_settings(prefect_url, sta
 def test_the_early_server_is_the_one_that_a_run_uses(prefect_url, started, monkeypatch):
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-    from ppcv.flows.prefect_api import prefect_api
+    from ppcv.flows.runtime.prefect_api import prefect_api
 
     monkeypatch.delenv("PREFECT_API_URL")
-    monkeypatch.setattr("ppcv.flows.prefect_api.flush_reports", lambda: None)
+    monkeypatch.setattr("ppcv.flows.runtime.prefect_api.flush_reports", lambda: None)
     with (
         temporary_settings(restore_defaults=[PREFECT_API_URL]),
         prefect_server.starting_ahead(),

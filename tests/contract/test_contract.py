@@ -7,10 +7,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from ppcv.core.common.errors import QuestionError
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.engines.servers import Needs, connect, diagnose
-from ppcv.core.errors import QuestionError
-from ppcv.core.settings.model import ModelSettings
+from ppcv.core.settings import ModelSettings
 from tests.standins import SimulatedModel, StandIn, smol_tokenizer
 
 pytestmark = pytest.mark.anyio

@@ -1,6 +1,6 @@
 import pytest
 
-from ppcv.core.progress import Pace
+from ppcv.core.execution.progress import Pace
 
 
 def estimate(share_at, seconds):

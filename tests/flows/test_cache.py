@@ -1,6 +1,6 @@
 import json
 
-from ppcv.core.results import load_run, query
+from ppcv.core.store.results import load_run, query
 from tests.conftest import write_questions
 from tests.flows.common import computed, decisions
 from tests.standins import simulated_questions

@@ -9,8 +9,8 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from ppcv.core.errors import PpcvError
-from ppcv.core.results import query
+from ppcv.core.common.errors import PpcvError
+from ppcv.core.store.results import query
 from tests.conftest import write_questions
 from tests.standins import StandIn
 

@@ -10,14 +10,14 @@ import httpx
 import polars as pl
 import pytest
 
-from ppcv.core.errors import InputError, PpcvError
+from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.execution.threads import SideThreads
+from ppcv.core.execution.turns import Turns
 from ppcv.core.job.shard import Plan, Shard
 from ppcv.core.job.sharding import Shards
-from ppcv.core.job.threads import SideThreads
-from ppcv.core.job.turns import Turns
 from ppcv.core.job.work import Work
+from ppcv.core.method.paraphrases.similarity import Embedder
 from ppcv.core.settings import Settings
-from ppcv.core.similarity import Embedder
 from tests.conftest import write_questions
 
 

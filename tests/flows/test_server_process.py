@@ -9,7 +9,7 @@ import pytest
 @pytest.fixture
 def make_database(tmp_path, monkeypatch):
     """Starts with a stand-in for Prefect's migrations, and tells whether they ran."""
-    from ppcv.flows import server_process
+    from ppcv.flows.runtime import server_process
 
     monkeypatch.setattr(server_process, "user_cache_path", lambda name: tmp_path / "cache" / name)
 
@@ -32,7 +32,7 @@ def make_database(tmp_path, monkeypatch):
 
 def test_migrations_run_once_for_each_release_of_prefect(make_database, monkeypatch):
     assert [make_database("first"), make_database("second")] == [True, False]
-    monkeypatch.setattr("ppcv.flows.server_process.version", lambda package: "99")
+    monkeypatch.setattr("ppcv.flows.runtime.server_process.version", lambda package: "99")
     assert make_database("third")
 
 

@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from ppcv.core.keys import new_attempt_id, question_key
+from ppcv.core.common.keys import new_attempt_id, question_key
 from ppcv.core.settings import Settings
 from ppcv.core.store.tables import frame_of
 

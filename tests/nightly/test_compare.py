@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ppcv.core.compare import compare
+from ppcv.core.monitoring.compare import compare
 from ppcv.core.store.retention import prune
 from tests.nightly.stored import add_run, flipping
 

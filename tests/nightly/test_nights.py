@@ -156,7 +156,7 @@ def test_an_incomplete_run_is_no_baseline_and_is_resumed(server, folder, databas
 
 
 def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, monkeypatch):
-    from ppcv.core.nightly import Entry
+    from ppcv.core.monitoring.nightly import Entry
     from ppcv.flows import nightly
 
     def order(entry, night, order=Entry.order):

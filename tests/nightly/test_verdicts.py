@@ -4,10 +4,10 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from ppcv.core.errors import InputError, OutageError
-from ppcv.core.nightly import EntryResult, Night
-from ppcv.core.nightly.results import exit_code, judge
-from ppcv.core.nightly.webhook import notify, webhook_url
+from ppcv.core.common.errors import InputError, OutageError
+from ppcv.core.monitoring.nightly import EntryResult, Night
+from ppcv.core.monitoring.nightly.results import exit_code, judge
+from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
 from ppcv.core.store.nights import begin_night, end_night, has_night_since, was_cut_off
 from tests.nightly.conftest import SECRET
 from tests.nightly.stored import add_run

@@ -7,7 +7,7 @@ from itertools import product
 
 import pytest
 
-from ppcv.core.search import Branch, full_search, pruned_search
+from ppcv.core.method.search import Branch, full_search, pruned_search
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import frame_of
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest, mannwhitneyu
 
-from ppcv.core.stages import BASELINES
+from ppcv.core.method.stages import BASELINES
 from tests.conftest import write_questions
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 

@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.formats.grid import Header, Line, find_header, grid_table
 from ppcv.core.datasets.limits import MAX_FILE_BYTES, MAX_ROWS_ABOVE_HEADER
 from ppcv.core.datasets.table import Reading, Table
-from ppcv.core.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"

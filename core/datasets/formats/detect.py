@@ -3,6 +3,7 @@
 import re
 from pathlib import Path, PurePath
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.formats.delimited import has_header, parse_delimited
 from ppcv.core.datasets.formats.encoding import decode
 from ppcv.core.datasets.formats.json_records import parse_json
@@ -11,7 +12,6 @@ from ppcv.core.datasets.formats.plain_text import parse_lines
 from ppcv.core.datasets.formats.workbook import parse_workbook
 from ppcv.core.datasets.limits import check_rows, check_size, read_at_most
 from ppcv.core.datasets.table import Reading, Table
-from ppcv.core.errors import InputError
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".tab")

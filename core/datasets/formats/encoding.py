@@ -3,8 +3,8 @@
 import codecs
 import re
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.table import Reading
-from ppcv.core.errors import InputError
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.limits import MAX_NESTING, check_rows
 from ppcv.core.datasets.table import Reading, Row, Table, listed, quoted
-from ppcv.core.errors import InputError
 
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?://|#).*)*+")
 _TOO_DEEP = f"values are nested more than {MAX_NESTING} deep. Flatten the record."

@@ -4,11 +4,11 @@ import io
 
 import polars as pl
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import is_blank
 from ppcv.core.datasets.limits import check_rows, check_size
 from ppcv.core.datasets.table import Row, Table
-from ppcv.core.errors import InputError
-from ppcv.core.export import widen_floats
+from ppcv.core.store.export import widen_floats
 
 
 def parse_parquet(data: bytes, name: str) -> Table:

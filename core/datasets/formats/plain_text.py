@@ -2,8 +2,8 @@
 
 import re
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.table import Row, Table
-from ppcv.core.errors import InputError
 
 _OPTION_LINES = re.compile(r"^[ \t]*\(?A[.)] .*\n[ \t]*\(?B[.)] ", re.MULTILINE | re.IGNORECASE)
 

@@ -6,11 +6,11 @@ import zipfile
 import zlib
 from typing import TYPE_CHECKING, Any
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import is_blank
 from ppcv.core.datasets.formats.grid import Line, find_header, grid_table
 from ppcv.core.datasets.limits import MAX_SHEET_CELLS, check_size
 from ppcv.core.datasets.table import DamagedCell, Reading, Table, listed, quoted
-from ppcv.core.errors import InputError
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader

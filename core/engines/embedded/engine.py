@@ -8,12 +8,12 @@ from itertools import islice
 
 import torch
 
+from ppcv.core.common.errors import PpcvError, QuestionError
 from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.embedded.loading import choose_batch, find_revision, load_model
 from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopTokensRow
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.errors import PpcvError, QuestionError
 
 _DEFAULT_ROWS = 64
 

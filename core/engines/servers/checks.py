@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.engines.servers import trials
 from ppcv.core.engines.servers.detection import SERVERS, describe
 from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, persist
@@ -12,8 +13,7 @@ from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
 from ppcv.core.engines.servers.server import Description, Server
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.errors import InputError, PpcvError
-from ppcv.core.settings.model import ModelSettings
+from ppcv.core.settings import ModelSettings
 
 _PROMPT_ROOM = 256
 

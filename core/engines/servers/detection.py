@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.servers.faults import ServerFaultError, persist, reading_reply
 from ppcv.core.engines.servers.server import Description, Server
 from ppcv.core.engines.servers.sglang import Sglang
 from ppcv.core.engines.servers.tgi import Tgi
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.servers.vllm import Vllm
-from ppcv.core.errors import InputError
 
 SERVERS: dict[str, type[Server]] = {"tgi": Tgi, "vllm": Vllm, "sglang": Sglang}
 

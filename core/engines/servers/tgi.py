@@ -6,12 +6,12 @@ from typing import Any
 from huggingface_hub import AsyncInferenceClient
 from pydantic_core import from_json
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.alignment import align
 from ppcv.core.engines.servers.faults import reading_reply
 from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, likeliest, unzip
 from ppcv.core.engines.servers.transport import Transport
-from ppcv.core.errors import InputError
 
 
 class _Replied(Exception):

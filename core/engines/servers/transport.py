@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import aiohttp
 import httpx
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.servers.faults import (
     DeniedError,
     FaultKind,
@@ -22,7 +23,6 @@ from ppcv.core.engines.servers.faults import (
     reading_reply,
 )
 from ppcv.core.engines.servers.proxies import proxy_for
-from ppcv.core.errors import InputError
 
 _CONNECT_SECONDS = 4.0
 # Below the 5 s after which vLLM and SGLang close an idle connection.

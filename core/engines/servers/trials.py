@@ -4,10 +4,10 @@ import asyncio
 import math
 from functools import partial
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.server import Server
-from ppcv.core.errors import InputError
 
 # Control tokens, digits, runs of spaces and split characters are where tokenizers differ.
 _SAMPLE = "Zoë's café sold 1,234 crêpes  at €5.60 each 🙂.\n\nHow much is that?"

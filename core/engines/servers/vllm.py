@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.faults import ServerFaultError, reading_reply
 from ppcv.core.engines.servers.server import (
@@ -12,7 +13,6 @@ from ppcv.core.engines.servers.server import (
     probed,
     unzip,
 )
-from ppcv.core.errors import InputError
 
 
 class Vllm(Server):

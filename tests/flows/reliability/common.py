@@ -1,4 +1,4 @@
-from ppcv.core.results import load_run
+from ppcv.core.store.results import load_run
 from tests.standins import SimulatedModel, smol_tokenizer
 
 LIGHT = ("--paraphrases", 2, "--top-k", 2, "--max-tokens", 32)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ppcv.core.results import load_run, query
+from ppcv.core.store.results import load_run, query
 from tests.conftest import write_questions
 from tests.flows.reliability.common import answers, command, model
 from tests.flows.reliability.processes import job_calls

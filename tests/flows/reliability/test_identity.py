@@ -1,6 +1,6 @@
 """Whether a run can tell that the model behind a URL is the one it has cached."""
 
-from ppcv.core.results import load_run
+from ppcv.core.store.results import load_run
 from tests.flows.reliability.common import answers, command, model
 from tests.flows.reliability.processes import job_calls
 from tests.standins import StandIn

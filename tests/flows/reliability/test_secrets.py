@@ -7,7 +7,7 @@ import time
 import httpx
 import pytest
 
-from ppcv.core.results import load_run, query
+from ppcv.core.store.results import load_run, query
 from tests.flows.reliability.common import command
 
 KEY, HUB_TOKEN = "key-5f0c1d9e77ab", "hf_never4a1b2c3d4e5f"
@@ -18,8 +18,8 @@ def lasting_prefect(prefect_url, tmp_path_factory):
     """Unlike a temporary server, it records task runs."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    from ppcv.core.prefect_server import LocalServer
-    from ppcv.flows.prefect_api import flush_reports
+    from ppcv.core.execution.prefect_server import LocalServer
+    from ppcv.flows.runtime.prefect_api import flush_reports
 
     # Prefect's reporting threads keep to the server that they began with.
     flush_reports()
@@ -48,7 +48,7 @@ def prefect_records(url, run_id):
 
 
 def test_no_key_is_stored_or_shown(ppcv, server, folder, lasting_prefect, monkeypatch, caplog):
-    from ppcv.flows.prefect_api import flush_reports
+    from ppcv.flows.runtime.prefect_api import flush_reports
 
     monkeypatch.setenv("PPCV_API_KEY", KEY)
     monkeypatch.setenv("HF_TOKEN", HUB_TOKEN)

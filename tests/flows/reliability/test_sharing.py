@@ -6,8 +6,8 @@ import os
 import duckdb
 import pytest
 
-from ppcv.core.results import query
 from ppcv.core.store import Database
+from ppcv.core.store.results import query
 from tests.conftest import write_questions
 from tests.flows.reliability.common import answers, command
 from tests.flows.reliability.processes import Command, job_calls

@@ -9,7 +9,7 @@ import time
 import polars as pl
 import pytest
 
-from ppcv.core.results import query
+from ppcv.core.store.results import query
 from tests.conftest import write_questions
 from tests.flows.reliability.common import answers, command
 from tests.flows.reliability.processes import Command, job_calls

@@ -1,0 +1,1 @@
+"""What every other package uses: errors, hashes and the settings file."""

@@ -1,0 +1,1 @@
+"""Making calls: the cache, budgets, concurrency and progress."""

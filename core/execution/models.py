@@ -1,0 +1,156 @@
+"""The models of a run, connected and identified, on an event loop of their own."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from ppcv.core.common.errors import InputError, OutageError, QuestionError
+from ppcv.core.engines.identity import (
+    CANARY_TOP_TOKENS,
+    Canaries,
+    Identity,
+    ask_canaries,
+    default_tolerance,
+)
+from ppcv.core.engines.protocol import Engine
+from ppcv.core.engines.servers import Needs, ServerPool, connect
+from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.settings import ModelSettings, Settings
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+_LAST_CHECK_SECONDS = 60
+_UNLIKE_REPLICAS = (
+    "The servers report one model but answer the canary calls differently, so their weights "
+    "differ. Give --server only replicas of one model."
+)
+PARAPHRASER_NEEDS = Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=1)
+
+
+@dataclass(frozen=True)
+class Model:
+    engine: Engine
+    tokenizer: Tokenizer
+    identity: Identity
+    # How many calls it works on at once.
+    capacity: int
+
+
+def server_needs(settings: Settings) -> Needs:
+    if settings.method == "cot":
+        return Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=settings.max_tokens)
+    top_tokens = max(settings.top_k, CANARY_TOP_TOKENS)
+    return Needs(scores=True, top_tokens=top_tokens, max_tokens=settings.max_tokens)
+
+
+class Models:
+    """Tasks run in many threads; their calls meet on this one loop, and so in one batch."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="ppcv-calls")
+        self._thread.daemon = True
+        self._thread.start()
+        self._opened: list[Model] = []
+
+    @property
+    def solver(self) -> Model:
+        """The model under test."""
+        return self._opened[0]
+
+    @property
+    def paraphraser(self) -> Model:
+        return self._opened[-1]
+
+    def open(self, settings: Settings) -> None:
+        self._opened.append(self._open(settings, server_needs(settings), settings))
+        if settings.paraphraser and settings.method == "ppcv":
+            self._opened.append(self._open(settings.paraphraser, PARAPHRASER_NEEDS, settings))
+
+    def submit(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    def has_solver_changed(self) -> bool:
+        """Whether a server was given other weights while the run went on."""
+        solver = self.solver
+        asking = asyncio.wait_for(_ask_each(solver.engine, solver.tokenizer), _LAST_CHECK_SECONDS)
+        try:
+            answers = self.submit(asking).result()
+        except (TimeoutError, OutageError, QuestionError):
+            log.warning("The server did not answer the closing canary calls.")
+            return False
+        return not all(map(solver.identity.matches, answers))
+
+    def close(self) -> None:
+        self.submit(self._close_engines()).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _close_engines(self) -> None:
+        unfinished = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in unfinished:
+            task.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
+        while self._opened:
+            await self._opened.pop().engine.close()
+
+    def _open(self, model: ModelSettings, needs: Needs, settings: Settings) -> Model:
+        if not model.server:
+            engine, tokenizer, capacity = _load_embedded(model, settings)
+        else:
+            connecting = connect(
+                model,
+                needs=needs,
+                concurrency=settings.concurrency,
+                request_timeout=settings.request_timeout,
+                outage_timeout=settings.outage_timeout,
+                warn=log.warning,
+            )
+            engine = pool = self.submit(connecting).result()
+            tokenizer, capacity = pool.tokenizer, pool.capacity
+        with ExitStack() as on_failure:
+            on_failure.callback(lambda: self.submit(engine.close()).result())
+            first, *others = self.submit(_ask_each(engine, tokenizer)).result()
+            tolerance = settings.canary_tolerance or default_tolerance(engine.info)
+            identity = Identity(engine.info, model.model_version, first, tolerance)
+            if not all(map(identity.matches, others)):
+                raise InputError(_UNLIKE_REPLICAS)
+            on_failure.pop_all()
+        if isinstance(engine, ServerPool):
+            engine.hold_to(identity)
+        return Model(engine, tokenizer, identity, capacity)
+
+
+async def _ask_each(engine: Engine, tokenizer: Tokenizer) -> list[Canaries]:
+    replicas = engine.replicas if isinstance(engine, ServerPool) else []
+    return await asyncio.gather(*(ask_canaries(each, tokenizer) for each in replicas or [engine]))
+
+
+def _load_embedded(model: ModelSettings, settings: Settings) -> tuple[Engine, Tokenizer, int]:
+    if model.adapter:
+        raise InputError(
+            "--adapter needs --server. To run an adapter in process, merge it and give --model "
+            "that folder."
+        )
+    if find_spec("torch") is None:
+        raise InputError(
+            "No --server was given, and the embedded engine needs torch. Name a server, or install "
+            "the extra `local` (in a clone: uv run --extra local ppcv ...)."
+        )
+    name = model.embedded_name
+    log.info("Loading %s.", name)
+    from ppcv.core.engines.embedded import EmbeddedEngine
+
+    engine = EmbeddedEngine(
+        name, tokenizer=model.tokenizer, device=settings.device, max_rows=settings.concurrency
+    )
+    return engine, engine.tokenizer, engine.capacity

@@ -1,0 +1,139 @@
+"""What the tasks of one run share within one process."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import CancelledError, Future
+from typing import Any, TypeVar
+
+from ppcv.core.answers import Grader
+from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.execution.meters import BusyClock, TokenBudget
+from ppcv.core.execution.models import Model, Models
+from ppcv.core.execution.progress import Progress
+from ppcv.core.execution.threads import SideThreads
+from ppcv.core.execution.turns import Turns
+from ppcv.core.job.shard import Plan
+from ppcv.core.settings import Settings
+from ppcv.core.store.attempts import Attempt
+from ppcv.core.store.tables import Row
+
+Result = TypeVar("Result")
+
+_SESSIONS: dict[str, "Session"] = {}
+_JOINING = threading.Lock()
+_RECONNECT_SECONDS = 2
+_GRADING_THREADS = 6
+# Half the cores at most, so that one is always free for the calls.
+_EMBEDDING_THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
+
+
+class Session:
+    def __init__(
+        self, plan: Plan, models: Models, grader: Grader, progress: Progress | None = None
+    ) -> None:
+        self.plan = plan
+        self.models = models
+        self.grader = grader
+        self.progress = progress or Progress()
+        self.clock = BusyClock()
+        self.budget = TokenBudget(plan.settings.run_budget)
+        self.grading = SideThreads("grading", _GRADING_THREADS)
+        self.embedding = SideThreads("embedding", _EMBEDDING_THREADS, is_background=True)
+        # Set in the writer's process. Elsewhere, attempts travel back with their shard.
+        self.save_attempt: Callable[[Attempt], None] | None = None
+        # Set for a dry run, which notes each call here instead of making any.
+        self.dry_calls: list[Row] | None = None
+        self.failure: BaseException | None = None
+        self._running: set[Future[Any]] = set()
+        self._turns: dict[bool, Turns] = {}
+        self._starting = asyncio.Lock()
+        _SESSIONS[plan.run_id] = self
+
+    async def take_turn_to_start(self) -> None:
+        """One question at a time writes its prompts, with replies read in between.
+
+        A call takes several turns of the loop, and a whole shard's prompts would make each long.
+        """
+        if self.plan.settings.server:
+            async with self._starting:
+                await asyncio.sleep(0)
+
+    def turns_for(self, model: Model) -> Turns | None:
+        """None for the embedded engine, which makes up its own batches."""
+        settings, is_solver = self.plan.settings, model is self.models.solver
+        servers = (settings if is_solver else settings.paraphraser or settings).server
+        if servers and is_solver not in self._turns:
+            self._turns[is_solver] = Turns(capacity=model.capacity, replicas=len(servers))
+        return self._turns.get(is_solver)
+
+    def run(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
+        """Run it beside every other task's calls, and wait for it."""
+        future = self.models.submit(coroutine)
+        self._running.add(future)
+        if self.failure:
+            future.cancel()
+        try:
+            return future.result()
+        except CancelledError:
+            cause = str(self.failure) if isinstance(self.failure, PpcvError) else None
+            raise PpcvError(cause or "The run was stopped.") from None
+        except PpcvError as error:
+            self.stop(error)
+            raise
+        finally:
+            self._running.discard(future)
+
+    def stop(self, cause: BaseException) -> None:
+        self.failure = self.failure or cause
+        for future in list(self._running):
+            future.cancel()
+
+    def close(self) -> None:
+        _SESSIONS.pop(self.plan.run_id, None)
+        self.grading.close()
+        self.embedding.close()
+
+
+def session_for(plan: Plan) -> Session:
+    """This process's session of the run. A worker on a cluster opens one with its first task."""
+    with _JOINING:
+        return _SESSIONS.get(plan.run_id) or _open_on_worker(plan)
+
+
+def _open_on_worker(plan: Plan) -> Session:
+    grader = Grader(plan.settings.extractor)
+    models = _connect_patiently(plan.settings)
+    for meant, model in zip(plan.identities, (models.solver, models.paraphraser), strict=True):
+        found = model.identity
+        if meant.info != found.info or meant.distance_to(found.canaries) > meant.tolerance:
+            models.close()
+            raise PpcvError(
+                "A Ray worker finds another model at --server than the run started with. "
+                "Give addresses that lead to the same servers from every node."
+            )
+    return Session(plan, models, grader)
+
+
+def _connect_patiently(settings: Settings) -> Models:
+    """A worker may be restarted at any time, so it waits out an outage as the others do."""
+    deadline = time.monotonic() + settings.outage_timeout
+    while True:
+        models = Models()
+        try:
+            models.open(settings)
+        except PpcvError as error:
+            models.close()
+            if isinstance(error, InputError) or time.monotonic() > deadline:
+                raise PpcvError(f"On a Ray worker: {error}") from error
+            time.sleep(_RECONNECT_SECONDS)
+        else:
+            return models
+
+
+def grader_for(plan: Plan) -> Grader:
+    """Like `session_for`, without connecting to a model."""
+    session = _SESSIONS.get(plan.run_id)
+    return session.grader if session else Grader(plan.settings.extractor)

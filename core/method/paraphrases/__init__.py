@@ -1,0 +1,1 @@
+"""Judging paraphrases: which are usable, and how alike each is to its question."""

@@ -1,0 +1,1 @@
+"""Watching a model over time: comparisons, nights and notifications."""

@@ -1,0 +1,70 @@
+"""The questions that flipped, each with the place where the two runs parted."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import polars as pl
+
+from ppcv.core.monitoring.compare.comparison import Comparison
+from ppcv.core.monitoring.compare.wording import one_line
+from ppcv.core.store.tables import Row
+
+_QUESTION_WIDTH = 90
+_ANSWER_WIDTH = 40
+
+
+def flip_lines(
+    comparison: Comparison, flip: Literal["broken", "fixed"], *, limit: int | None = None
+) -> Iterator[str]:
+    gated = comparison.methods.filter("is_gated")["method"].implode()
+    flips = comparison.flips.filter(pl.col("method").is_in(gated), flip=flip)
+    questions = flips.partition_by("question_id", maintain_order=True)
+    if not questions:
+        return
+    yield ""
+    yield f"{flip.capitalize()} ({len(questions)}):"
+    for question in questions[:limit]:
+        yield from _question_lines(question.to_dicts())
+    if limit is not None and len(questions) > limit:
+        yield f"  ... and {len(questions) - limit} more, which `ppcv compare` lists."
+
+
+def _question_lines(rows: list[Row]) -> Iterator[str]:
+    first = rows[0]
+    golds = dict.fromkeys(one_line(first[f"{s}_gold"], _ANSWER_WIDTH) for s in ("base", "new"))
+    changes = (f"{row['method']} {_answer(row, 'base')} -> {_answer(row, 'new')}" for row in rows)
+    yield f"  {one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
+    yield f"    gold {' -> '.join(golds)}; {'; '.join(changes)}"
+    yield f"    {_parting(first)}"
+    last = rows[-1]
+    if last["method"] == "ppcv" and (first["is_same_path"] or len(rows) == 1):
+        before, after = _winner(last, "base"), _winner(last, "new")
+        yield f"    ppcv chose {before}" + (" both times" if before == after else f", now {after}")
+
+
+def _answer(row: Row, side: str) -> str:
+    answer = row[f"{side}_answer"]
+    return f"({row[f'{side}_verdict']})" if answer is None else one_line(answer, _ANSWER_WIDTH)
+
+
+def _parting(row: Row) -> str:
+    if row["is_same_path"] is None:
+        return "one of the runs has no path"
+    if row["is_same_path"]:
+        return "the paths are the same"
+    positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
+    place = "(tokens dropped)" if row["new_position"] is None else f"at token {'/'.join(positions)}"
+    context = f" after {row['text_before']!r}" if row["text_before"] else ""
+    return f"paths part {place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
+
+
+def _winner(row: Row, side: str) -> str:
+    position = row[f"{side}_branch_position"]
+    return "no branch" if position is None else f"{_token(row, f'{side}_branch')} at {position}"
+
+
+def _token(row: Row, prefix: str) -> str:
+    token, probability = row[f"{prefix}_token"], row[f"{prefix}_probability"]
+    if token is None:
+        return "the end"
+    return repr(token) + ("" if probability is None else f" (p {probability:.3f})")

@@ -1,0 +1,66 @@
+"""A night in plain lines: the evidence first, and the verdicts last, where a log ends."""
+
+import shlex
+from collections.abc import Iterator
+
+from ppcv.core.monitoring.compare import wording
+from ppcv.core.monitoring.compare.flip_wording import flip_lines
+from ppcv.core.monitoring.nightly.results import EntryResult, Night
+from ppcv.core.store import Database
+
+_ACCURACY = """
+select method, accuracy, correct, questions, ci_low, ci_high, generated_tokens
+from method_accuracy where run_id = ? and questions > 0
+order by method not in ('cot', 'ppcv'), method
+"""
+
+
+def verdict_lines(night: Night) -> Iterator[str]:
+    when = f", night {night.night}" if night.night else ""
+    yield f"Suite {night.suite}{when}: {night.status.upper()}"
+    for entry in night.entries:
+        yield f"  {entry.entry}: {entry.status}. {entry.message}"
+        if entry.compare_command:
+            yield f"    {entry.compare_command}"
+    yield from (f"  {wording.one_line(problem)}" for problem in night.problems)
+
+
+def evidence_lines(night: Night, database: Database, *, limit: int | None = None) -> Iterator[str]:
+    """Each entry's figures and, after a regression, up to `limit` of its broken questions."""
+    for entry in night.entries:
+        if entry.run:
+            yield f"== {wording.name_of(entry.run)} on {wording.one_line(entry.run['model'])}"
+            if entry.comparison:
+                yield from _comparison_lines(entry, database, limit)
+            else:
+                yield from accuracy_lines(database, entry.run["run_id"])
+            yield ""
+
+
+def accuracy_lines(database: Database, run_id: str) -> Iterator[str]:
+    rows = [
+        (method, f"{accuracy:.1%} ({correct}/{of})", f"{low:.1%} to {high:.1%}", f"{tokens:,}")
+        for method, accuracy, correct, of, low, high, tokens in database.query(
+            _ACCURACY, [run_id]
+        ).rows()
+    ]
+    if rows:
+        yield from wording.aligned([("method", "accuracy", "95% interval", "tokens"), *rows])
+    else:
+        yield "No finished question has a gold, so there is no accuracy."
+
+
+def _comparison_lines(entry: EntryResult, database: Database, limit: int | None) -> Iterator[str]:
+    comparison = entry.comparison
+    assert comparison is not None
+    yield f"Against the baseline {wording.name_of(comparison.base)}."
+    yield from wording.figure_lines(comparison)
+    yield from wording.sensitivity_lines(comparison)
+    yield ""
+    yield from wording.difference_lines(comparison)
+    if entry.status == "regression":
+        yield from flip_lines(comparison, "broken", limit=limit)
+        run_id, db = comparison.new["run_id"], shlex.quote(str(database.path))
+        yield ""
+        yield f"A question's whole trace: ppcv show {run_id} QUESTION_ID --db {db}"
+        yield f"To accept this run as the baseline: ppcv baseline {run_id} --db {db}"
