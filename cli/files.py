@@ -18,7 +18,7 @@ from ppcv.cli.options import (
 from ppcv.cli.output import notice, print_frame
 from ppcv.core.answers import Grader
 from ppcv.core.datasets import read_responses
-from ppcv.core.job.intake import read_dataset
+from ppcv.core.runs.orders import read_dataset
 from ppcv.core.settings import load_settings
 
 

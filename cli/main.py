@@ -1,5 +1,6 @@
 """The list of commands, and how an error or a signal reaches the user."""
 
+import gc
 import logging
 import os
 import signal
@@ -69,6 +70,8 @@ def _stop(signal_number: int, frame: FrameType | None) -> None:
 
 
 def main() -> None:
+    # Imports and replies make millions of objects, and the usual setting walks them many times.
+    gc.set_threshold(50_000)
     log = logging.getLogger("ppcv")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [NoticeHandler()], False

@@ -1,5 +1,6 @@
 """Commands for suites: write one, run it, schedule it, and move its gate's baseline."""
 
+import os
 from importlib.resources import files
 from typing import Annotated
 
@@ -9,7 +10,8 @@ from ppcv.cli.options import AsJson, Config, Db, OutputFormat
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.common.config_file import config_path
 from ppcv.core.common.errors import InputError
-from ppcv.core.engines.hub import forgo_unused_torch
+from ppcv.core.execution.prefect_server import no_analytics
+from ppcv.core.execution.process import claim_process
 from ppcv.core.monitoring.compare.wording import name_of
 from ppcv.core.monitoring.nightly import load_suites
 from ppcv.core.monitoring.nightly.results import exit_code
@@ -49,7 +51,7 @@ def nightly(
     chosen = load_suites(suites or (), config=config, db=db)
     from ppcv.flows.nightly import run_nights
 
-    forgo_unused_torch(entry.settings for suite in chosen for entry in suite.entries)
+    claim_process(entry.settings for suite in chosen for entry in suite.entries)
     nights = []
     for night in run_nights(chosen, fresh=fresh):
         nights.append(night)
@@ -75,6 +77,7 @@ def schedule(
         raise InputError(f'No suite in {config_path(config)} has a cron. Add cron = "0 2 * * *".')
     from ppcv.flows.schedule import serve_suites
 
+    os.environ.update(no_analytics())
     serve_suites(suites, port=port)
 
 

@@ -10,7 +10,7 @@ from typer import Option
 
 from ppcv.cli.output import Format
 from ppcv.core.common.errors import InputError
-from ppcv.core.method.stages import BASELINES
+from ppcv.core.method.methods import baseline_names
 
 Command = Callable[..., None]
 Flags = dict[str, Any]
@@ -45,7 +45,7 @@ MODEL_FLAGS = {
     "server": _flag(list[str], "URL", "A TGI, vLLM or SGLang server; repeat it for replicas."),
     "tokenizer": _flag(str, "NAME", "The tokenizer, if the server's model id does not name one."),
     "adapter": _flag(str, "NAME", "A LoRA adapter that the server has loaded."),
-    "method": _flag(str, "ppcv|cot", "cot evaluates plain decoding alone. [default: ppcv]"),
+    "method": _flag(str, "NAME", "ppcv, cot (plain decoding) or a baseline. [default: ppcv]"),
     "top_k": _flag(int, "K", "Branches at the critical token. [default: 10]"),
     "max_tokens": _flag(int, "T", "The longest whole response. [default: 1024]"),
 }
@@ -61,7 +61,7 @@ RUN_FLAGS = MODEL_FLAGS | {
     "weight_lambda": _flag(float, "L", "How much less similar paraphrases weigh. [default: 2]"),
     "extractor": _flag(str, "FILE.py:FUNCTION", "Your own answer extractor."),
     "corrections": _flag(Path, "FILE", "Corrected golds and excluded questions."),
-    "baseline": _flag(list[str], "NAME", f"Repeatable: {', '.join(BASELINES)}."),
+    "baseline": _flag(list[str], "NAME", f"Repeatable: {', '.join(baseline_names())}."),
     "samples": _flag(int, "N", "Samples for self-consistency. [default: PPCV's tokens]"),
     "fresh": _switch("--fresh", "Call the model afresh, reusing only paraphrases."),
     "concurrency": _flag(int, "C", "Calls in flight. [default: 128 a server; 64 embedded]"),

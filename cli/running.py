@@ -18,11 +18,11 @@ from ppcv.cli.output import notice, print_frame, say
 from ppcv.cli.story import print_story
 from ppcv.cli.summary import print_summary, summary_as_json
 from ppcv.core.datasets import dataset_from_question
-from ppcv.core.engines.hub import forgo_unused_torch
 from ppcv.core.execution.prefect_server import starting_ahead
-from ppcv.core.job.intake import Order, order_run, settings_for
-from ppcv.core.job.reruns import order_rerun
+from ppcv.core.execution.process import claim_process
 from ppcv.core.method.stages import STAGES
+from ppcv.core.runs.orders import Order, order_run, settings_for
+from ppcv.core.runs.reruns import order_rerun
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
 
@@ -41,7 +41,7 @@ def run(
 ) -> None:
     """Run PPCV on a set of questions."""
     order = order_run(dataset, settings_for(dataset, config, flags))
-    _carry_out(order, dry_run=dry_run, as_json=as_json)
+    _run_and_print(order, dry_run=dry_run, as_json=as_json)
 
 
 @with_flags({"seed": SELECTION_FLAGS["seed"]} | RUN_FLAGS)
@@ -74,10 +74,10 @@ def rerun(
     config: Config = None,
 ) -> None:
     """Compute one stage of a stored run again, and what depends on it."""
-    _carry_out(order_rerun(run, stage, config, flags), dry_run=dry_run, as_json=as_json)
+    _run_and_print(order_rerun(run, stage, config, flags), dry_run=dry_run, as_json=as_json)
 
 
-def _carry_out(order: Order, *, dry_run: bool, as_json: bool) -> None:
+def _run_and_print(order: Order, *, dry_run: bool, as_json: bool) -> None:
     if dry_run:
         _print_dry_run(order, as_json=as_json)
         return
@@ -91,17 +91,16 @@ def _carry_out(order: Order, *, dry_run: bool, as_json: bool) -> None:
 
 def _execute(order: Order) -> Run:
     with starting_ahead():
-        from ppcv.flows.evaluate import run_evaluation
-        from ppcv.flows.rerun import run_rerun
+        from ppcv.flows.evaluate import carry_out
 
-        forgo_unused_torch([order.settings])
-        return run_rerun(order) if order.parent else run_evaluation(order)
+        claim_process([order.settings])
+        return carry_out(order)
 
 
 def _print_dry_run(order: Order, *, as_json: bool) -> None:
     from ppcv.flows.dry_run import dry_run
 
-    forgo_unused_torch([order.settings])
+    claim_process([order.settings])
     stages = dry_run(order)
     if as_json:
         print(json.dumps({"run_id": None, "stages": stages.to_dicts()}))

@@ -14,6 +14,8 @@ from typer import Exit
 from ppcv.cli.options import MODEL_FLAGS, Config, Db, Flags, with_flags
 from ppcv.cli.output import say
 from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.method.methods import stages_of
+from ppcv.core.method.stages import PARAPHRASE
 from ppcv.core.settings import ModelSettings, Settings, load_settings
 from ppcv.core.store import Database
 
@@ -44,7 +46,7 @@ def _checks(settings: Settings) -> Iterator["Check"]:
 
     models: list[tuple[ModelSettings, Needs]] = [(settings, server_needs(settings))]
     local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}
-    if settings.method == "ppcv":
+    if PARAPHRASE in stages_of(settings):
         local["embedding model"] = partial(_embedder, settings.embedding_model)
         if settings.paraphraser:
             models.append((settings.paraphraser, PARAPHRASER_NEEDS))

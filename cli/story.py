@@ -138,6 +138,8 @@ def _explain(story: Story, final: Row, database: Database) -> str:
     if final["outcome"] == "undecided":
         fill = command_line("rerun", final["run_id"], "--stage", "candidates", db=database.path)
         return f"Skipped cells could change the winner. Roll them out with: {fill}"
+    if final["outcome"] == "unverified" and (final["paraphrases"] or not story["paraphrases"]):
+        return "This run's method does not check an answer against the paraphrases."
     if final["outcome"] in _WHY:
         return _WHY[final["outcome"]]
     [winner] = [score for score in story["branch_consistency"] if score["is_winner"]]

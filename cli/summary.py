@@ -139,7 +139,7 @@ def _print_costs(costs: pl.DataFrame) -> None:
 
 
 def _print_problems(run: Run, answers: pl.DataFrame) -> None:
-    failed = answers.filter(outcome="error")
+    failed = answers.drop_nulls("error")
     for question_id, error in failed.select("question_id", "error").head(_ERRORS_SHOWN).rows():
         say(f"Question {question_id} failed: {error}")
     if undecided := answers.filter(outcome="undecided").height:

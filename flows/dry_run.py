@@ -7,28 +7,26 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from ppcv import tasks
 from ppcv.core.answers import Grader
 from ppcv.core.execution.models import Models
 from ppcv.core.execution.session import Session
-from ppcv.core.job.intake import Order
-from ppcv.core.job.job import stages_of
-from ppcv.core.job.shard import Plan
-from ppcv.core.job.sharding import Shards
+from ppcv.core.execution.shard import Plan
+from ppcv.core.method.stages import STAGES
+from ppcv.core.runs.orders import Order
+from ppcv.core.runs.sharding import Shards
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.models import find_model_id
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.views import read_sql
+from ppcv.flows.evaluate import recipe_for
 
 _UNKNOWN = "unknown"
 
 
 def dry_run(order: Order) -> pl.DataFrame:
     """One row per stage: its cached calls, the questions with work left, and that work's cost."""
-    settings = order.settings
-    database = Database(settings.db, lock_timeout=settings.lock_timeout)
-    stages = [] if order.rerun_stage == "decide" else stages_of(settings)[:-1]
+    database, stages = order.database, [stage.name for stage in order.stages[:-1]]
     with ExitStack() as resources:
         folder = Path(resources.enter_context(TemporaryDirectory(prefix="ppcv-cache-")))
         if not database.path.exists():
@@ -45,7 +43,7 @@ def dry_run(order: Order) -> pl.DataFrame:
         )
         with database.read() as connection:
             connection.register("planned", planned.with_row_index("step").to_arrow())
-            parameters = {"model": model, "questions": order.questions.height}
+            parameters = {"model": model, "questions": len(order.questions), "stages": list(STAGES)}
             return fetch_frame(connection, read_sql("projection.sql"), parameters)
 
 
@@ -71,12 +69,9 @@ def _count_calls(
     shards = Shards(order, plan, order.questions, models.solver.capacity)
     shards.read_store(database, folder)
     for shard in shards:
-        questions = len(shard.questions)
-        for stage, count in counts.items():
-            session.dry_calls = []
-            getattr(tasks, stage).fn(shard)
-            count["questions_to_do"] += questions - len(shard.questions)
-            for call in session.dry_calls:
-                count["cached_calls" if call["is_cached"] else "known_misses"] += 1
-                count["cached_tokens"] += call.get("generated_tokens", 0)
+        questions = len(shard.traces)
+        for task in recipe_for(order)[:-1]:
+            session.dry_counts = counts[task.name]
+            task.fn(shard)
+            counts[task.name]["questions_to_do"] += questions - len(shard.traces)
     return models.solver.identity.info.name

@@ -4,30 +4,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from prefect.futures import PrefectFuture
-
 from ppcv.core.datasets import dataset_from_question
-from ppcv.core.job.intake import Order, order_run, settings_for
-from ppcv.core.job.shard import Shard
+from ppcv.core.runs.orders import Order, order_run, settings_for
+from ppcv.core.runs.reruns import order_rerun
 from ppcv.core.store.results import Run
-from ppcv.flows.runner import run_flow
+from ppcv.flows.runtime.runner import run_flow
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
+from ppcv.tasks.stage import ShardTask
 
-
-def submit_stages(shard: Shard) -> PrefectFuture[Shard]:
-    """One shard's way through the stages. Shards overlap, so the model never waits between them."""
-    settings = shard.plan.settings
-    if settings.method == "cot":
-        answered = solve.submit(shard)
-    else:
-        paraphrased = paraphrase.submit(shard)
-        solved = solve.submit(paraphrased)
-        probed = probe.submit(solved)
-        branched = candidates.submit(probed)
-        answered = rollout.submit(branched)
-    if settings.baseline:
-        answered = baselines.submit(answered)
-    return decide.submit(answered)
+# One shard's way through the stages. Shards overlap, so the model never waits between them.
+RECIPE = (
+    paraphrase.task,  # Reword the question.
+    solve.task,  # Decode the path.
+    probe.task,  # Find the token at which a paraphrase leaves it most firmly.
+    candidates.task,  # Start a branch for each likely token there.
+    rollout.task,  # Continue the branches under each wording.
+    baselines.task,  # Let the other methods answer.
+    decide.task,  # Keep the answer that holds across the wordings.
+)
 
 
 def evaluate(dataset: str | Path, *, config: str | Path | None = None, **settings: Any) -> Run:
@@ -35,7 +29,7 @@ def evaluate(dataset: str | Path, *, config: str | Path | None = None, **setting
 
     A run in which some questions failed is returned with the status "partial".
     """
-    return run_evaluation(order_run(dataset, settings_for(dataset, config, settings)))
+    return carry_out(order_run(dataset, settings_for(dataset, config, settings)))
 
 
 def ask(
@@ -48,8 +42,18 @@ def ask(
 ) -> Run:
     """Run PPCV on one question."""
     dataset = dataset_from_question(question, choices=choices, gold=gold)
-    return run_evaluation(order_run(dataset, settings_for(dataset.name, config, settings)))
+    return carry_out(order_run(dataset, settings_for(dataset.name, config, settings)))
 
 
-def run_evaluation(order: Order) -> Run:
-    return run_flow("ppcv-evaluate", order, submit_stages)
+def rerun(run: str, *, stage: str, config: str | Path | None = None, **settings: Any) -> Run:
+    """Compute `stage` again, and later stages where their inputs changed."""
+    return carry_out(order_rerun(run, stage, config, settings))
+
+
+def carry_out(order: Order) -> Run:
+    return run_flow("ppcv-rerun" if order.parent else "ppcv-evaluate", order, recipe_for(order))
+
+
+def recipe_for(order: Order) -> list[ShardTask]:
+    """The tasks that the order's methods need."""
+    return [task for task in RECIPE if any(task.name == stage.name for stage in order.stages)]

@@ -20,8 +20,8 @@ from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
 from ppcv.core.monitoring.nightly.wording import verdict_lines
 from ppcv.core.store.nights import begin_night, end_night, only_night
 from ppcv.core.store.runs import AlreadyCompleteError
-from ppcv.flows.artifacts import attach_night_summary
-from ppcv.flows.evaluate import run_evaluation
+from ppcv.flows.evaluate import carry_out
+from ppcv.flows.runtime.artifacts import attach_night_summary
 from ppcv.flows.runtime.prefect_api import describe_fault, prefect_api
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
     log.info("Running %s.", entry.name)
     try:
         try:
-            run_id = run_evaluation(entry.order(night)).run_id
+            run_id = carry_out(entry.order(night)).run_id
         except AlreadyCompleteError as complete:
             run_id = complete.run_id
             log.info("Run %s completed it earlier this night. --fresh begins a new one.", run_id)

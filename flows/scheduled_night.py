@@ -10,7 +10,7 @@ from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
 from ppcv.core.common.errors import InputError
-from ppcv.core.engines.hub import forgo_unused_torch
+from ppcv.core.execution.process import claim_process
 from ppcv.core.monitoring.nightly import EntryResult, Night, Suite, load_suites
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
@@ -49,7 +49,7 @@ def scheduled_night(
         else:
             if _is_overtaken(chosen, context.flow_run, fresh=fresh):
                 return Cancelled(name="Skipped", message="A night has begun since this was due.")
-            forgo_unused_torch(entry.settings for entry in chosen.entries)
+            claim_process(entry.settings for entry in chosen.entries)
             night = run_night(
                 chosen, fresh=fresh, patience=None, flow_run_id=str(context.flow_run.id)
             )

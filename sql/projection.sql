@@ -5,11 +5,7 @@ with earlier_runs as (
 ),
 
 earlier_calls as (
-    select
-        * replace (
-            if(stage in ('paraphrase', 'solve', 'probe', 'candidates', 'rollout'), stage, 'baselines')
-                as stage
-        )
+    select * replace (if(list_contains($stages, stage), stage, 'baselines') as stage)
     from store.calls
     where run_id in (select run_id from earlier_runs)
 ),

@@ -1,5 +1,10 @@
 -- Statistics that the views and comparisons share. `side` is -1 for a lower end and 1 for an upper.
 
+create schema if not exists stats;
+
+-- How branches rank: the more consistent, then the one with more weight, then the lower one.
+create or replace macro stats.standing(consistency, weight, branch) as [consistency, weight, -branch];
+
 create or replace macro stats.z95() as 1.959963984540054::double;
 
 create or replace macro stats.wilson_bound(successes, trials, side) as

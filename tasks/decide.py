@@ -1,29 +1,63 @@
-"""Extract and compare answers, then let SQL choose. This needs no model."""
+"""Extract and compare answers, then let SQL choose. Only this stage is shown the golds."""
 
-import polars as pl
+from dataclasses import replace
+from itertools import combinations
 
-from ppcv.core.execution.session import grader_for
-from ppcv.core.job.shard import Shard
-from ppcv.core.method.grading import grade_responses, pair_equal_answers
-from ppcv.core.store.tables import frame_of
-from ppcv.tasks.stage import stage_task
+from ppcv.core.answers import Grader
+from ppcv.core.execution.session import session_for
+from ppcv.core.execution.shard import Shard
+from ppcv.core.method.methods import CONSISTENCY, COT, METHODS
+from ppcv.core.method.responses import extract
+from ppcv.core.method.stages import DECIDE
+from ppcv.core.method.trace import EqualAnswers, Response, Trace
+from ppcv.core.store.traces import decided_rows
+from ppcv.tasks.stage import shard_task
 
 
-@stage_task
-def decide(shard: Shard) -> Shard:
-    frames, grader = shard.frames, grader_for(shard.plan)
-    responses = shard.rows_by_question("responses")
-    graded, pairs = [], []
-    for question in frames["questions"].iter_rows(named=True):
-        own = grade_responses(grader, question, responses[question["question_id"]])
-        graded += own
-        pairs += pair_equal_answers(grader, own)
-    frames["responses"] = frame_of("responses", graded)
-    frames["equal_answers"] = frame_of("equal_answers", pairs)
-    # A baseline that shares a call with PPCV did not make the model compute it again.
-    frames["calls"] = frames["calls"].with_columns(
-        is_cached=pl.col("is_cached") | ~pl.col("attempt_id").is_first_distinct()
+def grade(trace: Trace, grader: Grader, gold: str | None) -> Trace:
+    """Put answers on the responses: all that Python contributes to a decision."""
+    question = trace.question
+    found = {(r.method, r.branch, r.variant): extract(grader, question, r) for r in trace.responses}
+    answers = {cell: each.answer for cell, each in found.items() if each}
+
+    def graded(response: Response) -> Response:
+        answer = answers.get((response.method, response.branch, response.variant))
+        is_correct = agrees = keeps_initial = None
+        if gold is not None:
+            is_correct = grader.is_correct(
+                answer, gold, choices=question.choices, labels=question.labels
+            )
+        if METHODS[response.method].rule == CONSISTENCY:
+            agrees = grader.are_equal(answer, answers.get((response.method, response.branch, 0)))
+            if response.variant == 0:
+                keeps_initial = grader.are_equal(answer, answers.get((COT.name, 0, 0)))
+        return replace(
+            response,
+            answer=answer,
+            is_correct=is_correct,
+            agrees=agrees,
+            keeps_initial=keeps_initial,
+        )
+
+    responses = tuple(map(graded, trace.responses))
+    ballots = {
+        r.answer for r in responses if r.answer and r.agrees is None and r.method != COT.name
+    }
+    equal_answers = tuple(
+        EqualAnswers(*each_way)
+        for pair in combinations(sorted(ballots), 2)
+        if grader.are_equal(*pair)
+        for each_way in (pair, pair[::-1])
     )
-    for table in ("weights", "branch_scores", "verdicts"):
-        frames[table] = shard.apply_rule(table)
+    return replace(trace, responses=responses, equal_answers=equal_answers)
+
+
+def _decide(shard: Shard) -> Shard:
+    plan, questions = shard.plan, shard.rows["questions"]
+    grader, golds = session_for(plan).grader, dict(questions["question_id", "gold"].rows())
+    graded = [grade(trace, grader, golds[trace.question.question_id]) for trace in shard.traces]
+    shard.rows = decided_rows(plan.run_id, questions, graded, plan.settings)
     return shard
+
+
+task = shard_task(DECIDE, _decide)

@@ -1,28 +1,28 @@
 """Decode the original question greedily: the path."""
 
 from bisect import bisect_right
+from dataclasses import replace
 from itertools import accumulate
 
-from ppcv.core.job.shard import Shard
-from ppcv.core.job.work import Work, for_each_question
-from ppcv.core.method.grading import extract
+from ppcv.core.execution.context import Context
+from ppcv.core.method.methods import COT
+from ppcv.core.method.responses import as_response, extract
+from ppcv.core.method.stages import SOLVE
+from ppcv.core.method.trace import Trace
 from ppcv.tasks.stage import stage_task
 
 
-@stage_task
-def solve(shard: Shard) -> Shard:
-    for_each_question(shard, "solve", _solve)
-    return shard
-
-
-async def _solve(work: Work) -> None:
-    path = await work.model("solve").generate(
-        work.prompt(0), max_tokens=work.settings.max_tokens, variant=0, position=0
+async def solve(trace: Trace, context: Context) -> Trace:
+    settings = context.settings
+    path = await context.model.generate(
+        context.prompt(trace, 0), max_tokens=settings.max_tokens, variant=0, position=0
     )
-    response = work.add_response("cot", (), path, branch=0, variant=0)
+    response = as_response(replace(context, method=COT), (), path, branch=0, variant=0)
+    fork_limit = None
     # A fork at or after the stated answer would make every branch agree with itself.
-    if work.settings.fork_before_answer and (
-        stated := extract(work.session.grader, work.question, response)
-    ):
-        token_ends = list(accumulate(map(len, path.tokens)))
-        work.changes["fork_limit"] = bisect_right(token_ends, stated.start)
+    if settings.fork_before_answer and (found := extract(context.grader, trace.question, response)):
+        fork_limit = bisect_right(list(accumulate(map(len, path.tokens))), found.start)
+    return replace(trace, path=path, fork_limit=fork_limit, responses=(response,))
+
+
+task = stage_task(SOLVE, solve)

@@ -17,6 +17,22 @@ os.environ.setdefault("DO_NOT_TRACK", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+# With no Prefect server, no model and no process of their own.
+QUICK = (
+    "tasks",
+    "sql/test_rule.py",
+    "core/answers",
+    "core/datasets",
+    "core/method/test_prompts.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK) and "public" not in item.path.name:
+            item.add_marker("quick")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_user(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

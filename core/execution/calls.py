@@ -1,41 +1,59 @@
-"""A stage's calls to a model: answered from the cache if possible, and always recorded."""
+"""A step's calls to a model: answered from the cache if possible, and always recorded."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import asdict, dataclass
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import TypedDict, Unpack
 
 from ppcv.core.common.keys import content_key, new_attempt_id
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
-from ppcv.core.execution.meters import LeftForLater
+from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.execution.models import Model
 from ppcv.core.execution.session import Session
-from ppcv.core.job.shard import Shard
-from ppcv.core.store.attempts import Attempt
-from ppcv.core.store.tables import Row
+from ppcv.core.execution.shard import Shard
+from ppcv.core.method.concurrency import LeftForLater
+from ppcv.core.method.stages import PARAPHRASE, Stage
+from ppcv.core.method.trace import Attempt, Call
 
-# Raise a stage's version when a change makes its stored attempts wrong.
-_STAGE_VERSIONS = {
-    "paraphrase": 1,
-    "solve": 1,
-    "probe": 1,
-    "candidates": 1,
-    "rollout": 1,
-    "baselines": 1,
-}
+
+class Cell(TypedDict, total=False):
+    """Where in a question's grid a call belongs."""
+
+    branch: int
+    variant: int
+    position: int
 
 
 @dataclass(frozen=True)
-class Caller:
-    """Calls for one question. `cell` is where a call belongs: its branch, variant and position."""
-
-    session: Session
-    shard: Shard
-    question_key: str
-    stage: str
-    record: Callable[[Row], object]
-    # Where in the path the calls branch off.
+class _Request:
+    operation: str
+    prompt: Prompt
+    prefix: tuple[int, ...]
+    options: object
+    send: Callable[[], Awaitable[Reply]]
+    max_tokens: int = 0
     fork: int = 0
+
+
+@dataclass(frozen=True)
+class CachedModel:
+    """Calls for one question. They are cached under `stage`, and noted in `calls`."""
+
+    _session: Session
+    _shard: Shard
+    _question_key: str
+    stage: Stage
+    charged_to: str
+    calls: list[Call]
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._model.tokenizer
+
+    def cached_as(self, stage: Stage) -> "CachedModel":
+        """For a method that shares a stage's cache."""
+        return replace(self, stage=stage)
 
     async def generate(
         self,
@@ -44,91 +62,89 @@ class Caller:
         *,
         max_tokens: int,
         sampling: Sampling | None = None,
-        **cell: int,
+        fork: int = 0,
+        **cell: Unpack[Cell],
     ) -> Attempt:
+        """`fork` is where the call leaves the path, which sets its turn at a server."""
         engine = self._model.engine
-        call = partial(engine.generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
+        send = partial(engine.generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
         options = [max_tokens, sampling and asdict(sampling)]
-        return await self._call("generate", call, prompt, prefix, options, cell, max_tokens)
+        request = _Request("generate", prompt, prefix, options, send, max_tokens, fork)
+        return await self._call(request, cell)
 
-    async def score(self, prompt: Prompt, continuation: tuple[int, ...], **cell: int) -> Attempt:
-        call = partial(self._model.engine.score, prompt, continuation)
-        return await self._call("score", call, prompt, continuation, None, cell)
+    async def score(self, prompt: Prompt, path: tuple[int, ...], **cell: Unpack[Cell]) -> Attempt:
+        send = partial(self._model.engine.score, prompt, path)
+        return await self._call(_Request("score", prompt, path, None, send), cell)
 
     async def top_tokens(
-        self, prompt: Prompt, prefix: tuple[int, ...], *, count: int, **cell: int
+        self, prompt: Prompt, prefix: tuple[int, ...], *, count: int, **cell: Unpack[Cell]
     ) -> Attempt:
-        call = partial(self._model.engine.top_tokens, prompt, prefix, count=count)
-        return await self._call("top_tokens", call, prompt, prefix, count, cell)
+        send = partial(self._model.engine.top_tokens, prompt, prefix, count=count)
+        return await self._call(_Request("top_tokens", prompt, prefix, count, send), cell)
 
     @property
     def _model(self) -> Model:
-        models = self.session.models
-        return models.paraphraser if self.stage == "paraphrase" else models.solver
+        models = self._session.models
+        return models.paraphraser if self.stage == PARAPHRASE else models.solver
 
     @property
     def _model_id(self) -> str:
-        plan = self.shard.plan
-        return plan.paraphraser_id if self.stage == "paraphrase" else plan.model_id
+        plan = self._shard.plan
+        return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
 
-    async def _call(
-        self,
-        operation: str,
-        call: Callable[[], Awaitable[Reply]],
-        prompt: Prompt,
-        prefix: tuple[int, ...],
-        options: object,
-        cell: dict[str, int],
-        max_tokens: int = 0,
-    ) -> Attempt:
-        stage = [self.stage, _STAGE_VERSIONS[self.stage]]
-        key = content_key(stage, self._model_id, operation, prompt.token_ids, prefix, options)
-        attempt = self.shard.cache.get((self.question_key, key))
-        if attempt is None:
-            if self.session.dry_calls is not None:
-                self.record({"operation": operation, "is_cached": False})
+    async def _call(self, request: _Request, cell: Cell) -> Attempt:
+        stage, prompt = [self.stage.name, self.stage.version], request.prompt.token_ids
+        key = content_key(
+            stage, self._model_id, request.operation, prompt, request.prefix, request.options
+        )
+        attempt = self._shard.cache.get((self._question_key, key))
+        generated_tokens = len(attempt.token_ids) if attempt and request.max_tokens else 0
+        if (counts := self._session.dry_counts) is not None:
+            counts["cached_calls" if attempt else "known_misses"] += 1
+            counts["cached_tokens"] += generated_tokens
+            if attempt is None:
                 raise LeftForLater
-            attempt = await self._compute(key, operation, call, max_tokens)
-        self.record(
-            {
+        attempt = attempt or await self._compute(key, request)
+        self.calls.append(
+            Call(
+                self.charged_to,
+                request.operation,
+                attempt.attempt_id,
+                is_cached=attempt.run_id != self._shard.plan.run_id,
+                is_retokenized=attempt.is_retokenized,
+                prompt_tokens=len(prompt) + len(request.prefix),
+                generated_tokens=len(attempt.token_ids) if request.max_tokens else 0,
+                seconds=attempt.seconds,
                 **cell,
-                "operation": operation,
-                "attempt_id": attempt.attempt_id,
-                "is_cached": attempt.run_id != self.shard.plan.run_id,
-                "is_retokenized": attempt.is_retokenized,
-                "prompt_tokens": len(prompt.token_ids) + len(prefix),
-                "generated_tokens": len(attempt.token_ids) if max_tokens else 0,
-                "seconds": attempt.seconds,
-            }
+            )
         )
         return attempt
 
-    def _turn(self, max_tokens: int) -> AbstractAsyncContextManager[None]:
-        turns = self.session.turns_for(self._model)
-        if turns is None:
-            return nullcontext()
-        return turns.wait(self.shard, self.question_key, fork=self.fork, max_tokens=max_tokens)
-
-    async def _compute(
-        self, key: str, operation: str, call: Callable[[], Awaitable[Reply]], max_tokens: int
-    ) -> Attempt:
-        session, tokenizer = self.session, self._model.tokenizer
-        async with session.budget.reserve(max_tokens), self._turn(max_tokens):
+    async def _compute(self, key: str, request: _Request) -> Attempt:
+        session, shard, tokenizer, most = (
+            self._session,
+            self._shard,
+            self.tokenizer,
+            request.max_tokens,
+        )
+        turns = session.turns_for(self._model)
+        turn = turns and turns.wait(shard, self._question_key, fork=request.fork, max_tokens=most)
+        async with session.budget.reserve(most), turn or nullcontext():
             joined = session.clock.join()
             try:
-                reply = await call()
+                reply = await request.send()
             finally:
                 seconds = session.clock.leave(joined)
-            session.budget.spend(len(reply.token_ids) if max_tokens else 0)
+            session.budget.spend(len(reply.token_ids) if most else 0)
         ids, top_ids = reply.token_ids, reply.top_token_ids
-        is_text = operation != "top_tokens"
+        is_text = request.operation != "top_tokens"
         attempt = Attempt(
             attempt_id=new_attempt_id(),
             cache_key=key,
-            question_key=self.question_key,
+            question_key=self._question_key,
             model_id=self._model_id,
-            run_id=self.shard.plan.run_id,
-            stage=self.stage,
+            run_id=shard.plan.run_id,
+            stage=self.stage.name,
             finish_reason=reply.finish_reason,
             is_retokenized=reply.is_retokenized,
             seconds=seconds,
@@ -139,6 +155,6 @@ class Caller:
             top_tokens=list(map(tokenizer.piece, top_ids)) if top_ids else None,
             top_probabilities=reply.top_probabilities,
         )
-        self.shard.remember(attempt)
-        (session.save_attempt or self.shard.unsaved.append)(attempt)
+        shard.remember(attempt)
+        (session.save_attempt or shard.unsaved.append)(attempt)
         return attempt

@@ -5,9 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-
-class LeftForLater(Exception):
-    """A call may not be made now, so its question is left without a result."""
+from ppcv.core.method.concurrency import LeftForLater
 
 
 class BusyClock:

@@ -21,6 +21,8 @@ from ppcv.core.engines.identity import (
 from ppcv.core.engines.protocol import Engine
 from ppcv.core.engines.servers import Needs, ServerPool, connect
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.method.methods import CONSISTENCY, methods_of, stages_of
+from ppcv.core.method.stages import CANDIDATES, PARAPHRASE, PROBE
 from ppcv.core.settings import ModelSettings, Settings
 
 Result = TypeVar("Result")
@@ -45,10 +47,10 @@ class Model:
 
 
 def server_needs(settings: Settings) -> Needs:
-    if settings.method == "cot":
-        return Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=settings.max_tokens)
-    top_tokens = max(settings.top_k, CANARY_TOP_TOKENS)
-    return Needs(scores=True, top_tokens=top_tokens, max_tokens=settings.max_tokens)
+    stages = stages_of(settings)
+    branches = CANDIDATES in stages or any(m.rule == CONSISTENCY for m in methods_of(settings))
+    top_tokens = max(settings.top_k * branches, CANARY_TOP_TOKENS)
+    return Needs(scores=PROBE in stages, top_tokens=top_tokens, max_tokens=settings.max_tokens)
 
 
 class Models:
@@ -72,7 +74,7 @@ class Models:
 
     def open(self, settings: Settings) -> None:
         self._opened.append(self._open(settings, server_needs(settings), settings))
-        if settings.paraphraser and settings.method == "ppcv":
+        if settings.paraphraser and PARAPHRASE in stages_of(settings):
             self._opened.append(self._open(settings.paraphraser, PARAPHRASER_NEEDS, settings))
 
     def submit(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:

@@ -17,6 +17,7 @@ import httpx
 from ppcv.core.common.errors import InputError, PpcvError
 
 _START_SECONDS = 300
+_ANALYTICS = "PREFECT_SERVER_ANALYTICS_ENABLED"
 
 STARTED_AHEAD: ContextVar["LocalServer | None"] = ContextVar("started_ahead", default=None)
 
@@ -39,11 +40,11 @@ class LocalServer:
                 ) from error
             port = trial.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}/api"
-        turn_analytics_off()
         mode = "lasting" if home else "temporary"
         with (self._folder / "server.log").open("w") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", _script(), mode, str(self._folder), str(port)],
+                env=os.environ | no_analytics(),
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -87,10 +88,11 @@ def starting_ahead() -> Iterator[None]:
         server.stop()
 
 
-def turn_analytics_off() -> None:
-    """Unless the user has turned them on. Prefect first reports as it is imported."""
-    if os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false").lower() in ("false", "0"):
-        os.environ.setdefault("DO_NOT_TRACK", "1")
+def no_analytics() -> dict[str, str]:
+    """The variables that turn Prefect's analytics off, unless the user has turned them on."""
+    if os.environ.get(_ANALYTICS, "false").lower() not in ("false", "0"):
+        return {}
+    return {_ANALYTICS: "false", "DO_NOT_TRACK": os.environ.get("DO_NOT_TRACK", "1")}
 
 
 def _script() -> str:

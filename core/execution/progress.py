@@ -9,10 +9,9 @@ from datetime import timedelta
 from rich import progress as bars
 from rich.console import Console
 
+from ppcv.core.method.stages import DECIDE, Stage
+
 _LINE_SECONDS = 30
-# Rough shares of a run's time, for the estimate of what is left.
-_SHARES = {"paraphrase": 20, "solve": 10, "probe": 12, "candidates": 1, "rollout": 55, "decide": 1}
-_BASELINE_SHARE = 70
 _LEAST_SHARE_TO_JUDGE_BY = 0.1
 _PATIENCE_SECONDS = 300
 
@@ -42,22 +41,8 @@ class Pace:
 
 
 class Progress:
-    """Shows nothing."""
+    """Shows nothing until it is started."""
 
-    def start(self, stages: Sequence[str], questions: int) -> None:
-        pass
-
-    def advance(self, stage: str, questions: int) -> None:
-        pass
-
-    def reach(self, questions: int) -> None:
-        """This many questions have passed every stage, wherever they were run."""
-
-    def stop(self) -> None:
-        pass
-
-
-class ConsoleProgress(Progress):
     def __init__(self) -> None:
         console = Console(stderr=True)
         self._bars = bars.Progress(
@@ -71,23 +56,24 @@ class ConsoleProgress(Progress):
             disable=not console.is_terminal,
         )
         self._lock = threading.Lock()
-        self._done: dict[str, int] = {}
+        self._done: dict[Stage, int] = {}
 
-    def start(self, stages: Sequence[str], questions: int) -> None:
+    def start(self, stages: Sequence[Stage], questions: int) -> None:
         self._total = questions
         self._done = dict.fromkeys(stages, 0)
-        self._tasks = {s: self._bars.add_task(s, total=questions, note="") for s in stages}
+        self._tasks = {s: self._bars.add_task(s.name, total=questions, note="") for s in stages}
         self._last_line = time.monotonic()
         self._pace = Pace(self._last_line)
         self._bars.start()
 
-    def advance(self, stage: str, questions: int) -> None:
+    def advance(self, stage: Stage) -> None:
         with self._lock:
             if stage in self._done:
-                self._done[stage] = min(self._total, self._done[stage] + questions)
+                self._done[stage] = min(self._total, self._done[stage] + 1)
                 self._show()
 
     def reach(self, questions: int) -> None:
+        """This many questions have passed every stage, wherever they were run."""
         with self._lock:
             self._done = {stage: max(done, questions) for stage, done in self._done.items()}
             self._show()
@@ -99,17 +85,16 @@ class ConsoleProgress(Progress):
     def _show(self) -> None:
         time_left = self._time_left()
         for stage, done in self._done.items():
-            note = time_left if stage == "decide" else ""
+            note = time_left if stage == DECIDE else ""
             self._bars.update(self._tasks[stage], completed=done, note=note)
         if self._bars.disable and time.monotonic() - self._last_line > _LINE_SECONDS:
             self._last_line = time.monotonic()
-            counts = ", ".join(f"{stage} {done}" for stage, done in self._done.items())
+            counts = ", ".join(f"{stage.name} {done}" for stage, done in self._done.items())
             line = f"Of {self._total} questions: {counts}; {time_left}".removesuffix("; ")
             self._bars.console.print(line, soft_wrap=True, highlight=False)
 
     def _time_left(self) -> str:
-        shares = {stage: _SHARES.get(stage, _BASELINE_SHARE) for stage in self._done}
-        done = sum(shares[stage] * count for stage, count in self._done.items())
-        share = done / (self._total * sum(shares.values()) or 1)
+        done = sum(stage.share * count for stage, count in self._done.items())
+        share = done / (self._total * sum(stage.share for stage in self._done) or 1)
         left = self._pace.seconds_left(time.monotonic(), share)
         return "" if left is None else f"about {timedelta(seconds=round(left))} left"

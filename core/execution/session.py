@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
@@ -13,12 +14,11 @@ from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.execution.meters import BusyClock, TokenBudget
 from ppcv.core.execution.models import Model, Models
 from ppcv.core.execution.progress import Progress
+from ppcv.core.execution.shard import Plan
 from ppcv.core.execution.threads import SideThreads
 from ppcv.core.execution.turns import Turns
-from ppcv.core.job.shard import Plan
+from ppcv.core.method.trace import Attempt
 from ppcv.core.settings import Settings
-from ppcv.core.store.attempts import Attempt
-from ppcv.core.store.tables import Row
 
 Result = TypeVar("Result")
 
@@ -31,21 +31,19 @@ _EMBEDDING_THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
 
 
 class Session:
-    def __init__(
-        self, plan: Plan, models: Models, grader: Grader, progress: Progress | None = None
-    ) -> None:
+    def __init__(self, plan: Plan, models: Models, grader: Grader) -> None:
         self.plan = plan
         self.models = models
         self.grader = grader
-        self.progress = progress or Progress()
+        self.progress = Progress()
         self.clock = BusyClock()
         self.budget = TokenBudget(plan.settings.run_budget)
         self.grading = SideThreads("grading", _GRADING_THREADS)
         self.embedding = SideThreads("embedding", _EMBEDDING_THREADS, is_background=True)
         # Set in the writer's process. Elsewhere, attempts travel back with their shard.
         self.save_attempt: Callable[[Attempt], None] | None = None
-        # Set for a dry run, which notes each call here instead of making any.
-        self.dry_calls: list[Row] | None = None
+        # Set for a dry run, which counts each call here instead of making any.
+        self.dry_counts: Counter[str] | None = None
         self.failure: BaseException | None = None
         self._running: set[Future[Any]] = set()
         self._turns: dict[bool, Turns] = {}
@@ -131,9 +129,3 @@ def _connect_patiently(settings: Settings) -> Models:
             time.sleep(_RECONNECT_SECONDS)
         else:
             return models
-
-
-def grader_for(plan: Plan) -> Grader:
-    """Like `session_for`, without connecting to a model."""
-    session = _SESSIONS.get(plan.run_id)
-    return session.grader if session else Grader(plan.settings.extractor)

@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from ppcv.core.job.shard import Shard
+from ppcv.core.execution.shard import Shard
 
 # A shard's one-token calls come in a burst, and each would hold a slot idle until the replies
 # before it were read. So while generations wait, they get only one slot in so many.

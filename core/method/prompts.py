@@ -5,7 +5,7 @@ import re
 from ppcv.core.common.keys import question_key
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.tokenizer import Message, Tokenizer
-from ppcv.core.method.questions import Question
+from ppcv.core.method.trace import Question
 from ppcv.core.settings.prompts import Prompts, PromptTemplate
 
 # Small models solve a question instead of rewording it, unless their turn is opened for them.

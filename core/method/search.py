@@ -1,6 +1,6 @@
 """Which cells of the branch-by-variant grid to roll out next.
 
-This only saves work. The winner is chosen in sql/views/rule/winners.sql, which would report a
+This only saves work. The winner is chosen in sql/rules/consistency.sql, which would report a
 question as undecided if a skipped cell could have changed it.
 """
 
@@ -24,7 +24,7 @@ class Branch:
         return sorted(unknown, key=lambda variant: (-weights[variant], variant))
 
     def bound(self, weights: Mapping[int, int], misses: Sequence[int] = ()) -> tuple[int, int, int]:
-        """The best that the branch can still do, if these variants disagree too."""
+        """The best stats.standing still open to the branch, if these variants disagree too."""
         hopes = [w for v, w in weights.items() if self.agreements.get(v, v not in misses)]
         return len(hopes), sum(hopes), -self.number
 

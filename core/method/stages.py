@@ -1,8 +1,35 @@
-"""The names of the stages, in order, and of the baselines."""
+"""The stages, in order. Reruns, costs, progress and the dry run all go by this list."""
 
-from typing import Literal, get_args
+from dataclasses import dataclass
 
-Stage = Literal["paraphrase", "solve", "probe", "candidates", "rollout", "decide"]
-Baseline = Literal["self-consistency", "paraphrase-vote", "random-token", "branch-majority"]
-STAGES: tuple[Stage, ...] = get_args(Stage)
-BASELINES: tuple[Baseline, ...] = get_args(Baseline)
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    # Those whose results it reads. Where one has failed for a question, it leaves that question.
+    needs: tuple["Stage", ...] = ()
+    # Those that can change its results, and no earlier stage's.
+    settings: tuple[str, ...] = ()
+    # Its rough share of a run's time, for the estimate of what is left.
+    share: int = 1
+    # Part of its calls' cache keys. Raise it when a change makes its stored attempts wrong.
+    version: int = 1
+
+
+PARAPHRASE = Stage(
+    "paraphrase",
+    settings=(
+        *("method", "seed", "paraphrases", "paraphrase_attempts", "paraphrase_temperature"),
+        *("paraphraser", "embedding_model", "prompts.chat_options"),
+        *("prompts.math_paraphrase", "prompts.choice_paraphrase"),
+    ),
+    share=20,
+)
+SOLVE = Stage("solve", (), ("max_tokens", "prompts.math", "prompts.choice"), share=10)
+PROBE = Stage("probe", (PARAPHRASE, SOLVE), ("critical_tokens", "fork_before_answer"), share=12)
+CANDIDATES = Stage("candidates", (*PROBE.needs, PROBE), ("top_k", "min_candidate_probability"))
+ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), ("search", "question_budget"), share=55)
+BASELINES = Stage("baselines", (), ("baseline", "samples", "sample_temperature"), share=70)
+DECIDE = Stage("decide", (), ("weight_lambda", "extractor", "corrections"))
+
+STAGES = {s.name: s for s in (PARAPHRASE, SOLVE, PROBE, CANDIDATES, ROLLOUT, BASELINES, DECIDE)}

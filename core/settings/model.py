@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ppcv.core.common.config_file import DEFAULT_DB
-from ppcv.core.method.stages import BASELINES, Baseline
+from ppcv.core.method.methods import METHODS, PPCV, SELF_CONSISTENCY, baseline_names, methods_of
+from ppcv.core.method.trace import Question
 from ppcv.core.settings.prompts import Prompts
 from ppcv.core.settings.served import ModelSettings, OneOrMore
 
@@ -25,7 +26,7 @@ class Settings(ModelSettings):
     sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
 
-    method: Literal["ppcv", "cot"] = "ppcv"
+    method: str = PPCV.name
     prompts: Prompts = Prompts()
     # None: 4, or 3 for multiple choice.
     paraphrases: int | None = Field(None, ge=1, le=32)
@@ -44,7 +45,7 @@ class Settings(ModelSettings):
     extractor: str | None = None
     corrections: Path | None = None
 
-    baseline: Annotated[tuple[Baseline, ...], OneOrMore] = ()
+    baseline: Annotated[tuple[str, ...], OneOrMore] = ()
     # None: as many tokens as PPCV generated.
     samples: int | None = Field(None, ge=1, le=1024)
     sample_temperature: float = Field(0.7, gt=0, le=2)
@@ -62,18 +63,26 @@ class Settings(ModelSettings):
     # "local", or a Ray cluster's address.
     ray: str | None = None
 
+    @field_validator("method")
+    @classmethod
+    def _is_a_method(cls, name: str) -> str:
+        if name not in METHODS:
+            raise ValueError(f"should be one of {', '.join(METHODS)}")
+        return name
+
     @field_validator("baseline")
     @classmethod
-    def _each_once(cls, names: tuple[Baseline, ...]) -> tuple[Baseline, ...]:
-        return tuple(name for name in BASELINES if name in names)
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if set(names) - set(baseline_names()):
+            raise ValueError(f"should be among {', '.join(baseline_names())}")
+        return tuple(name for name in METHODS if name in names)
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        needs_ppcv = set(self.baseline) - ({"self-consistency"} if self.samples else set())
-        if self.method == "cot" and needs_ppcv:
+        methods = methods_of(self)
+        if SELF_CONSISTENCY in methods and not (self.samples or PPCV in methods):
             raise ValueError(
-                "With --method cot, the only baseline is self-consistency with --samples. "
-                "Drop --method cot or the baseline."
+                "Without ppcv, self-consistency has no tokens to match. Give it --samples N."
             )
         if self.ray and not self.server:
             raise ValueError("--ray spreads the calls to a server. Add --server, or drop --ray.")
@@ -81,5 +90,5 @@ class Settings(ModelSettings):
             raise ValueError("--run-budget is counted in one process. Drop it, or drop --ray.")
         return self
 
-    def paraphrases_wanted(self, *, is_multiple_choice: bool) -> int:
-        return self.paraphrases or (3 if is_multiple_choice else 4)
+    def paraphrases_wanted(self, question: Question) -> int:
+        return self.paraphrases or (3 if question.choices else 4)

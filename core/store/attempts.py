@@ -1,33 +1,13 @@
-"""An attempt: one immutable answer of a model to one call."""
+"""Attempts as rows, and back."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import polars as pl
 
-from ppcv.core.engines.protocol import FinishReason
+from ppcv.core.method.trace import Attempt
 from ppcv.core.store.tables import frame_of, schema_of
 
 TOKEN_COLUMNS = ("token_id", "token", "probability", "top_token_id", "top_token", "top_probability")
-
-
-@dataclass(frozen=True)
-class Attempt:
-    attempt_id: str
-    cache_key: str
-    question_key: str
-    model_id: str
-    run_id: str
-    stage: str
-    finish_reason: FinishReason | None
-    is_retokenized: bool
-    seconds: float
-    token_ids: list[int]
-    tokens: list[str]
-    probabilities: list[float | None]
-    top_token_ids: list[int] | None
-    top_tokens: list[str] | None
-    top_probabilities: list[float] | None
 
 
 def attempt_frames(attempts: Iterable[Attempt]) -> dict[str, pl.DataFrame]:

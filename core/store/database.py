@@ -18,6 +18,7 @@ from filelock import FileLock
 
 from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.store import schema
+from ppcv.core.store.damage import check_whole, explain_damage
 
 if TYPE_CHECKING:
     import polars as pl
@@ -93,6 +94,8 @@ class Database:
                 f"There is no database at {self.path}. Check --db, or make one with `ppcv run`."
             )
         with self._open(read_only=True) as connection:
+            if not self._is_checked:
+                check_whole(connection, self.path)
             if self._is_checked or schema.is_current(connection, self.path):
                 self._is_checked = True
                 yield connection
@@ -142,7 +145,7 @@ class Database:
             with self._thread_lock:
                 connection = self._connect(read_only)
                 if isinstance(connection, DuckDBPyConnection):
-                    with connection:
+                    with explain_damage(self.path), connection:
                         connection.execute("set enable_progress_bar = false")
                         yield connection
                     return
@@ -159,7 +162,8 @@ class Database:
     def _connect(self, read_only: bool) -> DuckDBPyConnection | str:
         """A connection, or who holds the file."""
         try:
-            return duckdb.connect(self.path, read_only=read_only)
+            with explain_damage(self.path):
+                return duckdb.connect(self.path, read_only=read_only)
         except (duckdb.ConnectionException, duckdb.BinderException):
             if read_only:
                 # A notebook's own open connection admits only others like it.

@@ -1,5 +1,6 @@
 """Finished work waits as Parquet in a folder beside the database until the file is free."""
 
+import logging
 import os
 import secrets
 import shutil
@@ -8,14 +9,25 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack
 from io import BytesIO
+from pathlib import Path
 
+import duckdb
 import polars as pl
 
 from ppcv.core.store.database import Database
-from ppcv.core.store.tables import schema_of
+from ppcv.core.store.views import identifier
+
+log = logging.getLogger(__name__)
 
 _BATCHES_PER_TRANSACTION = 200
 _STALE_DRAFT_SECONDS = 3600
+# What is wrong with a batch's own rows or files, and so would be wrong at every later try.
+_BAD_BATCH = (
+    duckdb.IntegrityError,
+    duckdb.DataError,
+    duckdb.ProgrammingError,
+    pl.exceptions.PolarsError,
+)
 
 
 def write_batch(database: Database, frames: Mapping[str, pl.DataFrame]) -> None:
@@ -39,29 +51,32 @@ def write_batch(database: Database, frames: Mapping[str, pl.DataFrame]) -> None:
 
 def land_batches(database: Database, *, timeout: float | None = None) -> None:
     """Move every waiting batch into the database, whichever run left it, exactly once."""
-    while _land_some(database, timeout) == _BATCHES_PER_TRANSACTION:
+    while _land_some(database, timeout):
         pass
     for draft in database.pending.glob("*.draft"):
         if time.time() - int(draft.name.partition("-")[0]) / 1e9 > _STALE_DRAFT_SECONDS:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _land_some(database: Database, timeout: float | None) -> int:
+def _land_some(database: Database, timeout: float | None) -> bool:
+    """True if more may be waiting."""
     if not any(database.pending.glob("*.batch")):
-        return 0
+        return False
     with database.write(timeout=timeout) as connection:
         # Listed under the lock, so that no other process is landing the same batches.
         batches = sorted(database.pending.glob("*.batch"))[:_BATCHES_PER_TRANSACTION]
+        is_full = len(batches) == _BATCHES_PER_TRANSACTION
         landed = {name for (name,) in connection.sql("select batch from store.landed").fetchall()}
-        frames = defaultdict(list)
-        for batch in batches:
-            if batch.name not in landed:
-                for file in batch.iterdir():
-                    frames[file.stem].append(pl.read_parquet(file.read_bytes()))
-        for table in frames:
-            schema_of(table)  # Only a known table's name may reach the statement.
-            connection.register("arrivals", pl.concat(frames[table]).to_arrow())
-            connection.execute(f"insert into store.{table} by name select * from arrivals")
+        new = [batch for batch in batches if batch.name not in landed]
+        if _try_insert(connection, new):
+            # No batch may block the others, so each is tried alone.
+            for batch in new:
+                if error := _try_insert(connection, [batch]):
+                    _set_aside(batch, error)
+                    batches.remove(batch)
+                else:
+                    _roll_back(connection)
+            _insert(connection, [batch for batch in new if batch in batches])
         # The ledger covers a kill between the commit and the removal of the files.
         remaining = {name for name in landed if (database.pending / name).exists()}
         names = sorted(remaining | {batch.name for batch in batches})
@@ -71,4 +86,39 @@ def _land_some(database: Database, timeout: float | None) -> int:
         for batch in batches:
             shutil.rmtree(batch)
         connection.begin()
-    return len(batches)
+    return is_full
+
+
+def _insert(connection: duckdb.DuckDBPyConnection, batches: list[Path]) -> None:
+    frames = defaultdict(list)
+    for batch in batches:
+        for file in batch.glob("*.parquet"):
+            frames[file.stem].append(pl.read_parquet(file.read_bytes()))
+    for table, parts in frames.items():
+        # An earlier release's batches may lack columns.
+        connection.register("arrivals", pl.concat(parts, how="diagonal_relaxed").to_arrow())
+        connection.execute(f"insert into store.{identifier(table)} by name from arrivals")
+
+
+def _try_insert(connection: duckdb.DuckDBPyConnection, batches: list[Path]) -> Exception | None:
+    try:
+        _insert(connection, batches)
+    except _BAD_BATCH as error:
+        _roll_back(connection)
+        return error
+    return None
+
+
+def _roll_back(connection: duckdb.DuckDBPyConnection) -> None:
+    connection.rollback()
+    connection.begin()
+
+
+def _set_aside(batch: Path, error: Exception) -> None:
+    kept = batch.rename(batch.with_suffix(".rejected"))
+    log.warning(
+        "Some results cannot be stored (%s), and were set aside in %s, which may be deleted. "
+        "The command of their run computes them again.",
+        str(error).splitlines()[0],
+        kept,
+    )

@@ -1,18 +1,28 @@
 """Paraphrases that later runs take over, so that their results can be compared."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import polars as pl
 
+from ppcv.core.method.trace import Pin, Trace
+from ppcv.core.settings import Settings
 from ppcv.core.store.database import Database
+from ppcv.core.store.tables import frame_of
 
 
-@dataclass(frozen=True)
-class Pin:
-    """A question's paraphrases, and how many were asked for when they were written."""
-
-    requested: int
-    texts: tuple[str, ...]
+def pin_rows(pin: str, traces: Iterable[Trace], settings: Settings) -> pl.DataFrame:
+    """Rows for the questions for which the model has just written paraphrases."""
+    rows = (
+        {
+            "pin": pin,
+            "question_key": trace.question.key,
+            "requested": settings.paraphrases_wanted(trace.question),
+            "texts": [each.text for each in trace.paraphrases if each.variant],
+        }
+        for trace in traces
+        if any(each.source == "model" for each in trace.paraphrases)
+    )
+    return frame_of("pins", rows)
 
 
 def read_pins(database: Database, pin: str) -> dict[str, Pin]:

@@ -1,4 +1,4 @@
-"""The decision rule, run mid-job on a shard's frames so that the model never waits for the file."""
+"""The files in sql/rules, run mid-job in memory so that the model never waits for the database."""
 
 import threading
 from collections.abc import Mapping
@@ -8,43 +8,65 @@ import duckdb
 import polars as pl
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.store.database import fetch_frame
+from ppcv.core.method.methods import CONSISTENCY, Method, methods_of
+from ppcv.core.settings import Settings
 from ppcv.core.store.tables import frame_of, schema_of
-from ppcv.core.store.views import with_dependencies
+from ppcv.core.store.views import View, literal, read_sql, views_in, with_dependencies
 
-# Raise this when a file in sql/views/rule changes what is decided.
-RULE_VERSION = 1
+# Raise this when a file in sql/rules changes what is decided.
+RULE_VERSION = 2
 
+_RULE_SETTINGS = ("weight_lambda", "critical_tokens")
 _TURN = threading.Lock()
 
 
-def apply_rule(name: str, frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
-    """The rows of view `rule.NAME` over these frames, shaped as table `store.NAME`."""
+def apply_rule(name: str, frames: Mapping[str, pl.DataFrame], settings: Settings) -> pl.DataFrame:
+    """The rows of sql/rules/NAME.sql over these frames, shaped as the table of that name."""
     with _TURN:
-        connection, tables = _empty_store(name)
+        connection, tables = _empty_store(name, tuple(methods_of(settings)))
+        for setting in _RULE_SETTINGS:
+            connection.execute(f"set variable {setting} = {getattr(settings, setting)!r}")
         connection.begin()
         try:
             for table in tables:
                 if table in frames and frames[table].height:
                     connection.register("arrivals", frames[table].to_arrow())
                     connection.execute(f"insert into store.{table} by name select * from arrivals")
-            decided = fetch_frame(connection, f"select * from rule.{name} order by all")
+            decided: pl.DataFrame = connection.sql(f"select * from rule.{name} order by all").pl()
         finally:
             connection.rollback()
     return decided.cast(schema_of(name)).select(schema_of(name).names())
 
 
 @cache
-def _empty_store(name: str) -> tuple[DuckDBPyConnection, set[str]]:
+def _empty_store(name: str, methods: tuple[Method, ...]) -> tuple[DuckDBPyConnection, set[str]]:
     """A rule's views over empty tables. Making them takes longer than a shard's query."""
-    views = with_dependencies([f"rule.{name}"])
+    known = views_in("views") | views_in("rules", prefix="rule.") | _declarations(methods)
+    views = with_dependencies([f"rule.{name}"], known)
     references = {reference for view in views for reference in view.references}
     tables = {r.removeprefix("store.") for r in references if r.startswith("store.")}
     connection = duckdb.connect(config={"threads": 1})
     connection.execute("set enable_progress_bar = false; create schema store; create schema rule")
+    connection.execute(read_sql("statistics.sql"))
     for table in tables:
         connection.register("arrivals", frame_of(table).to_arrow())
         connection.execute(f"create table store.{table} as select * from arrivals")
     for view in views:
         connection.execute(f"create view {view.name} as {view.query}")
     return connection, tables
+
+
+def _declarations(methods: tuple[Method, ...]) -> dict[str, View]:
+    """The run's methods, and what each one's own rule picks, as sql/rules/verdicts.sql has them."""
+    listed = " union all ".join(
+        f"select {literal(method.name)} as method, {method.rule == CONSISTENCY} as is_branching,"
+        f" {[stage.name for stage in method.needs]}::varchar[] as stages"
+        for method in methods
+    )
+    picks = [
+        f"select * from ({rule.read_text(encoding='utf-8')}\n) where method in"
+        f" ({', '.join(literal(method.name) for method in methods if method.rule == rule)})"
+        for rule in dict.fromkeys(method.rule for method in methods)
+    ]
+    queries = {"rule.methods": listed, "rule.picks": " union all by name ".join(picks)}
+    return {name: View(name, query) for name, query in queries.items()}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 # What the stages gather, and what SQL decides from it.
-EVIDENCE = ("questions", "calls", "paraphrases", "forks", "candidates", "responses")
+EVIDENCE = ("questions", "calls", "paraphrases", "forks", "candidates", "responses", "failures")
 DECISIONS = ("weights", "equal_answers", "branch_scores", "verdicts")
 
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
@@ -21,10 +21,6 @@ _REFERENCE = re.compile(r"\b(?:from|join) ([\w.]+)")
 class View:
     name: str
     query: str
-
-    @property
-    def is_public(self) -> bool:
-        return "." not in self.name
 
     @property
     def grain(self) -> str:
@@ -51,21 +47,18 @@ def list_sql(folder: str) -> list[str]:
 
 
 @cache
-def all_views() -> dict[str, View]:
-    return {
-        prefix + name: View(prefix + name, read_sql(f"{folder}/{name}.sql"))
-        for folder, prefix in (("views", ""), ("views/rule", "rule."))
-        for name in list_sql(folder)
-    }
+def views_in(folder: str, *, prefix: str = "") -> dict[str, View]:
+    views = (View(prefix + name, read_sql(f"{folder}/{name}.sql")) for name in list_sql(folder))
+    return {view.name: view for view in views}
 
 
 def public_views() -> list[str]:
-    return [name for name, view in all_views().items() if view.is_public]
+    return list(views_in("views"))
 
 
-def with_dependencies(names: Iterable[str]) -> list[View]:
+def with_dependencies(names: Iterable[str], views: Mapping[str, View]) -> list[View]:
     """These views and those they read, each after what it needs."""
-    views, needs, unvisited = all_views(), {}, list(names)
+    needs, unvisited = {}, list(names)
     while unvisited:
         name = unvisited.pop()
         needs[name] = sorted(views[name].references & views.keys() - {name})
@@ -75,29 +68,27 @@ def with_dependencies(names: Iterable[str]) -> list[View]:
 
 @cache
 def views_digest() -> str:
-    queries = [view.query for view in all_views().values()]
+    queries = [view.query for view in views_in("views").values()]
     return content_key(queries, read_sql("statistics.sql"), read_sql("columns.toml"))
 
 
 def create_views(connection: DuckDBPyConnection) -> None:
-    connection.execute("create schema if not exists rule; create schema if not exists stats")
     connection.execute(read_sql("statistics.sql"))
-    for view in with_dependencies(all_views()):
+    for view in with_dependencies(public_views(), views_in("views")):
         create_view(connection, view.name)
     connection.execute("delete from store.view_digest")
     connection.execute("insert into store.view_digest values (?)", [views_digest()])
 
 
 def create_view(connection: DuckDBPyConnection, name: str) -> None:
-    view = all_views()[name]
+    view = views_in("views")[name]
     query = _with_extra_columns(connection, view.query) if name == "questions" else view.query
     connection.execute(f"create or replace view {name} as {query}")
-    if view.is_public:
-        comments = view.comments
-        connection.execute(f"comment on view {name} is {_literal(view.grain)}")
-        for column in connection.sql(f"select * from {name}").columns:
-            comment = _literal(comments.get(column, "A column of the question file."))
-            connection.execute(f"comment on column {name}.{_identifier(column)} is {comment}")
+    connection.execute(f"comment on view {name} is {literal(view.grain)}")
+    comments = view.comments
+    for column in connection.sql(f"select * from {name}").columns:
+        comment = literal(comments.get(column, "A column of the question file."))
+        connection.execute(f"comment on column {name}.{identifier(column)} is {comment}")
 
 
 def _with_extra_columns(connection: DuckDBPyConnection, query: str) -> str:
@@ -109,14 +100,14 @@ def _with_extra_columns(connection: DuckDBPyConnection, query: str) -> str:
         while alias.lower() in taken:
             alias += "_"
         taken.add(alias.lower())
-        pointer = _literal("/" + name.replace("~", "~0").replace("/", "~1"))
-        columns.append(f"(extra ->> {pointer})::{sql_type} as {_identifier(alias)}")
+        pointer = literal("/" + name.replace("~", "~0").replace("/", "~1"))
+        columns.append(f"(extra ->> {pointer})::{sql_type} as {identifier(alias)}")
     return f"select {', '.join(columns)} from ({query})"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

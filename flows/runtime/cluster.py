@@ -1,25 +1,34 @@
-"""The same flow on Ray. Workers send their frames back to the one writer."""
+"""The same flow on Ray. Workers send their shards back to the one writer."""
 
 import logging
-import os
 import signal
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 
 from prefect.task_runners import TaskRunner
 
+from ppcv.core.common.environment import environment
 from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.job.sharding import Shards
+from ppcv.core.runs.sharding import Shards
 
 log = logging.getLogger(__name__)
 
 # Ray would take a third of the machine's memory. What does not fit goes to disk.
 _OBJECT_STORE_BYTES = 400 * 10**6
-# Ray's own processes inherit these.
+_LOCAL_OPTIONS: dict[str, Any] = {
+    "include_dashboard": False,
+    "object_store_memory": _OBJECT_STORE_BYTES,
+    # Looking for a TPU leads to a cloud metadata address.
+    "num_gpus": 0,
+    "resources": {"TPU": 0},
+}
+# Ray reads these as it is imported, and its own processes inherit them.
+# Under `uv run`, it would copy the working folder, database and all, to every node.
+_ALWAYS = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _LOCAL_ONLY = {
     # Despite its name this holds on Linux: listen on loopback, and ask no public host for a route.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -39,56 +48,45 @@ def check_ray_is_installed() -> None:
 def ray_task_runner(address: str, shards: Shards) -> Iterator[TaskRunner[Any]]:
     """Workers on the cluster at `address`, or for "local" on one that lasts as long as the run."""
     with ExitStack() as resources:
-        if address == "local":
-            resources.enter_context(patch.dict(os.environ, _LOCAL_ONLY))
-        import ray
+        variables = _ALWAYS | (_local_variables(resources) if address == "local" else {})
+        with environment(variables) as before:
+            import ray
 
+            if not ray.is_initialized():
+                resources.callback(ray.shutdown)
+                _connect(address)
         from ppcv.flows.runtime.workers import WorkerTaskRunner, check_workers, start_workers
 
-        if not ray.is_initialized():
-            resources.callback(ray.shutdown)
-            _connect(address)
         cores = int(ray.cluster_resources().get("CPU", 0))
         # An autoscaling cluster may start with no cores, and adds them as workers ask.
         count = shards.share_among_workers(cores or shards.window)
         log.info("Starting %d Ray worker%s.", count, "s" * (count > 1))
-        workers = start_workers(count, shards_at_once=shards.window)
+        proxies = {name: value for name, value in before.items() if name.endswith("_proxy")}
+        workers = start_workers(count, shards_at_once=shards.window, variables=proxies)
         for worker in workers:
             resources.callback(ray.kill, worker)
         check_workers(workers)
         yield WorkerTaskRunner(workers)
 
 
+def _local_variables(resources: ExitStack) -> dict[str, str]:
+    """Even with no dashboard and no statistics, Ray's API server asks cloud metadata addresses
+    where it runs. So its processes get a proxy that refuses all; the workers drop that again."""
+    closed = resources.enter_context(socket.socket())
+    closed.bind(("127.0.0.1", 0))
+    proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    return _LOCAL_ONLY | {"http_proxy": proxy, "no_proxy": "127.0.0.1,localhost"}
+
+
 def _connect(address: str) -> None:
     import ray
-    from ray._private import node, ray_constants, utils
 
-    options: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
-    with ExitStack() as patches:
-        # Under `uv run`, Ray would copy the working folder, database and all, to every node.
-        patches.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
+    options = _LOCAL_OPTIONS if address == "local" else {}
+    with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
-            patches.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-        if address == "local":
-            patches.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-            # Even with no dashboard and no statistics, that server asks cloud metadata addresses
-            # where it runs. Ray has no setting to leave it out.
-            patches.enter_context(patch.object(node.Node, "start_api_server"))
-            # The agent then starts without its metrics and job services, which is quicker.
-            patches.enter_context(
-                patch.object(utils, "get_dashboard_dependency_error", ImportError)
-            )
-            options |= {
-                "include_dashboard": False,
-                "object_store_memory": _OBJECT_STORE_BYTES,
-                # No task reserves memory, but Ray will not start if its own estimate is low.
-                "_memory": _OBJECT_STORE_BYTES,
-                # Finding a TPU leads to a metadata address too.
-                "num_gpus": 0,
-                "resources": {"TPU": 0},
-            }
+            handlers.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         try:
-            ray.init(address, **options)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except Exception as error:
             # Ray raises the bare class when a node is slow to start, so no clause can name it.
             expected = (OSError, RuntimeError, ValueError, ray.exceptions.RayError)

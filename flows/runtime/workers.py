@@ -4,7 +4,7 @@ A plain Ray task has a process to itself, which would sit idle while its shard's
 waits for the server. A worker runs many shards at once, as the one process does without Ray.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 from uuid import uuid4
 from weakref import WeakKeyDictionary
@@ -12,8 +12,10 @@ from weakref import WeakKeyDictionary
 import ray
 from prefect import get_client
 from prefect.context import SettingsContext, serialize_context
+from prefect.task_engine import run_task_sync
 from prefect_ray.task_runners import PrefectRayFuture, RayTaskRunner
 
+from ppcv.core.common.environment import set_variables
 from ppcv.core.common.errors import PpcvError
 
 # A stage that brings down its worker this many times over fails the run.
@@ -21,15 +23,21 @@ _RETRIES_AFTER_DEATH = 3
 
 
 class Worker:
+    def __init__(self, variables: Mapping[str, str | None]) -> None:
+        set_variables(variables)
+
     def reaches_prefect(self, settings: dict[str, Any]) -> bool:
         with SettingsContext(**settings), get_client(sync_client=True) as client:
             return client.api_healthcheck() is None
 
-    def run(self, *upstream: Any, **task_run: Any) -> Any:
-        return RayTaskRunner._run_prefect_task(*upstream, **task_run)
+    def run(self, shard: Any, **task_run: Any) -> Any:
+        """Ray waits for the stage before, and hands over its state as `shard`."""
+        return run_task_sync(parameters={"shard": shard}, return_type="state", **task_run)
 
 
-def start_workers(count: int, *, shards_at_once: int) -> list[Any]:
+def start_workers(
+    count: int, *, shards_at_once: int, variables: Mapping[str, str | None]
+) -> list[Any]:
     """Ray restarts one that dies, and repeats the stages that it was running."""
     worker: Any = ray.remote(Worker).options(
         num_cpus=1,
@@ -37,7 +45,7 @@ def start_workers(count: int, *, shards_at_once: int) -> list[Any]:
         max_restarts=-1,
         max_task_retries=_RETRIES_AFTER_DEATH,
     )
-    return [worker.remote() for _ in range(count)]
+    return [worker.remote(variables) for _ in range(count)]
 
 
 def check_workers(workers: Sequence[Any]) -> None:
@@ -76,19 +84,12 @@ class WorkerTaskRunner(RayTaskRunner[Any]):  # type: ignore[misc]
     ) -> Any:
         shard = parameters["shard"]
         if isinstance(shard, PrefectRayFuture):
-            place = self._places.pop(shard)
+            place, shard = self._places.pop(shard), shard.wrapped_future
         else:
             place = min(range(len(self._workers)), key=list(self._places.values()).count)
-        parameters, upstream = self._exchange_prefect_for_ray_futures(parameters)
         task_run_id = uuid4()
         reference = self._workers[place].run.remote(
-            *upstream,
-            task=task,
-            task_run_id=task_run_id,
-            parameters=parameters,
-            wait_for=wait_for,
-            dependencies=dependencies,
-            context=serialize_context(),
+            shard, task=task, task_run_id=task_run_id, context=serialize_context()
         )
         future = PrefectRayFuture[Any](task_run_id=task_run_id, wrapped_future=reference)
         self._places[future] = place

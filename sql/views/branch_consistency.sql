@@ -1,4 +1,4 @@
--- One row per run, question and branch, as the rule in sql/views/rule/branch_scores.sql scored it.
+-- One row per run, question and branch, as the rule in sql/rules/branch_scores.sql scored it.
 --   token: The token that starts the branch.
 --   answer: Variant 0's answer on this branch.
 --   max_consistency: The consistency if every skipped cell agreed.

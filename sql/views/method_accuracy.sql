@@ -53,10 +53,12 @@ select
     fixed,
     rescued,
     broken,
-    if(method = 'cot', null, (fixed - broken) / nullif(questions, 0)) as gain,
-    if(method = 'cot', null, stats.paired_bound(fixed, broken, questions, -1)) as gain_ci_low,
-    if(method = 'cot', null, stats.paired_bound(fixed, broken, questions, 1)) as gain_ci_high,
-    if(method = 'cot' or questions = 0, null, stats.mcnemar_p(fixed, broken)) as p_value,
+    case when method != 'cot' then (fixed - broken) / nullif(questions, 0) end as gain,
+    case when method != 'cot' then stats.paired_bound(fixed, broken, questions, -1) end
+        as gain_ci_low,
+    case when method != 'cot' then stats.paired_bound(fixed, broken, questions, 1) end
+        as gain_ci_high,
+    case when method != 'cot' and questions > 0 then stats.mcnemar_p(fixed, broken) end as p_value,
     generated_tokens,
     prompt_tokens
 from counts

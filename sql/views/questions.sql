@@ -5,7 +5,7 @@
 --   file_gold: The gold answer before any correction.
 --   is_excluded: The corrections file leaves it out of scoring.
 --   correction: The reason that the corrections file gives.
---   error_stage: The stage at which it failed.
+--   error_stage: The stage of its first failure.
 --   extra: The file's other columns, as JSON.
 select
     run_id,

@@ -7,13 +7,7 @@
 --   cached_tokens: Generated tokens that the cache hits saved.
 --   seconds: The stage's share of the time the model was busy, split evenly among calls under way.
 with stages as (
-    select
-        run_id,
-        unnest(
-            ['paraphrase', 'solve', 'probe', 'candidates', 'rollout', 'decide']
-            || (settings -> 'baseline')::varchar[]
-        ) as stage
-    from store.runs
+    select run_id, unnest(cost_stages) as stage from store.runs
 )
 
 select

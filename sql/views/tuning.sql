@@ -57,7 +57,7 @@ winners as (
         paraphrases,
         weight_lambda,
         question_id,
-        first(is_correct order by has_answer desc, consistency desc, weight desc, branch)
+        first(is_correct order by has_answer desc, stats.standing(consistency, weight, branch) desc)
             as is_correct,
         sum(generated_tokens) as generated_tokens
     from branches

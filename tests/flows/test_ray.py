@@ -69,9 +69,9 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
                 for connection in process.net_connections()
                 if connection.status == psutil.CONN_LISTEN
             }
-            api_servers = ray_processes("dashboard.py")
+            proxies = {each.environ().get("http_proxy") for each in ray_processes("dashboard.py")}
             workers[0].kill()
-            return workers, hosts, api_servers
+            return workers, hosts, proxies
         finally:
             replica.stop()
 
@@ -83,7 +83,7 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
             )
         finally:
             are_both_held.set()
-    workers, hosts, api_servers = killing.result()
+    workers, hosts, proxies = killing.result()
     alone = run_job(questions, db="alone.duckdb")
 
     assert (spread.status, len(workers)) == ("complete", 2)
@@ -91,7 +91,8 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
     for view in ("final_answers", "paraphrases", "probes", "branch_answers", "rollout_tokens"):
         assert spread.view(view).drop("run_id").equals(alone.view(view).drop("run_id")), view
     assert hosts and hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-    assert not api_servers, "it would ask cloud metadata addresses where it runs"
+    # Ray's API server would ask cloud metadata addresses where it runs.
+    assert {proxy.rpartition(":")[0] for proxy in proxies} == {"http://127.0.0.1"}
     assert not psutil.wait_procs(ray_processes(), PATIENCE_SECONDS)[1]
     assert run_job(questions).stage_costs["requests"].sum() == 0
 

@@ -1,8 +1,13 @@
 """What happens around the stages: failures that nobody foresaw, and the order of calls."""
 
 import asyncio
+import gc
+import os
+import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import count
 from types import SimpleNamespace
 
@@ -11,13 +16,14 @@ import polars as pl
 import pytest
 
 from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.execution.context import Context
+from ppcv.core.execution.shard import Plan
 from ppcv.core.execution.threads import SideThreads
 from ppcv.core.execution.turns import Turns
-from ppcv.core.job.shard import Plan, Shard
-from ppcv.core.job.sharding import Shards
-from ppcv.core.job.work import Work
 from ppcv.core.method.paraphrases.similarity import Embedder
+from ppcv.core.runs.sharding import Shards
 from ppcv.core.settings import Settings
+from ppcv.core.store import traces
 from tests.conftest import write_questions
 
 
@@ -28,15 +34,15 @@ def break_the_probe(monkeypatch):
     from ppcv.tasks import probe
 
     def arrange(times):
-        apply_rule, failures = Shard.apply_rule, iter(range(times))
+        apply_rule, failures = traces.apply_rule, iter(range(times))
 
-        def fail_at_forks(shard, name, **frames):
+        def fail_at_forks(name, *arguments):
             if name == "forks" and next(failures, None) is not None:
                 raise ZeroDivisionError("made on purpose")
-            return apply_rule(shard, name, **frames)
+            return apply_rule(name, *arguments)
 
-        monkeypatch.setattr(Shard, "apply_rule", fail_at_forks)
-        monkeypatch.setattr(probe, "retry_delay_seconds", 0)
+        monkeypatch.setattr(traces, "apply_rule", fail_at_forks)
+        monkeypatch.setattr(probe.task, "retry_delay_seconds", 0)
 
     return arrange
 
@@ -52,7 +58,7 @@ def test_a_fault_of_prefects_server_is_explained_and_loses_no_finished_run(run_j
     def refuse(*arguments, **options):
         raise httpx.ConnectError("http://user:secret@prefect")
 
-    monkeypatch.setattr("ppcv.flows.runner.attach_run_summary", refuse)
+    monkeypatch.setattr("ppcv.flows.runtime.runner.attach_run_summary", refuse)
     assert run_job(limit=1, method="cot").status == "complete"
     monkeypatch.setattr("prefect.client.orchestration.SyncPrefectClient.create_flow_run", refuse)
     with pytest.raises(PpcvError, match=r"Prefect server failed \(ConnectError\)\. Check"):
@@ -66,6 +72,34 @@ def test_a_retried_stage_adds_its_rows_once(run_job, break_the_probe):
     assert retried.stage_costs.drop("run_id", "seconds").equals(
         smooth.stage_costs.drop("run_id", "seconds")
     )
+
+
+def test_overlapping_runs_leave_their_caller_s_process_as_it_was(run_job, monkeypatch):
+    def state():
+        return gc.get_threshold(), gc.get_freeze_count(), sys.getswitchinterval(), dict(os.environ)
+
+    before, seen, both_run = state(), [], threading.Barrier(2, timeout=120)
+    decided_rows = traces.decided_rows
+
+    def meet(*arguments):
+        both_run.wait()
+        seen.append(state())
+        return decided_rows(*arguments)
+
+    monkeypatch.setattr("ppcv.tasks.decide.decided_rows", meet)
+    with ThreadPoolExecutor(2) as threads:
+        runs = [threads.submit(copy_context().run, run_job, limit=1, tag=tag) for tag in "ab"]
+    assert [run.result().status for run in runs] == ["complete"] * 2
+    assert seen == [before, before] == [state()] * 2
+
+
+def test_importing_the_python_interface_leaves_the_process_as_it_was():
+    program = (
+        "import gc, os; state = lambda: (dict(os.environ), gc.get_threshold());"
+        " import polars; before = state(); import ppcv.flows; assert state() == before, state()"
+    )
+    variables = {name: value for name, value in os.environ.items() if name != "DO_NOT_TRACK"}
+    subprocess.run([sys.executable, "-c", program], env=variables, check=True)
 
 
 def test_ray_without_its_extra_says_how_to_get_it(run_job, monkeypatch):
@@ -125,15 +159,15 @@ def test_one_token_calls_get_a_share_that_grows_with_their_queue(waiting, share)
 
 
 def test_the_loop_turns_between_one_questions_prompts_and_the_next(run_job, monkeypatch):
-    starts, prompt = [], Work.prompt
+    starts, prompt = [], Context.prompt
 
-    def note(work, variant):
-        if work.stage == "solve":
+    def note(context, trace, variant):
+        if context.model.stage.name == "solve":
             starts.append("prompt")
             asyncio.get_running_loop().call_soon(starts.append, "turn")
-        return prompt(work, variant)
+        return prompt(context, trace, variant)
 
-    monkeypatch.setattr(Work, "prompt", note)
+    monkeypatch.setattr(Context, "prompt", note)
     run_job(method="cot")
     assert starts == ["prompt", "turn"] * 6
 
@@ -168,13 +202,14 @@ def test_waiting_calls_go_short_first_then_by_shard_with_long_chains_moved_forwa
 
 def shards_of(questions, *, replicas=1, slots=128):
     settings = Settings(server=[f"http://127.0.0.1:{port + 1}" for port in range(replicas)])
-    order = SimpleNamespace(rerun_stage=None)
+    order = SimpleNamespace(calls_model=True, parent=None)
     row = {
         "question_id": "q",
         "question_key": "k",
         "question": "?",
         "choices": None,
         "labels": None,
+        "paraphrases": None,
     }
     plan = Plan("run", settings, "model", "model")
     return Shards(order, plan, pl.DataFrame([row] * questions), replicas * slots)

@@ -1,6 +1,5 @@
 """The decision rule in SQL, against plain Python, on seeded random grids."""
 
-import json
 import math
 import random
 from itertools import product
@@ -8,6 +7,7 @@ from itertools import product
 import pytest
 
 from ppcv.core.method.search import Branch, full_search, pruned_search
+from ppcv.core.settings import Settings
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import frame_of
 
@@ -62,9 +62,8 @@ def decided_by_sql(problems, rolled_out):
             key | {"branch": b, "variant": v, "answer": a, "agrees": are_equal(a, seen[b, 0])}
             for (b, v), a in seen.items()
         ]
-    rows["runs"] = [RUN | {"settings": json.dumps({"method": "ppcv", "baseline": []})}]
     frames = {table: frame_of(table, own) for table, own in rows.items()}
-    return apply_rule("verdicts", frames).filter(method="ppcv").sort("question_id")
+    return apply_rule("verdicts", frames, Settings()).filter(method="ppcv").sort("question_id")
 
 
 @pytest.fixture(scope="module")
@@ -106,8 +105,8 @@ def test_less_similar_paraphrases_weigh_more():
         RUN | {"question_id": "q", "variant": variant, "similarity": similarity}
         for variant, similarity in [(1, 0.9), (2, 0.4), (None, None)]
     ]
-    runs = frame_of("runs", [RUN | {"settings": '{"weight_lambda": 2}'}])
-    weights = apply_rule("weights", {"paraphrases": frame_of("paraphrases", rows), "runs": runs})
+    frames = {"paraphrases": frame_of("paraphrases", rows)}
+    weights = apply_rule("weights", frames, Settings(weight_lambda=2))
     heavier = round(1e9 / (1 + math.exp(-1)))
     assert weights["variant", "weight"].rows() == [(1, 10**9 - heavier), (2, heavier)]
 
@@ -124,5 +123,6 @@ def test_equal_deltas_go_to_the_earlier_position():
             names = ("top_token_id", "top_token", "top_probability")
             tokens.append(attempt | own | dict(zip(names, top, strict=True)))
     rows = {"questions": [key], "calls": calls, "tokens": tokens}
-    forks = apply_rule("forks", {table: frame_of(table, own) for table, own in rows.items()})
+    frames = {table: frame_of(table, own) for table, own in rows.items()}
+    forks = apply_rule("forks", frames, Settings(critical_tokens=3))
     assert forks["rank", "position", "variant"].rows() == [(0, 1, 2), (1, 2, 1)]

@@ -10,7 +10,7 @@ from typing import Any
 from ppcv.core.common.config_file import read_config
 from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import hub
-from ppcv.core.job.intake import Order, order_run, settings_for
+from ppcv.core.runs.orders import Order, order_run, settings_for
 from ppcv.core.settings import Settings
 from ppcv.core.settings.sources import anchor_paths
 

@@ -1,5 +1,5 @@
 from ppcv.core.method.prompts import PARAPHRASE_OPENING, paraphrase_prompt, solve_prompt
-from ppcv.core.method.questions import Question
+from ppcv.core.method.trace import Question
 from ppcv.core.settings import load_settings
 from ppcv.core.settings.prompts import Prompts
 from tests.standins import smol_tokenizer

@@ -5,7 +5,8 @@ with leaders as (
     from rule.branch_scores
     where answer is not null
     qualify row_number() over (
-        partition by run_id, question_id, method order by consistency desc, weight desc, branch
+        partition by run_id, question_id, method
+        order by stats.standing(consistency, weight, branch) desc
     ) = 1
 ),
 
@@ -20,8 +21,8 @@ contests as (
             and rivals.branch is distinct from leaders.branch
             and (
                 leaders.branch is null
-                or [rivals.max_consistency, rivals.max_weight, -rivals.branch]
-                > [leaders.consistency, leaders.weight, -leaders.branch]
+                or stats.standing(rivals.max_consistency, rivals.max_weight, rivals.branch)
+                > stats.standing(leaders.consistency, leaders.weight, leaders.branch)
             )
         ) as is_undecided
     from rule.branch_scores as rivals
@@ -32,6 +33,7 @@ contests as (
 select
     contests.*,
     leaders.branch,
+    0 as variant,
     leaders.consistency,
     leaders.weight,
     leaders.max_consistency > leaders.consistency as is_bound

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from ppcv.core.job.intake import Order
-from ppcv.core.job.reruns import parent_frames
-from ppcv.core.job.shard import Plan, Shard
-from ppcv.core.method.grading import question_of
+from ppcv.core.execution.shard import Plan, Shard
+from ppcv.core.method.stages import PARAPHRASE
+from ppcv.core.method.trace import Pin, Trace
+from ppcv.core.runs.orders import Order
 from ppcv.core.store import Database
 from ppcv.core.store.cache import CachePolicy, CacheSnapshot
-from ppcv.core.store.pins import Pin, read_inherited_pins, read_pins
-from ppcv.core.store.tables import frame_of
+from ppcv.core.store.pins import read_inherited_pins, read_pins
+from ppcv.core.store.traces import new_traces, read_traces
 
 _DECIDE_SHARD = 512
 _SHARD = 16
@@ -38,10 +38,9 @@ class Shards:
         self._questions = questions
         self._capacity = capacity
         self._cache: CacheSnapshot | None = None
-        self._database: Database | None = None
-        self.pins: dict[str, Pin] = {}
+        self._pins: dict[str, Pin] = {}
         settings = plan.settings
-        if order.rerun_stage == "decide":
+        if not order.calls_model:
             self._size, self.window = _DECIDE_SHARD, 1
         elif settings.server and not settings.run_budget:
             in_flight = capacity * _QUESTIONS_PER_SLOT
@@ -70,20 +69,17 @@ class Shards:
 
     def read_store(self, database: Database, folder: Path) -> None:
         order, plan = self._order, self._plan
-        self._database = database
-        if order.rerun_stage == "decide":
-            return
         parent_run_id = order.parent["run_id"] if order.parent else None
         if order.pin:
-            self.pins = read_pins(database, order.pin)
-        elif parent_run_id and order.rerun_stage != "paraphrase":
-            self.pins = read_inherited_pins(database, parent_run_id)
+            self._pins = read_pins(database, order.pin)
+        elif parent_run_id and order.rerun_stage != PARAPHRASE:
+            self._pins = read_inherited_pins(database, parent_run_id)
         policy = CachePolicy(
             plan.run_id,
             [plan.model_id, plan.paraphraser_id],
             plan.settings.fresh,
             parent_run_id,
-            order.rerun_stage,
+            order.rerun_stage.name if order.rerun_stage else None,
         )
         wanted = self._questions.select("question_key", shard=pl.int_range(pl.len()) // self._size)
         self._cache = CacheSnapshot(folder)
@@ -94,33 +90,18 @@ class Shards:
         # If more did, they would end together, and be decided while the server stood idle.
         last_place = max(1, len(self) - self.window // 2)
         for number, questions in enumerate(self._questions.iter_slices(self._size)):
-            rows = questions.with_columns(run_id=pl.lit(self._plan.run_id)).to_dicts()
-            if self._order.rerun_stage == "decide":
-                frames = {"questions": frame_of("questions", rows), **self._inherit(questions)}
-                yield Shard(self._plan, number, [], frames)
-                continue
-            unset = {
-                "fork_limit": None,
-                "is_over_budget": False,
-                "error_stage": None,
-                "error": None,
-            }
             yield Shard(
                 self._plan,
                 number,
-                [question_of(row) for row in rows],
-                {"questions": frame_of("questions", (row | unset for row in rows))},
+                self._traces(questions),
+                questions,
                 cached=self._cache.take(number) if self._cache else (),
-                pins={k: self.pins[k] for k in questions["question_key"] if k in self.pins},
                 place=min(number, last_place),
                 lead=min(1, _LEAD_IN_WINDOWS * self.window / len(self)),
             )
 
-    def _inherit(self, questions: pl.DataFrame) -> dict[str, pl.DataFrame]:
-        assert self._database is not None
-        assert self._order.parent is not None
-        frames = parent_frames(
-            self._database, self._order.parent["run_id"], questions["question_id"].to_list()
-        )
-        frames["calls"] = frames["calls"].with_columns(is_cached=True)
-        return {t: f.with_columns(run_id=pl.lit(self._plan.run_id)) for t, f in frames.items()}
+    def _traces(self, questions: pl.DataFrame) -> list[Trace]:
+        order = self._order
+        if order.parent and not order.calls_model:
+            return read_traces(order.database, order.parent["run_id"], questions)
+        return [replace(t, pin=self._pins.get(t.question.key)) for t in new_traces(questions)]

@@ -4,30 +4,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from ppcv.core.common.errors import InputError
-from ppcv.core.job.intake import Order, correct, settle
-from ppcv.core.method.stages import STAGES, Stage
+from ppcv.core.method.stages import DECIDE, STAGES, Stage
+from ppcv.core.runs.orders import Order, correct, settle
 from ppcv.core.settings import Settings, given_values, load_settings, validate
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 
-# The first stage whose results each setting can change.
-_OWNERS: dict[Stage, tuple[str, ...]] = {
-    "paraphrase": (
-        *("method", "seed", "paraphrases", "paraphrase_attempts", "paraphrase_temperature"),
-        *("paraphraser", "embedding_model", "prompts.chat_options"),
-        *("prompts.math_paraphrase", "prompts.choice_paraphrase"),
-    ),
-    "solve": ("max_tokens", "prompts.math", "prompts.choice"),
-    "probe": ("critical_tokens", "fork_before_answer"),
-    "candidates": ("top_k", "min_candidate_probability"),
-    "rollout": ("search", "question_budget", "baseline", "samples", "sample_temperature"),
-    "decide": ("weight_lambda", "extractor", "corrections"),
-}
-_OWNER = {name: stage for stage, names in _OWNERS.items() for name in names}
+_OWNER = {name: stage for stage in STAGES.values() for name in stage.settings}
 _DATASET_SETTINGS = ("limit", "sample", "columns", "encoding", "sheet", "decimal")
 _MODEL_SETTINGS = ("model", "tokenizer", "adapter", "model_version")
 # These describe one invocation, so a rerun never inherits them.
@@ -56,9 +41,9 @@ order by ordinal
 """
 
 
-def order_rerun(run: str, stage: str, config: str | Path | None, flags: dict[str, Any]) -> Order:
-    if stage not in STAGES:
-        raise InputError(f"There is no stage '{stage}'. The stages are {', '.join(STAGES)}.")
+def order_rerun(run: str, start: str, config: str | Path | None, flags: dict[str, Any]) -> Order:
+    if (stage := STAGES.get(start)) is None:
+        raise InputError(f"There is no stage '{start}'. The stages are {', '.join(STAGES)}.")
     flags = {name: value for name, value in flags.items() if value is not None}
     if flags.get("fresh"):
         raise InputError("A rerun reuses its parent's attempts. For --fresh, use `ppcv run`.")
@@ -88,28 +73,13 @@ def order_rerun(run: str, stage: str, config: str | Path | None, flags: dict[str
     )
 
 
-def parent_frames(
-    database: Database, run_id: str, question_ids: list[str]
-) -> dict[str, pl.DataFrame]:
-    """What the parent's stages found for these questions, to be decided again."""
-    with database.read() as connection:
-        return {
-            table: connection.sql(
-                f"select * from store.{table}"
-                " where run_id = ? and question_id in (select unnest(?::varchar[]))",
-                params=[run_id, question_ids],
-            ).pl()
-            for table in ("calls", "paraphrases", "forks", "candidates", "responses")
-        }
-
-
-def _check_parent(parent: Row, stage: str, finished: int) -> None:
+def _check_parent(parent: Row, stage: Stage, finished: int) -> None:
     if finished < parent["questions"]:
         raise InputError(
             f"Run {parent['run_id']} has finished {finished} of {parent['questions']} questions. "
             "Resume it by running its command again, then rerun it."
         )
-    if parent["tokens_dropped_at"] and stage != "decide":
+    if parent["tokens_dropped_at"] and stage != DECIDE:
         raise InputError(
             f"The tokens of run {parent['run_id']} were dropped, so only --stage decide can be "
             "rerun. For the other stages, use `ppcv run`."
@@ -147,7 +117,8 @@ def _flatten(settings: Row) -> Iterator[tuple[str, Any]]:
 
 
 def _is_earlier(name: str, stage: Stage) -> bool:
-    return name in _OWNER and STAGES.index(_OWNER[name]) < STAGES.index(stage)
+    order = list(STAGES.values())
+    return name in _OWNER and order.index(_OWNER[name]) < order.index(stage)
 
 
 def _check_change(name: str, parent: Row, stage: Stage, settings: Settings) -> None:
@@ -157,8 +128,8 @@ def _check_change(name: str, parent: Row, stage: Stage, settings: Settings) -> N
         raise other_model_error(parent)
     if _is_earlier(name, stage):
         raise InputError(
-            f"{name} belongs to the stage {_OWNER[name]}, which comes before {stage}. "
-            f"Rerun with --stage {_OWNER[name]}."
+            f"{name} belongs to the stage {_OWNER[name].name}, which comes before {stage.name}. "
+            f"Rerun with --stage {_OWNER[name].name}."
         )
 
 

@@ -9,8 +9,10 @@ import polars as pl
 
 from ppcv.core.common.keys import question_key
 from ppcv.core.datasets import Dataset, apply_corrections, load_dataset
-from ppcv.core.method.stages import Stage
+from ppcv.core.method.methods import stages_of
+from ppcv.core.method.stages import DECIDE, Stage
 from ppcv.core.settings import Settings, given_values, validate
+from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,20 @@ class Order:
     suite: str | None = None
     suite_entry: str | None = None
     pin: str | None = None
+
+    @property
+    def calls_model(self) -> bool:
+        """False for a run that only decides again on its parent's responses."""
+        return self.rerun_stage != DECIDE
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Other reruns pass through every stage: the earlier ones find their calls in the cache."""
+        return stages_of(self.settings) if self.calls_model else [DECIDE]
+
+    @property
+    def database(self) -> Database:
+        return Database(self.settings.db, lock_timeout=self.settings.lock_timeout)
 
 
 def settings_for(dataset: str | Path, config: str | Path | None, flags: dict[str, Any]) -> Settings:

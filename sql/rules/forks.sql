@@ -1,4 +1,4 @@
--- One row per run, question and position with a mismatch, ranked. Rank 0 is the critical token:
+-- One row per run, question and position to branch at, ranked. Rank 0 is the critical token:
 -- the largest delta over all paraphrases, and the earlier position if two are equal.
 with mismatches as (
     select probes.*
@@ -30,3 +30,4 @@ select
     top_token,
     top_probability
 from strongest_at_each_position
+qualify rank < getvariable('critical_tokens')::integer

@@ -1,10 +1,8 @@
 """Running a recipe as a Prefect flow: a bounded number of shards at a time, landed as they end."""
 
-import gc
 import logging
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Any
@@ -16,22 +14,18 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from ppcv.core.common.errors import OutageError, PpcvError
-from ppcv.core.execution.progress import ConsoleProgress
-from ppcv.core.job.intake import Order
-from ppcv.core.job.job import Job, open_job, stages_of
-from ppcv.core.job.shard import Shard
+from ppcv.core.execution.shard import Shard
+from ppcv.core.runs.job import Job, open_job
+from ppcv.core.runs.orders import Order
 from ppcv.core.store.results import Run
-from ppcv.flows.artifacts import attach_run_summary
+from ppcv.flows.runtime.artifacts import attach_run_summary
 from ppcv.flows.runtime.cluster import check_ray_is_installed, ray_task_runner
 from ppcv.flows.runtime.prefect_api import describe_fault, prefect_api
-from ppcv.tasks.stage import stages_up_to
+from ppcv.tasks.stage import ShardTask
 
 log = logging.getLogger(__name__)
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
-_SWITCH_SECONDS = 0.0005
-
-Recipe = Callable[[Shard], PrefectFuture[Shard]]
+Recipe = Sequence[ShardTask]
 
 # Prefect stores a flow's parameters and sends its function to workers, so neither holds the job.
 _WORK: ContextVar[tuple[Job, Recipe]] = ContextVar("work")
@@ -44,13 +38,12 @@ class _PartialRunError(PpcvError):
 def run_flow(name: str, order: Order, recipe: Recipe) -> Run:
     if _is_on_ray(order):
         check_ray_is_installed()
-    with prefect_api() as api, open_job(order, ConsoleProgress()) as job:
+    with prefect_api() as api, open_job(order) as job:
         with api.connected(), _task_runner(job) as runner, suppress(_PartialRunError):
             run = flow(name=name, flow_run_name="{run_id}", task_runner=runner)(_run_job)
             token = _WORK.set((job, recipe))
             try:
-                with _favouring_calls():
-                    run(job.run_id, order.dataset)
+                run(job.run_id, order.dataset)
             except httpx.HTTPError as error:
                 if job.status is None:
                     raise OutageError(
@@ -64,32 +57,15 @@ def run_flow(name: str, order: Order, recipe: Recipe) -> Run:
 
 
 def _is_on_ray(order: Order) -> bool:
-    return bool(order.settings.ray) and order.rerun_stage != "decide"
+    return bool(order.settings.ray) and order.calls_model
 
 
 def _task_runner(job: Job) -> AbstractContextManager[TaskRunner[Any]]:
     if _is_on_ray(job.order):
         return ray_task_runner(str(job.order.settings.ray), job.shards)
     # A task holds a thread while it waits for the stage before it.
-    threads = job.shards.window * len(stages_of(job.order.settings))
+    threads = job.shards.window * len(job.order.stages)
     return nullcontext(ThreadPoolTaskRunner(max_workers=threads))
-
-
-@contextmanager
-def _favouring_calls() -> Iterator[None]:
-    """A server's slot stands idle from a reply until the thread of the calls has read it."""
-    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
-    # A full collection walks every imported library, and one reply's tokens set off a young one.
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    # After each use of a socket, that thread waits this long for a stage to give up the GIL.
-    sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(interval)
-        gc.set_threshold(*thresholds)
-        gc.unfreeze()
 
 
 def _run_job(run_id: str, dataset: str) -> None:
@@ -101,7 +77,7 @@ def _run_job(run_id: str, dataset: str) -> None:
                 window.land_one()
             if job.session.budget.is_spent:
                 break
-            window.add(recipe(shard))
+            window.add(shard, recipe)
         while window.running:
             window.land_one()
     except BaseException as cause:
@@ -117,16 +93,19 @@ def _run_job(run_id: str, dataset: str) -> None:
 
 
 class _Window:
-    """The shards under way, each known by the future of its last stage."""
+    """The shards under way: the futures of each one's stages, under that of its last."""
 
     def __init__(self, job: Job) -> None:
-        self.running: set[PrefectFuture[Shard]] = set()
+        self.running: dict[PrefectFuture[Shard], list[PrefectFuture[Shard]]] = {}
         self._job = job
         self._ended: SimpleQueue[PrefectFuture[Shard]] = SimpleQueue()
 
-    def add(self, last: PrefectFuture[Shard]) -> None:
-        self.running.add(last)
-        last.add_done_callback(self._ended.put)
+    def add(self, shard: Shard, recipe: Recipe) -> None:
+        stages: list[Any] = []
+        for task in recipe:
+            stages.append(task.submit(stages[-1] if stages else shard))
+        self.running[stages[-1]] = stages
+        stages[-1].add_done_callback(self._ended.put)
 
     def land_one(self) -> None:
         last = self._ended.get()
@@ -134,14 +113,14 @@ class _Window:
             raise self._job.session.failure
         last.wait()
         if not last.state.is_completed():
-            raise _first_failure(last)
-        self.running.remove(last)
+            raise _first_failure(self.running[last])
+        del self.running[last]
         self._job.land(last.result())
 
     def keep_finished_stages(self) -> None:
         """A worker's calls travel with their shard, and would be lost with it."""
-        for last in self.running:
-            for stage in reversed(stages_up_to(last)):
+        for stages in self.running.values():
+            for stage in reversed(stages):
                 stage.wait(0)
                 with suppress(TimeoutError, UnfinishedRun):
                     if isinstance(shard := stage.result(0, raise_on_failure=False), Shard):
@@ -149,8 +128,9 @@ class _Window:
                         break
 
 
-def _first_failure(last: PrefectFuture[Shard]) -> PpcvError:
-    for stage in stages_up_to(last):
+def _first_failure(stages: list[PrefectFuture[Shard]]) -> PpcvError:
+    """After a failure, the later stages say only "not ready"."""
+    for stage in stages:
         stage.wait()
         if not stage.state.is_completed():
             break

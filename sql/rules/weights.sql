@@ -5,9 +5,8 @@ with scored as (
         paraphrases.run_id,
         paraphrases.question_id,
         paraphrases.variant,
-        exp(-(runs.settings ->> 'weight_lambda')::double * paraphrases.similarity) as score
+        exp(-getvariable('weight_lambda')::double * paraphrases.similarity) as score
     from store.paraphrases
-    inner join store.runs using (run_id)
     where paraphrases.variant is not null
 )
 

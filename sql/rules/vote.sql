@@ -1,11 +1,9 @@
--- One row per run, question and voting method: the first response whose answer equals the most
+-- One row per run, question and method: the first response whose answer equals the most
 -- answers. Equality is not transitive, so votes are counted over pairs.
 with ballots as (
     select run_id, question_id, method, branch, variant, answer
     from store.responses
-    where
-        method in ('self-consistency', 'paraphrase-vote', 'branch-majority')
-        and answer is not null
+    where answer is not null
 ),
 
 counts as (

@@ -1,11 +1,11 @@
 -- One row per run, question and method: the response that the method chose, and how it fared.
-with methods as (
-    select
-        run_id,
-        unnest(list_distinct(
-            ['cot', settings ->> 'method'] || (settings -> 'baseline')::varchar[]
-        )) as method
-    from store.runs
+-- rule.methods lists the run's methods as they are declared, and rule.picks has the rows of each
+-- one's own rule: at most one for a question, with the `branch` and `variant` of a response.
+with failed as (
+    select distinct failures.run_id, failures.question_id, methods.method
+    from store.failures
+    inner join rule.methods
+        on coalesce(failures.method = methods.method, list_contains(methods.stages, failures.stage))
 ),
 
 usable as (
@@ -20,24 +20,22 @@ choices as (
         questions.question_id,
         methods.method,
         questions.gold is not null as has_gold,
-        -- The path still counts for plain decoding if only a later stage failed.
-        questions.error is not null
-        and (methods.method != 'cot' or questions.error_stage = 'solve') as has_failed,
-        methods.method in ('ppcv', 'random-token') as is_branching,
-        winners.method is not null as has_fork,
-        coalesce(winners.is_undecided and not questions.is_over_budget, false) as is_undecided,
-        coalesce(winners.branch, votes.branch, 0) as branch,
-        coalesce(votes.variant, 0) as variant,
+        failed.method is not null as has_failed,
+        methods.is_branching,
+        methods.is_branching and picks.method is not null as has_fork,
+        coalesce(picks.is_undecided and not questions.is_over_budget, false) as is_undecided,
+        coalesce(picks.branch, 0) as branch,
+        coalesce(picks.variant, 0) as variant,
         coalesce(usable.paraphrases, 0) as paraphrases,
         -- Without a mismatch, every paraphrase would decode the same path.
-        if(has_fork, winners.consistency, usable.paraphrases) as consistency,
-        if(has_fork, winners.weight, usable.weight) as weight,
-        coalesce(winners.is_bound, false) as is_bound
+        if(has_fork, picks.consistency, usable.paraphrases) as consistency,
+        if(has_fork, picks.weight, usable.weight) as weight,
+        coalesce(picks.is_bound, false) as is_bound
     from store.questions
-    inner join methods using (run_id)
+    cross join rule.methods
     left join usable using (run_id, question_id)
-    left join rule.winners using (run_id, question_id, method)
-    left join rule.votes using (run_id, question_id, method)
+    left join rule.picks using (run_id, question_id, method)
+    left join failed using (run_id, question_id, method)
 ),
 
 answered as (

@@ -1,0 +1,1 @@
+"""A run from its order to its end: everything around the stages."""

@@ -1,0 +1,117 @@
+"""Traces as rows, and back. Each kind of record meets its table here and nowhere else."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import polars as pl
+
+from ppcv.core.method import trace as records
+from ppcv.core.method.trace import Question, Trace
+from ppcv.core.settings import Settings
+from ppcv.core.store.attempts import attempt_frames
+from ppcv.core.store.database import Database
+from ppcv.core.store.rules import apply_rule
+from ppcv.core.store.tables import frame_of, schema_of
+
+# Each table is also the name of the trace's field that holds its records.
+RECORDS: dict[str, type[Any]] = {
+    "calls": records.Call,
+    "paraphrases": records.Paraphrase,
+    "weights": records.Weight,
+    "forks": records.Fork,
+    "candidates": records.Candidate,
+    "responses": records.Response,
+    "equal_answers": records.EqualAnswers,
+    "failures": records.Failure,
+}
+
+
+def new_traces(questions: pl.DataFrame) -> list[Trace]:
+    asked = questions.select("question_id", "question", "choices", "labels", "paraphrases")
+    return [
+        Trace(Question(question_id, text, *(tuple(each or ()) for each in lists)))
+        for question_id, text, *lists in asked.iter_rows()
+    ]
+
+
+def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> list[Trace]:
+    """What a run found for these of its questions, less the tokens, to be decided again."""
+    limits = questions.select("fork_limit", "is_over_budget").iter_rows()
+    traces = [
+        replace(trace, fork_limit=fork_limit, is_over_budget=is_over_budget)
+        for trace, (fork_limit, is_over_budget) in zip(new_traces(questions), limits, strict=True)
+    ]
+    with database.read() as connection:
+        for table in RECORDS:
+            rows = connection.sql(
+                f"select * {'replace (true as is_cached)' * (table == 'calls')} from store.{table}"
+                " where run_id = ? and question_id in (select unnest(?::varchar[])) order by rowid",
+                params=[run_id, questions["question_id"].to_list()],
+            ).pl()
+            traces = _with_records(traces, table, rows)
+    return traces
+
+
+def with_weights(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
+    frames = {"paraphrases": _frame("paraphrases", traces)}
+    return _with_records(traces, "weights", apply_rule("weights", frames, settings))
+
+
+def with_forks(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
+    probes = {attempt.attempt_id: attempt for trace in traces for attempt in trace.probes}
+    frames = {
+        "questions": _progress(traces),
+        "calls": _frame("calls", traces),
+        "tokens": attempt_frames(probes.values())["tokens"],
+    }
+    return _with_records(traces, "forks", apply_rule("forks", frames, settings))
+
+
+def decided_rows(
+    run_id: str, questions: pl.DataFrame, traces: Sequence[Trace], settings: Settings
+) -> dict[str, pl.DataFrame]:
+    """All that is stored of graded traces, with what the rules decide from it."""
+    progress = _progress(traces)
+    listed = questions.drop(set(progress.columns) - {"question_id"}, strict=False)
+    frames = {table: _frame(table, traces) for table in RECORDS}
+    frames["questions"] = frame_of("questions", listed.join(progress, "question_id").to_dicts())
+    # A baseline that shares a call with PPCV did not make the model compute it again.
+    frames["calls"] = frames["calls"].with_columns(
+        is_cached=pl.col("is_cached") | ~pl.col("attempt_id").is_first_distinct()
+    )
+    for table in ("weights", "branch_scores", "verdicts"):
+        frames[table] = apply_rule(table, frames, settings)
+    return {table: frame.with_columns(run_id=pl.lit(run_id)) for table, frame in frames.items()}
+
+
+def _frame(table: str, traces: Sequence[Trace]) -> pl.DataFrame:
+    """The run's id is left blank until the rows are stored."""
+    own = [(trace.question.question_id, each) for trace in traces for each in getattr(trace, table)]
+    columns = {f.name: [getattr(each, f.name) for _, each in own] for f in fields(RECORDS[table])}
+    keys = {"run_id": [""] * len(own), "question_id": [question_id for question_id, _ in own]}
+    return pl.DataFrame(columns | keys, schema=schema_of(table))
+
+
+def _progress(traces: Sequence[Trace]) -> pl.DataFrame:
+    """The columns of the table `questions` that the stages fill in."""
+    rows = [
+        (
+            *("", trace.question.question_id, trace.fork_limit, trace.is_over_budget),
+            *next(((failure.stage, failure.error) for failure in trace.failures), (None, None)),
+        )
+        for trace in traces
+    ]
+    names = ("run_id", "question_id", "fork_limit", "is_over_budget", "error_stage", "error")
+    return pl.DataFrame(rows, {name: schema_of("questions")[name] for name in names}, orient="row")
+
+
+def _with_records(traces: Sequence[Trace], table: str, rows: pl.DataFrame) -> list[Trace]:
+    record, found = RECORDS[table], defaultdict(list)
+    for question_id, *values in rows.select(
+        "question_id", *(f.name for f in fields(record))
+    ).rows():
+        found[question_id].append(record(*values))
+    changes: dict[str, Any] = {question_id: tuple(own) for question_id, own in found.items()}
+    return [replace(t, **{table: changes.get(t.question.question_id, ())}) for t in traces]

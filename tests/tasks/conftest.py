@@ -1,0 +1,65 @@
+"""Stages with no Prefect server and no HTTP, on a simulated model that is called directly."""
+
+from contextlib import closing
+
+import polars as pl
+import pytest
+
+from ppcv.core.answers import Grader
+from ppcv.core.common.errors import QuestionError
+from ppcv.core.execution.models import Models
+from ppcv.core.execution.session import Session
+from ppcv.core.execution.shard import Plan, Shard
+from ppcv.core.method.trace import Question, Trace
+from ppcv.core.settings import Settings
+from tests.benchmarks.direct import SERVER, SharedWords, direct_model
+from tests.standins import simulated_questions
+
+[ROW] = simulated_questions(1)
+NEW = Trace(Question(ROW["id"], ROW["question"]))
+
+
+@pytest.fixture(scope="session")
+def models():
+    with closing(Models()) as opened:
+        with direct_model():
+            opened.open(Settings(server=SERVER))
+        yield opened
+
+
+@pytest.fixture
+def take(models, monkeypatch):
+    """Take a trace through these stages' modules, as `take(trace, probe, top_k=3)`.
+
+    Gives the new trace or, after decide, the rows for the store.
+    """
+    monkeypatch.setattr("ppcv.tasks.paraphrase.load_embedder", lambda name: SharedWords())
+
+    def run(trace, *stages, **settings):
+        chosen = Settings(server=SERVER, **{"paraphrases": 2, "top_k": 3, **settings})
+        plan = Plan("run", chosen, "model", "model")
+        questions = pl.DataFrame({"question_id": [ROW["id"]], "gold": [ROW["answer"]]})
+        shard = Shard(plan, 0, [trace], questions)
+        with closing(Session(plan, models, Grader())):
+            for stage in stages:
+                stage.task.fn(shard)
+        return shard.rows if "verdicts" in shard.rows else shard.traces[0]
+
+    return run
+
+
+@pytest.fixture
+def refuse(models, monkeypatch):
+    """Make the model refuse each generation for which `is_refused(prompt, prefix, sampling)`."""
+    engine = models.solver.engine
+    generate = engine.generate
+
+    def arrange(is_refused):
+        async def choosy(prompt, prefix, *, sampling=None, **options):
+            if is_refused(prompt, prefix, sampling):
+                raise QuestionError("refused on purpose")
+            return await generate(prompt, prefix, sampling=sampling, **options)
+
+        monkeypatch.setattr(engine, "generate", choosy)
+
+    return arrange

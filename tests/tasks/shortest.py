@@ -1,0 +1,23 @@
+"""A method that ppcv knows nothing of: the answer of the shortest response to a paraphrase."""
+
+from contextlib import contextmanager
+from pathlib import Path
+
+from ppcv.core.method.concurrency import together
+from ppcv.core.method.methods import METHODS, Method, declare
+from ppcv.core.method.responses import respond
+from ppcv.core.method.stages import PARAPHRASE
+
+
+async def generate(trace, context):
+    calls = (respond(trace, context, variant=v) for v in trace.paraphrase_variants)
+    return trace.with_responses(await together(calls))
+
+
+@contextmanager
+def declared():
+    declare(Method("shortest", (PARAPHRASE,), Path(__file__).with_suffix(".sql"), generate))
+    try:
+        yield
+    finally:
+        del METHODS["shortest"]
