@@ -6,13 +6,11 @@ question's whole chain of calls for the end. So older shards go first, but a cal
 by how much may still have to follow it, and a run ends on short rollouts.
 """
 
-import asyncio
-import heapq
-import itertools
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+from ppcv.core.common.waiters import Waiters
 from ppcv.core.execution.shard import Shard
 
 # A shard's one-token calls come in a burst, and each would hold a slot idle until the replies
@@ -25,7 +23,7 @@ _BACKLOG_PER_SLOT = 16
 @dataclass
 class _Lane:
     in_flight: int = 0
-    waiting: list[tuple[float, int, asyncio.Future[None]]] = field(default_factory=list)
+    waiting: Waiters = field(default_factory=Waiters)
 
 
 class Turns:
@@ -34,7 +32,6 @@ class Turns:
         self._limit = capacity * min(2, replicas)
         self._short_share = max(1, self._limit // _SLOTS_PER_SHORT_CALL)
         self._short, self._long = _Lane(), _Lane()
-        self._arrivals = itertools.count()
         self._longest_path = 1
 
     @asynccontextmanager
@@ -44,8 +41,7 @@ class Turns:
         """Calls from one fork have one place, and so go out together."""
         lane = self._long if max_tokens else self._short
         place = self._place(shard, question_key, fork) if max_tokens else shard.number
-        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        heapq.heappush(lane.waiting, (place, next(self._arrivals), turn))
+        turn = lane.waiting.push(place)
         self._admit()
         try:
             await turn
@@ -61,10 +57,8 @@ class Turns:
             share = self._short_share + len(short.waiting) // _BACKLOG_PER_SLOT
             has_room = short.in_flight < share or not long.waiting
             lane = short if short.waiting and has_room else long
-            *_, turn = heapq.heappop(lane.waiting)
-            if not turn.cancelled():
-                lane.in_flight += 1
-                turn.set_result(None)
+            lane.in_flight += 1
+            lane.waiting.wake()
 
     def _place(self, shard: Shard, question_key: str, fork: int) -> float:
         # A short rollout may be followed by long ones, so it is the fork's place that counts.

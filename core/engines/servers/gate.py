@@ -1,8 +1,9 @@
 """A limit on requests in flight that follows what the server can take."""
 
 import asyncio
-import heapq
 import time
+
+from ppcv.core.common.waiters import Waiters
 
 # Slow enough that a full server turns away about one request in nine.
 _STEP = 1 / 8
@@ -18,7 +19,7 @@ class Gate:
         self._limit = float(cap)
         self._streak = 0
         self._halved_at = 0.0
-        self._waiting: list[tuple[int, asyncio.Future[bool]]] = []
+        self._waiting = Waiters()
 
     @property
     def limit(self) -> int:
@@ -30,8 +31,7 @@ class Gate:
 
     async def enter(self, ticket: int) -> bool:
         """Wait for a place, to be given back by `leave`. False if turned away."""
-        turn: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (ticket, turn))
+        turn = self._waiting.push(ticket)
         self._admit()
         try:
             return await turn
@@ -46,9 +46,7 @@ class Gate:
 
     def turn_away(self) -> None:
         while self._waiting:
-            _, turn = heapq.heappop(self._waiting)
-            if not turn.done():
-                turn.set_result(False)
+            self._waiting.wake(is_admitted=False)
 
     def note_success(self) -> None:
         self._streak += 1
@@ -69,7 +67,5 @@ class Gate:
 
     def _admit(self) -> None:
         while self._waiting and self.in_flight < self.limit:
-            _, turn = heapq.heappop(self._waiting)
-            if not turn.done():
-                self.in_flight += 1
-                turn.set_result(True)
+            self.in_flight += 1
+            self._waiting.wake()
