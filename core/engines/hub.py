@@ -1,9 +1,9 @@
 """Loading from the Hugging Face Hub or a folder, with failures put in the user's terms."""
 
+import importlib
 import logging
 import os
 import sys
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,17 +17,28 @@ _REMEDIES = {
     "embedding model": "Set embedding_model in ppcv.toml to a Hub name or a folder that holds "
     "onnx/model.onnx and tokenizer.json.",
 }
-_IMPORTING = threading.Lock()
-_IS_TORCH_UNUSED = threading.Event()
 
 
 def forgo_unused_torch(runs: Iterable[Settings]) -> None:
-    """For a process that ends with these runs, since transformers never looks for torch again.
+    """Quiet transformers, and keep torch from it unless a run may use that.
 
-    It imports torch wherever that is installed: seconds and 500 MB, of no use with a server.
+    It imports torch wherever that is installed: seconds and 500 MB, of no use with a server. Both
+    changes last as long as the process, so only the command's own process may call this.
     """
-    if not any(map(_may_use_torch, runs)):
-        _IS_TORCH_UNUSED.set()
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    if any(map(_may_use_torch, runs)):
+        disable_progress_bars()
+    elif not {"torch", "transformers"} & sys.modules.keys():
+        # Python reads this as "not installed". If it stayed, others would take it for the module.
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            import_transformers()
+        finally:
+            del sys.modules["torch"]
 
 
 def _may_use_torch(run: Settings) -> bool:
@@ -36,27 +47,8 @@ def _may_use_torch(run: Settings) -> bool:
 
 
 def import_transformers() -> Any:
-    """transformers, without its notices. Imported late, since that takes seconds."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-    with _IMPORTING, _unused_torch_hidden():
-        import transformers
-
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    return transformers
-
-
-@contextmanager
-def _unused_torch_hidden() -> Iterator[None]:
-    if not _IS_TORCH_UNUSED.is_set() or {"torch", "transformers"} & sys.modules.keys():
-        yield
-        return
-    # Python reads this as "not installed". It cannot stay: other libraries take it for the module.
-    sys.modules["torch"] = None  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        del sys.modules["torch"]
+    """Imported late, since that takes seconds."""
+    return importlib.import_module("transformers")
 
 
 @contextmanager

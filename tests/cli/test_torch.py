@@ -1,9 +1,9 @@
 """The command leaves an installed torch alone when nothing in the run can use it."""
 
 import json
+import os
 import subprocess
 import sys
-import threading
 
 import pytest
 
@@ -49,7 +49,15 @@ def test_a_run_with_torch_ends_without_its_libraries_complaining(prefect_url, fo
         (SERVED | {"extractor": "mine.py:extract"}, False),
     ],
 )
-def test_one_run_that_may_use_torch_keeps_it_for_all(monkeypatch, other, is_unused):
-    monkeypatch.setattr(hub, "_IS_TORCH_UNUSED", threading.Event())
-    hub.forgo_unused_torch([Settings(**SERVED), Settings(**other)])
-    assert hub._IS_TORCH_UNUSED.is_set() == is_unused
+def test_one_run_that_may_use_torch_keeps_it_for_all(other, is_unused):
+    assert any(map(hub._may_use_torch, [Settings(**SERVED), Settings(**other)])) != is_unused
+
+
+def test_loading_a_tokenizer_from_python_leaves_the_process_as_it_was():
+    program = (
+        "import logging, os, transformers; from tests.standins import smol_tokenizer; "
+        "state = lambda: (dict(os.environ), logging.getLogger('huggingface_hub').level); "
+        "transformers.AutoTokenizer; before = state(); smol_tokenizer(); assert state() == before"
+    )
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TRANSFORMERS_")}
+    subprocess.run([sys.executable, "-c", program], check=True, env=environment)

@@ -19,10 +19,8 @@ _TRIALS = (((11, 52, 23), (34, 45, 16, 27)), ((61, 12), (73, 14, 35)))
 
 def load_model(name: str, device_name: str | None) -> Any:
     device = _choose_device(device_name)
-    transformers = import_transformers()
-    transformers.utils.logging.disable_progress_bar()
     with explain_hub_errors(name, what="model"):
-        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        model, report = import_transformers().AutoModelForCausalLM.from_pretrained(
             name,
             dtype=torch.float32 if device.type == "cpu" else "auto",
             output_loading_info=True,
