@@ -1,6 +1,6 @@
 """Running a set of rows through the model, one step at a time."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,20 +13,6 @@ from ppcv.core.engines.embedded.rows import Row
 _READ_PER_STEP = 512
 # On a CPU, reading the weights for a step takes as long as computing about this many tokens.
 _STEP_COST_IN_TOKENS = 16
-
-
-class Batch(Protocol):
-    rows: list[Row]
-
-    def has_room(self) -> bool: ...
-
-    def admit(self, row: Row) -> bool:
-        """Take the row in, unless it is better off waiting."""
-        ...
-
-    def step(self) -> None: ...
-
-    def remove(self, row: Row) -> None: ...
 
 
 class PackedBatch:
@@ -52,6 +38,7 @@ class PackedBatch:
         )
 
     def admit(self, row: Row) -> bool:
+        """Take the row in, unless it is better off waiting."""
         reusable = row.token_ids[: row.first_logit]
         prefix, known = self._prefixes.find(reusable)
         wanted = np.array(reusable, dtype=np.int64)
@@ -160,3 +147,6 @@ class SingleBatch:
 
     def remove(self, row: Row) -> None:
         self.rows, self._cache = [], None
+
+
+Batch = PackedBatch | SingleBatch

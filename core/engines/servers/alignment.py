@@ -1,7 +1,9 @@
 """Matching two tokenisations of one text."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 
 from ppcv.core.engines.tokenizer import Tokenizer
 
@@ -17,7 +19,7 @@ def align(tokenizer: Tokenizer, meant: Sequence[int], found: Sequence[int]) -> l
     # A tokenizer may alter the text, as by a space after a control token. Offsets then hold
     # only from the start to the first change, and from the last change to the end.
     head = _shared(meant_text, found_text)
-    tail = len(meant_text) - _shared(reversed(meant_text), reversed(found_text))
+    tail = len(meant_text) - _shared(meant_text[::-1], found_text[::-1])
     shift = len(found_text) - len(meant_text)
 
     def place(start: int, end: int, token_id: int, rank: int) -> int | None:
@@ -42,10 +44,5 @@ def _spans(tokenizer: Tokenizer, token_ids: Sequence[int]) -> tuple[str, list[_S
     return "".join(pieces), spans
 
 
-def _shared(first: Iterable[str], second: Iterable[str]) -> int:
-    count = 0
-    for one, other in zip(first, second, strict=False):
-        if one != other:
-            break
-        count += 1
-    return count
+def _shared(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(eq, first, second)))

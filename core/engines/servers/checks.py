@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ppcv.core.common.errors import InputError, PpcvError
@@ -43,38 +43,41 @@ class Inspection:
     def __init__(self, transport: Transport, model: ModelSettings, needs: Needs) -> None:
         self.checks: list[Check] = []
         self.errors: list[PpcvError] = []
+        self.transport = transport
         self.description: Description | None = None
         self.server: Server | None = None
-        self._transport = transport
         self._model = model
         self._needs = needs
-        self._subject = f"The server at {transport.url}"
+        self._subject = transport.subject
+        self._is_let_in = False
 
     async def meet(self) -> None:
         """The checks that need no tokenizer."""
-        if not await self._check("reachable", self._describe) or self.description is None:
+        await self._check("reachable", self._describe)
+        if self.description is None:
             return
-        await self._check("key accepted", partial(self._key, self.description))
+        self._is_let_in = await self._check("key accepted", partial(self._key, self.description))
         await self._check("model", partial(self._served_model, self.description))
         await self._check("context", partial(self._context, self.description))
 
     async def exercise(self, tokenizer: Tokenizer | None = None) -> None:
         """The checks that call the model, for at most one token each."""
-        if self.description is None or self._has_failed("key accepted"):
+        if self.description is None or not self._is_let_in:
             return
         await self._check("tokenizer", partial(self._tokenizer, self.description, tokenizer))
         if self.server is None:
             return
-        base = self._build(self.description, self.server.tokenizer, None)
+        base = replace(self.server, adapter=None)
         if self._model.adapter:
             await self._check("adapter", partial(trials.try_adapter, self.server, base))
         if self._needs.scores:
             await self._check("prefill logprobs", partial(trials.try_scores, base))
         await self._check("top-n cap", partial(trials.try_top_tokens, base, self._needs.top_tokens))
 
-    def compare(self, reference: Description, url: str) -> None:
-        """Check that this server's model is the one found at `url`."""
-        if self.description is None:
+    def compare(self, other: "Inspection | Server") -> None:
+        """Check that this server's model is the other's."""
+        reference, url = other.description, other.transport.url
+        if self.description is None or reference is None:
             return
         if self.description.is_same_model(reference):
             self._record("same model", f"as at {url}")
@@ -105,24 +108,18 @@ class Inspection:
         return isinstance(outcome, str)
 
     def _record(self, name: str, outcome: str | PpcvError) -> None:
-        self.checks.append(Check(self._transport.url, name, isinstance(outcome, str), str(outcome)))
+        self.checks.append(Check(self.transport.url, name, isinstance(outcome, str), str(outcome)))
         if isinstance(outcome, PpcvError):
             self.errors.append(outcome)
 
-    def _has_failed(self, name: str) -> bool:
-        return any(check.name == name and not check.is_ok for check in self.checks)
-
-    def _build(self, description: Description, tokenizer: Tokenizer, adapter: str | None) -> Server:
-        return SERVERS[description.kind](self._transport, description, tokenizer, adapter)
-
     async def _describe(self) -> str:
-        self.description = await describe(self._transport)
+        self.description = await describe(self.transport)
         return self.description.kind
 
     async def _key(self, description: Description) -> str:
         # TGI describes itself to anyone. The others have asked for the key by now.
         if description.kind == "tgi":
-            await persist(lambda: self._transport.fetch("/tokenize", {"inputs": "a"}))
+            await persist(lambda: self.transport.fetch("/tokenize", {"inputs": "a"}))
         return "requests are let in"
 
     async def _served_model(self, description: Description) -> str:
@@ -155,6 +152,7 @@ class Inspection:
         tokenizer = tokenizer or await asyncio.to_thread(
             load_tokenizer, description, self._model.tokenizer
         )
-        finding = await trials.try_tokenizer(self._build(description, tokenizer, None))
-        self.server = self._build(description, tokenizer, self._model.adapter)
+        base = SERVERS[description.kind](self.transport, description, tokenizer)
+        finding = await trials.try_tokenizer(base)
+        self.server = replace(base, adapter=self._model.adapter)
         return finding

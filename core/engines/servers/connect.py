@@ -26,9 +26,7 @@ async def connect(
 ) -> ServerPool:
     """Check every server, and raise the first failure. The pool belongs to the running loop."""
     async with AsyncExitStack() as on_failure:
-        transports = _transports(model, request_timeout, on_failure)
-        inspections = [Inspection(transport, model, needs) for transport in transports]
-        await _meet(inspections, transports)
+        inspections = await _meet(model, needs, request_timeout, on_failure)
         _raise_wrong_setting(inspections)
         await _exercise([each for each in inspections if not each.errors])
         _raise_wrong_setting(inspections)
@@ -43,7 +41,7 @@ async def connect(
         async def readmit(transport: Transport) -> Server:
             inspection = Inspection(transport, model, needs)
             await inspection.meet()
-            inspection.compare(first.description, first.transport.url)
+            inspection.compare(first)
             if not inspection.errors:
                 await inspection.exercise(first.tokenizer)
             if inspection.errors or inspection.server is None:
@@ -51,8 +49,8 @@ async def connect(
             return inspection.server
 
         replicas = [
-            Replica(transport, server, concurrency=concurrency, readmit=readmit, warn=warn)
-            for transport, server in zip(transports, servers, strict=True)
+            Replica(each.transport, server, concurrency=concurrency, readmit=readmit, warn=warn)
+            for each, server in zip(inspections, servers, strict=True)
         ]
         on_failure.pop_all()
         return ServerPool(replicas, first, outage_timeout=outage_timeout)
@@ -61,31 +59,26 @@ async def connect(
 async def diagnose(model: ModelSettings, *, needs: Needs) -> list[Check]:
     """Every check that can be made, server by server."""
     async with AsyncExitStack() as closing:
-        transports = _transports(model, _DIAGNOSE_SECONDS, closing)
-        inspections = [Inspection(transport, model, needs) for transport in transports]
-        await _meet(inspections, transports)
+        inspections = await _meet(model, needs, _DIAGNOSE_SECONDS, closing)
         await _exercise(inspections)
     return [check for inspection in inspections for check in inspection.checks]
 
 
-def _transports(model: ModelSettings, timeout: float, closing: AsyncExitStack) -> list[Transport]:
+async def _meet(
+    model: ModelSettings, needs: Needs, timeout: float, closing: AsyncExitStack
+) -> list[Inspection]:
     if not model.server:
         raise InputError("No server is named. Give --server its URL.")
-    by_url = {}
-    for url in model.server:
+    inspections = []
+    for url in dict.fromkeys(url.removesuffix("/v1") for url in model.server):
         transport = Transport(url, key_variable=model.api_key_env, timeout=timeout)
         closing.push_async_callback(transport.close)
-        by_url[transport.url] = transport
-    return list(by_url.values())
-
-
-async def _meet(inspections: list[Inspection], transports: list[Transport]) -> None:
+        inspections.append(Inspection(transport, model, needs))
     await asyncio.gather(*(inspection.meet() for inspection in inspections))
-    for index, (first, transport) in enumerate(zip(inspections, transports, strict=True)):
-        if first.description:
-            for other in inspections[index + 1 :]:
-                other.compare(first.description, transport.url)
-            return
+    described = [inspection for inspection in inspections if inspection.description]
+    for other in described[1:]:
+        other.compare(described[0])
+    return inspections
 
 
 async def _exercise(inspections: list[Inspection]) -> None:

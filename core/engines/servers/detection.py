@@ -75,8 +75,7 @@ async def _page(transport: Transport, route: str) -> dict[str, Any]:
 
     async def fetch() -> dict[str, Any]:
         content = await transport.fetch(route, timeout=_PAGE_SECONDS)
-        with reading_reply():
-            return json.loads(content) if content.lstrip().startswith(b"{") else {}
+        return json.loads(content) if content.lstrip().startswith(b"{") else {}
 
     try:
         return await persist(fetch)

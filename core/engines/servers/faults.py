@@ -51,7 +51,8 @@ async def persist(request: Callable[[], Awaitable[T]]) -> T:
     failures = 0
     while True:
         try:
-            return await request()
+            with reading_reply():
+                return await request()
         except ServerFaultError as fault:
             failures += 1
             waited = time.monotonic() - started

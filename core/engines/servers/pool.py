@@ -7,7 +7,7 @@ import itertools
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import methodcaller
 
 from ppcv.core.common.errors import InputError, OutageError, PpcvError, QuestionError
@@ -20,16 +20,6 @@ from ppcv.core.engines.servers.server import Server
 # TGI takes no negative seed, and vLLM none this large.
 _SEEDS = 2**63
 _LONGEST_CHARACTER = 4
-
-
-@dataclass(frozen=True)
-class _Persistent:
-    """A server outside the pool, with the retries of a check."""
-
-    server: Server
-
-    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
-        return await persist(lambda: self.server.top_tokens(prompt, prefix, count))
 
 
 class ServerPool:
@@ -63,11 +53,11 @@ class ServerPool:
         """Keep out a server that comes back with other weights under the same name."""
 
         async def vet(server: Server) -> None:
-            canaries = await ask_canaries(_Persistent(server), self.tokenizer)
+            canaries = await persist(lambda: ask_canaries(server, self.tokenizer))
             if not identity.matches(canaries):
                 raise InputError(
-                    f"The server at {server.transport.url} is back with other weights under the "
-                    "same name, and is not used. Restore the model to go on with this run."
+                    f"{server.subject} is back with other weights under the same name, and is "
+                    "not used. Restore the model to go on with this run."
                 )
 
         for replica in self._replicas:

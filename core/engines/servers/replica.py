@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.engines.servers.faults import ServerFaultError, T, pause
+from ppcv.core.engines.servers.faults import ServerFaultError, T, pause, reading_reply
 from ppcv.core.engines.servers.gate import Gate
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.engines.servers.transport import Transport
@@ -67,7 +67,8 @@ class Replica:
         try:
             if self._server is None:
                 return None
-            reply = await request(self._server)
+            with reading_reply():
+                reply = await request(self._server)
         except ServerFaultError as fault:
             self._note_fault(fault, sent_at)
             raise
@@ -122,7 +123,8 @@ class Replica:
         for failures in range(1, _TRIAL_TRIES + 1):
             try:
                 async with asyncio.timeout(_TRIAL_SECONDS):
-                    await server.try_out()
+                    with reading_reply():
+                        await server.try_out()
             except (ServerFaultError, PpcvError, TimeoutError) as error:
                 # An answer to any other request is as good a proof.
                 if not self._streak:

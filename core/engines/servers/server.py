@@ -57,23 +57,21 @@ class LaunchFlags:
     context: str
 
 
+@dataclass(frozen=True)
 class Server(ABC):
     """One server's wire format. Each method is one request, tried once."""
 
     flags: ClassVar[LaunchFlags]
     longest_generation: ClassVar[int | None] = None
 
-    def __init__(
-        self,
-        transport: Transport,
-        description: Description,
-        tokenizer: Tokenizer,
-        adapter: str | None,
-    ) -> None:
-        self.transport = transport
-        self.description = description
-        self.tokenizer = tokenizer
-        self.adapter = adapter
+    transport: Transport
+    description: Description
+    tokenizer: Tokenizer
+    adapter: str | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.transport.subject
 
     @abstractmethod
     async def generate(

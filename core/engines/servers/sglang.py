@@ -4,7 +4,7 @@ from typing import Any
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
-from ppcv.core.engines.servers.faults import ServerFaultError, reading_reply
+from ppcv.core.engines.servers.faults import ServerFaultError
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
     LaunchFlags,
@@ -35,45 +35,39 @@ class Sglang(Server):
                 # Some releases keep it in 32 bits.
                 "sampling_seed": sampling.seed % 2**31,
             }
-        with reading_reply():
-            meta = await self._request(options, input_ids=prompt.token_ids + prefix)
-            tokens = _scored(meta["output_token_logprobs"])
-            if sampling:
-                # These logprobs come after the temperature, so they are not the model's.
-                tokens = [(token_id, None) for token_id, _ in tokens]
-            return self._generated(tokens, has_stopped=meta["finish_reason"]["type"] == "stop")
+        meta = await self._request(options, input_ids=prompt.token_ids + prefix)
+        tokens = _scored(meta["output_token_logprobs"])
+        if sampling:
+            # These logprobs come after the temperature, so they are not the model's.
+            tokens = [(token_id, None) for token_id, _ in tokens]
+        return self._generated(tokens, has_stopped=meta["finish_reason"]["type"] == "stop")
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
-        with reading_reply():
-            # The entry at the start is null, so start one token early.
-            meta = await self._request(
-                {},
-                input_ids=prompt.token_ids + continuation,
-                logprob_start_len=len(prompt.token_ids) - 1,
-                top_logprobs_num=1,
+        # The entry at the start is null, so start one token early.
+        meta = await self._request(
+            {},
+            input_ids=prompt.token_ids + continuation,
+            logprob_start_len=len(prompt.token_ids) - 1,
+            top_logprobs_num=1,
+        )
+        if not meta.get("input_token_logprobs"):
+            raise InputError(
+                f"{self.subject} returns no input_token_logprobs, which "
+                "the probe needs. Point --server at SGLang itself, or use --method cot."
             )
-            if not meta.get("input_token_logprobs"):
-                raise InputError(
-                    f"The server at {self.transport.url} returns no input_token_logprobs, which "
-                    "the probe needs. Point --server at SGLang itself, or use --method cot."
-                )
-            pairs = zip(meta["input_token_logprobs"], meta["input_top_logprobs"], strict=True)
-            positions = [dict(_scored([*top, own])) for own, top in list(pairs)[1:]]
-            return probed(continuation, positions)
+        pairs = zip(meta["input_token_logprobs"], meta["input_top_logprobs"], strict=True)
+        positions = [dict(_scored([*top, own])) for own, top in list(pairs)[1:]]
+        return probed(continuation, positions)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
-        with reading_reply():
-            meta = await self._request(
-                {}, input_ids=prompt.token_ids + prefix, top_logprobs_num=count
-            )
-            chosen = meta["output_token_logprobs"][0][1]
-            top = _scored(meta["output_top_logprobs"][0])
-            return Reply(*unzip(likeliest(top, count, chosen=chosen)))
+        meta = await self._request({}, input_ids=prompt.token_ids + prefix, top_logprobs_num=count)
+        chosen = meta["output_token_logprobs"][0][1]
+        top = _scored(meta["output_top_logprobs"][0])
+        return Reply(*unzip(likeliest(top, count, chosen=chosen)))
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
-        with reading_reply():
-            meta = await self._request({}, text=text, logprob_start_len=0)
-            return tuple(entry[1] for entry in meta["input_token_logprobs"])
+        meta = await self._request({}, text=text, logprob_start_len=0)
+        return tuple(entry[1] for entry in meta["input_token_logprobs"])
 
     async def _request(self, sampling: dict[str, Any], **options: Any) -> Any:
         body = {

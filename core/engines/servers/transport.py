@@ -13,15 +13,10 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import httpx
+from pydantic_core import from_json
 
 from ppcv.core.common.errors import InputError
-from ppcv.core.engines.servers.faults import (
-    DeniedError,
-    FaultKind,
-    RefusedError,
-    ServerFaultError,
-    reading_reply,
-)
+from ppcv.core.engines.servers.faults import DeniedError, FaultKind, RefusedError, ServerFaultError
 from ppcv.core.engines.servers.proxies import proxy_for
 
 _CONNECT_SECONDS = 4.0
@@ -35,7 +30,8 @@ class Transport:
     """Holds the key, which goes into one header and nowhere else."""
 
     def __init__(self, url: str, *, key_variable: str, timeout: float) -> None:
-        self.url = url.removesuffix("/v1")
+        self.url = url
+        self.subject = f"The server at {url}"
         self.timeout = timeout
         self._base = _with_full_address(self.url)
         self._key_variable = key_variable
@@ -51,9 +47,7 @@ class Transport:
         self._session: aiohttp.ClientSession | None = None
 
     async def fetch_json(self, route: str, body: Any) -> Any:
-        content = await self.fetch(route, body)
-        with reading_reply():
-            return json.loads(content)
+        return from_json(await self.fetch(route, body))
 
     async def fetch(self, route: str, body: Any = None, *, timeout: float | None = None) -> bytes:
         """POST the body, or GET if there is none. One try."""
@@ -113,7 +107,7 @@ class Transport:
         if status in (401, 403):
             problem = "refuses the key" if self._key else "wants a key"
             return DeniedError(
-                f"The server at {self.url} {problem} (HTTP {status}). "
+                f"{self.subject} {problem} (HTTP {status}). "
                 f"Set {self._key_variable} to the key it was launched with."
             )
         is_redirect = 300 <= status < 400
@@ -122,7 +116,7 @@ class Transport:
         )
         detail = f"HTTP {status}: {self._quote(said)}".removesuffix(": ")
         if status in (400, 413, 422):
-            return RefusedError(f"The server at {self.url} refuses the request ({detail}).")
+            return RefusedError(f"{self.subject} refuses the request ({detail}).")
         kind = "missing" if is_redirect else _FAULTS.get(status, "failed")
         return ServerFaultError(kind, detail)
 

@@ -25,7 +25,7 @@ async def try_tokenizer(server: Server) -> str:
         prompt = server.tokenizer.text_prompt(prompt.text + _DIGITS_AFTER_BLANKS)
     if await persist(partial(server.tokenize, prompt.text)) != prompt.token_ids:
         raise InputError(
-            f"{_subject(server)} splits text into other tokens than the tokenizer "
+            f"{server.subject} splits text into other tokens than the tokenizer "
             f"'{server.tokenizer.name}' does. Give --tokenizer that of '{server.description.name}'."
         )
     return f"'{server.tokenizer.name}' agrees with the server's"
@@ -38,15 +38,13 @@ async def try_adapter(adapted: Server, base: Server) -> str:
     except (RefusedError, ServerFaultError) as error:
         if isinstance(error, ServerFaultError) and error.kind != "missing":
             raise
-        raise InputError(
-            f"{_subject(base)} has no adapter '{adapted.adapter}'. {remedy}"
-        ) from error
+        raise InputError(f"{base.subject} has no adapter '{adapted.adapter}'. {remedy}") from error
     # TGI answers for an adapter it does not have with the base model, silently.
     if base.description.kind == "tgi":
         plain = await persist(partial(base.top_tokens, _sample(base), (), 5))
         if _distance(own.probabilities, plain.probabilities) < _SAME_PROBABILITY:
             raise InputError(
-                f"{_subject(base)} answers the same with the adapter '{adapted.adapter}' as "
+                f"{base.subject} answers the same with the adapter '{adapted.adapter}' as "
                 f"without, so it has not loaded it. {remedy}"
             )
     return f"'{adapted.adapter}' answers"
@@ -67,7 +65,7 @@ async def try_scores(server: Server) -> str:
         raise InputError(f"{error} {remedy}") from error
     if not any(each is not None for each in alone):
         raise InputError(
-            f"{_subject(server)} returns only null logprobs for the prompt. "
+            f"{server.subject} returns only null logprobs for the prompt. "
             "Launch it with another --dtype, or use --method cot."
         )
     # For models without flash attention, TGI puts a padded prompt's logprobs one token late.
@@ -75,7 +73,7 @@ async def try_scores(server: Server) -> str:
         for batched in await asyncio.gather(*map(score, range(_BATCH))):
             if 2 * _distance(batched[1:], alone) < _distance(batched, alone):
                 raise InputError(
-                    f"{_subject(server)} gives each token its neighbour's logprob when prompts "
+                    f"{server.subject} gives each token its neighbour's logprob when prompts "
                     "share a batch. Launch it with --max-batch-size 1, or use --method cot."
                 )
     return "on"
@@ -90,7 +88,7 @@ async def try_top_tokens(server: Server, count: int) -> str:
         raise InputError(f"{error} {remedy}") from error
     if len(reply.token_ids) < count:
         raise InputError(
-            f"{_subject(server)} gives {len(reply.token_ids)} top tokens of {count}. {remedy}"
+            f"{server.subject} gives {len(reply.token_ids)} top tokens of {count}. {remedy}"
         )
     return f"at least {count}"
 
@@ -103,7 +101,3 @@ def _distance(first: list[float | None], second: list[float | None]) -> float:
 
 def _sample(server: Server) -> Prompt:
     return server.tokenizer.chat_prompt([{"role": "user", "content": _SAMPLE}])
-
-
-def _subject(server: Server) -> str:
-    return f"The server at {server.transport.url}"

@@ -4,7 +4,7 @@ from typing import Any
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
-from ppcv.core.engines.servers.faults import ServerFaultError, reading_reply
+from ppcv.core.engines.servers.faults import ServerFaultError
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
     LaunchFlags,
@@ -27,40 +27,36 @@ class Vllm(Server):
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
         options = vars(sampling) if sampling else {}
-        with reading_reply():
-            choice = await self._request(
-                prompt.token_ids + prefix, max_tokens=max_tokens, logprobs=0, **options
-            )
-            logprobs = choice["logprobs"]["token_logprobs"]
-            tokens = list(zip(choice["token_ids"], logprobs, strict=True))
-            return self._generated(tokens, has_stopped=choice["finish_reason"] == "stop")
+        choice = await self._request(
+            prompt.token_ids + prefix, max_tokens=max_tokens, logprobs=0, **options
+        )
+        logprobs = choice["logprobs"]["token_logprobs"]
+        tokens = list(zip(choice["token_ids"], logprobs, strict=True))
+        return self._generated(tokens, has_stopped=choice["finish_reason"] == "stop")
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
-        with reading_reply():
-            choice = await self._request(prompt.token_ids + continuation, prompt_logprobs=1)
-            if not choice.get("prompt_logprobs"):
-                raise InputError(
-                    f"The server at {self.transport.url} returns no prompt_logprobs, which the "
-                    "probe needs. Point --server at vLLM itself, or use --method cot."
-                )
-            positions = [
-                {int(token_id): entry["logprob"] for token_id, entry in position.items()}
-                for position in choice["prompt_logprobs"][len(prompt.token_ids) :]
-            ]
-            return probed(continuation, positions)
+        choice = await self._request(prompt.token_ids + continuation, prompt_logprobs=1)
+        if not choice.get("prompt_logprobs"):
+            raise InputError(
+                f"{self.subject} returns no prompt_logprobs, which the "
+                "probe needs. Point --server at vLLM itself, or use --method cot."
+            )
+        positions = [
+            {int(token_id): entry["logprob"] for token_id, entry in position.items()}
+            for position in choice["prompt_logprobs"][len(prompt.token_ids) :]
+        ]
+        return probed(continuation, positions)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
-        with reading_reply():
-            choice = await self._request(prompt.token_ids + prefix, logprobs=count)
-            top = [
-                (int(token.removeprefix("token_id:")), logprob)
-                for token, logprob in choice["logprobs"]["top_logprobs"][0].items()
-            ]
-            return Reply(*unzip(likeliest(top, count, chosen=choice["token_ids"][0])))
+        choice = await self._request(prompt.token_ids + prefix, logprobs=count)
+        top = [
+            (int(token.removeprefix("token_id:")), logprob)
+            for token, logprob in choice["logprobs"]["top_logprobs"][0].items()
+        ]
+        return Reply(*unzip(likeliest(top, count, chosen=choice["token_ids"][0])))
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
-        with reading_reply():
-            return tuple((await self._request(text))["prompt_token_ids"])
+        return tuple((await self._request(text))["prompt_token_ids"])
 
     async def _request(self, prompt: str | tuple[int, ...], **options: Any) -> Any:
         body = {

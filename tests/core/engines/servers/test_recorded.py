@@ -31,10 +31,10 @@ def recordings():
 
 
 def replaying(reply):
-    async def fetch(route, body):
-        return json.dumps(reply).encode()
+    async def fetch_json(route, body):
+        return reply
 
-    transport = SimpleNamespace(url="http://127.0.0.1", fetch=fetch)
+    transport = SimpleNamespace(subject="The server", fetch_json=fetch_json)
     # The recordings come from many models, whose tokenizers matter to none of this.
     tokenizer = SimpleNamespace(
         end_token_ids=(),

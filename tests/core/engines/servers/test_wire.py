@@ -1,6 +1,7 @@
 """What is sent, and how replies are read where a server's habits could mislead."""
 
 import pytest
+from huggingface_hub import AsyncInferenceClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -35,6 +36,23 @@ async def test_greedy_on_tgi_sends_no_warpers_and_no_truncation(serve, pool_of):
     await solve(await pool_of(server), 1)
     sent = server.requests[-1].body["parameters"]
     assert sent == {"details": True, "do_sample": False, "max_new_tokens": 50}
+
+
+async def test_tgi_gets_what_its_own_client_would_send(serve, pool_of, model):
+    server = serve(adapters={"sums": SimulatedModel(smol_tokenizer(), weights=1)})
+    pool, prompt = await pool_of(server, adapter="sums"), chat("Hi")
+    server.requests.clear()
+    await pool.generate(prompt, (), max_tokens=3, sampling=Sampling(7, 0.8))
+    await pool.score(prompt, ids(" a"))
+    await pool.top_tokens(prompt, (), count=4)
+    usual = {"details": True, "do_sample": False, "max_new_tokens": 1, "adapter_id": "sums"}
+    sampled = {"do_sample": True, "max_new_tokens": 3, "seed": 7, "temperature": 0.8, "top_k": 40}
+    async with AsyncInferenceClient(f"{server.url}/generate", api_key="unused") as client:
+        await client.text_generation(prompt.text, **usual | sampled)
+        await client.text_generation(prompt.text + " a", **usual, decoder_input_details=True)
+        await client.text_generation(prompt.text, **usual, top_n_tokens=4)
+    bodies = [request.body for request in server.requests]
+    assert bodies[:3] == bodies[3:]
 
 
 @pytest.mark.parametrize("kind", ["vllm", "sglang"])
