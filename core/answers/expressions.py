@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ppcv.core.answers.number_words import SCALE
-from ppcv.core.answers.numerals import DECIMAL, VULGAR_FRACTIONS
+from ppcv.core.answers.numerals import DECIMAL, SCALE, VULGAR_FRACTIONS
 from ppcv.core.answers.plain import CURRENCY, FUNCTION, last_side, plain_form
 
 _LETTER = r"(?<![a-zA-Z'’])(?![aAI] [a-z]{2})[a-zA-Z](?![a-zA-Z'’])"

@@ -3,8 +3,13 @@
 import re
 
 from ppcv.core.answers.expressions import is_delimited, match_expression, plain_value, value_start
-from ppcv.core.answers.number_words import NUMBER_WORDS, SCALE_EXPONENTS
-from ppcv.core.answers.numerals import FRACTION_WORDS, plain_number, read_plain_number
+from ppcv.core.answers.numerals import (
+    FRACTION_WORDS,
+    NUMBER_WORDS,
+    SCALE_EXPONENTS,
+    plain_number,
+    read_plain_number,
+)
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.prose import find_in_prose, find_in_sentence
 from ppcv.core.answers.statements import SENTENCE_END, Extraction, Statement, find_statements

@@ -6,11 +6,27 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from ppcv.core.answers.number_words import NUMBER_WORDS, SCALE, SCALE_EXPONENTS, read_number_words
-
 RELATIVE_TOLERANCE = Fraction(1, 10**5)
 _FLOAT_NOISE = Fraction(1, 10**12)
 _LARGEST_NOISE = Fraction(1, 100)
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
+    word: 10 * value for value, word in enumerate(_TENS.split(), start=2)
+}
+SCALE_EXPONENTS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+SCALE = "|".join(SCALE_EXPONENTS)
+
+_DIGIT = "|".join(_SMALL.split()[1:10])
+_BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -](?:{_DIGIT})\b)?|{'|'.join(_VALUES)})\b"
+NUMBER_WORDS = (
+    rf"\b(?i:(?:{_BELOW_100}|a(?= (?:{SCALE})\b))"
+    rf"(?:[ -](?:{SCALE})\b(?:(?: and)?[ -]{_BELOW_100})?){{0,8}})"
+)
 
 VULGAR_FRACTIONS = "¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _SEPARATOR = r"(?:,\\! ?|\{,\}|\\[, ]|[,'’ \u00a0\u2009\u202f])"
@@ -61,9 +77,7 @@ def plain_number(text: str) -> str | None:
     plain = _plain_decimal(body)
     if plain is None:
         value = _read_fraction(body)
-        if value is None:
-            return None
-        return str(-value if is_negative else value)
+        return None if value is None else str(-value if is_negative else value)
     return f"-{plain}" if is_negative and plain != "0" else plain
 
 
@@ -127,6 +141,20 @@ def _read_fraction(text: str) -> Fraction | None:
         return (int(whole + fixed or 0) + repeated) / int(10 ** len(fixed))
     if match := _FRACTION_WORDS.fullmatch(text.lower()):
         wholes = match["wholes"] or "0"
-        parts = Fraction(read_number_words(match["parts"]) or 1, _DENOMINATORS[match["part"]])
-        return parts + (int(wholes) if wholes.isdigit() else read_number_words(wholes))
-    return Fraction(read_number_words(text)) if _NUMBER_WORDS.fullmatch(text) else None
+        parts = Fraction(_read_words(match["parts"]) or 1, _DENOMINATORS[match["part"]])
+        return parts + (int(wholes) if wholes.isdigit() else _read_words(wholes))
+    return Fraction(_read_words(text)) if _NUMBER_WORDS.fullmatch(text) else None
+
+
+def _read_words(text: str) -> int:
+    """The value of text that matches NUMBER_WORDS."""
+    total = group = 0
+    for word in re.split("[ -]", text.casefold()):
+        if word == "hundred":
+            group = (group or 1) * 100
+        elif word in SCALE_EXPONENTS:
+            total += (group or 1) * 10 ** SCALE_EXPONENTS[word]
+            group = 0
+        else:
+            group += _VALUES.get(word, 0)
+    return total + group

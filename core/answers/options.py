@@ -61,11 +61,9 @@ class Options:
         may_be_word = found[0] in ("a", "A", "i", "I") or found[0].isdigit()
         is_before_word = re.match(r" [a-zA-Z]", text[found.end() : found.end() + 2])
         if may_be_word and is_before_word and not _AFTER_LABEL.match(text, found.end()):
-            named = self.find_texts(text, found.end() + 1, min(end, found.end() + 400))[:1]
-            is_own_text = named and (named[0].label, named[0].start) == (
-                mention.label,
-                found.end() + 1,
-            )
+            after = found.end() + 1
+            named = self.find_texts(text, after, min(end, found.end() + 400))
+            is_own_text = named and (named[0].label, named[0].start) == (mention.label, after)
             return mention if is_own_text else None
         return mention
 

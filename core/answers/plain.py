@@ -3,8 +3,7 @@
 import re
 from functools import lru_cache
 
-from ppcv.core.answers.number_words import NUMBER_WORDS, SCALE
-from ppcv.core.answers.numerals import FRACTION_WORDS, plain_number
+from ppcv.core.answers.numerals import FRACTION_WORDS, NUMBER_WORDS, SCALE, plain_number
 
 MAX_ANSWER_LENGTH = 10_000
 _MAX_WRAPPERS = 12

@@ -3,7 +3,7 @@
 import re
 
 from ppcv.core.answers.expressions import find_values, plain_value, value_start
-from ppcv.core.answers.number_words import NUMBER_WORDS
+from ppcv.core.answers.numerals import NUMBER_WORDS
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.statements import CONCLUSION, Extraction, find_sentences
 

@@ -3,13 +3,13 @@
 import re
 from fractions import Fraction
 
-from ppcv.core.answers.number_words import NUMBER_WORDS, SCALE
+from ppcv.core.answers import numerals
 from ppcv.core.answers.numerals import (
     DECIMAL,
     FRACTION_WORDS,
+    NUMBER_WORDS,
+    SCALE,
     VULGAR_FRACTIONS,
-    plain_number,
-    read_plain_number,
 )
 
 _MULTIPLES = {
@@ -48,10 +48,7 @@ def find_quantities(text: str) -> tuple[set[Fraction], set[Fraction]]:
     text = re.sub(r"\\[dt]frac", r"\\frac", text.lower().replace("−", "-"))
     stated: set[Fraction] = set()
     implied = {Fraction(1)} if _ONE.search(text) else set()
-    between, end = [], 0
     for found in _QUANTITY.finditer(text):
-        between.append(text[end : found.start()])
-        end = found.end()
         written = found["number"]
         if written == "one":
             continue
@@ -59,12 +56,12 @@ def find_quantities(text: str) -> tuple[set[Fraction], set[Fraction]]:
             is_ordinal = not text.startswith((" of", " as", " the", " more"), found.end())
             if is_ordinal:  # "a third friend"
                 continue
-        plain = plain_number(written[:1000])
+        plain = numerals.plain_number(written[:1000])
         for part in [plain] if plain else re.findall(r"\d+", written):
-            if number := read_plain_number(part):
+            if number := numerals.read_plain_number(part):
                 value = -number.value if found["sign"] else number.value
                 stated.add(value / 100 if found["percent"] else value)
-    rest = " ".join([*between, text[end:]])
+    rest = _QUANTITY.sub(" ", text)
     for words, source, values in ((_MULTIPLES, rest, stated), (_HINTS, text, implied)):
         values.update(
             value for value, word in words.items() if re.search(rf"\b(?:{word})\b", source)

@@ -79,7 +79,7 @@ def visible_text(response: str) -> str:
 
 def find_statements(text: str) -> list[Statement]:
     """Statements in the order in which they are made."""
-    boxes = _both_ends(list(_find_boxes(text)))
+    boxes = _both_ends(list(find_boxes(text)))
     phrases = [
         Statement(
             "hashes" if phrase["hashes"] else "phrase",
@@ -112,7 +112,7 @@ def _is_asserted(text: str, phrase: re.Match[str]) -> bool:
     return not _SUPPOSED.search(before)
 
 
-def _find_boxes(text: str) -> Iterator[Statement]:
+def find_boxes(text: str) -> Iterator[Statement]:
     if "box" not in text:
         return
     opened: list[int | None] = []

@@ -8,13 +8,9 @@ from typing import Any
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import is_blank
-from ppcv.core.datasets.table import Reading, Row, Table, listed, name_key, quoted
+from ppcv.core.datasets.table import Row, Table, listed, name_key, quoted
 
 ID_NAMES = ("id", "question_id", "unique_id", "qid", "uid", "problem_id", "task_id")
-QUESTION_NAMES = (
-    *("question.stem", "question", "questions", "question_text", "problem", "problem_text"),
-    *("prompt", "query", "stem", "instruction", "input", "text"),
-)
 GOLD_NAMES = (
     *("answer", "answers", "gold", "gold_answer", "answer_key", "correct_answer", "final_answer"),
     *("expected_answer", "reference_answer", "target", "ground_truth", "expected"),
@@ -27,7 +23,7 @@ CHOICE_NAMES = ("choices", "question.choices", "options", "answer_choices")
 class Column:
     """A column or a part of one. JSON rows may spell the same key in several ways."""
 
-    spellings: tuple[str, ...]
+    spellings: tuple[str, ...] = ()  # A column that the file lacks has none, and is empty.
     path: tuple[str, ...] = ()
 
     @property
@@ -35,8 +31,8 @@ class Column:
         return ".".join((self.spellings[0], *self.path))
 
     def value(self, row: Row) -> Any:
-        value = row.values.get(self.spellings[0])
-        for spelling in self.spellings[1:]:
+        value = None
+        for spelling in self.spellings:
             other = row.values.get(spelling)
             if is_blank(value):
                 value = other
@@ -53,9 +49,9 @@ class Column:
 class Columns:
     """Finds our columns in a table, by the user's mapping or else by their usual names."""
 
-    def __init__(self, table: Table, reading: Reading) -> None:
+    def __init__(self, table: Table) -> None:
         self._table = table
-        self._reading = reading
+        self._reading = reading = table.reading
         self._spellings: dict[str, list[str]] = {}
         for name in table.columns:
             self._spellings.setdefault(name_key(name), []).append(name)
@@ -81,20 +77,18 @@ class Columns:
             found = self.named(self._reading.usual_names[ours])
             if rivals := [c.name for c in found[1:] if c.spellings != found[0].spellings]:
                 flag = f"; --column {ours}=NAME changes that" if self._reading.takes_flags else ""
-                self._table.notes.append(
-                    f"{self._table.name}: {ours} is read from the column "
-                    f"{quoted(found[0].name)}, not {listed(rivals)}{flag}."
-                )
+                chosen = f"the column {quoted(found[0].name)}, not {listed(rivals)}"
+                self._table.note(f"{ours} is read from {chosen}{flag}.")
             found = found[:1]
         if not found and ours == self._reading.required:
-            raise missing_column(self._table.name, self._table.columns, self._reading)
+            raise self._table.missing_column(self._table.columns)
         return found
 
-    def find_one(self, ours: str) -> Column | None:
+    def find_one(self, ours: str) -> Column:
         found = self.find(ours)
         if len(found) > 1:
             raise InputError(f"--column {ours} takes one column, not several joined with +.")
-        return found[0] if found else None
+        return found[0] if found else Column()
 
     def find_list(self, ours: str, prefixes: tuple[str, ...]) -> list[Column]:
         """One column of lists, or a series such as option_a, option_b."""
@@ -134,38 +128,6 @@ class Columns:
         for name in [theirs] if is_one_name else re.split(r"\s*\+\s*", theirs):
             column = Column((name,)) if name in self._table.columns else self._find(name)
             if column is None:
-                raise InputError(
-                    f"{self._table.name} has no column {quoted(name)}. "
-                    f"Give --column one of {listed(self._table.columns)}."
-                )
+                raise self._table.unknown_column(name, self._table.columns)
             found.append(column)
         return found
-
-
-def missing_column(file: str, names: Iterable[str], reading: Reading) -> InputError:
-    ours = reading.required
-    if theirs := reading.columns.get(ours):
-        return InputError(
-            f"{file} has no column {quoted(theirs)}. Give --column one of {listed(names)}."
-        )
-    return InputError(
-        f"{file} has no {ours} column among {listed(names)}. "
-        f"Name a column '{ours}'{reading.or_pass(f'--column {ours}=NAME')}."
-    )
-
-
-def other_values(row: Row, used: Iterable[Column]) -> dict[str, Any]:
-    """What is left of a row once the used columns are taken out."""
-    values = dict(row.values)
-    for column in used:
-        for spelling in column.spellings:
-            _remove(values, spelling, column.path)
-    return values
-
-
-def _remove(values: dict[str, Any], key: str, path: tuple[str, ...]) -> None:
-    if path and isinstance(values.get(key), dict):
-        values[key] = dict(values[key])
-        _remove(values[key], path[0], path[1:])
-    if not path or not values.get(key):
-        values.pop(key, None)

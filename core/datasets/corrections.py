@@ -36,70 +36,52 @@ def apply_corrections(
     questions: pl.DataFrame, path: Path | None
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
     """The questions with corrected golds, plus file_gold, is_excluded and correction; and notes."""
-    table = read_table(path, _READING) if path else Table("", [])
+    table = read_table(path, _READING) if path else Table("", _READING)
     corrections = _read_corrections(table) if table.rows else {}
-    named = questions.filter(
-        pl.col("question_id").is_in(pl.Series([*corrections], dtype=pl.String).implode())
-    )
-    options = {
-        question_id: Options(choices, labels) if choices else None
-        for question_id, choices, labels in named.select("question_id", "choices", "labels").rows()
-    }
+    ids = pl.col("question_id")
+    named = questions.filter(ids.is_in([*corrections]))["question_id", "choices", "labels"]
+    options = {id_: choices and Options(choices, labels) for id_, choices, labels in named.rows()}
     applied = {id_: correction for id_, correction in corrections.items() if id_ in options}
     raws = [RawGold(row, gold, options[id_]) for id_, (row, gold, _) in applied.items()]
-    golds = read_golds(raws, table, _READING)
+    golds = read_golds(raws, table)
 
     if path and not corrections:
         table.notes.append(f"{table.name} has no corrections.")
     if applied:
         excluded = golds.count(None)
-        table.notes.append(
-            f"{table.name}: {counted(len(golds) - excluded, 'gold')} corrected and "
-            f"{counted(excluded, 'question')} excluded."
-        )
+        corrected = counted(len(golds) - excluded, "gold")
+        table.note(f"{corrected} corrected and {counted(excluded, 'question')} excluded.")
     if unknown := [id_ for id_ in corrections if id_ not in options]:
-        table.notes.append(
-            f"{table.name}: {counted(len(unknown), 'id')} not among these questions: "
-            f"{listed(unknown)}."
-        )
+        table.note(f"{counted(len(unknown), 'id')} not among these questions: {listed(unknown)}.")
 
     def by_id(values: list[Any], default: pl.Expr) -> pl.Expr:
-        new = pl.Series(values, dtype=pl.String)
-        old = pl.Series([*applied], dtype=pl.String)
-        return pl.col("question_id").replace_strict(
-            old, new, default=default, return_dtype=pl.String
-        )
+        old, new = pl.Series([*applied], dtype=pl.String), pl.Series(values, dtype=pl.String)
+        return ids.replace_strict(old, new, default=default, return_dtype=pl.String)
 
     gold = pl.col("gold").cast(pl.String)
     reasons = [correction.reason for correction in applied.values()]
-    corrected = questions.with_columns(
+    return questions.with_columns(
         file_gold=gold,
         gold=by_id(golds, gold),
         is_excluded=by_id(golds, pl.lit("")).is_null(),
         correction=by_id(reasons, pl.lit(None, pl.String)),
-    )
-    return corrected, tuple(table.notes)
+    ), tuple(table.notes)
 
 
 def _read_corrections(table: Table) -> dict[str, _Correction]:
-    columns = Columns(table, _READING)
+    columns = Columns(table)
     found = [columns.find_one(ours) for ours in _READING.usual_names]
     corrections: dict[str, _Correction] = {}
     for row in table.rows:
-        given_id, gold, exclude, reason = (column and column.value(row) for column in found)
+        given_id, gold, exclude, reason = (column.value(row) for column in found)
         question_id = cell_text(given_id, row, "id")
         if not question_id:
             raise row.error("the id is empty. Copy it from `ppcv data`, or remove the row.")
         if question_id in corrections:
-            raise row.error(
-                f"{quoted(question_id)} is corrected twice "
-                f"({corrections[question_id].row.where}). Keep one row."
-            )
-        corrections[question_id] = _Correction(
-            row,
-            _new_gold(row, gold, exclude),
-            cell_text(reason, row, "reason") or "no reason given",
-        )
+            first = corrections[question_id].row.where
+            raise row.error(f"{quoted(question_id)} is corrected twice ({first}). Keep one row.")
+        reason = cell_text(reason, row, "reason") or "no reason given"
+        corrections[question_id] = _Correction(row, _new_gold(row, gold, exclude), reason)
     return corrections
 
 

@@ -82,17 +82,13 @@ def _fits(gold: ChoiceGold) -> dict[Way, str]:
     fit: dict[Way, str] = {}
     if label := _as_label(gold.text, gold.options):
         fit["label"] = label
-    if gold.text in texts:
-        matches = [label for label, text in zip(labels, texts, strict=True) if text == gold.text]
-    else:
-        loose = _loosely(gold.text)
-        matches = [label for label, t in zip(labels, texts, strict=True) if _loosely(t) == loose]
+    spell = str if gold.text in texts else _loosely
+    wanted = spell(gold.text)
+    matches = [label for label, text in zip(labels, texts, strict=True) if spell(text) == wanted]
     if len(matches) == 1:
         fit["text"] = matches[0]
-    if index := _INDEX.fullmatch(gold.text):
+    if "label" not in fit and (index := _INDEX.fullmatch(gold.text)):
         position = int(index[1])
-        if "label" in fit:
-            return fit
         if position < len(labels):
             fit["from_0"] = labels[position]
         if 0 < position <= len(labels):

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ppcv.core.answers.statements import find_boxes
 from ppcv.core.datasets.cells import cell_text
 from ppcv.core.datasets.gold_labels import ChoiceGold, Way, gold_labels
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.numbers import choose_decimal_mark, read_number
-from ppcv.core.datasets.table import Reading, Row, Table, counted, quoted
+from ppcv.core.datasets.table import Row, Table, counted, quoted
 
 _SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|#{2,})")
 _ACCOUNTING = re.compile(r"\([$€£]?[0-9]+(?:\.[0-9]+)?\)|[0-9][0-9.,]*-")
@@ -23,9 +24,7 @@ class RawGold(NamedTuple):
     options: Options | None
 
 
-def read_golds(
-    raws: Sequence[RawGold], table: Table, reading: Reading, way: Way | None = None
-) -> list[str | None]:
+def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) -> list[str | None]:
     """All of a file's golds together, since one row alone can be ambiguous."""
     golds: list[str | None] = []
     choices: dict[int, ChoiceGold] = {}
@@ -45,10 +44,11 @@ def read_golds(
         elif text and isinstance(value, str):
             written[index] = (row, text)
 
-    for index, label in zip(choices, gold_labels([*choices.values()], reading, way), strict=True):
+    labels = gold_labels([*choices.values()], table.reading, way)
+    for index, label in zip(choices, labels, strict=True):
         golds[index] = label
     _check_written([*written.values()], table)
-    mark = choose_decimal_mark([*written.values()], table, reading)
+    mark = choose_decimal_mark([*written.values()], table)
     for index, (_, text) in written.items():
         golds[index] = read_number(text, mark) or text
     return golds
@@ -63,13 +63,9 @@ def _final_answer(text: str, row: Row) -> str:
         raise row.error("the gold has nothing after ####. Add the answer.")
     if marker and ("\\boxed" not in after and "\n" not in after.strip()):
         return after.strip()
-    if (start := text.rfind("\\boxed{")) >= 0:
-        start += len("\\boxed{")
-        depth = 1
-        for brace in re.finditer(r"\\.|[{}]", text[start:]):
-            depth += {"{": 1, "}": -1}.get(brace[0], 0)
-            if depth == 0:
-                return text[start : start + brace.start()].strip()
+    if "\\boxed{" in text and (boxes := [*find_boxes(text)]):
+        last = max(boxes, key=lambda box: box.start)
+        return text[last.start : last.end].strip()
     final_line = _FINAL_LINE.search(text)
     return final_line[1] if final_line else text
 
@@ -93,7 +89,6 @@ def _check_written(golds: Sequence[tuple[Row, str]], table: Table) -> None:
     for doubt, doubted in doubts.items():
         if doubted:
             row, text = doubted[0]
-            table.notes.append(
-                f"{row.where}: the gold {quoted(text)} is graded as written, but looks like "
-                f"{doubt} ({counted(len(doubted), 'such row')})."
-            )
+            such = counted(len(doubted), "such row")
+            graded = f"the gold {quoted(text)} is graded as written"
+            table.note(f"{graded}, but looks like {doubt} ({such}).", row)

@@ -1,7 +1,7 @@
 """Which files of a Hub repository make up a config and a split."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
@@ -15,6 +15,7 @@ _NOT_DATA = re.compile(
     r"dataset_(infos?|dict)\.json|(state|config)\.json|(requirements|licen[cs]e).*"
 )
 _SPLIT = re.compile(r"(?<![a-z])(train|test|validation|valid|val|dev)(?![a-z])")
+_USUAL_SPLITS = ("test", "validation", "valid", "val", "dev")
 
 Layout = dict[str, dict[str, list[str]]]
 
@@ -35,23 +36,11 @@ def choose_files(
             "Convert its data to one of these and give the file's path."
         )
     defaults = [entry.get("config_name", "") for entry in configs if entry.get("default")]
-    config = config or _default([*layout], (*defaults, "default", "main"))
-    if config not in layout:
-        problem = f"no config {config!r}" if config else "several configs"
-        raise InputError(
-            f"hf:{repository} has {problem}. Write hf:{repository}:CONFIG with one of "
-            f"{listed(layout)}."
-        )
+    config = _pick(f"hf:{repository}", "config", config, layout, (*defaults, "default", "main"))
     splits = layout[config]
-    split = split or _default([*splits], ("test", "validation", "valid", "val", "dev"))
     chosen = []
-    for name in (split or "").split("+"):
-        if name not in splits:
-            problem = f"no split {name!r}" if name else "several splits"
-            raise InputError(
-                f"hf:{repository} has {problem}. Write hf:{repository}:{config}:SPLIT with one of "
-                f"{listed(splits)}."
-            )
+    for wanted in (split or "").split("+"):
+        name = _pick(f"hf:{repository}:{config}", "split", wanted, splits, _USUAL_SPLITS)
         suffix = min((PurePosixPath(file).suffix for file in splits[name]), key=_SUFFIXES.index)
         chosen += [file for file in splits[name] if file.endswith(suffix)]
     return chosen
@@ -62,9 +51,16 @@ def _is_data(path: PurePosixPath) -> bool:
     return path.suffix in _SUFFIXES and not is_hidden and not _NOT_DATA.fullmatch(path.name.lower())
 
 
-def _default(names: list[str], preferred: Sequence[str]) -> str | None:
-    return (
-        names[0] if len(names) == 1 else next((name for name in preferred if name in names), None)
+def _pick(
+    address: str, part: str, wanted: str | None, names: Collection[str], usual: Sequence[str]
+) -> str:
+    """The wanted config or split, or else the only one, or else the first usual one."""
+    for name in [wanted] if wanted else names if len(names) == 1 else usual:
+        if name in names:
+            return name
+    problem = f"no {part} {wanted!r}" if wanted else f"several {part}s"
+    raise InputError(
+        f"{address} has {problem}. Write {address}:{part.upper()} with one of {listed(names)}."
     )
 
 

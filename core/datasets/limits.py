@@ -1,7 +1,5 @@
 """Bounds on input, far above real use."""
 
-from typing import BinaryIO
-
 from ppcv.core.common.errors import InputError
 
 MAX_FILE_BYTES = 500_000_000
@@ -24,14 +22,3 @@ def check_size(size: int, name: str) -> None:
 def check_rows(count: int, name: str, unit: str) -> None:
     if count > MAX_ROWS:
         raise InputError(f"{name} has {count:,} {unit}, and the limit is {MAX_ROWS:,}. Split it.")
-
-
-def read_at_most(file: BinaryIO, name: str) -> bytes:
-    """All of a file, counting as it goes, since a pipe does not tell its size."""
-    chunks = []
-    size = 0
-    while chunk := file.read(1 << 20):
-        size += len(chunk)
-        check_size(size, name)
-        chunks.append(chunk)
-    return b"".join(chunks)

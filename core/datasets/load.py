@@ -3,7 +3,7 @@
 import difflib
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -52,19 +52,14 @@ def load_dataset(
         raise InputError("--sample needs a size. Add --limit N.")
     reading = Reading(QUESTION_COLUMNS, columns or {}, encoding, sheet, decimal)
     table, revision = _read_source(source, reading)
-    questions = _take(read_questions(table, reading), limit, sample_seed)
-    notes = table.notes
-    if (missing := questions["gold"].null_count()) == questions.height:
-        notes.append(
-            f"{table.name}: no gold answers, so there will be no accuracy. "
-            "If a column has them, pass --column answer=NAME."
-        )
+    questions = _take(read_questions(table), limit, sample_seed)
+    missing, total = questions["gold"].null_count(), questions.height
+    if missing == total:
+        remedy = "If a column has them, pass --column answer=NAME."
+        table.note(f"no gold answers, so there will be no accuracy. {remedy}")
     elif missing:
-        notes.append(
-            f"{table.name}: no gold for {missing:,} of {questions.height:,} questions, "
-            "which accuracy leaves out."
-        )
-    return Dataset(str(source), revision, questions, tuple(notes))
+        table.note(f"no gold for {missing:,} of {total:,} questions, which accuracy leaves out.")
+    return Dataset(str(source), revision, questions, tuple(table.notes))
 
 
 def dataset_from_question(
@@ -72,11 +67,10 @@ def dataset_from_question(
 ) -> Dataset:
     """A set of one question, read by the same rules as a file's."""
     row = Row("ask", None, {"question": text, "choices": list(choices), "answer": gold})
-    table = Table("ask", [row])
+    table = Table("ask", Reading(QUESTION_COLUMNS, takes_flags=False), [row])
     if not text.strip():
         raise InputError('The question is empty. Give it in quotes: ppcv ask "What is 2 + 3?"')
-    questions = read_questions(table, Reading(QUESTION_COLUMNS, takes_flags=False))
-    return Dataset("ask", None, questions, tuple(table.notes))
+    return Dataset("ask", None, read_questions(table), tuple(table.notes))
 
 
 def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
@@ -88,7 +82,7 @@ def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
         ]
         rows = [row for part in parts for row in part.rows]
         notes = [note for part in parts for note in part.notes]
-        return Table(name, rows, notes, parts[0].is_spreadsheet, parts[0].has_semicolons), commit
+        return replace(parts[0], name=name, rows=rows, notes=notes), commit
     path = _DEMO if source == "demo" else Path(source)
     if isinstance(source, str) and not path.suffix and not path.exists():
         raise _unknown_source(source)

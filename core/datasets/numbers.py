@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table, quoted
+from ppcv.core.datasets.table import DecimalMark, Row, Table, quoted
 
 _TYPOGRAPHIC = str.maketrans("０１２３４５６７８９．，＋－−–\u2009’", "0123456789.,+--- '")
 _AMOUNT = re.compile(
@@ -47,10 +47,9 @@ def read_number(text: str, mark: DecimalMark) -> str | None:
     return plain_number(number) + (amount["unit"] or "")
 
 
-def choose_decimal_mark(
-    golds: Sequence[tuple[Row, str]], table: Table, reading: Reading
-) -> DecimalMark:
+def choose_decimal_mark(golds: Sequence[tuple[Row, str]], table: Table) -> DecimalMark:
     """Tell from all the golds whether 2,5 is a number and what 1,234 is worth."""
+    reading = table.reading
     if reading.decimal:
         return reading.decimal
     points, commas, either = [], [], []
@@ -65,18 +64,16 @@ def choose_decimal_mark(
         elif as_point != as_comma:
             either.append((row, text))
     flags = reading.or_pass("--decimal comma or --decimal point")
+    if_comma = f"If it has a decimal comma, write a point{reading.or_pass('--decimal comma')}."
     if commas:
         row, text = commas[0]
         if not table.has_semicolons and any("\\" in gold for _, gold in golds):
             return "point"  # Among LaTeX golds, -2,1 is a list.
         if not table.is_spreadsheet:
-            table.notes.append(
-                f"{row.where}: a gold such as {quoted(text)} is kept as written. If it has a "
-                f"decimal comma, write a point{reading.or_pass('--decimal comma')}."
-            )
+            table.note(f"a gold such as {quoted(text)} is kept as written. {if_comma}", row)
             return "point"
         if table.has_semicolons and not points:
-            table.notes.append(f"{table.name}: golds are read with a decimal comma.")
+            table.note("golds are read with a decimal comma.")
             return "comma"
         raise row.error(
             f"the gold {quoted(text)} may have a decimal comma or be a list. Write every number "
@@ -91,8 +88,6 @@ def choose_decimal_mark(
         )
     if table.is_spreadsheet and not points:
         for row, text in [gold for gold in either if "," in gold[1]][:1]:
-            table.notes.append(
-                f"{row.where}: the gold {quoted(text)} is read as {read_number(text, 'point')}. "
-                f"If it has a decimal comma, write a point{reading.or_pass('--decimal comma')}."
-            )
+            value = read_number(text, "point")
+            table.note(f"the gold {quoted(text)} is read as {value}. {if_comma}", row)
     return "point"

@@ -11,24 +11,19 @@ import polars as pl
 
 from ppcv.core.datasets.cells import cell_text, check_unicode, clean, parse_collection
 from ppcv.core.datasets.choices import OPTION_PREFIXES, check_options, read_options
-from ppcv.core.datasets.columns import (
-    CHOICE_NAMES,
-    GOLD_NAMES,
-    ID_NAMES,
-    QUESTION_NAMES,
-    Column,
-    Columns,
-    other_values,
-)
+from ppcv.core.datasets.columns import CHOICE_NAMES, GOLD_NAMES, ID_NAMES, Column, Columns
 from ppcv.core.datasets.gold_labels import Way
 from ppcv.core.datasets.golds import RawGold, read_golds
 from ppcv.core.datasets.inline_choices import Options, split_question
 from ppcv.core.datasets.limits import MAX_QUESTION_CHARACTERS
-from ppcv.core.datasets.table import Reading, Row, Table, counted, quoted
+from ppcv.core.datasets.table import Row, Table, counted, quoted
 from ppcv.core.store.export import json_text
 
 QUESTION_COLUMNS = {
-    "question": QUESTION_NAMES,
+    "question": (
+        *("question.stem", "question", "questions", "question_text", "problem", "problem_text"),
+        *("prompt", "query", "stem", "instruction", "input", "text"),
+    ),
     "id": ID_NAMES,
     "answer": (*GOLD_NAMES, "correct", "label", "solution"),
     "choices": CHOICE_NAMES,
@@ -36,31 +31,19 @@ QUESTION_COLUMNS = {
     "answer_from_0": (),
     "answer_from_1": (),
 }
-SCHEMA = pl.Schema(
-    {
-        "question_id": pl.String(),
-        "question": pl.String(),
-        "gold": pl.String(),
-        "choices": pl.List(pl.String),
-        "labels": pl.List(pl.String),
-        "paraphrases": pl.List(pl.String),
-        "extra": pl.String(),
-    }
-)
 _CONTEXT_NAMES = ("body", "passage", "context")
 
 
-def read_questions(table: Table, reading: Reading) -> pl.DataFrame:
+def read_questions(table: Table) -> pl.DataFrame:
     """Every row as a question. What the user should know is added to the table's notes."""
-    columns = Columns(table, reading)
-    question_columns = _question_columns(columns, table, reading)
+    columns = Columns(table)
+    question_columns = _question_columns(columns, table)
     id_column = columns.find_one("id")
     gold_column, way = _gold_column(columns)
     option_columns = columns.find_list("choices", OPTION_PREFIXES)
     paraphrase_columns = columns.find_list("paraphrases", ("paraphrase",))
-    used = [*question_columns, *option_columns, *paraphrase_columns]
-    used += [column for column in (id_column, gold_column) if column]
-    may_have_options = reading.columns.get("choices") != ""
+    used = [*question_columns, *option_columns, *paraphrase_columns, id_column, gold_column]
+    may_have_options = table.reading.columns.get("choices") != ""
 
     stems, raws, paraphrases = [], [], []
     for row in table.rows:
@@ -68,23 +51,22 @@ def read_questions(table: Table, reading: Reading) -> pl.DataFrame:
         if may_have_options:
             stem, options = _take_options(stem, row, option_columns)
         stems.append(stem)
-        raws.append(RawGold(row, gold_column.value(row) if gold_column else None, options))
+        raws.append(RawGold(row, gold_column.value(row), options))
         paraphrases.append(_paraphrases(row, paraphrase_columns, stem, options))
     return pl.DataFrame(
         {
             "question_id": _ids(table, id_column, stems, [raw.options for raw in raws]),
             "question": stems,
-            "gold": read_golds(raws, table, reading, way),
-            **option_lists(raws),
+            **gold_columns(raws, table, way),
             "paraphrases": _list_column(paraphrases),
             "extra": [_extra(row, used) for row in table.rows],
-        },
-        schema=SCHEMA,
+        }
     )
 
 
-def option_lists(raws: Sequence[RawGold]) -> dict[str, pl.Series]:
+def gold_columns(raws: Sequence[RawGold], table: Table, way: Way | None) -> dict[str, pl.Series]:
     return {
+        "gold": pl.Series(read_golds(raws, table, way), dtype=pl.String),
         "choices": _list_column([raw.options.texts if raw.options else None for raw in raws]),
         "labels": _list_column([raw.options.labels if raw.options else None for raw in raws]),
     }
@@ -96,20 +78,18 @@ def _list_column(lists: Sequence[list[str] | None]) -> pl.Series:
     return pl.Series(texts, dtype=pl.String).str.json_decode(pl.List(pl.String))
 
 
-def _question_columns(columns: Columns, table: Table, reading: Reading) -> list[Column]:
+def _question_columns(columns: Columns, table: Table) -> list[Column]:
     found = columns.find("question")
-    if "question" in reading.columns or not (context := columns.named(_CONTEXT_NAMES)):
+    if "question" in table.reading.columns or not (context := columns.named(_CONTEXT_NAMES)):
         return found
-    table.notes.append(
-        f"{table.name}: each question is {quoted(context[0].name)} followed by "
-        f"{quoted(found[0].name)}; --column question=NAME changes that."
-    )
+    parts = f"{quoted(context[0].name)} followed by {quoted(found[0].name)}"
+    table.note(f"each question is {parts}; --column question=NAME changes that.")
     return [context[0], *found]
 
 
-def _gold_column(columns: Columns) -> tuple[Column | None, Way | None]:
+def _gold_column(columns: Columns) -> tuple[Column, Way | None]:
     for way in ("from_0", "from_1"):
-        if column := columns.find_one(f"answer_{way}"):
+        if (column := columns.find_one(f"answer_{way}")).spellings:
             return column, way
     return columns.find_one("answer"), None
 
@@ -176,14 +156,14 @@ def _split_paraphrases(value: Any, row: Row, question: str) -> list[Any]:
 
 
 def _ids(
-    table: Table, column: Column | None, stems: list[str], options: list[Options | None]
+    table: Table, column: Column, stems: list[str], options: list[Options | None]
 ) -> list[str]:
     first_use: dict[str, int] = {}
     ids = []
     hashed = 0
     for index, row in enumerate(table.rows):
         content = (stems[index], options[index])
-        question_id = cell_text(column.value(row), row, "id") if column else ""
+        question_id = cell_text(column.value(row), row, "id")
         if not question_id:
             question_id = _content_id(*content)
             hashed += 1
@@ -197,15 +177,11 @@ def _ids(
                 )
         first_use.setdefault(question_id, index)
         ids.append(question_id)
-    if column and hashed:
-        table.notes.append(
-            f"{table.name}: {counted(hashed, 'row')} without an id got one from the question."
-        )
+    if column.spellings and hashed:
+        table.note(f"{counted(hashed, 'row')} without an id got one from the question.")
     if repeats := len(ids) - len(first_use):
-        table.notes.append(
-            f"{table.name}: {counted(repeats, 'repeated question')} kept, with -2, -3 and so on "
-            "after the id."
-        )
+        kept = counted(repeats, "repeated question")
+        table.note(f"{kept} kept, with -2, -3 and so on after the id.")
     return _suffix_repeats(ids)
 
 
@@ -227,14 +203,20 @@ def _suffix_repeats(ids: list[str]) -> list[str]:
 
 
 def _extra(row: Row, used: Sequence[Column]) -> str:
-    values = other_values(row, used)
-    if not values:
-        return "{}"
-    text = json_text({key: _extra_value(values[key]) for key in sorted(values)})
+    """What is left of a row once the used columns are taken out, as JSON."""
+    values = dict(row.values)
+    for column in used:
+        for spelling in column.spellings:
+            _remove(values, spelling, column.path)
+    # "algebra" and "algebra " must fall in one group when SQL slices by subject.
+    text = json_text({k: clean(v) if isinstance(v, str) else v for k, v in sorted(values.items())})
     check_unicode(text, row)
     return text
 
 
-def _extra_value(value: Any) -> Any:
-    # "algebra" and "algebra " must fall in one group when SQL slices by subject.
-    return clean(value) if isinstance(value, str) else value
+def _remove(values: dict[str, Any], key: str, path: tuple[str, ...]) -> None:
+    if path and isinstance(values.get(key), dict):
+        values[key] = dict(values[key])
+        _remove(values[key], path[0], path[1:])
+    if not path or not values.get(key):
+        values.pop(key, None)

@@ -9,8 +9,8 @@ from ppcv.core.datasets.cells import cell_text, check_unicode
 from ppcv.core.datasets.choices import OPTION_PREFIXES, read_options
 from ppcv.core.datasets.columns import CHOICE_NAMES, GOLD_NAMES, ID_NAMES, Column, Columns
 from ppcv.core.datasets.formats import read_table
-from ppcv.core.datasets.golds import RawGold, read_golds
-from ppcv.core.datasets.questions import option_lists
+from ppcv.core.datasets.golds import RawGold
+from ppcv.core.datasets.questions import gold_columns
 from ppcv.core.datasets.table import DecimalMark, Reading, Row
 
 _COLUMNS = {
@@ -35,27 +35,23 @@ def read_responses(
 ) -> pl.DataFrame:
     """Rows of id, response, gold, choices and labels. A row with no id gets its position."""
     mapping = {"gold" if ours == "answer" else ours: n for ours, n in (columns or {}).items()}
-    reading = Reading(_COLUMNS, mapping, encoding, sheet, decimal)
-    table = read_table(Path(path), reading)
-    found = Columns(table, reading)
+    table = read_table(Path(path), Reading(_COLUMNS, mapping, encoding, sheet, decimal))
+    found = Columns(table)
     response, id_column, gold = (found.find_one(ours) for ours in ("response", "id", "gold"))
     options = found.find_list("choices", OPTION_PREFIXES)
-    raws = [
-        RawGold(row, gold and gold.value(row), read_options(row, options)) for row in table.rows
-    ]
-    ids = [cell_text(id_column and id_column.value(row), row, "id") for row in table.rows]
+    raws = [RawGold(row, gold.value(row), read_options(row, options)) for row in table.rows]
+    ids = [cell_text(id_column.value(row), row, "id") for row in table.rows]
     return pl.DataFrame(
         {
             "id": [given or str(position) for position, given in enumerate(ids, start=1)],
             "response": [_response(row, response) for row in table.rows],
-            "gold": pl.Series(read_golds(raws, table, reading), dtype=pl.String),
-            **option_lists(raws),
+            **gold_columns(raws, table, None),
         }
     )
 
 
-def _response(row: Row, column: Column | None) -> str:
-    value = column and column.value(row)
+def _response(row: Row, column: Column) -> str:
+    value = column.value(row)
     if not isinstance(value, str):
         return cell_text(value, row, "response")
     check_unicode(value, row)

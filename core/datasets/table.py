@@ -38,22 +38,6 @@ class DamagedCell:
         return self.text
 
 
-@dataclass
-class Table:
-    """A file's rows. Text is as the file has it; nothing has been inferred from it."""
-
-    name: str
-    rows: list[Row]
-    notes: list[str] = field(default_factory=list)
-    # Spreadsheets write numbers by locale and have no types to tell "2" from 2.
-    is_spreadsheet: bool = False
-    has_semicolons: bool = False
-
-    @cached_property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(key for row in self.rows for key in row.values))
-
-
 @dataclass(frozen=True)
 class Reading:
     """How to read a file: the columns sought, and what the user said about it."""
@@ -86,6 +70,42 @@ class Reading:
         for ours, theirs in self.columns.items():
             sought[ours] = (theirs, *re.split(r"[+.]", theirs))
         return {ours: {name_key(name) for name in names} - {""} for ours, names in sought.items()}
+
+
+@dataclass
+class Table:
+    """A file's rows. Text is as the file has it; nothing has been inferred from it."""
+
+    name: str
+    reading: Reading
+    rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Spreadsheets write numbers by locale and have no types to tell "2" from 2.
+    is_spreadsheet: bool = False
+    has_semicolons: bool = False
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(key for row in self.rows for key in row.values))
+
+    def note(self, message: str, row: Row | None = None) -> None:
+        self.notes.append(f"{row.where if row else self.name}: {message}")
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.name} {message}")
+
+    def line(self, number: int) -> Row:
+        return Row(f"{self.name}, line", number, {})
+
+    def missing_column(self, names: Iterable[str]) -> InputError:
+        ours = self.reading.required
+        if theirs := self.reading.columns.get(ours):
+            return self.unknown_column(theirs, names)
+        remedy = f"Name a column '{ours}'{self.reading.or_pass(f'--column {ours}=NAME')}."
+        return self.error(f"has no {ours} column among {listed(names)}. {remedy}")
+
+    def unknown_column(self, name: str, names: Iterable[str]) -> InputError:
+        return self.error(f"has no column {quoted(name)}. Give --column one of {listed(names)}.")
 
 
 def name_key(name: str) -> str:

@@ -10,76 +10,64 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ppcv.core.common.errors import InputError
-from ppcv.core.datasets.formats.grid import Header, Line, find_header, grid_table
+from ppcv.core.datasets.formats.grid import Header, Line, find_header, read_grid
 from ppcv.core.datasets.limits import MAX_FILE_BYTES, MAX_ROWS_ABOVE_HEADER
-from ppcv.core.datasets.table import Reading, Table
+from ppcv.core.datasets.table import Table
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n" ])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 
 
-def has_header(text: str, reading: Reading) -> bool:
+def has_header(text: str, table: Table) -> bool:
     """Whether a text file is a table, as Excel's "Unicode Text" is."""
-    separator, header = _choose_separator(text, reading)
+    _, header = _choose_separator(text, table)
     if header is None or header.recognised > 1:
         return header is not None
-    names = _head(text, separator)[0].filled
-    return header.position == 0 and all(len(name.split()) <= 3 for name in names)
+    return header.position == 0 and all(len(name.split()) <= 3 for name in header.line.filled)
 
 
-def parse_delimited(text: str, name: str, reading: Reading) -> Table:
-    csv.field_size_limit(MAX_FILE_BYTES)
+def parse_delimited(text: str, table: Table) -> None:
     header = None
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
-        separator, header = _choose_separator(text, reading)
-    is_single_column = (
-        header is not None and header.width == 1 and _is_bare(text, separator, header)
-    )
-    if is_single_column:
+        separator, header = _choose_separator(text, table)
+    if header and len(header.line.cells) == 1:
         separator = _NO_SEPARATOR
     try:
-        lines = list(_lines(text, name, separator, strict=True))
+        lines = list(_lines(text, table, separator, strict=True))
     except InputError:
         if separator != "\t":
             raise
         # Many programs write tab-separated text with no quoting at all.
-        lines = list(_lines(text, name, separator, strict=True, has_quoting=False))
-    table = grid_table(lines, name, f"{name}, line", reading, is_delimited=True)
+        lines = list(_lines(text, table, separator, strict=True, has_quoting=False))
+    read_grid(lines, table, f"{table.name}, line", is_delimited=True)
     table.has_semicolons = separator == ";"
-    if is_single_column and re.search(r'^[^"\n]*[,;\t]\S', text, re.MULTILINE):
-        table.notes.append(f"{name}: the header names one column, so each line is read whole.")
-    return table
+    if separator == _NO_SEPARATOR and re.search(r'^[^"\n]*[,;\t]\S', text, re.MULTILINE):
+        table.note("the header names one column, so each line is read whole.")
 
 
-def _is_bare(text: str, separator: str, header: Header) -> bool:
-    """Whether the header line has no separator at all, not even around unnamed columns."""
-    return len(_head(text, separator)[header.position].cells) == 1
-
-
-def _choose_separator(text: str, reading: Reading) -> tuple[str, Header | None]:
-    heads = {separator: _head(text, separator) for separator in _SEPARATORS}
-    headers = {separator: find_header(head, reading) for separator, head in heads.items()}
+def _choose_separator(text: str, table: Table) -> tuple[str, Header | None]:
+    heads = {
+        separator: [*islice(_lines(text, table, separator), MAX_ROWS_ABOVE_HEADER + 1)]
+        for separator in _SEPARATORS
+    }
+    headers = {separator: find_header(head, table.reading) for separator, head in heads.items()}
 
     def likelihood(separator: str) -> tuple[int, int, int]:
         if header := headers[separator]:
-            return header.recognised, header.width, len(heads[separator][header.position].cells)
+            return header.recognised, len(header.line.filled), len(header.line.cells)
         return 0, 0, sum(len(line.cells) for line in heads[separator][:3])
 
     best = max(_SEPARATORS, key=likelihood)
     return best, headers[best]
 
 
-def _head(text: str, separator: str) -> list[Line]:
-    csv.field_size_limit(MAX_FILE_BYTES)
-    return list(islice(_lines(text, "", separator, strict=False), MAX_ROWS_ABOVE_HEADER + 1))
-
-
 def _lines(
-    text: str, name: str, separator: str, *, strict: bool, has_quoting: bool = True
+    text: str, table: Table, separator: str, *, strict: bool = False, has_quoting: bool = True
 ) -> Iterator[Line]:
+    csv.field_size_limit(MAX_FILE_BYTES)
     reader = csv.reader(
         (line[0] for line in re.finditer(r".*\n|.+", text)),
         delimiter=separator,
@@ -94,7 +82,7 @@ def _lines(
                 yield Line(number, cells)
             number = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{name}, line {number}: a quoted cell is not closed, or text follows its closing "
-            'quote. Put the whole cell in quotes, and double each quote inside it ("").'
+        raise table.line(number).error(
+            "a quoted cell is not closed, or text follows its closing quote. "
+            'Put the whole cell in quotes, and double each quote inside it ("").'
         ) from error

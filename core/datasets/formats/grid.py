@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import clean, is_blank
-from ppcv.core.datasets.columns import missing_column
 from ppcv.core.datasets.limits import MAX_ROWS_ABOVE_HEADER
 from ppcv.core.datasets.table import Reading, Row, Table, counted, name_key, quoted
 
@@ -23,10 +22,8 @@ class Line(NamedTuple):
 
 
 class Header(NamedTuple):
-    """A candidate for the header. Of two, the greater is the likelier."""
-
+    line: Line
     recognised: int
-    width: int
     position: int
 
 
@@ -36,31 +33,27 @@ def find_header(lines: Sequence[Line], reading: Reading) -> Header | None:
     for position, line in enumerate(lines[: MAX_ROWS_ABOVE_HEADER + 1]):
         recognised = reading.recognise(line.filled)
         if reading.required in recognised and not _is_data(line, lines[:position]):
-            candidates.append(Header(len(recognised), len(line.filled), position))
-    return max(candidates, key=lambda header: header[:2], default=None)
+            candidates.append(Header(line, len(recognised), position))
+    return max(candidates, key=lambda h: (h.recognised, len(h.line.filled)), default=None)
 
 
-def grid_table(
-    lines: Sequence[Line], name: str, place: str, reading: Reading, *, is_delimited: bool
-) -> Table:
-    """The table in `lines`, none of which is blank."""
-    table = Table(name, [], is_spreadsheet=True)
+def read_grid(lines: Sequence[Line], table: Table, place: str, *, is_delimited: bool) -> None:
+    """Fill the table from `lines`, none of which is blank."""
+    table.is_spreadsheet = True
     if not lines:
-        return table
-    if not (header := find_header(lines, reading)):
+        return
+    if not (header := find_header(lines, table.reading)):
         widest = max(lines[:MAX_ROWS_ABOVE_HEADER], key=lambda line: len(line.filled))
-        raise missing_column(name, widest.filled, reading)
+        raise table.missing_column(widest.filled)
     if header.position:
-        table.notes.append(
-            f"{name}: skipped {counted(header.position, 'line')} above the header, "
-            f"starting with {quoted(lines[0].filled[0])}."
-        )
+        skipped, first = counted(header.position, "line"), quoted(lines[0].filled[0])
+        table.note(f"skipped {skipped} above the header, starting with {first}.")
     head, *body = lines[header.position :]
     if len(body) > 1 and _is_total(body[-1]):
         table.notes.append(f"{place} {body.pop().number}: skipped a row of totals.")
     # A stray separator shifts every later cell, so CSV may have nothing beyond the header.
     width = _used_width(head) if is_delimited else max(map(_used_width, [head, *body]))
-    names = _column_names(head, body, width, place, reading)
+    names = _column_names(head, body, width, place, table.reading)
     for line in body:
         if line.cells == head.cells:
             table.notes.append(f"{place} {line.number}: skipped a repeat of the header.")
@@ -68,9 +61,8 @@ def grid_table(
         if is_delimited and len(line.cells) != width:
             _check_width(line, width, place)
         cells = line.cells
-        values = {key: None if cells[index] == "" else cells[index] for index, key in names}
+        values = {key: None if cells[index] == "" else cells[index] for key, index in names.items()}
         table.rows.append(Row(place, line.number, values))
-    return table
 
 
 def _is_data(line: Line, above: Sequence[Line]) -> bool:
@@ -106,8 +98,8 @@ def _check_width(line: Line, width: int, place: str) -> None:
 
 def _column_names(
     head: Line, body: Sequence[Line], width: int, place: str, reading: Reading
-) -> list[tuple[int, str]]:
-    """Each column's index and lower-case name, leaving out those with no name and no values."""
+) -> dict[str, int]:
+    """Each column's lower-case name and index, leaving out those with no name and no values."""
     names: dict[str, int] = {}
     keys = set()
     for index, cell in enumerate(head.cells[:width]):
@@ -123,4 +115,4 @@ def _column_names(
         while name in names:
             name = f"{name}_{index + 1}"
         names[name] = index
-    return [(index, name) for name, index in names.items()]
+    return names

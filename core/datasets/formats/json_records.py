@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.limits import MAX_NESTING, check_rows
-from ppcv.core.datasets.table import Reading, Row, Table, listed, quoted
+from ppcv.core.datasets.table import Row, Table, listed, quoted
 
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?://|#).*)*+")
 _TOO_DEEP = f"values are nested more than {MAX_NESTING} deep. Flatten the record."
@@ -23,12 +22,12 @@ class _RepeatedKeyError(ValueError):
     pass
 
 
-def parse_json(text: str, name: str, reading: Reading) -> Table:
+def parse_json(text: str, table: Table) -> None:
     """Records one after another or in an array, or an object that holds them."""
-    records = list(_records(text, name))
-    table = Table(name, [])
+    name, reading = table.name, table.reading
+    records = list(_records(text, table))
     place = f"{name}, line"
-    if len(records) == 1 and (inner := _unwrap(records[0][1], table, reading)) is not None:
+    if len(records) == 1 and (inner := _unwrap(records[0][1], table)) is not None:
         place, records = f"{name}, record", list(enumerate(inner, start=1))
     check_rows(len(records), name, "records")
     for number, value in records:
@@ -42,10 +41,9 @@ def parse_json(text: str, name: str, reading: Reading) -> Table:
         if _is_deeper(value, MAX_NESTING):
             raise row.error(_TOO_DEEP)
         table.rows.append(row)
-    return table
 
 
-def _records(text: str, name: str) -> Iterator[tuple[int, Any]]:
+def _records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
     """Each top-level value, or item of a top-level array, with the line that it starts on."""
     decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=Decimal)
     position, counted_to, line = 0, 0, 1
@@ -59,19 +57,17 @@ def _records(text: str, name: str) -> Iterator[tuple[int, Any]]:
             break
         if text[position] == ("]" if in_array else "["):
             if has_closed_array and not re.match(r"\[\s*\{", text[position : position + 200]):
-                raise InputError(f"{name}, line {line}: the row is a list. Write it as an object.")
+                raise table.line(line).error("the row is a list. Write it as an object.")
             has_closed_array, in_array = in_array, not in_array
             position += 1
             continue
-        value, position = _decode(decoder, text, position, f"{name}, line {line}")
+        value, position = _decode(decoder, text, position, table.line(line))
         yield line, value
     if in_array:
-        raise InputError(
-            f"{name}, line {line}: the file ends before its array does. Export or copy it again."
-        )
+        raise table.line(line).error("the file ends before its array does. Export it again.")
 
 
-def _decode(decoder: json.JSONDecoder, text: str, position: int, where: str) -> tuple[Any, int]:
+def _decode(decoder: json.JSONDecoder, text: str, position: int, row: Row) -> tuple[Any, int]:
     try:
         return decoder.raw_decode(text, position)
     except json.JSONDecodeError as error:
@@ -80,16 +76,16 @@ def _decode(decoder: json.JSONDecoder, text: str, position: int, where: str) -> 
             remedy = "Double each backslash, as in \\\\sqrt."
         elif text[: error.pos + 1].rstrip("}] \n\t").endswith(","):
             remedy = "Remove the comma after the last item, or add what should follow it."
-        raise InputError(
-            f"{where}: the record is not valid JSON ({error.msg.removesuffix(' at')} at line "
+        raise row.error(
+            f"the record is not valid JSON ({error.msg.removesuffix(' at')} at line "
             f"{error.lineno}, column {error.colno}). {remedy}"
         ) from error
     except _RepeatedKeyError as error:
-        raise InputError(f"{where}: the key {error} appears twice. Keep one.") from error
+        raise row.error(f"the key {error} appears twice. Keep one.") from error
     except RecursionError as error:
-        raise InputError(f"{where}: {_TOO_DEEP}") from error
+        raise row.error(_TOO_DEEP) from error
     except (ValueError, InvalidOperation) as error:
-        raise InputError(f"{where}: a number is too long to read. Put it in quotes.") from error
+        raise row.error("a number is too long to read. Put it in quotes.") from error
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -105,8 +101,9 @@ def _is_deeper(value: Any, depth: int) -> bool:
     return bool(nested) and (depth <= 1 or any(_is_deeper(item, depth - 1) for item in nested))
 
 
-def _unwrap(document: Any, table: Table, reading: Reading) -> list[Any] | None:
+def _unwrap(document: Any, table: Table) -> list[Any] | None:
     """The records inside a file's only object, or None if that object is itself a record."""
+    reading = table.reading
     if not isinstance(document, dict) or not document:
         return None
 
@@ -118,13 +115,10 @@ def _unwrap(document: Any, table: Table, reading: Reading) -> list[Any] | None:
         return None
     lists = [k for k, v in document.items() if isinstance(v, list) and any(map(is_record, v[:50]))]
     if len(lists) > 1:
-        raise InputError(
-            f"{table.name} holds several lists of records, {listed(lists)}. "
-            "Save the one you want as its own file."
-        )
+        raise table.error(f"holds several lists of records, {listed(lists)}. Save one by itself.")
     if lists and not (own and "." in reading.columns.get(reading.required, "")):
         if len(document) > 1:
-            table.notes.append(f"{table.name}: read the records under {quoted(lists[0])}.")
+            table.note(f"read the records under {quoted(lists[0])}.")
         return list(document[lists[0]])
     if own:
         return _from_columns(document, own[0])

@@ -6,11 +6,10 @@ import zipfile
 import zlib
 from typing import TYPE_CHECKING, Any
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import is_blank
-from ppcv.core.datasets.formats.grid import Line, find_header, grid_table
+from ppcv.core.datasets.formats.grid import Line, find_header, read_grid
 from ppcv.core.datasets.limits import MAX_SHEET_CELLS, check_size
-from ppcv.core.datasets.table import DamagedCell, Reading, Table, listed, quoted
+from ppcv.core.datasets.table import DamagedCell, Table, listed, quoted
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -24,42 +23,40 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})"[^>/]*>')
 _ERROR_PROBLEM = "is a spreadsheet error. Correct the cell or empty it."
 
 
-def parse_workbook(data: bytes, name: str, reading: Reading) -> Table:
+def parse_workbook(data: bytes, table: Table) -> None:
     """The named sheet, or else the only visible one with the columns sought."""
     import fastexcel  # It imports PyArrow, which no other format should wait for.
 
+    reading = table.reading
     try:
         if data.startswith(b"PK"):
-            _check_archive(data, name)
+            _check_archive(data, table)
         workbook = fastexcel.read_excel(data)
-        sheets = {sheet: _lines(workbook, sheet) for sheet in _sheet_names(workbook, name, reading)}
+        sheets = {sheet: _lines(workbook, sheet) for sheet in _sheet_names(workbook, table)}
     except (fastexcel.FastExcelError, *_ARCHIVE_ERRORS) as error:
-        raise InputError(
-            f"{name} is not a readable workbook: it is damaged, has a password or is another "
+        raise table.error(
+            "is not a readable workbook: it is damaged, has a password or is another "
             "kind of archive. Save it again as .xlsx or CSV."
         ) from error
     if not sheets:
-        return Table(name, [])
+        return
     headers = {sheet: h for sheet, lines in sheets.items() if (h := find_header(lines, reading))}
     # A notes sheet may well have a cell that says "Questions".
     fitting = [sheet for sheet, header in headers.items() if header.recognised > 1] or [*headers]
     if len(fitting) > 1:
-        raise InputError(
-            f"{name} has several sheets that fit, {listed(fitting)}. "
-            f"Keep one{reading.or_pass('--sheet NAME')}."
-        )
+        remedy = f"Keep one{reading.or_pass('--sheet NAME')}."
+        raise table.error(f"has several sheets that fit, {listed(fitting)}. {remedy}")
     sheet = fitting[0] if fitting else max(sheets, key=lambda sheet: len(sheets[sheet]))
-    place = f"{name}, sheet {quoted(sheet)}, row"
-    table = grid_table(sheets[sheet], name, place, reading, is_delimited=False)
+    place = f"{table.name}, sheet {quoted(sheet)}, row"
+    read_grid(sheets[sheet], table, place, is_delimited=False)
     if others := [other for other, lines in sheets.items() if lines and other != sheet]:
-        table.notes.append(f"{name}: read the sheet {quoted(sheet)}, not {listed(others)}.")
-    return table
+        table.note(f"read the sheet {quoted(sheet)}, not {listed(others)}.")
 
 
-def _check_archive(data: bytes, name: str) -> None:
+def _check_archive(data: bytes, table: Table) -> None:
     """A sheet is held as a full grid, so one stray value far away would take all memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_size(sum(part.file_size for part in archive.infolist()), f"{name}, unpacked,")
+        check_size(sum(part.file_size for part in archive.infolist()), f"{table.name}, unpacked,")
         for part in archive.namelist():
             if not part.startswith("xl/worksheets/"):
                 continue
@@ -69,23 +66,21 @@ def _check_archive(data: bytes, name: str) -> None:
                 last_row = max(last_row, int(cell[2]))
             width = sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
             if width * last_row > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"{name} has stray values as far as column {column.decode().lstrip('@')} and "
+                raise table.error(
+                    f"has stray values as far as column {column.decode().lstrip('@')} and "
                     f"row {last_row:,}, and the limit is {MAX_SHEET_CELLS:,} cells. Delete them."
                 )
 
 
-def _sheet_names(workbook: "ExcelReader", name: str, reading: Reading) -> list[str]:
-    names = workbook.sheet_names
-    if reading.sheet is None:
+def _sheet_names(workbook: "ExcelReader", table: Table) -> list[str]:
+    names, wanted = workbook.sheet_names, table.reading.sheet
+    if wanted is None:
         if len(names) == 1:
             return names
         return [n for n in names if workbook.load_sheet(n, n_rows=0).visible == "visible"]
-    chosen = [n for n in names if n.strip().casefold() == reading.sheet.strip().casefold()]
+    chosen = [n for n in names if n.strip().casefold() == wanted.strip().casefold()]
     if not chosen:
-        raise InputError(
-            f"{name} has no sheet {quoted(reading.sheet)}. Give --sheet one of {listed(names)}."
-        )
+        raise table.error(f"has no sheet {quoted(wanted)}. Give --sheet one of {listed(names)}.")
     return chosen[:1]
 
 
@@ -99,9 +94,8 @@ def _lines(workbook: "ExcelReader", sheet: str) -> list[Line]:
     def read(dtype: Any) -> tuple[list[list[Any]], dict[tuple[int, int], str]]:
         loaded = workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
         batch, failures = loaded.to_arrow_with_errors()
-        details = (
-            {cell.offset_position: cell.detail for cell in failures.errors} if failures else {}
-        )
+        failed = failures.errors if failures else []
+        details = {cell.offset_position: cell.detail for cell in failed}
         return [column.to_pylist() for column in batch.columns], details
 
     (texts, errors), (numbers, not_numbers) = read("string"), read("float")

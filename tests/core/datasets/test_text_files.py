@@ -150,6 +150,16 @@ def test_size_limits_count_unpacked_bytes_and_rows(refusal, monkeypatch):
     assert "has 11 rows" in refusal("a.parquet", [{"question": "x"}] * 11)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["é", "€", "It’s “5”?", "£5 – £3?", "½ × ¼ ÷ 2°?", "É É Ñ", "Größe?", "+AGE- ~{ab~}"]
+)
+def test_a_short_file_keeps_its_letters_and_only_a_guess_is_noted(load, text, encoding):
+    dataset = load("a.csv", f"question,answer\n{text},1\n".encode(encoding))
+    assert dataset.questions["question"].item() == text
+    assert len(dataset.notes) == (encoding == "cp1252" and not text.isascii())
+
+
 def test_the_encoding_can_be_named(load, refusal):
     content = "question\nСколько?\n".encode("cp1251")
     assert load("a.csv", content, encoding="cp1251").questions["question"].item() == "Сколько?"
