@@ -21,8 +21,13 @@ _ENDORSED = re.compile(
 )
 _ALTERNATIVE = re.compile(r"(?i)[)\]*$}]*(?:,? (?:or|and) |, ?| ?[/&] ?)")
 _CLOSED = re.compile(r"[)\]*$}]*(?:[ \t]*(?:[.,\n]|\Z)| (?:or|and)\b)")
-_NEGATION = re.compile(r"(?i)\b(?:not|neither|nor|cannot|incorrect|wrong|none|unlike)\b|n['’]t\b")
-_REASON = re.compile(r"(?i),? (?:because|since|as it|but|while|whereas|rather than)\b|, not\b")
+_CONCLUDING = re.compile(r"(?i)\b(?:conclusion|verdict|decision|(?:my|final) choice|chosen)\**:")
+_NEGATION = re.compile(
+    r"(?i)\b(?:not|neither|nor|cannot|incorrect|wrong|none|unlike|distractors?"
+    r"|(?:reject|eliminat|exclud|discard|dismiss)(?:e|ed|ing)?|rul(?:e|es|ed|ing) out)\b|n['’]t\b"
+)
+_REJECTED = re.compile(rf"(?i)[^,;]{{0,20}}(?:are|being) (?:\w+ )?(?:{_NEGATION.pattern[4:]})")
+_REASON = re.compile(r"(?i),? (?:because|since|as it|but|while|whereas|rather than)\b|, not\b|;")
 
 
 def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extraction | None:
@@ -50,7 +55,14 @@ def _find_choice_statements(text: str, options: Options) -> list[Statement]:
         if found[1] in options.labels
         and not re.search(r"(?i)\b(?:if|whether|nor) (?:option )?\(?$", text[: found.start()][-20:])
     ]
-    return endorsed + sorted(stated, key=lambda statement: statement.start)
+    concluded = [
+        Statement("phrase", found.end(), min(len(text), found.end() + 400))
+        for found in _CONCLUDING.finditer(text, tail)
+        if (named := options.match(text, found.end(), len(text))) and _CLOSED.match(text, named.end)
+    ]
+    return (
+        endorsed + concluded[-_MAX_MARKS:] + sorted(stated, key=lambda statement: statement.start)
+    )
 
 
 def _read_statement(text: str, statement: Statement, options: Options) -> list[Mention]:
@@ -61,7 +73,11 @@ def _read_statement(text: str, statement: Statement, options: Options) -> list[M
         joint = _ALTERNATIVE.match(text, first.end, end)
         second = joint and options.match(text, joint.end(), end)
         if joint and second and ("or" in joint[0] or _CLOSED.match(text, second.end, end)):
-            return [first, second]
+            stop = SENTENCE_END.search(text, second.end, end)
+            rest = text[second.end : stop.start() if stop else end]
+            # "C, A and B are wrong" goes on to the options that it rejects.
+            if "or" in joint[0] or not (joint[0].endswith(", ") and _REJECTED.match(rest)):
+                return [first, second]
         return [first]
     if statement.kind == "box":
         label = options.resolve(text[start:end])

@@ -4,12 +4,14 @@ import re
 from functools import lru_cache
 
 from ppcv.core.answers import latex
-from ppcv.core.answers.numerals import Number, are_close, read_plain_number
+from ppcv.core.answers.numerals import Number, are_close, plain_number, read_plain_number
 from ppcv.core.answers.plain import MAX_ANSWER_LENGTH, plain_form
 
 _ASSIGNMENT = re.compile(r"(?:[a-zA-Z]|\\[a-z]+)(?:_\{?\w+\}?)? ?(?:=|\\in\b) ?([^=]+)")
 _IN_BASE = re.compile(r"\(?([0-9A-F]+)\)?_\{?(\d+)\}?")
-_CLOCK = re.compile(r"(?i)0?(\d{1,2})(?::(\d\d))? ?(?:([ap])\.?m\.?)?")
+_CLOCK = re.compile(r"(?i)0?(\d{1,2})(?::(\d\d(?::\d\d)?))? ?(?:([ap])\.?m\.?)?")
+_LIST = re.compile(r"([(\[]?) ?([^][(){}]+,[^][(){}]+?) ?([)\]]?)")
+_SYNONYMS = {"true": "yes", "false": "no"}
 # Math-Verify reads a word as a product of letters, so that "east" would equal "seat".
 _WORDS = re.compile(r"(?i)[^\W\d_]|no|[^\W\d_]{3}[^\d\\^+=*/()]*|[^\W\d_]{2} [^\W\d_][^\d\\^+=]*")
 
@@ -30,12 +32,16 @@ def are_same(first: str, second: str) -> bool:
             return are_same(assignment[1], other)
     if ("=" in first) != ("=" in second) and not re.search("[,<>]", first + second):
         return False  # Math-Verify would take "x + y = 0" for 0.
-    verdict = _compare_as_text(first, second)
+    verdict = compare_as_text(first, second)
     return _compare_as_formulas(first, second) if verdict is None else verdict
 
 
-def _compare_as_text(first: str, second: str) -> bool | None:
+def compare_as_text(first: str, second: str) -> bool | None:
     """The verdict on answers that are not algebra, or None."""
+    if (verdict := _compare_as_lists(first, second)) is not None:
+        return verdict
+    if not re.search(r"[\w\\]", first) or not re.search(r"[\w\\]", second):
+        return first.replace(" ", "") == second.replace(" ", "")
     bases = _IN_BASE.fullmatch(first), _IN_BASE.fullmatch(second)
     if bases[0] and bases[1]:
         return bases[0].groups() == bases[1].groups()
@@ -58,9 +64,24 @@ def _compare_as_text(first: str, second: str) -> bool | None:
     return None
 
 
+def _compare_as_lists(first: str, second: str) -> bool | None:
+    """Numbers in square brackets keep their order. To Math-Verify, [4, 2] is an empty interval."""
+    lists = [found for text in (first, second) if (found := _LIST.fullmatch(text))]
+    brackets = {found[1] + found[3] for found in lists}
+    if len(lists) < 2 or "[]" not in brackets or brackets - {"[]", "()", ""}:
+        return None
+    items = [[plain_number(item.strip()) for item in found[2].split(",")] for found in lists]
+    if None in items[0] + items[1]:
+        return None
+    if len(items[0]) != len(items[1]) or (len(items[0]) == 2 and "()" in brackets):
+        return False  # An open interval is not a closed one.
+    return all(map(are_same, *items))
+
+
 def _fold(text: str) -> str:
     text = re.sub(r"\\text|[{}]", "", text.casefold())
-    return re.sub(r"^(?:an?|the) |\s|(?<=[a-z])-(?=[a-z])|!$", "", text)
+    text = re.sub(r"^(?:an?|the) |\s|(?<=[a-z])(?:-|, ?)(?=[a-z])|!$", "", text)
+    return _SYNONYMS.get(text, text)
 
 
 def _compare_as_formulas(first: str, second: str) -> bool:

@@ -8,11 +8,14 @@ from ppcv.core.answers.comparison import are_same
 from ppcv.core.answers.maths import extract_maths
 from ppcv.core.answers.options import Options, options_of
 from ppcv.core.answers.plain import last_side, plain_form
+from ppcv.core.answers.run_on import find_run_on
 from ppcv.core.answers.statements import Extraction, visible_text
 from ppcv.core.answers.user_extractor import UserExtractor
 
 # Raise this whenever a change can alter an extraction or a verdict.
-GRADER_VERSION = 1
+GRADER_VERSION = 2
+# Joins the answers of a gold that accepts any of several.
+ANY_OF = " <OR> "
 
 
 class Grader:
@@ -41,9 +44,14 @@ class Grader:
         if self._extractor:
             written = self._extractor(text.lstrip("\n"), choices)
             return _locate(written or "", text, options, is_truncated)
-        if options:
-            return extract_choice(text, options, is_truncated=is_truncated)
-        return extract_maths(text, is_truncated=is_truncated)
+
+        def read(part: str, is_cut: bool = False) -> Extraction | None:
+            if options:
+                return extract_choice(part, options, is_truncated=is_cut)
+            return extract_maths(part, is_truncated=is_cut)
+
+        end = find_run_on(response, text, read)
+        return read(text, is_truncated) if end is None else read(text[:end])
 
     def are_equal(self, answer: str | None, other: str | None) -> bool:
         """Symmetric but not transitive. A missing answer equals nothing, not even another."""
@@ -60,6 +68,9 @@ class Grader:
         """Whether an extracted answer matches a gold, written as people write it."""
         if answer is None:
             return False
+        if ANY_OF in gold:
+            golds = gold.split(ANY_OF)
+            return any(self.is_correct(answer, g, choices=choices, labels=labels) for g in golds)
         if choices or labels:
             options = options_of(choices, labels)
             label = options.resolve(gold)

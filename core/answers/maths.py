@@ -12,7 +12,13 @@ from ppcv.core.answers.numerals import (
 )
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.prose import find_in_prose, find_in_sentence
-from ppcv.core.answers.statements import SENTENCE_END, Extraction, Statement, find_statements
+from ppcv.core.answers.statements import (
+    CONCLUSION,
+    SENTENCE_END,
+    Extraction,
+    Statement,
+    find_statements,
+)
 
 _LEAD = re.compile(
     r"(?i)(?:[\s:：*_`\"“'=≈~>]|- (?=[^\d\s])|\.\.\.|(?:about|approximately|approx\.|around|roughly"
@@ -23,7 +29,7 @@ _BETWEEN_BOXES = re.compile(
     r"[\s$]*(?:\\[)\]])?\s*(?:,|,? ?(?:and|or)|\\text\{ ?(?:and|or) ?\})[\s$]*(?:\\quad|\\[(\[])?"
     r"\s*(?:[a-z] ?= ?)?\\boxed\{"
 )
-_NEXT_ITEM = re.compile(r"\**(?:,? (?P<word>and|or) |, )\**")
+_NEXT_ITEM = re.compile(r"\**(?:,? (?P<word>and|or) |, |(?<=\$)[,;] ?(?=\$))\**")
 _LIST_END = re.compile(r"[ *]*(?:[.\n](?!\d)|\Z)")
 _HEADING = re.compile(r"\d+(?:[.):]|\.\d+) +\**[A-Z]")
 _GOES_ON = re.compile(
@@ -42,6 +48,18 @@ _NOT_AN_ANSWER = re.compile(
 _LEADING_NUMBER_WORDS = re.compile(
     rf"(?i:minus |negative )?(?:{FRACTION_WORDS}|{NUMBER_WORDS}(?! of\b))"
 )
+_SYMBOLS = re.compile(r"[\s:*`\"$]*((?:[(\[{<] ?)*[)\]}>][][(){}<> ]*+)[*`\"$.]*(?:\n|\Z)")
+_WORD = r"[^\W\d]++(?:(?:[&'’-]|(?<=\b\w)\.)[^\W\d]++)*+"
+_FEW_WORDS = re.compile(rf"(?:(?:Mrs?|Ms|Dr)\. )?(?:{_WORD}[' ]?){{1,4}}")
+_WORD_LIST = re.compile(rf"(?:{_WORD} ){{4,}}{_WORD}|(?:{_WORD}, ){{2,}}{_WORD}")
+_GRAMMAR = re.compile(
+    r"(?i)(?<!\S)(?:that|is|are|was|were|be|has|have|had|the|an?|to|of|in|on|for|with|and|or|not"
+    rf"|all|it|this|because|since|{NUMBER_WORDS})(?![^\s,])"
+)
+_DATE = re.compile(
+    r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:r?uary|ch|il|e|y|ust|t?ember|ober)?"
+    r" \d{1,2}(?:st|nd|rd|th)?(?:,? \d{4})?"
+)
 _SETTLED = re.compile(r" *\n|[.!;] |[.!;]\n|, [a-z]{4}|\*|[!;\"`<]| \(| ([a-zA-Z]{2,})")
 _CONTINUATIONS = (*SCALE_EXPONENTS, "and", "or", "pi", "sqrt")
 
@@ -56,10 +74,16 @@ def extract_maths(text: str, *, is_truncated: bool) -> Extraction | None:
         else:
             start = _skip_lead(text, statement)
             found = _read_value(text, start, statement, is_truncated)
+            loose = loose or _read_symbols(text, statement, is_truncated)
             loose = loose or _read_sentence(text, start, statement, is_truncated)
         if found:
             return found
     return loose or (None if is_truncated else find_in_prose(text))
+
+
+def is_plain_phrase(text: str) -> bool:
+    """Whether this is a few words that "the answer is" is sure to be read with."""
+    return bool(_FEW_WORDS.fullmatch(text)) and not _NOT_AN_ANSWER.match(text)
 
 
 def _skip_lead(text: str, statement: Statement) -> int:
@@ -111,6 +135,15 @@ def _read_value(
     return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, value_start(first))
 
 
+def _read_symbols(text: str, statement: Statement, is_truncated: bool) -> Extraction | None:
+    """An answer of brackets alone, such as those that close a sequence."""
+    symbols = _SYMBOLS.match(text, statement.start, statement.end)
+    if symbols is None or (is_truncated and not symbols[0].endswith(("\n", "."))):
+        return None
+    answer = plain_form(symbols[1])
+    return Extraction(answer, symbols.start(1)) if answer else None
+
+
 def _is_heading(text: str, start: int, statement: Statement) -> bool:
     """Markdown's "#### 2. Add them", or the numbered list under "Answer:"."""
     is_below = "\n" in text[statement.start : start]
@@ -139,13 +172,16 @@ def _read_sentence(
         return None
     is_last = not text[end : statement.end].strip("\n .*")
     is_label = not re.search(r"(?:is|was|be|>)$", text[: statement.start][-3:])
+    sentence = text[start:end].strip(' *"`')
+    if is_last and _is_whole_answer(sentence, text[: statement.start]):
+        return Extraction(plain_form(sentence), start)
     if _NOT_AN_ANSWER.match(text, start) or _is_heading(text, start, statement):
         return None
     if statement.kind == "hashes" and not is_last:
         return None
     clause_end = _CLAUSE_END.search(text, start, end)
     clause = text[start : clause_end.start() if clause_end else end].strip()
-    if plain_number(plain_form(clause)) or re.fullmatch(r"(?:[^\W\d]++[-' ]?){1,4}", clause):
+    if plain_number(plain_form(clause)) or _FEW_WORDS.fullmatch(clause):
         answer = plain_form(clause)
         return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, start)
     if is_label and not is_last and "final" not in text[: statement.start][-20:].lower():
@@ -153,3 +189,15 @@ def _read_sentence(
     if words := _LEADING_NUMBER_WORDS.match(text, start, end):
         return Extraction(plain_form(words[0]), start)
     return find_in_sentence(text, start, end)
+
+
+def _is_whole_answer(sentence: str, before: str) -> bool:
+    """Whether these words are a date, a list or a verdict, not a sentence about the answer."""
+    if sentence in ("valid", "unknown"):
+        # After working, a bare "the answer is valid" only comments on it.
+        opening = before.rpartition(". ")[2][-40:]
+        is_announced = CONCLUSION.search(opening) or re.search(r"(?i)final|:$", opening)
+        return bool(is_announced) or not re.search(r"\d", before)
+    if _WORD_LIST.fullmatch(sentence):
+        return len(_GRAMMAR.findall(sentence)) < len(sentence.split()) / 8
+    return bool(_DATE.fullmatch(sentence))

@@ -25,6 +25,8 @@ _CHARACTERS = str.maketrans(
     | {"∞": r"\infty ", "±": r"\pm ", "≤": r"\le ", "≥": r"\ge ", "∪": r"\cup ", "√": "sqrt"}
 )
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_UPRIGHT = r"\\(?:math(?:rm|it|sf)|text(?:rm|it)?|operatorname)"
+_ROUND = r"\(((?:[^()]|\([^()]{1,80}\)){1,80})\)"
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -35,7 +37,14 @@ _RESPELLINGS = [
         (r"(?<!\\)\\!", ""),
         (r"(?<!\\)\\(?:[,;: ]|q?quad\b)|(?<=\S)~", " "),
         (r"\\(?:text)?color\{\w+\}", ""),
-        (r"(?<![\\a-zA-Z])sqrt ?(?:\(([^()]{1,80})\)|(\d+|[a-z]\b))", r"\\sqrt{\1\2}"),
+        (r"\$ ?[,;] ?\$", ", "),
+        (rf"{_UPRIGHT} ?\{{ ?([ei]|\\pi) ?\}}", r" \1"),
+        (rf"{_UPRIGHT} ?\{{ ?({FUNCTION})\}}(?= ?[({{\\\w])", r"\\\1 "),
+        (r"\\up(?=pi\b)", r"\\"),
+        (rf"(?<![a-zA-Z])\\?sqrt ?(\[\d+\])?{_ROUND}", r"\\sqrt\1{\2}"),
+        (rf"\\frac ?{_ROUND} ?{_ROUND}", r"\\frac{\1}{\2}"),
+        (rf"\^{_ROUND}", r"^{\1}"),
+        (r"(?<![\\a-zA-Z])sqrt ?(\d+|[a-z]\b)", r"\\sqrt{\1}"),
         (r"(?<![\\a-zA-Z])pi\b", r"\\pi"),
         (r"(?<![\\a-zA-Z])[iI]nfinity\b", r"\\infty"),
         (r"(?<=[\w)])\*\*(?=[\w(])", "^"),
@@ -76,6 +85,11 @@ _NUMBER_HEAD = re.compile(
     rf"|(?:[^a-zA-Z]|\\[a-z]++|(?<=\d)[eE](?=[-+]?\d))*"
     rf"[\d}}¼-¾⅐-⅞](?: (?:{SCALE})\b)?)"
 )
+_UNIT_IN_BRACKETS = re.compile(
+    rf"(.+) [(\[] ?(?!(?:{FUNCTION}|or|[apAP]\.?[mM])\b)"
+    r"(?:[^\W\d_]{2}[^()\[\]=+\\]*|[mgshlLNJKWV](?:\^?\{?[23]\}?|/\w+)?|[a-z]-[a-z]{3,}|[$€£%°]\w?)[)\]]"
+)
+_ONLY_BRACKETS = re.compile(r"(?!\\\{ ?\\\}$)(?:[][()<> ]|\\?[{}])+")
 _EQUALS = re.compile(r"(?<![<>!])=|\\approx|≈")
 _HAS_VARIABLE = re.compile(r"(?<![\\a-zA-Z])(?!x ?\$?\d)[a-zA-Z](?![a-zA-Z])|[,;] ")
 
@@ -98,6 +112,8 @@ def _plain_form(text: str) -> str:
         text = pattern.sub(replacement, text)
     for _ in range(_MAX_WRAPPERS):
         text = text.strip()
+        if _ONLY_BRACKETS.fullmatch(text) and text != "{}":
+            return " ".join(re.findall(r"[^ \\]", text))
         if (number := _plain_quantity(text)) is not None:
             return number
         inner = _unwrap(text)
@@ -115,6 +131,8 @@ def _plain_quantity(text: str) -> str | None:
     """The number in "-$5", "12 apples" or "1.8 \\text{ billion}"."""
     text = " ".join(_STYLED.sub(_unstyle_quantity, text).split())
     text = _CURRENCY.sub(r"\1", text)
+    if with_unit := _UNIT_IN_BRACKETS.fullmatch(text):
+        text = with_unit[1]
     if (number := plain_number(text)) is not None:
         return number
     head = _NUMBER_HEAD.match(text)

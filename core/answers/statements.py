@@ -35,7 +35,7 @@ _PHRASE = re.compile(
 )
 _SUPPOSED = re.compile(
     r"(?i)\b(?:(?:if|whether|suppose|assume|assuming|unless|check|checking|verify|verifying)"
-    r"(?: that)?(?: the| our| my| your| this)?(?: final| correct)?|wrong|incorrect) $"
+    r"(?: that)?(?: the| our| my| your| this)?(?: final| correct)?|wrong|incorrect|rejected) $"
 )
 SENTENCE_END = re.compile(
     r"\n|(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bRs)(?<!\bMrs)(?<![\\.])[.!?。](?=[*_\"')]{0,3}(?:\s|\Z))"
