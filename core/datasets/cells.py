@@ -14,13 +14,20 @@ from ppcv.core.datasets.table import DamagedCell, Row, quoted
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 # What JSON makes of \boxed, \frac, \times or \right when the backslash is not doubled.
-_EATEN_BACKSLASH = re.compile(r"[\x08\x0c][a-z]{2}|\t(?:imes\b|heta\b|ext\{)|\right\b")
+_EATEN_BACKSLASH = re.compile(
+    r"\x08(?=ar|egin|eta|f\b|ig|inom|m\b|mod|old|ot\b|ox|ullet|ackslash|reve)"
+    r"|\x0c(?=rac|orall|lat\b|box|rown)|\r(?=ight(?:arrow|left|\b)|ho\b|floor|ceil|angle|m\b)"
+    r"|\t(?=imes\b|heta|ext[a-z]{0,2} ?\{|frac|ilde|riangle|an[h^(\\]|au(?![a-z]))"
+    r"|(?<= )\t(?=o[ \\])|\n(?=abla)|(?<= )\n(?=eq[ \\])"
+)
+_ESCAPES = {"\b": r"\b", "\f": r"\f", "\n": r"\n", "\r": r"\r", "\t": r"\t"}
+_CONTROL = re.compile(rf"{_EATEN_BACKSLASH.pattern}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 def clean(text: str) -> str:
     """Text without the differences that depend only on where it was saved or copied from."""
     if not text.isprintable():
-        text = re.sub("[\xa0\u202f]", " ", _INVISIBLE.sub("", re.sub("\r\n?", "\n", text)))
+        text = re.sub("[\xa0\u202f\v\f]", " ", _INVISIBLE.sub("", re.sub("\r\n?", "\n", text)))
     return unicodedata.normalize("NFC", text).strip()
 
 
@@ -36,7 +43,8 @@ def cell_text(value: object, row: Row, what: str) -> str:
     """One value as clean text, "" if it is missing. `what` names it in a message."""
     if isinstance(value, str):
         if not value.isprintable():
-            _check_text(value, row, what)
+            check_unicode(value, row)
+            value = _EATEN_BACKSLASH.sub(lambda eaten: _ESCAPES[eaten[0]], value)
         return clean(value)
     if is_blank(value):
         return ""
@@ -91,10 +99,12 @@ def check_unicode(text: str, row: Row) -> None:
         ) from error
 
 
-def _check_text(text: str, row: Row, what: str) -> None:
-    check_unicode(text, row)
-    if eaten := _EATEN_BACKSLASH.search(text):
-        raise row.error(
-            f"the {what} has a control character where LaTeX has a backslash, at "
-            f"{quoted(text[eaten.start() :])}. Double each backslash in JSON: \\\\frac."
-        )
+def find_control_character(value: object) -> str | None:
+    """The text from the first control character that `cell_text` would mend or remove."""
+    if isinstance(value, str):
+        found = None if value.isprintable() else _CONTROL.search(value)
+        return value[found.start() : found.start() + 20] if found else None
+    if isinstance(value, list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return next(filter(None, map(find_control_character, items)), None)
+    return None

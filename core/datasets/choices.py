@@ -11,8 +11,14 @@ from ppcv.core.datasets.inline_choices import Options, split_labelled
 from ppcv.core.datasets.limits import MAX_CHOICES, MIN_CHOICES
 from ppcv.core.datasets.table import Row, listed, name_key, quoted
 
-OPTION_PREFIXES = ("option", "choice", "answer", "options", "choices", "")
+OPTION_PREFIXES = ("option", "choice", "answer", "options", "choices", "op", "ending", "sol", "")
 
+_LABELLED = re.compile(
+    r"[(\[（]?(?P<label>[A-Za-z](?=[)\]）:：．、]|\.(?![A-Z]\.))|[0-9]{1,2}(?=[)\]）]|[.:]\s))"
+    r".\s*(?:\(?(?P=label)\)\s*(?=\S))?(?P<text>.+)",
+    re.DOTALL,
+)
+_MATHS = re.compile(r"\$[^$\n]+\$(?!\d)|\\\(.+?\\\)")
 _SHAPES = 'Write a JSON list such as ["red", "blue"], or put | between the options.'
 
 
@@ -75,14 +81,24 @@ def _from_value(value: Any, row: Row) -> Options | None:
 def _from_text(text: str, row: Row) -> Options | None:
     if (collection := parse_collection(text)) is not None:
         return _from_value(collection, row)
-    for separator in ("\n", " | ", "|"):
-        if separator in text and not re.match(r"""\[\s*['"]|\{['"]""", text):
-            return _options(re.split(f"{re.escape(separator)}\n*", text), None, row)
-    if options := split_labelled(text):
-        return check_options(options, row)
-    if ";" in text:
-        return _options(text.removesuffix(";").split(";"), None, row)
+    labelled = split_labelled(text)
+    if labelled and not _has_unlabelled_tail(labelled.texts):
+        return check_options(labelled, row)
+    # A bar or a semicolon inside a formula belongs to it, as in $|x|$.
+    outside_maths = _MATHS.sub(lambda maths: "x" * len(maths[0]), text)
+    for separator in (r"\n+", r" \| ", r"\|\n*", ";"):
+        cuts = list(re.finditer(separator, outside_maths))
+        if cuts and not re.match(r"""\[\s*['"]|\{['"]""", text):
+            starts, ends = [0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), None]
+            parts = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+            return _options(parts[:-1] if separator == ";" and not parts[-1] else parts, None, row)
     raise row.error(f"cannot tell the options apart in {quoted(text)}. {_SHAPES}")
+
+
+def _has_unlabelled_tail(texts: list[str]) -> bool:
+    """Whether the last text is several options, as in "A. Smith | B. Jones | Nobody"."""
+    *others, last = (_MATHS.sub("", text) for text in texts)
+    return any(mark in last and mark not in "".join(others) for mark in ("\n", " | "))
 
 
 def _options(values: Sequence[Any], labels: Any, row: Row) -> Options:
@@ -90,17 +106,12 @@ def _options(values: Sequence[Any], labels: Any, row: Row) -> Options:
     if isinstance(labels, list | range):
         given = [cell_text(label, row, "label").strip("().").upper() for label in labels]
         return check_options(Options(texts, given), row)
-    labelled = split_labelled("\n".join(texts))
-    if labelled and len(labelled.texts) == len(texts) and _start_with_labels(texts, labelled):
-        return check_options(labelled, row)
-    return check_options(Options(texts, list(string.ascii_uppercase[: len(texts)])), row)
-
-
-def _start_with_labels(texts: list[str], labelled: Options) -> bool:
-    pairs = zip(texts, labelled.labels, strict=True)
-    return all(labelled.texts) and all(
-        text.lstrip("([").upper().startswith(label) for text, label in pairs
-    )
+    letters = list(string.ascii_uppercase[: len(texts)])
+    labelled = [found for text in texts if (found := _LABELLED.fullmatch(text))]
+    given = [found["label"].upper() for found in labelled]
+    if given in (letters, [str(number + 1) for number in range(len(texts))]):
+        return check_options(Options([found["text"] for found in labelled], given), row)
+    return check_options(Options(texts, letters), row)
 
 
 def _by_key(fields: dict[Any, Any]) -> dict[str, Any]:

@@ -15,8 +15,9 @@ GOLD_NAMES = (
     *("answer", "answers", "gold", "gold_answer", "answer_key", "correct_answer", "final_answer"),
     *("expected_answer", "reference_answer", "target", "ground_truth", "expected"),
     *("expected_output", "reference", "ideal", "correct_option", "answer_index", "answer_idx"),
+    *("best_answer", "right_answer", "accepted_answers", "targets", "references", "expected_1"),
 )
-CHOICE_NAMES = ("choices", "question.choices", "options", "answer_choices")
+CHOICE_NAMES = ("choices", "question.choices", "options", "answer_choices", "endings")
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Columns:
             found = self._mapped[ours]
         else:
             found = self.named(self._reading.usual_names[ours])
+            found = [column for column in found if self.is_filled(column)] or found[:1]
             if rivals := [c.name for c in found[1:] if c.spellings != found[0].spellings]:
                 flag = f"; --column {ours}=NAME changes that" if self._reading.takes_flags else ""
                 chosen = f"the column {quoted(found[0].name)}, not {listed(rivals)}"
@@ -102,9 +104,13 @@ class Columns:
                     if not (column := self.named([prefix + ending])):
                         break
                     series += column
-                if len(series) >= (1 if ours == "paraphrases" else 2):
+                if len(series) >= (2 if ours == "choices" else 1):
                     return series
         return []
+
+    def is_filled(self, column: Column) -> bool:
+        cells = (row.values.get(name) for row in self._table.rows for name in column.spellings)
+        return not all(map(is_blank, cells))
 
     def named(self, names: Iterable[str]) -> list[Column]:
         found = dict.fromkeys(self._find(name) for name in names)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ppcv.core.answers import plain_form
 from ppcv.core.datasets.cells import cell_text, is_blank
 from ppcv.core.datasets.columns import ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
@@ -48,9 +49,17 @@ def apply_corrections(
     if path and not corrections:
         table.notes.append(f"{table.name} has no corrections.")
     if applied:
+        before = dict(questions.filter(ids.is_in([*applied]))["question_id", "gold"].rows())
         excluded = golds.count(None)
-        corrected = counted(len(golds) - excluded, "gold")
-        table.note(f"{corrected} corrected and {counted(excluded, 'question')} excluded.")
+        same = sum(
+            gold is not None and plain_form(gold) == plain_form(before[id_] or "")
+            for id_, gold in zip(applied, golds, strict=True)
+        )
+        corrected = counted(len(golds) - excluded - same, "gold")
+        unchanged = f" {counted(same, 'row')} gave the gold that was already there." if same else ""
+        table.note(
+            f"{corrected} corrected and {counted(excluded, 'question')} excluded.{unchanged}"
+        )
     if unknown := [id_ for id_ in corrections if id_ not in options]:
         table.note(f"{counted(len(unknown), 'id')} not among these questions: {listed(unknown)}.")
 

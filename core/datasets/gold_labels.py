@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.numbers import read_number
-from ppcv.core.datasets.table import Reading, Row, listed, quoted
+from ppcv.core.datasets.table import Reading, Row, RowError, Table, listed, quoted
 
 Way = Literal["label", "text", "from_0", "from_1"]
 
@@ -37,12 +37,21 @@ class ChoiceGold(NamedTuple):
     is_typed_text: bool
 
 
-def gold_labels(golds: Sequence[ChoiceGold], reading: Reading, way: Way | None) -> list[str]:
-    """Each gold's label. `way` is how the user said to read them."""
+def gold_labels(golds: Sequence[ChoiceGold], table: Table, way: Way | None) -> list[str | None]:
+    """Each gold's label, or None if it is at fault. `way` is how the user said to read them."""
     fits = [_fits(gold) for gold in golds]
-    for gold, fit in zip(golds, fits, strict=True):
-        if not fit or (way and way not in fit):
-            raise _no_such_option(gold, reading, way)
+    sound = [index for index, fit in enumerate(fits) if fit and (not way or way in fit)]
+    for index in sorted(set(range(len(golds))).difference(sound)):
+        error = _no_such_option(golds[index], table.reading, way, len(sound) < len(golds) / 2)
+        table.set_aside(golds[index].row, error)
+    labels = _labels([golds[i] for i in sound], [fits[i] for i in sound], table.reading, way)
+    by_index = dict(zip(sound, labels, strict=True))
+    return [by_index.get(index) for index in range(len(golds))]
+
+
+def _labels(
+    golds: list[ChoiceGold], fits: list[dict[Way, str]], reading: Reading, way: Way | None
+) -> list[str]:
     if way:
         return [fit[way] for fit in fits]
     shared = set(_WORDS).intersection(*fits)
@@ -82,7 +91,9 @@ def _fits(gold: ChoiceGold) -> dict[Way, str]:
     fit: dict[Way, str] = {}
     if label := _as_label(gold.text, gold.options):
         fit["label"] = label
-    spell = str if gold.text in texts else _loosely
+    # A letter needs no slow search among texts that are all longer.
+    is_letter = gold.text in labels and gold.text.isalpha() and min(map(len, texts)) > 2
+    spell = str if is_letter or gold.text in texts else _loosely
     wanted = spell(gold.text)
     matches = [label for label, text in zip(labels, texts, strict=True) if spell(text) == wanted]
     if len(matches) == 1:
@@ -116,10 +127,12 @@ def _loosely(text: str) -> str:
     return read_number(text, "point") or " ".join(text.casefold().split()).rstrip(".")
 
 
-def _no_such_option(gold: ChoiceGold, reading: Reading, way: Way | None) -> Exception:
+def _no_such_option(
+    gold: ChoiceGold, reading: Reading, way: Way | None, is_common: bool
+) -> RowError:
     options = listed(f"{label}: {text}" for text, label in zip(*gold.options, strict=True))
     not_choice = ""
-    if reading.required == "question":
+    if reading.required == "question" and is_common:
         not_choice = reading.or_pass("--column choices= if the questions have no options")
     return gold.row.error(
         f"the gold {quoted(gold.text)}{f', {_WORDS[way]},' if way else ''} does not name exactly "

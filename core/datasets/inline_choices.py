@@ -4,15 +4,16 @@ import re
 import string
 from typing import NamedTuple
 
-from ppcv.core.datasets.limits import MAX_CHOICES
-
 
 class Options(NamedTuple):
     texts: list[str]
     labels: list[str]
 
 
-_MARKER = re.compile(r"(?<!\S)([(\[]?)([A-Za-z]|[0-9]{1,2})([)\].:])(?:\s+|(?<=[)\]])(?=\w))")
+_MARKER = re.compile(r"(?<!\S)([(\[]?)([A-Za-z]|[0-9]{1,2})([)\].:])(?:\s+|(?<=[)\]])(?=\S))")
+# Straight after a label inside a question's line, these continue a formula: (x - A)(x - B).
+_OPERATORS = tuple("()=+*/^,.;:?")
+_MOST_IN_A_WEAK_LIST = 10
 _FIRST_MARKER = re.compile(r"[Aa1][)\].:]")
 _HEADING = re.compile(r"(?:^|(?<=[\s]))(?:answer choices|choices|options):\Z", re.IGNORECASE)
 _ANSWER_CUE = re.compile(r"\n[ \t]*answer:\Z", re.IGNORECASE)
@@ -33,7 +34,12 @@ def split_question(text: str) -> tuple[str, Options | None]:
     if not _FIRST_MARKER.search(text):
         return text, None
     body = _ANSWER_CUE.sub("", text).rstrip()
-    for markers in _marker_runs(body):
+    candidates = [
+        marker
+        for marker in _MARKER.finditer(body)
+        if not body.startswith(_OPERATORS, marker.end(3)) or _starts_line(body, marker)
+    ]
+    for markers in _marker_runs(body, candidates):
         stem = body[: markers[0].start()].rstrip()
         options = _options_at(body, markers)
         on_own_lines = all(_starts_line(body, marker) for marker in markers)
@@ -44,15 +50,17 @@ def split_question(text: str) -> tuple[str, Options | None]:
 
 def split_labelled(text: str) -> Options | None:
     """The options of a text that holds nothing else, as in "A) red B) blue"."""
-    for markers in _marker_runs(text):
-        if markers[0].start() == 0:
-            return _options_at(text, markers)
-    return None
-
-
-def _marker_runs(text: str) -> list[list[re.Match[str]]]:
-    """The last run of markers in each style; first those that start lines."""
+    if text.startswith("a ) "):
+        text = re.sub(r"(?<!\S)([a-z]) \) ", r"\1) ", text)
     markers = list(_MARKER.finditer(text))
+    # An option may mention a label itself, as in "D) A) and B)", so the first run counts.
+    first_only = markers[:1] + [marker for marker in markers[1:] if marker[2] != markers[0][2]]
+    runs = [run for run in _marker_runs(text, first_only) if run[0].start() == 0]
+    return _options_at(text, max(runs, key=len)) if runs else None
+
+
+def _marker_runs(text: str, markers: list[re.Match[str]]) -> list[list[re.Match[str]]]:
+    """The last run of markers in each style; first those that start lines."""
     found = []
     for pool in ([marker for marker in markers if _starts_line(text, marker)], markers):
         runs: dict[tuple[str, str, str], list[re.Match[str]]] = {}
@@ -77,7 +85,9 @@ def _options_at(text: str, markers: list[re.Match[str]]) -> Options:
     ends = [marker.start() for marker in markers[1:]] + [len(text)]
     texts = [text[marker.end() : end].strip() for marker, end in zip(markers, ends, strict=True)]
     if all(option.endswith((",", ";")) for option in texts[:-1]):
-        texts = [option.rstrip(",;") for option in texts]
+        texts = [option.rstrip(",;").rstrip() for option in texts]
+    elif all(option.endswith("|") and option.count("|") % 2 for option in texts[:-1]):
+        texts[:-1] = [option[:-1].rstrip() for option in texts[:-1]]
     return Options(texts, [marker[2].upper() for marker in markers])
 
 
@@ -96,7 +106,7 @@ def _are_options(stem: str, options: Options, first: re.Match[str], on_own_lines
     are_equations = first[2] == "1" and all("=" in text for text in texts)
     return (
         (len(texts) > 2 or (first[2] == "a" and stem.endswith("?")))
-        and len(texts) <= MAX_CHOICES
+        and len(texts) <= _MOST_IN_A_WEAK_LIST
         and (on_own_lines or stem.endswith(("?", ":")))
         and not (is_numbered_list or (_goes_on(texts[-1]) and not on_own_lines))
         and not (are_equations and not re.search(r"\bwhich\b", stem, re.IGNORECASE))

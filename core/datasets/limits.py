@@ -9,7 +9,7 @@ MAX_NESTING = 32
 MAX_QUESTION_CHARACTERS = 100_000
 MAX_ROWS_ABOVE_HEADER = 50
 MIN_CHOICES = 2
-MAX_CHOICES = 10
+MAX_CHOICES = 26
 
 
 def check_size(size: int, name: str) -> None:

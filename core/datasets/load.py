@@ -11,6 +11,7 @@ import polars as pl
 from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import hub
 from ppcv.core.datasets.formats import parse_table, read_bytes
+from ppcv.core.datasets.gold_checks import check_golds
 from ppcv.core.datasets.questions import QUESTION_COLUMNS, read_questions
 from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table
 
@@ -40,25 +41,24 @@ def load_dataset(
     encoding: str | None = None,
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
+    skip_bad_rows: bool = False,
 ) -> Dataset:
     """Read and check the whole set, then take `limit` questions: the first, or a seeded sample.
 
     `source` is a file, `demo`, a benchmark's name or hf:OWNER/NAME[:CONFIG[:SPLIT]][@REVISION].
-    `columns` maps our column names to the file's.
+    `columns` maps our column names to the file's. A row at fault stops the loading, unless
+    `skip_bad_rows` leaves it out; then a note names it.
     """
     if limit is not None and limit < 1:
         raise InputError(f"--limit is {limit}. Give 1 or more.")
     if sample_seed is not None and limit is None:
         raise InputError("--sample needs a size. Add --limit N.")
-    reading = Reading(QUESTION_COLUMNS, columns or {}, encoding, sheet, decimal)
+    reading = Reading(
+        QUESTION_COLUMNS, columns or {}, encoding, sheet, decimal, skip_bad_rows=skip_bad_rows
+    )
     table, revision = _read_source(source, reading)
     questions = _take(read_questions(table), limit, sample_seed)
-    missing, total = questions["gold"].null_count(), questions.height
-    if missing == total:
-        remedy = "If a column has them, pass --column answer=NAME."
-        table.note(f"no gold answers, so there will be no accuracy. {remedy}")
-    elif missing:
-        table.note(f"no gold for {missing:,} of {total:,} questions, which accuracy leaves out.")
+    check_golds(questions, table)
     return Dataset(str(source), revision, questions, tuple(table.notes))
 
 
@@ -70,7 +70,9 @@ def dataset_from_question(
     table = Table("ask", Reading(QUESTION_COLUMNS, takes_flags=False), [row])
     if not text.strip():
         raise InputError('The question is empty. Give it in quotes: ppcv ask "What is 2 + 3?"')
-    return Dataset("ask", None, read_questions(table), tuple(table.notes))
+    questions = read_questions(table)
+    check_golds(questions, table)
+    return Dataset("ask", None, questions, tuple(table.notes))
 
 
 def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
@@ -82,7 +84,8 @@ def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
         ]
         rows = [row for part in parts for row in part.rows]
         notes = [note for part in parts for note in part.notes]
-        return replace(parts[0], name=name, rows=rows, notes=notes), commit
+        faults = [fault for part in parts for fault in part.faults]
+        return replace(parts[0], name=name, rows=rows, notes=notes, faults=faults), commit
     path = _DEMO if source == "demo" else Path(source)
     if isinstance(source, str) and not path.suffix and not path.exists():
         raise _unknown_source(source)

@@ -10,7 +10,7 @@ _TYPOGRAPHIC = str.maketrans("０１２３４５６７８９．，＋－−–\u
 _AMOUNT = re.compile(
     r"(?P<sign>[+-]?)(?:\\?[$€£¥] ?)?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9., ']*[0-9])?)(?P<exponent>[eE][+-]?[0-9]{1,3})?"
-    r"(?: ?[$€£¥])?(?P<unit> ?%| [^\W\d]\D*)?"
+    r"(?: ?[$€£¥])?(?P<unit> ?%| \(?[^\W\d][^\d$]*)?"
 )
 _DIGITS: dict[str, re.Pattern[str]] = {
     mark: re.compile(
@@ -34,7 +34,7 @@ def plain_number(number: Decimal) -> str:
 
 def read_number(text: str, mark: DecimalMark) -> str | None:
     """The plain form of a number, with its unit if it has one. None for any other text."""
-    amount = _AMOUNT.fullmatch(text.translate(_TYPOGRAPHIC))
+    amount = _AMOUNT.fullmatch(text if text.isascii() else text.translate(_TYPOGRAPHIC))
     digits = amount and _DIGITS[mark].fullmatch(amount["digits"])
     if not amount or not digits or (amount["sign"] and amount["late_sign"]):
         return None
@@ -54,7 +54,7 @@ def choose_decimal_mark(golds: Sequence[tuple[Row, str]], table: Table) -> Decim
         return reading.decimal
     points, commas, either = [], [], []
     for row, text in golds:
-        if text.isdecimal():
+        if "." not in text and "," not in text:
             continue
         as_point, as_comma = read_number(text, "point"), read_number(text, "comma")
         if as_point is not None and as_comma is None:

@@ -9,7 +9,8 @@ from ppcv.core.datasets.cells import cell_text, check_unicode
 from ppcv.core.datasets.choices import OPTION_PREFIXES, read_options
 from ppcv.core.datasets.columns import CHOICE_NAMES, GOLD_NAMES, ID_NAMES, Column, Columns
 from ppcv.core.datasets.formats import read_table
-from ppcv.core.datasets.golds import RawGold
+from ppcv.core.datasets.gold_conventions import gold_reader
+from ppcv.core.datasets.golds import RawGold, read_golds
 from ppcv.core.datasets.questions import gold_columns
 from ppcv.core.datasets.table import DecimalMark, Reading, Row
 
@@ -39,13 +40,14 @@ def read_responses(
     found = Columns(table)
     response, id_column, gold = (found.find_one(ours) for ours in ("response", "id", "gold"))
     options = found.find_list("choices", OPTION_PREFIXES)
-    raws = [RawGold(row, gold.value(row), read_options(row, options)) for row in table.rows]
+    read_gold = gold_reader(gold)
+    raws = [RawGold(row, read_gold(row), read_options(row, options)) for row in table.rows]
     ids = [cell_text(id_column.value(row), row, "id") for row in table.rows]
     return pl.DataFrame(
         {
             "id": [given or str(position) for position, given in enumerate(ids, start=1)],
             "response": [_response(row, response) for row in table.rows],
-            **gold_columns(raws, table, None),
+            **gold_columns(read_golds(raws, table), raws),
         }
     )
 

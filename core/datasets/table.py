@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -10,6 +10,13 @@ from typing import Any, Literal, NamedTuple
 from ppcv.core.common.errors import InputError
 
 DecimalMark = Literal["point", "comma"]
+
+_LONGEST_NAME = 1000
+_FAULTS_EXPLAINED = 5
+
+
+class RowError(InputError):
+    """A fault of one row, which the others can do without."""
 
 
 class Row(NamedTuple):
@@ -23,8 +30,8 @@ class Row(NamedTuple):
     def where(self) -> str:
         return self.place if self.number is None else f"{self.place} {self.number}"
 
-    def error(self, message: str) -> InputError:
-        return InputError(f"{self.where}: {message}")
+    def error(self, message: str) -> RowError:
+        return RowError(f"{self.where}: {message}")
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,8 @@ class Reading:
     decimal: DecimalMark | None = None
     takes_flags: bool = True
     may_be_empty: bool = False
+    # None: the command cannot skip rows.
+    skip_bad_rows: bool | None = None
 
     @property
     def required(self) -> str:
@@ -61,7 +70,7 @@ class Reading:
 
     def recognise(self, names: Iterable[str]) -> set[str]:
         """Which of our columns these names could stand for."""
-        keys = {name_key(name) for name in names}
+        keys = {name_key(name) for name in names if len(name) <= _LONGEST_NAME}
         return {ours for ours, sought in self._sought_keys.items() if keys & sought}
 
     @cached_property
@@ -82,7 +91,9 @@ class Table:
     notes: list[str] = field(default_factory=list)
     # Spreadsheets write numbers by locale and have no types to tell "2" from 2.
     is_spreadsheet: bool = False
+    is_delimited: bool = False
     has_semicolons: bool = False
+    faults: list[tuple[Row, str]] = field(default_factory=list)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -93,6 +104,37 @@ class Table:
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.name} {message}")
+
+    def note_rows(self, message: str, rows: Sequence[Row]) -> None:
+        """One note for something that several rows have in common, at the first of them."""
+        if rows:
+            self.note(f"{message} ({counted(len(rows), 'such row')}).", rows[0])
+
+    def set_aside(self, row: Row, error: RowError) -> None:
+        """Put off a row's fault until all are known, so that one message can count them."""
+        if self.reading.skip_bad_rows is None:
+            raise error
+        self.faults.append((row, str(error)))
+
+    def settle_faults(self, sound: int) -> None:
+        """Refuse the file, or name the rows that are skipped. `sound` rows have no fault."""
+        if not self.faults:
+            return
+        faults = sorted(self.faults, key=lambda fault: fault[0].number or 0)
+        message, total = faults[0][1], sound + len(faults)
+        share = f"{len(faults):,} of {counted(total, 'row')}"
+        if not sound:
+            raise InputError(message + (f" All {total:,} rows are at fault." if total > 1 else ""))
+        if not self.reading.skip_bad_rows:
+            raise InputError(
+                f"{message} To run without the {share} at fault, pass --skip-bad-rows."
+            )
+        self.notes += [fault for _, fault in faults[:_FAULTS_EXPLAINED]]
+        places: dict[str, list[str]] = {}
+        for row, _ in faults:
+            places.setdefault(row.place, []).append(str(row.number))
+        skipped = "; ".join(f"{place} {', '.join(numbers)}" for place, numbers in places.items())
+        self.notes.append(f"Skipped {share}: {skipped}.")
 
     def line(self, number: int) -> Row:
         return Row(f"{self.name}, line", number, {})

@@ -56,6 +56,7 @@ def parse_table(data: bytes, name: str, reading: Reading) -> Table:
     else:
         _parse_text(data, table)
     if not table.rows and not reading.may_be_empty:
+        table.settle_faults(0)
         raise table.error("has no rows of data. Add some, or export it again.")
     return table
 

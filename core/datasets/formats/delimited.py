@@ -5,26 +5,35 @@ which line a row starts.
 """
 
 import csv
+import math
 import re
+import threading
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 from ppcv.core.common.errors import InputError
-from ppcv.core.datasets.formats.grid import Header, Line, find_header, read_grid
+from ppcv.core.datasets.formats.grid import Header, Line, find_header, implied_header, read_grid
 from ppcv.core.datasets.limits import MAX_FILE_BYTES, MAX_ROWS_ABOVE_HEADER
 from ppcv.core.datasets.table import Table
 
 _SEPARATORS = ",;\t|"
+_HEAD_CHARACTERS = 500_000
+_LIMIT_LOCK = threading.Lock()
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\n" ])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 
 
 def has_header(text: str, table: Table) -> bool:
     """Whether a text file is a table, as Excel's "Unicode Text" is."""
-    _, header = _choose_separator(text, table)
-    if header is None or header.recognised > 1:
-        return header is not None
-    return header.position == 0 and all(len(name.split()) <= 3 for name in header.line.filled)
+    separator, header = _choose_separator(text, table)
+    if header is None:
+        return separator == "\t" and bool(implied_header(_head(text, table, "\t"), table.reading))
+    names = header.line.filled
+    return header.recognised > 1 or (
+        header.position == 0 and all(len(name.split()) <= 3 for name in names)
+    )
 
 
 def parse_delimited(text: str, table: Table) -> None:
@@ -35,13 +44,14 @@ def parse_delimited(text: str, table: Table) -> None:
         separator, header = _choose_separator(text, table)
     if header and len(header.line.cells) == 1:
         separator = _NO_SEPARATOR
-    try:
-        lines = list(_lines(text, table, separator, strict=True))
-    except InputError:
-        if separator != "\t":
-            raise
-        # Many programs write tab-separated text with no quoting at all.
-        lines = list(_lines(text, table, separator, strict=True, has_quoting=False))
+    with _long_cells():
+        try:
+            lines = list(_lines(text, table, separator, strict=True))
+        except InputError:
+            if separator != "\t":
+                raise
+            # Many programs write tab-separated text with no quoting at all.
+            lines = list(_lines(text, table, separator, strict=True, has_quoting=False))
     read_grid(lines, table, f"{table.name}, line", is_delimited=True)
     table.has_semicolons = separator == ";"
     if separator == _NO_SEPARATOR and re.search(r'^[^"\n]*[,;\t]\S', text, re.MULTILINE):
@@ -49,25 +59,41 @@ def parse_delimited(text: str, table: Table) -> None:
 
 
 def _choose_separator(text: str, table: Table) -> tuple[str, Header | None]:
-    heads = {
-        separator: [*islice(_lines(text, table, separator), MAX_ROWS_ABOVE_HEADER + 1)]
-        for separator in _SEPARATORS
-    }
+    heads = {separator: _head(text, table, separator) for separator in _SEPARATORS}
     headers = {separator: find_header(head, table.reading) for separator, head in heads.items()}
 
-    def likelihood(separator: str) -> tuple[int, int, int]:
+    def likelihood(separator: str) -> tuple[int, int, float]:
         if header := headers[separator]:
             return header.recognised, len(header.line.filled), len(header.line.cells)
-        return 0, 0, sum(len(line.cells) for line in heads[separator][:3])
+        # With no header to go by, the separator is the one that gives rows of one width.
+        widths = Counter(len(line.cells) for line in heads[separator] if len(line.cells) > 1)
+        width, rows = widths.most_common(1)[0] if widths else (0, 0)
+        return 0, rows, math.inf if rows and separator == "\t" else width
 
     best = max(_SEPARATORS, key=likelihood)
     return best, headers[best]
 
 
+def _head(text: str, table: Table, separator: str) -> list[Line]:
+    with _long_cells():
+        lines = _lines(text[:_HEAD_CHARACTERS], table, separator)
+        return list(islice(lines, MAX_ROWS_ABOVE_HEADER + 1))
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lift the csv module's limit on a cell, which belongs to the whole process, for a while."""
+    with _LIMIT_LOCK:
+        usual = csv.field_size_limit(MAX_FILE_BYTES)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(usual)
+
+
 def _lines(
     text: str, table: Table, separator: str, *, strict: bool = False, has_quoting: bool = True
 ) -> Iterator[Line]:
-    csv.field_size_limit(MAX_FILE_BYTES)
     reader = csv.reader(
         (line[0] for line in re.finditer(r".*\n|.+", text)),
         delimiter=separator,

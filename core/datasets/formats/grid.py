@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import clean, is_blank
+from ppcv.core.datasets.formats.headerless import guess_names
 from ppcv.core.datasets.limits import MAX_ROWS_ABOVE_HEADER
-from ppcv.core.datasets.table import Reading, Row, Table, counted, name_key, quoted
+from ppcv.core.datasets.table import Reading, Row, Table, counted, listed, name_key, quoted
 
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -39,16 +40,10 @@ def find_header(lines: Sequence[Line], reading: Reading) -> Header | None:
 
 def read_grid(lines: Sequence[Line], table: Table, place: str, *, is_delimited: bool) -> None:
     """Fill the table from `lines`, none of which is blank."""
-    table.is_spreadsheet = True
+    table.is_spreadsheet, table.is_delimited = True, is_delimited
     if not lines:
         return
-    if not (header := find_header(lines, table.reading)):
-        widest = max(lines[:MAX_ROWS_ABOVE_HEADER], key=lambda line: len(line.filled))
-        raise table.missing_column(widest.filled)
-    if header.position:
-        skipped, first = counted(header.position, "line"), quoted(lines[0].filled[0])
-        table.note(f"skipped {skipped} above the header, starting with {first}.")
-    head, *body = lines[header.position :]
+    head, *body = _from_header(lines, table)
     if len(body) > 1 and _is_total(body[-1]):
         table.notes.append(f"{place} {body.pop().number}: skipped a row of totals.")
     # A stray separator shifts every later cell, so CSV may have nothing beyond the header.
@@ -58,11 +53,35 @@ def read_grid(lines: Sequence[Line], table: Table, place: str, *, is_delimited: 
         if line.cells == head.cells:
             table.notes.append(f"{place} {line.number}: skipped a repeat of the header.")
             continue
-        if is_delimited and len(line.cells) != width:
-            _check_width(line, width, place)
-        cells = line.cells
-        values = {key: None if cells[index] == "" else cells[index] for key, index in names.items()}
-        table.rows.append(Row(place, line.number, values))
+        row = Row(place, line.number, {})
+        if is_delimited and len(line.cells) != width and (problem := _width_problem(line, width)):
+            table.set_aside(row, row.error(problem))
+            continue
+        for key, index in names.items():
+            row.values[key] = None if line.cells[index] == "" else line.cells[index]
+        table.rows.append(row)
+
+
+def implied_header(lines: Sequence[Line], reading: Reading) -> list[str]:
+    """The column names of a table that has no header; none for one that has."""
+    head = lines[:MAX_ROWS_ABOVE_HEADER]
+    rows = [["" if is_blank(cell) else str(cell).strip() for cell in line.cells] for line in head]
+    return guess_names(rows, reading, find_header(lines, reading) is not None) if rows else []
+
+
+def _from_header(lines: Sequence[Line], table: Table) -> Sequence[Line]:
+    if names := implied_header(lines, table.reading):
+        table.note(f"there is no header, so the columns are read as {listed(names)}.")
+        return [Line(0, names), *lines]
+    if not (header := find_header(lines, table.reading)):
+        widest = max(lines[:MAX_ROWS_ABOVE_HEADER], key=lambda line: len(line.filled))
+        by_number = " With no header, NAME is column_1, column_2 and so on."
+        error = table.missing_column(widest.filled)
+        raise InputError(f"{error}{by_number if table.reading.required == 'question' else ''}")
+    if header.position:
+        skipped, first = counted(header.position, "line"), quoted(lines[0].filled[0])
+        table.note(f"skipped {skipped} above the header, starting with {first}.")
+    return lines[header.position :]
 
 
 def _is_data(line: Line, above: Sequence[Line]) -> bool:
@@ -83,17 +102,14 @@ def _is_total(line: Line) -> bool:
     return bool(_TOTAL.fullmatch(label)) and not any(re.search(r"[^\W\d]", c) for c in others)
 
 
-def _check_width(line: Line, width: int, place: str) -> None:
+def _width_problem(line: Line, width: int) -> str | None:
     if len(line.cells) < width:
         remedy = "Add the empty cells, or put quotes around text that spans lines."
     elif _used_width(line) > width:
         remedy = "Put quotes around text that contains the separator, or name the extra column."
     else:
-        return
-    raise InputError(
-        f"{place} {line.number}: the row has {counted(len(line.cells), 'cell')} and the header "
-        f"has {width}. {remedy}"
-    )
+        return None
+    return f"the row has {counted(len(line.cells), 'cell')} and the header has {width}. {remedy}"
 
 
 def _column_names(

@@ -12,9 +12,12 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from ppcv.core.datasets.limits import MAX_NESTING, check_rows
-from ppcv.core.datasets.table import Row, Table, listed, quoted
+from ppcv.core.datasets.table import Row, RowError, Table, listed, quoted
 
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?://|#).*)*+")
+_JSON_LINE = re.compile(r"\{.*+(?=\n*\Z|\n+\{)")
+# Reporting a broken line takes a pass over the file.
+_MAX_BROKEN_LINES = 100
 _TOO_DEEP = f"values are nested more than {MAX_NESTING} deep. Flatten the record."
 
 
@@ -29,18 +32,20 @@ def parse_json(text: str, table: Table) -> None:
     place = f"{name}, line"
     if len(records) == 1 and (inner := _unwrap(records[0][1], table)) is not None:
         place, records = f"{name}, record", list(enumerate(inner, start=1))
+    elif len(records) > 1 and records[0][0] == records[-1][0]:  # They are all on one line.
+        place, records = f"{name}, record", list(enumerate((r for _, r in records), start=1))
     check_rows(len(records), name, "records")
     for number, value in records:
         is_text = isinstance(value, str) and reading.required != "id"
         row = Row(place, number, {reading.required: value} if is_text else value)
         if not isinstance(row.values, dict):
-            raise row.error(
-                f"{quoted(json.dumps(value, default=float))} is not a record. "
-                f'Write an object, as in {{"{reading.required}": "..."}}.'
-            )
-        if _is_deeper(value, MAX_NESTING):
-            raise row.error(_TOO_DEEP)
-        table.rows.append(row)
+            problem = f"{quoted(json.dumps(value, default=float))} is not a record."
+            remedy = f'Write an object, as in {{"{reading.required}": "..."}}.'
+            table.set_aside(row, row.error(f"{problem} {remedy}"))
+        elif _is_deeper(value, MAX_NESTING):
+            table.set_aside(row, row.error(_TOO_DEEP))
+        else:
+            table.rows.append(row)
 
 
 def _records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
@@ -61,8 +66,17 @@ def _records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
             has_closed_array, in_array = in_array, not in_array
             position += 1
             continue
-        value, position = _decode(decoder, text, position, table.line(line))
-        yield line, value
+        try:
+            value, position = _decode(decoder, text, position, table.line(line))
+        except RowError as error:
+            # Only in JSON Lines is it certain where the next record starts.
+            whole_line = None if in_array else _JSON_LINE.match(text, position)
+            if not whole_line or len(table.faults) >= _MAX_BROKEN_LINES:
+                raise
+            table.set_aside(table.line(line), error)
+            position = whole_line.end()
+        else:
+            yield line, value
     if in_array:
         raise table.line(line).error("the file ends before its array does. Export it again.")
 

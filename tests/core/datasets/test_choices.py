@@ -41,7 +41,14 @@ def test_options_are_read_from_each_shape(load, fields, labels):
 
 
 @pytest.mark.parametrize(
-    "texts", [["A. Smith", "B. Jones", "Nobody"], ["1.5", "2.5"], ["a: b", "c"], ["B", "A"]]
+    "texts",
+    [
+        ["A. Smith", "B. Jones", "Nobody"],
+        ["1.5", "2.5"],
+        ["a: b", "c"],
+        ["B", "A"],
+        ["A.D. 9", "B.C. 9"],
+    ],
 )
 def test_options_that_only_look_labelled_stay_whole(texts):
     assert (
@@ -63,6 +70,7 @@ def test_options_that_only_look_labelled_stay_whole(texts):
         "Two plans.\nA: $5 a day\nB: $30 a week, so what does the cheaper cost in 14 days?",
         "Points (A) and (B) are 3 apart. Find twice that.",
         "If P(A) = 0.5, P(B) = 0.2 and P(C) = 0.1, give their sum.",
+        "Expand the product (x - A)(x - B)(x - C)",
         "How far is it from A. to B. in miles, if each half is 3 miles?",
     ],
 )
@@ -114,8 +122,8 @@ def test_an_index_with_no_known_base_is_refused_until_the_user_says(load, refusa
         (rows_with(["x"], ["x", "x", "y"]), "does not name exactly one"),
         (rows_with([0, 3]), "do not all count from 0 or all from 1"),
         (rows_with([2], [2, 1, 5]), "A as an option's text or C counting from 0"),
-        (rows_with(["A"], ["only"]), "2 to 10 options, and this one has 1"),
-        (rows_with(["A"], list("abcdefghijk")), "this one has 11"),
+        (rows_with(["A"], ["only"]), "2 to 26 options, and this one has 1"),
+        (rows_with(["A"], list(range(27))), "this one has 27"),
         (rows_with(["A"], ["x", "", "y"]), "option B is empty"),
         (rows_with(["A"], "Paris, France, Rome"), "cannot tell the options apart"),
         (rows_with(["A"], "['x' 'y'\n 'z']"), "cannot tell the options apart"),

@@ -16,6 +16,15 @@ def sheet(separator, golds):
         (float("nan"), None),
         (" ", None),
         (["5"], "5"),
+        ([4, 2.50], "[4, 2.5]"),
+        ([[1, 0], [0, 1]], "[[1, 0], [0, 1]]"),
+        (["Paris", "paris", "City of Light"], "Paris <OR> City of Light"),
+        ({"text": ["Oslo", "Oslo"], "answer_start": [3, 3]}, "Oslo"),
+        ("Yes. Cats are small.", "Yes"),
+        ("false - whales are huge", "false"),
+        ("No, because 3 > 2", "No"),
+        ("$5$", "5"),
+        *[(text, text) for text in ("$4 k$", "$2 x y$", "No. 10 Downing Street", "yes, no, yes")],
         ("51.0", "51"),
         ("025", "25"),
         ("2 + 2 = <<2+2=4>>4\n#### 1,234", "1234"),
@@ -91,6 +100,6 @@ def test_a_gold_worth_a_look_is_noted(load, written, words):
     assert words in note
 
 
-@pytest.mark.parametrize(("written", "words"), [([1, 2], "several"), (float("inf"), "finite")])
+@pytest.mark.parametrize(("written", "words"), [(["1", "2"], "several"), (float("inf"), "finite")])
 def test_a_gold_that_is_not_one_value_is_refused(refusal, written, words):
     assert words in refusal("a.jsonl", [{"question": "q", "answer": written}])

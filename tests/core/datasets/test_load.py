@@ -63,7 +63,7 @@ def test_a_mapped_column_finds_the_header_and_is_not_used_twice(load):
     questions = load(
         "a.csv", "Quiz\nanswer;Lösung\nq;2\n", columns={"question": "answer"}
     ).questions
-    assert questions.select("question", "gold", "extra").row(0) == ("q", None, '{"lösung": "2"}')
+    assert questions.select("question", "gold", "extra").row(0) == ("q", None, '{"lösung": 2}')
 
 
 def test_a_body_goes_before_its_question(load):

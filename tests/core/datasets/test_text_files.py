@@ -107,8 +107,6 @@ BROKEN = [
     ("a.jsonl", '{"question": "a", "answer": 1, "answer": 2}', "the key 'answer' appears twice"),
     ("a.jsonl", '{"question": "a", "answer": 1, "Answer": 2}', "name the same column"),
     ("a.jsonl", r'{"question": "\sqrt{4}"}', "Double each backslash"),
-    ("a.jsonl", r'{"question": "a", "answer": "\frac{1}{2}"}', "Double each backslash"),
-    ("a.jsonl", r'{"question": "2 \times 3"}', "Double each backslash"),
     ("a.jsonl", r'{"question": "a \ud83d"}', "line 1: '\\ud83d' is not a whole character"),
     ("a.jsonl", r'{"question": "a", "x": ["\ud83d"]}', "not a whole character"),
     ("a.jsonl", '{"question": "a", "answer": ' + "9" * 5000 + "}", "too long"),
@@ -200,4 +198,4 @@ def test_json_values_keep_their_types_and_late_keys_are_found(load):
 
 def test_unnamed_and_repeated_extra_columns_are_kept(load):
     extra = load("a.csv", ",question,tag,tag\n0,a,x,\n").questions["extra"].item()
-    assert json.loads(extra) == {"column_1": "0", "tag": "x", "tag_4": None}
+    assert json.loads(extra) == {"column_1": 0, "tag": "x", "tag_4": None}

@@ -1,0 +1,70 @@
+"""The columns that a question does not use, kept as JSON for SQL to slice by."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ppcv.core.datasets.cells import check_unicode, clean, is_blank
+from ppcv.core.datasets.columns import Column
+from ppcv.core.datasets.table import Row, Table
+from ppcv.core.store.export import json_text
+
+# Any JSON reader keeps 15 digits. A leading zero or plus sign marks a code.
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_DECIMAL = re.compile(r"(?=.{,16}$)-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?")
+
+
+def extra_reader(table: Table, used: Sequence[Column]) -> Callable[[Row], str]:
+    numeric = [name for name in table.columns if table.is_delimited and _is_numeric(table, name)]
+
+    def read(row: Row) -> str:
+        values = dict(row.values)
+        for name in numeric:
+            values[name] = _number(values.get(name))
+        for column in used:
+            for spelling in column.spellings:
+                _remove(values, spelling, column.path)
+        if not values:
+            return "{}"
+        # "algebra" and "algebra " must fall in one group when SQL slices by subject.
+        text = json_text(
+            {k: clean(v) if isinstance(v, str) else v for k, v in sorted(values.items())}
+        )
+        check_unicode(text, row)
+        return text
+
+    return read
+
+
+def _is_numeric(table: Table, name: str) -> bool:
+    """Whether a column of text holds numbers alone, and would lose nothing as numbers."""
+    fractions = set()
+    for row in table.rows:
+        if is_blank(cell := row.values.get(name)) or _INTEGER.fullmatch(text := str(cell).strip()):
+            continue
+        number = _DECIMAL.fullmatch(text.replace(",", ".") if table.has_semicolons else text)
+        # Among semicolons, 1.200 and 1,200 may be either of two numbers.
+        if not number or not number[1] or (table.has_semicolons and len(number[1]) == 3):
+            return False
+        fractions.add(number[1])
+    # Prices are padded alike; the sections 1.9 and 1.10 are not.
+    is_padded = any(fraction.endswith("0") and fraction != "0" for fraction in fractions)
+    return not is_padded or len(set(map(len, fractions))) == 1
+
+
+def _number(cell: str | None) -> int | float | None:
+    if cell is None or is_blank(cell):
+        return None
+    return (
+        int(cell.strip())
+        if _INTEGER.fullmatch(cell.strip())
+        else float(cell.strip().replace(",", "."))
+    )
+
+
+def _remove(values: dict[str, Any], key: str, path: tuple[str, ...]) -> None:
+    if path and isinstance(values.get(key), dict):
+        values[key] = dict(values[key])
+        _remove(values[key], path[0], path[1:])
+    if not path or not values.get(key):
+        values.pop(key, None)

@@ -1,0 +1,42 @@
+"""Tables that start with their first question, and the names that their columns would have."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Sequence
+
+from ppcv.core.datasets.table import Reading
+
+_MOST = 0.8
+_NUMBERED = re.compile(r"(?i)column_\d+")
+
+
+def guess_names(rows: Sequence[Sequence[str]], reading: Reading, has_header: bool) -> list[str]:
+    """The columns' names if the first of these rows is data, else none."""
+    if reading.required != "question":
+        return []
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if any(map(_NUMBERED.match, reading.columns.values())) and not has_header:
+        return [f"column_{number}" for number in range(1, width + 1)]
+    first = rows[0]
+    if "question" in reading.columns or len(first) != width or reading.recognise(first[:1]):
+        return []
+    letters = list(string.ascii_lowercase[: max(0, width - 2)])
+    # An option such as "text" or "input" can pass for a header, so this layout comes first.
+    if len(letters) == width - 2 > 1 and _hold([row[-1].lower() in letters for row in rows]):
+        return ["question", *letters, "answer"]
+    if has_header or width != 2 or reading.recognise(first):
+        return []
+    are_numbers = [bool(re.search(r"\d", row[-1])) for row in rows]
+    is_heading = not are_numbers[0] and _hold(are_numbers[1:])
+    are_questions = [_is_sentence(row[0]) for row in rows]
+    return ["question", "answer"] if _hold(are_questions) and not is_heading else []
+
+
+def _hold(truths: Sequence[bool]) -> bool:
+    """Whether the first row, and most rows, pass a test."""
+    return bool(truths) and truths[0] and sum(truths) >= _MOST * len(truths)
+
+
+def _is_sentence(text: str) -> bool:
+    return len(text) > 30 or text.endswith(("?", "？", "。", "؟", ".", "=")) or text.count(" ") > 3
