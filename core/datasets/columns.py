@@ -16,6 +16,7 @@ GOLD_NAMES = (
     *("expected_answer", "reference_answer", "target", "ground_truth", "expected"),
     *("expected_output", "reference", "ideal", "correct_option", "answer_index", "answer_idx"),
     *("best_answer", "right_answer", "accepted_answers", "targets", "references", "expected_1"),
+    "answer_number",
 )
 CHOICE_NAMES = ("choices", "question.choices", "options", "answer_choices", "endings")
 

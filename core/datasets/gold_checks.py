@@ -18,7 +18,7 @@ _TOO_MANY_FOR_CHANCE = 20
 def check_golds(questions: pl.DataFrame, table: Table) -> None:
     """Note whatever would make the accuracy of these questions misleading."""
     scored = questions.filter(pl.col("gold").is_not_null())
-    if 0 < scored.height < questions.height:
+    if scored.height < questions.height:
         missing = f"{questions.height - scored.height:,} of {questions.height:,} questions"
         table.note(f"no gold for {missing}, which accuracy leaves out.")
     labels = scored.filter(pl.col("choices").is_not_null())["gold"]

@@ -16,6 +16,7 @@ from ppcv.core.datasets.table import Row, RowError, Table, listed, quoted
 _SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|#{2,})")
 _ACCOUNTING = re.compile(r"\([$€£]?[0-9]+(?:\.[0-9]+)?\)|[0-9][0-9.,]*-")
 _FINAL_LINE = re.compile(r"\n(?:A|Answer|Final answer): *(.+)\Z", re.IGNORECASE)
+_FINAL_SENTENCE = re.compile(r"[Tt]he (?:final )?answer is:? ((?:[^.\n]|\.\d){1,60})\.?\Z")
 _PLACEHOLDERS = frozenset(("na", "n/a", "nan", "null", "none", "-", "?", "tbd"))
 _VERDICT = re.compile(
     r"(?i)(yes|no|true|false)(?:[.,;:!]\s+|\s+[-–—]\s+|\s+\(|\s*\n\s*| (?=because ))"
@@ -130,7 +131,7 @@ def _final_answer(text: str, row: Row) -> str:
     if "\\boxed{" in text and (boxes := [*find_boxes(text)]):
         last = max(boxes, key=lambda box: box.start)
         return text[last.start : last.end].strip()
-    stated = _FINAL_LINE.search(text) or _VERDICT.match(text)
+    stated = _FINAL_LINE.search(text) or _FINAL_SENTENCE.search(text) or _VERDICT.match(text)
     return stated[1] if stated else text
 
 

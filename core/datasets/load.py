@@ -57,8 +57,10 @@ def load_dataset(
         QUESTION_COLUMNS, columns or {}, encoding, sheet, decimal, skip_bad_rows=skip_bad_rows
     )
     table, revision = _read_source(source, reading)
-    questions = _take(read_questions(table), limit, sample_seed)
-    check_golds(questions, table)
+    everything = read_questions(table)
+    questions = _take(everything, limit, sample_seed)
+    if everything["gold"].count():
+        check_golds(questions, table)
     return Dataset(str(source), revision, questions, tuple(table.notes))
 
 
@@ -71,7 +73,8 @@ def dataset_from_question(
     if not text.strip():
         raise InputError('The question is empty. Give it in quotes: ppcv ask "What is 2 + 3?"')
     questions = read_questions(table)
-    check_golds(questions, table)
+    if questions["gold"].count():
+        check_golds(questions, table)
     return Dataset("ask", None, questions, tuple(table.notes))
 
 

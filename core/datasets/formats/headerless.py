@@ -15,6 +15,8 @@ def guess_names(rows: Sequence[Sequence[str]], reading: Reading, has_header: boo
     """The columns' names if the first of these rows is data, else none."""
     if reading.required != "question":
         return []
+    while all(len(row) > 1 and not row[-1] for row in rows):  # a separator at the end of each line
+        rows = [row[:-1] for row in rows]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     if any(map(_NUMBERED.match, reading.columns.values())) and not has_header:
         return [f"column_{number}" for number in range(1, width + 1)]
@@ -24,7 +26,8 @@ def guess_names(rows: Sequence[Sequence[str]], reading: Reading, has_header: boo
     letters = list(string.ascii_lowercase[: max(0, width - 2)])
     # An option such as "text" or "input" can pass for a header, so this layout comes first.
     if len(letters) == width - 2 > 1 and _hold([row[-1].lower() in letters for row in rows]):
-        return ["question", *letters, "answer"]
+        has_ids = _hold([" " not in row[0] and _is_sentence("".join(row[1:2])) for row in rows])
+        return [] if has_ids else ["question", *letters, "answer"]
     if has_header or width != 2 or reading.recognise(first):
         return []
     are_numbers = [bool(re.search(r"\d", row[-1])) for row in rows]

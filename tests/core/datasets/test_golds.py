@@ -24,6 +24,7 @@ def sheet(separator, golds):
         ("false - whales are huge", "false"),
         ("No, because 3 > 2", "No"),
         ("$5$", "5"),
+        ("5 + 6.5 = 11.5. The answer is 11.5.", "11.5"),
         *[(text, text) for text in ("$4 k$", "$2 x y$", "No. 10 Downing Street", "yes, no, yes")],
         ("51.0", "51"),
         ("025", "25"),

@@ -166,6 +166,7 @@ def test_a_chats_last_request_is_the_question(load, chat):
     [
         ("a.csv", "2+2,text,input,3,4,D\nNext,a,b,c,d,a", {}, ["D", "A"]),
         ("a.tsv", "Un, deux, trois: combien ?\t3\nEt un, deux, six ?\t9", {}, ["3", "9"]),
+        ("a.csv", "Is ice cold?,yes,\nIs fire cold?,no,", {}, ["yes", "no"]),
         ("a.txt", "Is ice cold?\tyes\nIs fire cold?\tno", {}, ["yes", "no"]),
         ("a.csv", "7,x,Why?\n8,y,How?", {"question": "column_3", "answer": "column_1"}, ["7", "8"]),
     ],
@@ -179,6 +180,10 @@ def test_a_table_without_a_header(load, name, content, columns, golds):
 def test_an_unknown_header_is_not_taken_for_a_question(refusal):
     content = "What did the customer ask us?,Reply\nWhat is 1 + 1?,2\nWhat is 2 + 2?,4"
     assert "no question column" in refusal("a.csv", content)
+
+
+def test_an_id_is_not_taken_for_a_question(refusal):
+    assert "column_1" in refusal("a.csv", "q1,Which is red?,sky,blood,B\nq2,And blue?,sky,ash,A")
 
 
 SOUND = '{"id": "a", "question": "a", "answer": 1}\n'
