@@ -38,6 +38,7 @@ FILE_FLAGS = {
 SELECTION_FLAGS = {
     "limit": _flag(int, "N", "Take only the first N questions."),
     "sample": _switch("--sample", "With --limit, take a seeded sample instead."),
+    "skip_bad_rows": _switch("--skip-bad-rows", "Leave out the rows at fault, and name them."),
     "seed": _flag(int, "S", "Seeds the sample, the paraphrases and the baselines. [default: 0]"),
 }
 MODEL_FLAGS = {

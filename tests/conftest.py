@@ -17,7 +17,7 @@ os.environ.setdefault("DO_NOT_TRACK", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
-# With no Prefect server, no model and no process of their own.
+# Where tests need no model.
 QUICK = (
     "tasks",
     "sql/test_rule.py",
@@ -29,7 +29,8 @@ QUICK = (
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(QUICK) and "public" not in item.path.name:
+        is_slow = "public" in item.path.name or "prefect_url" in item.fixturenames
+        if item.nodeid.removeprefix("tests/").startswith(QUICK) and not is_slow:
             item.add_marker("quick")
 
 

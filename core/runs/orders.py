@@ -76,6 +76,7 @@ def read_dataset(source: str | Path, settings: Settings) -> Dataset:
         encoding=settings.encoding,
         sheet=settings.sheet,
         decimal=settings.decimal,
+        skip_bad_rows=settings.skip_bad_rows,
     )
     for note in dataset.notes:
         log.info("%s", note)

@@ -13,7 +13,10 @@ from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 
 _OWNER = {name: stage for stage in STAGES.values() for name in stage.settings}
-_DATASET_SETTINGS = ("limit", "sample", "columns", "encoding", "sheet", "decimal")
+_DATASET_SETTINGS = (
+    *("limit", "sample", "columns"),
+    *("encoding", "sheet", "decimal", "skip_bad_rows"),
+)
 _MODEL_SETTINGS = ("model", "tokenizer", "adapter", "model_version")
 # These describe one invocation, so a rerun never inherits them.
 _OWN_SETTINGS = ("db", "tag", "fresh", "run_budget", "ray", "lock_timeout", "device")

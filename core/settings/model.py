@@ -25,6 +25,7 @@ class Settings(ModelSettings):
     encoding: str | None = None
     sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
+    skip_bad_rows: bool = False
 
     method: str = PPCV.name
     prompts: Prompts = Prompts()
