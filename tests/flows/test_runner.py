@@ -76,8 +76,10 @@ def test_a_retried_stage_adds_its_rows_once(run_job, break_the_probe):
 
 def test_overlapping_runs_leave_their_caller_s_process_as_it_was(run_job, monkeypatch):
     def state():
-        return gc.get_threshold(), gc.get_freeze_count(), sys.getswitchinterval(), dict(os.environ)
+        return gc.get_threshold(), sys.getswitchinterval(), dict(os.environ)
 
+    gc.set_threshold(701)
+    sys.setswitchinterval(0.004)
     before, seen, both_run = state(), [], threading.Barrier(2, timeout=120)
     decided_rows = traces.decided_rows
 

@@ -183,7 +183,7 @@ def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
         raise httpx.ConnectError("refused")
 
     flow_module = importlib.import_module("ppcv.flows.nightly")
-    for name in ("run_evaluation", "attach_night_summary"):
+    for name in ("carry_out", "attach_night_summary"):
         monkeypatch.setattr(flow_module, name, refuse)
     write_suite(folder, [server])
     code, out, err = ppcv("nightly")
