@@ -78,7 +78,7 @@ def test_overlapping_runs_leave_their_caller_s_process_as_it_was(run_job, monkey
     def state():
         return gc.get_threshold(), sys.getswitchinterval(), dict(os.environ)
 
-    gc.set_threshold(701)
+    gc.set_threshold(49_000)
     sys.setswitchinterval(0.004)
     before, seen, both_run = state(), [], threading.Barrier(2, timeout=120)
     decided_rows = traces.decided_rows

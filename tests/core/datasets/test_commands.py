@@ -23,10 +23,9 @@ def test_a_run_keeps_levels_as_numbers_and_counts_only_changed_golds(ppcv, serve
     save(folder / "fixes.csv", fixes)
     flags = ("--server", server.url, "--method", "cot", "--corrections", "fixes.csv")
     assert "1 gold corrected" in ppcv("run", "q.csv", *flags).err
-    query = "select extra.level::integer as level, extra ->> 'code' as code, "
-    query += "json_type(extra.level) as type from questions order by level"
+    query = "select level, code from questions order by level"
     assert [[*row.values()] for row in json.loads(ppcv("sql", query, "--format", "json").out)] == [
-        [1, "8", "UBIGINT"],
-        [2, "9", "UBIGINT"],
-        [10, "007", "UBIGINT"],
+        [1, "8"],
+        [2, "9"],
+        [10, "007"],
     ]
