@@ -1,10 +1,14 @@
 """What a stage may ask of a model. Stages never know which engine they have."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 FinishReason = Literal["eos", "length"]
-EngineKind = Literal["embedded", "tgi", "vllm", "sglang"]
+EngineKind = Literal["embedded", "tgi", "vllm", "sglang", "llama.cpp", "chat"]
+# Beyond answering a prompt: the probabilities of generated tokens; continuing from a prefix, with
+# top tokens; and scoring a given continuation.
+Ability = Literal["probabilities", "continue", "score"]
+EVERY_ABILITY: frozenset[Ability] = frozenset({"probabilities", "continue", "score"})
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,8 @@ class Prompt:
     token_ids: tuple[int, ...]
     # Prompts of one question share this, so that they meet one replica's prefix cache.
     affinity: str = ""
+    # The tag of a think block that the chat template has opened, so that the response starts in it.
+    open_thought: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,28 @@ class Reply:
     top_probabilities: list[float] | None = None
     # A text-only server split the input into other tokens than the ones meant.
     is_retokenized: bool = False
+    # From a chat endpoint, whose ids only stand for these texts: each token's text, and the usage
+    # that it reports. Without logprobs, one "token" holds the whole response.
+    tokens: list[str] | None = None
+    prompt_tokens: int | None = None
+    generated_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Served:
+    """What a server says of how it runs its model. None where it does not say."""
+
+    served_name: str | None = None
+    dtype: str | None = None
+    quantization: str | None = None
+    server_version: str | None = None
+    # The server's own digest of its configuration.
+    fingerprint: str | None = None
+
+    def contradicts(self, other: "Served") -> bool:
+        """Whether both state a number format, and not the same one."""
+        pairs = ((self.dtype, other.dtype), (self.quantization, other.quantization))
+        return any(ours and theirs and ours != theirs for ours, theirs in pairs)
 
 
 @dataclass(frozen=True)
@@ -51,6 +79,10 @@ class ModelInfo:
     adapter: str | None = None
     # The same request always gets the same probabilities, up to float32 rounding.
     is_exact: bool = False
+    abilities: frozenset[Ability] = EVERY_ABILITY
+    served: Served = field(default=Served(), compare=False)
+    # The most tokens that a prompt and its response may have together.
+    context: int | None = field(default=None, compare=False)
 
 
 class Engine(Protocol):

@@ -125,6 +125,9 @@ class Tokenizer:
             start = end
         return pieces
 
+    def ends_inside_character(self, token_ids: Sequence[int]) -> bool:
+        return self.continuation_text(token_ids[-_LONGEST_CHARACTER:]).endswith(_REPLACEMENT)
+
     def is_special(self, token_id: int) -> bool:
         return token_id in self._specials
 

@@ -53,15 +53,16 @@ def main():
     parser.add_argument("dataset")
     parser.add_argument("--server", action="append", help="without it, the embedded side alone")
     parser.add_argument("--model", default=SMOL)
+    parser.add_argument("--paraphrases", type=int, default=4)
     parser.add_argument("--limit", type=int, default=10)
     parser.add_argument("--db", type=Path, default="real_server.duckdb")
     options = parser.parse_args()
-    light = {"model": options.model, "db": options.db, "top_k": 2, "max_tokens": 128}
-    embedded = evaluate(options.dataset, limit=options.limit, **light)
+    light = {"db": options.db, "paraphrases": options.paraphrases, "top_k": 2, "max_tokens": 128}
+    embedded = evaluate(options.dataset, model=options.model, limit=options.limit, **light)
     file = options.db.with_suffix(".jsonl")
     write_with_paraphrases(embedded, file)
     if options.server:
-        served = evaluate(file, server=options.server, concurrency=4, **light)
+        served = evaluate(file, server=options.server, tokenizer=options.model, **light)
         compare(embedded, served)
         calls = query(
             "select operation, count(*) / $questions as calls_a_question from store.calls"

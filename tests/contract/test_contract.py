@@ -137,7 +137,10 @@ async def test_split_characters_are_scored(pool, prompt):
     continuation = pool.tokenizer.encode(prompt.text + text)[len(prompt.token_ids) :]
     scored = await pool.score(prompt, continuation)
     assert not scored.is_retokenized
-    assert None not in scored.probabilities
+    unknown = {i for i, p in zip(continuation, scored.probabilities, strict=True) if p is None}
+    # llama.cpp tells the probability of part of a character only if that is among its top tokens.
+    assert not unknown or pool.info.engine == "llama.cpp"
+    assert all("\ufffd" in pool.tokenizer.piece(token_id) for token_id in unknown)
 
 
 async def test_seeds_vary_a_sample(pool, prompt):

@@ -12,7 +12,7 @@ from operator import methodcaller
 
 from ppcv.core.common.errors import InputError, OutageError, PpcvError, QuestionError
 from ppcv.core.engines.identity import Identity, ask_canaries
-from ppcv.core.engines.protocol import Engine, FinishReason, ModelInfo, Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import Engine, FinishReason, Prompt, Reply, Sampling
 from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, pause, persist
 from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Server
@@ -20,18 +20,19 @@ from ppcv.core.engines.servers.server import Server
 # TGI takes no negative seed, and vLLM none this large.
 _SEEDS = 2**63
 _LONGEST_CHARACTER = 4
+_LONGEST_REACH = 128
 
 
 class ServerPool:
     """An Engine. Any number of calls may be made at once; they are sent in the order made."""
 
     def __init__(self, replicas: list[Replica], first: Server, *, outage_timeout: float) -> None:
-        model = first.description
-        self.info = ModelInfo(model.kind, model.name, model.revision, first.adapter)
+        self.info = first.info
         self.tokenizer = first.tokenizer
         self._replicas = replicas
         self._owned = replicas
         self._longest_generation = first.longest_generation
+        self._first_reach = first.first_reach
         self._outage_timeout = outage_timeout
         self._tickets = itertools.count()
         self._changed = asyncio.Event()
@@ -96,6 +97,8 @@ class ServerPool:
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         if not continuation:
             return Reply([], [])
+        if self._first_reach:
+            return await self._follow(prompt, tuple(continuation), self._first_reach)
         return await self._call(prompt, lambda server: server.score(prompt, tuple(continuation)))
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
@@ -109,8 +112,30 @@ class ServerPool:
             self._announce_change()
             await asyncio.gather(*(replica.close() for replica in self._owned))
 
-    async def _call(self, prompt: Prompt, request: Callable[[Server], Awaitable[Reply]]) -> Reply:
-        ticket = next(self._tickets)
+    async def _follow(self, prompt: Prompt, continuation: tuple[int, ...], reach: int) -> Reply:
+        # One ticket throughout, so that the server's slot still holds the prefix.
+        ticket, done, parts = next(self._tickets), 0, []
+        while done < len(continuation):
+            so_far = replace(prompt, token_ids=prompt.token_ids + continuation[:done])
+            request = methodcaller("score", so_far, continuation[done : done + reach])
+            parts.append(await self._call(prompt, request, ticket))
+            done += len(parts[-1].token_ids)
+            # What is generated past a departure is wasted, so reach as far as has been paying.
+            reach = min(2 * len(parts[-1].token_ids) + 1, _LONGEST_REACH)
+        return Reply(
+            list(continuation),
+            [each for part in parts for each in part.probabilities],
+            top_token_ids=[each for part in parts for each in part.top_token_ids or ()],
+            top_probabilities=[each for part in parts for each in part.top_probabilities or ()],
+        )
+
+    async def _call(
+        self,
+        prompt: Prompt,
+        request: Callable[[Server], Awaitable[Reply]],
+        ticket: int | None = None,
+    ) -> Reply:
+        ticket = next(self._tickets) if ticket is None else ticket
         failures = strikes = 0
         while True:
             replica = await self._choose(prompt.affinity)
@@ -168,7 +193,7 @@ class ServerPool:
     def _whole_characters(self, token_ids: list[int]) -> int:
         """How many of the tokens can go back to the server as text."""
         for end in range(len(token_ids), len(token_ids) - _LONGEST_CHARACTER, -1):
-            if not self.tokenizer.continuation_text(token_ids[:end]).endswith("\ufffd"):
+            if not self.tokenizer.ends_inside_character(token_ids[:end]):
                 return end
         return len(token_ids)
 

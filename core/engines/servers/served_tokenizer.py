@@ -12,11 +12,21 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
+def is_hub_repository(name: str) -> bool:
+    """Whether llama-server's name for a model is that of a repository with a tokenizer."""
+    return "/" in name and bool(_HUB_NAME.fullmatch(name)) and "gguf" not in name.lower()
+
+
 def load_tokenizer(description: Description, name: str | None) -> Tokenizer:
     """The tokenizer that the user names, or else the served model's at its revision."""
     if name:
         return Tokenizer(name)
     name = description.tokenizer_name or description.name
+    if description.kind == "llama.cpp" and not is_hub_repository(name):
+        raise InputError(
+            f"llama-server does not say where '{name}' came from. Give --tokenizer the original "
+            "model's Hub name, or a folder on this machine."
+        )
     if not _HUB_NAME.fullmatch(name):
         raise InputError(
             f"The server loaded its model from the folder '{name}', so its tokenizer cannot be "

@@ -1,12 +1,12 @@
-"""What the three kinds of server have in common."""
+"""What the kinds of server have in common."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from ppcv.core.engines.protocol import EngineKind, Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import EngineKind, ModelInfo, Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
 
@@ -37,14 +37,17 @@ class Description:
     max_input_tokens: int | None = None
     max_total_tokens: int | None = None
     max_concurrent_requests: int | None = None
+    served: Served = field(default_factory=Served)
 
     def __str__(self) -> str:
         revision = f" at revision {self.revision}" if self.revision else ""
-        return f"'{self.name}'{revision} on {self.kind}"
+        formats = ", ".join(filter(None, (self.served.dtype, self.served.quantization)))
+        return f"'{self.name}'{revision}{f' ({formats})' if formats else ''} on {self.kind}"
 
     def is_same_model(self, other: "Description") -> bool:
         revisions = {self.revision, other.revision} - {None}
-        return (self.kind, self.name) == (other.kind, other.name) and len(revisions) < 2
+        is_namesake = (self.kind, self.name) == (other.kind, other.name) and len(revisions) < 2
+        return is_namesake and not self.served.contradicts(other.served)
 
 
 @dataclass(frozen=True)
@@ -59,15 +62,28 @@ class LaunchFlags:
 
 @dataclass(frozen=True)
 class Server(ABC):
-    """One server's wire format. Each method is one request, tried once."""
+    """One server's wire format. Each method is tried once."""
 
     flags: ClassVar[LaunchFlags]
     longest_generation: ClassVar[int | None] = None
+    # For a server that scores by following: how many tokens to try at first.
+    first_reach: ClassVar[int | None] = None
 
     transport: Transport
     description: Description
     tokenizer: Tokenizer
     adapter: str | None = None
+
+    @property
+    def info(self) -> ModelInfo:
+        model = self.description
+        served = replace(
+            model.served, served_name=model.served_name, fingerprint=self.transport.fingerprint
+        )
+        context = min(filter(None, (model.max_input_tokens, model.max_total_tokens)), default=None)
+        return ModelInfo(
+            model.kind, model.name, model.revision, self.adapter, served=served, context=context
+        )
 
     @property
     def subject(self) -> str:
@@ -79,7 +95,8 @@ class Server(ABC):
     ) -> Reply: ...
 
     @abstractmethod
-    async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply: ...
+    async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
+        """The continuation's tokens, or with `first_reach`, one or more from its start."""
 
     @abstractmethod
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply: ...

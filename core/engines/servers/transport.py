@@ -33,6 +33,8 @@ class Transport:
         self.url = url
         self.subject = f"The server at {url}"
         self.timeout = timeout
+        # The `system_fingerprint` of the latest reply that had one.
+        self.fingerprint: str | None = None
         self._base = _with_full_address(self.url)
         self._key_variable = key_variable
         self._key = os.environ.get(key_variable, "").strip()

@@ -68,7 +68,9 @@ class Vllm(Server):
             **NEUTRAL_SAMPLING,
             **options,
         }
-        choice = (await self.transport.fetch_json("/v1/completions", body))["choices"][0]
+        reply = await self.transport.fetch_json("/v1/completions", body)
+        self.transport.fingerprint = reply.get("system_fingerprint")
+        choice = reply["choices"][0]
         if choice["finish_reason"] not in ("stop", "length"):
             raise ServerFaultError("failed", "the server aborted the request")
         if choice.get("token_ids") is None:

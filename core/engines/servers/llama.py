@@ -1,0 +1,137 @@
+"""llama.cpp's llama-server, through /completion with token ids. It scores by following."""
+
+from typing import Any
+
+from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.servers.faults import RefusedError
+from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, probed, unzip
+
+_Position = dict[int, float | None]
+
+_TOP_WHILE_FOLLOWING = 10
+_TOP_FOR_PART_OF_A_CHARACTER = 200
+# Logprobs are taken before the bias, so a forced token still has the model's own.
+_FORCING_BIAS = 1e4
+# The largest 32-bit seed means "choose one at random".
+_SEEDS = 2**32 - 1
+# Whatever is left out, the server takes from its launch flags.
+_NEUTRAL = {
+    "samplers": ["top_k", "temperature"],
+    "temperature": 0.0,
+    "dynatemp_range": 0.0,
+    "mirostat": 0,
+    "ignore_eos": False,
+    "stop": [],
+    "post_sampling_probs": False,
+    "cache_prompt": True,
+    "return_tokens": True,
+    "response_fields": ["tokens", "completion_probabilities", "stop_type", "truncated"],
+}
+
+
+class LlamaCpp(Server):
+    """Around a character of several tokens, it is asked one position at a time.
+
+    A token that ends inside one gets no logprobs, and output that starts inside one gets HTTP 500.
+    """
+
+    flags = LaunchFlags(
+        adapter="--lora and leave out --adapter",
+        scores="no speculative decoding",
+        top_tokens="no backend sampling, to give n_probs of",
+        context="--ctx-size, which its --parallel slots share",
+    )
+    first_reach = 8
+
+    async def generate(
+        self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
+    ) -> Reply:
+        token_ids = prompt.token_ids + prefix
+        tokens: list[Scored] = []
+        while len(tokens) < max_tokens and self.tokenizer.ends_inside_character(token_ids):
+            tokens.append(next(iter((await self._peek(token_ids, 1)).items())))
+            token_ids += (tokens[-1][0],)
+            if token_ids[-1] in self.tokenizer.end_token_ids:
+                return self._generated(tokens, has_stopped=True)
+        if len(tokens) == max_tokens:
+            return self._generated(tokens, has_stopped=False)
+        options = vars(sampling) | {"seed": sampling.seed % _SEEDS} if sampling else {}
+        reply = await self._request(token_ids, max_tokens - len(tokens), n_probs=1, **options)
+        tokens += [(token_id, seen.get(token_id)) for token_id, seen in self._steps(reply)]
+        return self._generated(tokens, has_stopped=reply["stop_type"] == "eos")
+
+    async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
+        """As far as greedy decoding follows the continuation, and the token where it departs."""
+        steps = []
+        if not self.tokenizer.ends_inside_character(prompt.token_ids):
+            count = len(continuation)
+            reply = await self._request(prompt.token_ids, count, n_probs=_TOP_WHILE_FOLLOWING)
+            steps = self._steps(reply)
+        positions: list[_Position] = []
+        for own, (chosen, seen) in zip(continuation, steps or [(None, {})], strict=False):
+            if own not in seen:
+                seen = await self._force(prompt.token_ids + continuation[: len(positions)], own)
+            positions.append(seen)
+            if own != chosen:
+                break
+        return probed(continuation[: len(positions)], positions)
+
+    async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
+        top = await self._peek(prompt.token_ids + prefix, count)
+        return Reply(*unzip(list(top.items())))
+
+    async def tokenize(self, text: str) -> tuple[int, ...]:
+        body = {"content": text, "add_special": True}
+        return tuple((await self.transport.fetch_json("/tokenize", body))["tokens"])
+
+    async def _force(self, token_ids: tuple[int, ...], own: int) -> _Position:
+        if "\ufffd" in self.tokenizer.piece(own):
+            top = await self._peek(token_ids, _TOP_FOR_PART_OF_A_CHARACTER)
+            return {own: None} | top
+        entry = await self._biased(token_ids, own, 1)
+        return _top(entry) | {own: entry["logprob"]}
+
+    async def _peek(self, token_ids: tuple[int, ...], count: int) -> _Position:
+        """The top tokens, read beside a forced letter, since the likeliest may get no entry."""
+        return _top(await self._biased(token_ids, self.tokenizer.encode("a")[-1], count))
+
+    async def _biased(self, token_ids: tuple[int, ...], forced: int, count: int) -> Any:
+        bias = [[forced, _FORCING_BIAS]]
+        reply = await self._request(token_ids, 1, n_probs=count, logit_bias=bias)
+        [entry] = reply["completion_probabilities"]
+        if entry["id"] != forced:
+            raise ValueError("the forced token was not chosen")
+        return entry
+
+    async def _request(self, token_ids: tuple[int, ...], count: int, **options: Any) -> Any:
+        if self.adapter:
+            raise RefusedError("llama-server applies the adapters that it was launched with.")
+        body = {"prompt": token_ids, "n_predict": count, **_NEUTRAL, **options}
+        reply = await self.transport.fetch_json("/completion", body)
+        if reply["truncated"]:
+            raise RefusedError(
+                f"{self.subject} ran out of context. Launch it with a higher "
+                f"{self.flags.context}, or lower --max-tokens."
+            )
+        return reply
+
+    def _steps(self, reply: Any) -> list[tuple[int, _Position]]:
+        """Each generated token with the logprobs seen there, which are none if it has no entry."""
+        entries = list(reversed(reply.get("completion_probabilities") or ()))
+        steps: list[tuple[int, _Position]] = []
+        token_ids = reply["tokens"]
+        for index, token_id in enumerate(token_ids):
+            # One byte can end a character or stand inside one, so the id alone cannot tell.
+            is_skipped = len(entries) < len(token_ids) - index and (
+                self.tokenizer.ends_inside_character(token_ids[max(0, index - 3) : index + 1])
+            )
+            if entries and entries[-1]["id"] == token_id and not is_skipped:
+                entry = entries.pop()
+                steps.append((token_id, _top(entry) | {token_id: entry["logprob"]}))
+            else:
+                steps.append((token_id, {}))
+        return steps
+
+
+def _top(entry: Any) -> _Position:
+    return {each["id"]: each["logprob"] for each in entry["top_logprobs"]}
