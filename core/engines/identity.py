@@ -2,11 +2,12 @@
 
 import asyncio
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import fmean
 from typing import Protocol
 
-from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply
+from ppcv.core.engines.protocol import Engine, ModelInfo, Prompt, Reply
 from ppcv.core.engines.tokenizer import Tokenizer
 
 Canaries = list[dict[str, float]]
@@ -25,9 +26,14 @@ _TEXTS = (
     "uno, dos, tres, cuatro,",
     "The area of a circle is $A = \\pi r",
 )
-_NOISY_TOLERANCE = 0.3
+_NOISES_ALLOWED = 4
+_CHAT_TOLERANCE = 0.3
+STEADY_TOLERANCE = 0.005
 _EXACT_TOLERANCE = 0.002
 _LEAST_PROBABILITY = 1e-30
+_HALF_PRECISION_STEPS = [2.0**-bits for bits in range(2, 9)]
+_FLOAT32_ERROR = 2e-5
+_OTHER_TEXTS = "other"
 
 
 class _Answerer(Protocol):
@@ -39,10 +45,30 @@ class Identity:
     info: ModelInfo
     version: str | None
     canaries: Canaries
-    tolerance: float
+    # The setting canary_tolerance.
+    fixed_tolerance: float | None = None
+    # How far apart two askings of the canaries lie on this very server.
+    noise: float = 0.0
 
-    def matches(self, other: Canaries) -> bool:
-        return self.distance_to(other) <= self.tolerance
+    @property
+    def has_probabilities(self) -> bool:
+        return all(_OTHER_TEXTS not in canary for canary in self.canaries)
+
+    def matches(self, other: "Identity") -> bool:
+        is_near = self.distance_to(other.canaries) <= self.tolerance_for(other)
+        return is_near and not self.info.served.contradicts(other.info.served)
+
+    def tolerance_for(self, other: "Identity") -> float:
+        """A multiple of the noise, which may be seen in only one of the two askings."""
+        steps = [_rounding_step(each.canaries) for each in (self, other)]
+        noises = [
+            max(each.noise, step / 2) for each, step in zip((self, other), steps, strict=True)
+        ]
+        prints = {each.info.served.fingerprint for each in (self, other)} - {None}
+        # Once the server is set up otherwise, the noisier of the two must not excuse the change.
+        is_set_up_alike = len(prints) < 2 and max(steps) <= 2 * min(steps)
+        noise = max(noises) if is_set_up_alike else min(noises)
+        return self.fixed_tolerance or max(_NOISES_ALLOWED * noise, _least_tolerance(self.info))
 
     def distance_to(self, other: Canaries) -> float:
         """The mean absolute difference of log-probabilities."""
@@ -58,19 +84,48 @@ class Identity:
         return fmean(differences)
 
 
+async def identify(
+    engine: Engine, tokenizer: Tokenizer, version: str | None, tolerance: float | None
+) -> Identity:
+    """Ask the canaries together and then one by one, since noise comes with the batch."""
+    first = Identity(engine.info, version, await ask_canaries(engine, tokenizer), tolerance)
+    if engine.info.is_exact:
+        return first
+    again = [await _ask(engine, tokenizer.text_prompt(text)) for text in _TEXTS]
+    return replace(first, noise=first.distance_to(again))
+
+
 async def ask_canaries(engine: _Answerer, tokenizer: Tokenizer) -> Canaries:
-    prompts = [tokenizer.text_prompt(text) for text in _TEXTS]
-    replies = await asyncio.gather(
-        *(engine.top_tokens(prompt, (), count=CANARY_TOP_TOKENS) for prompt in prompts)
-    )
-    return [
-        {
-            str(token_id): math.log(max(probability or 0, _LEAST_PROBABILITY))
-            for token_id, probability in zip(reply.token_ids, reply.probabilities, strict=True)
-        }
-        for reply in replies
-    ]
+    return await asyncio.gather(*(_ask(engine, tokenizer.text_prompt(text)) for text in _TEXTS))
 
 
-def default_tolerance(info: ModelInfo) -> float:
-    return _EXACT_TOLERANCE if info.is_exact else _NOISY_TOLERANCE
+async def _ask(engine: _Answerer, prompt: Prompt) -> dict[str, float]:
+    reply = await engine.top_tokens(prompt, (), count=CANARY_TOP_TOKENS)
+    if reply.probabilities == [None]:
+        # A text and no logprobs: two such canaries lie 2/3 apart if their texts differ.
+        return {str(reply.token_ids[0]): 0.0, _OTHER_TEXTS: -1.0}
+    return {
+        str(token_id): math.log(max(probability or 0, _LEAST_PROBABILITY))
+        for token_id, probability in zip(reply.token_ids, reply.probabilities, strict=True)
+    }
+
+
+def _rounding_step(canaries: Canaries) -> float:
+    """The spacing of half-precision logits, which shows in the gaps between logprobs; else 0.
+
+    An idle GPU can repeat itself exactly, and still move by such steps once it is busy.
+    """
+    lists = [sorted(canary.values()) for canary in canaries if _OTHER_TEXTS not in canary]
+    gaps = [high - low for each in lists for low, high in pairwise(each) if high > low]
+    for step in _HALF_PRECISION_STEPS:
+        on_step = sum(abs(math.remainder(gap, step)) < _FLOAT32_ERROR for gap in gaps)
+        if on_step > len(gaps) * 3 / 4:
+            return step
+    return 0.0
+
+
+def _least_tolerance(info: ModelInfo) -> float:
+    if info.engine == "chat":
+        # One name may stand for many machines, of which two askings show too few.
+        return _CHAT_TOLERANCE
+    return _EXACT_TOLERANCE if info.is_exact else STEADY_TOLERANCE

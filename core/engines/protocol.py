@@ -21,6 +21,8 @@ class Prompt:
     affinity: str = ""
     # The tag of a think block that the chat template has opened, so that the response starts in it.
     open_thought: str = ""
+    # After so many tokens of the response, a think block is closed by force.
+    thinking_budget: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """The model's own tokenizer: chat templates in, text from token ids out."""
 
+import copy
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,6 +16,7 @@ from tokenizers import Tokenizer as Backend
 from ppcv.core.common.errors import InputError
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
 from ppcv.core.engines.protocol import Prompt
+from ppcv.core.engines.thinking import ThinkBlock, find_block
 
 Message = dict[str, str]
 
@@ -21,6 +24,7 @@ _WORD_JOINER = "\u2060"
 _REPLACEMENT = "\ufffd"
 _LONGEST_CHARACTER = 4
 _KEPT_CONTINUATIONS = 2048
+_HELLO = [{"role": "user", "content": "Hello"}]
 # Some templates print today's date, which would make each night a different prompt.
 _TEMPLATE_DATE = datetime(2025, 1, 1)
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
@@ -31,6 +35,7 @@ class Tokenizer:
 
     def __init__(self, name: str, *, revision: str | None = None) -> None:
         self.name = name
+        self._revision = revision
         with explain_hub_errors(name, what="tokenizer"):
             self._chat = import_transformers().AutoTokenizer.from_pretrained(
                 name, revision=revision
@@ -49,7 +54,9 @@ class Tokenizer:
         self._specials = {token_id: t.content for token_id, t in added.items() if t.special}
         controls = [t.content for t in added.values() if t.special or t.content[0] in "<["]
         self._control = re.compile("|".join(re.escape(c) for c in controls if c[1:]) or "(?!)")
-        self._anchor = self._backend.encode("a", add_special_tokens=False).ids
+        # Set where a server adds another start to a text than the tokenizer itself does.
+        self._start: tuple[int, ...] | None = None
+        self._anchor = self.encode_alone("a")
         self._anchor_length = len(self._decode(self._anchor))
         self._pieces: dict[int, str] = {}
         self._after_ending = lru_cache(_KEPT_CONTINUATIONS)(self._continue_text)
@@ -58,7 +65,27 @@ class Tokenizer:
     def encode(self, text: str) -> tuple[int, ...]:
         """Token ids as a text-only server would find them, special tokens added."""
         # Unlike `encode`, this works out no offsets and lets other threads run.
+        if self._start is not None:
+            return self._start + self.encode_alone(text)
         return tuple(self._backend.encode_batch_fast([text])[0].ids)
+
+    def encode_alone(self, text: str) -> tuple[int, ...]:
+        return tuple(self._backend.encode_batch_fast([text], add_special_tokens=False)[0].ids)
+
+    def encode_after(self, text: str) -> tuple[int, ...]:
+        """As a continuation, where SentencePiece adds no leading space."""
+        lead = self.encode_alone("0")
+        return self.encode_alone(f"0{text}")[len(lead) :]
+
+    def with_other_start(self) -> "Tokenizer":
+        """For a server that adds the BOS token where this tokenizer does not, or the reverse.
+
+        transformers 4 went by `add_bos_token`, and 5 goes by tokenizer.json alone.
+        """
+        other, bos = copy.copy(self), self._chat.bos_token_id
+        other.adds_bos = bos is not None and not self.adds_bos
+        other._start = (bos,) if other.adds_bos else ()
+        return other
 
     def text_prompt(self, text: str) -> Prompt:
         return Prompt(text, self.encode(text))
@@ -69,23 +96,47 @@ class Tokenizer:
         *,
         opening: str = "",
         options: Mapping[str, Any] | None = None,
+        thinking: bool | None = None,
         affinity: str = "",
     ) -> Prompt:
-        """The chat up to an assistant turn that starts with `opening`."""
+        """The chat up to an assistant turn whose answer starts with `opening`.
+
+        `thinking` of None leaves that to the template. An opening leaves no room for it.
+        """
         turns = [{**message, "content": self._defuse(message["content"])} for message in messages]
         if turns[0]["role"] == "system" and not self._has_system_role:
             system, first, *rest = turns
             turns = [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
         try:
-            text = self._render(turns, options or {}) + opening
+            text = self._render(turns, _switched(options, False if opening else thinking))
         except TemplateError as error:
             raise InputError(
                 f"The chat template of '{self.name}' refuses the prompt: {error}. "
                 "Change [prompts] in ppcv.toml."
             ) from error
+        open_thought = ""
+        if block := self.think_block:
+            is_open = text.rstrip().endswith(block.opener)
+            # Many a template only mentions the block, and there an opening is enough to skip it.
+            if (is_open or block.has_channels) if opening else thinking is False:
+                text += block.skip(text)
+            elif is_open:
+                open_thought = block.opener
+        text += opening
         if self.adds_bos:
             text = text.removeprefix(self._chat.bos_token)
-        return Prompt(text, self.encode(text), affinity)
+        return Prompt(text, self.encode(text), affinity, open_thought)
+
+    def thinks(self, options: Mapping[str, Any], thinking: bool | None) -> bool:
+        """Whether a response to a chat with these options may begin with thinking."""
+        if self.think_block is None or thinking is False:
+            return False
+        chat = self.chat_prompt(_HELLO, options=options, thinking=thinking)
+        return bool(self.think_block.skip(chat.text))
+
+    @cached_property
+    def think_block(self) -> ThinkBlock | None:
+        return find_block(self._template) if self._chat.chat_template else None
 
     def continuation_text(self, token_ids: Sequence[int]) -> str:
         """The text that these tokens add to a prompt, special tokens and leading space kept."""
@@ -138,15 +189,27 @@ class Tokenizer:
 
     @cached_property
     def end_token_ids(self) -> frozenset[int]:
-        """The end-of-sequence token, and the one with which the template closes a response."""
-        chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "MARKER"}]
+        """Every end-of-sequence token, and the one with which the template closes a response."""
+        chat = [*_HELLO, {"role": "assistant", "content": "MARKER"}]
         try:
-            after = self._render(chat, {}).partition("MARKER")[2].lstrip()
+            after = (
+                self._render(chat, {"add_generation_prompt": False}).partition("MARKER")[2].lstrip()
+            )
         except TemplateError:
             after = ""
-        closing = self._backend.encode(after, add_special_tokens=False).ids[:1]
-        ends = {*filter(self.is_special, closing), self.eos_token_id}
+        closing = self.encode_alone(after)[:1]
+        ends = {*filter(self.is_special, closing), self.eos_token_id, *self._stated_ends()}
         return frozenset(token_id for token_id in ends if token_id is not None)
+
+    def _stated_ends(self) -> list[int | None]:
+        # Many a model has no such file.
+        with suppress(OSError):
+            file = import_transformers().utils.cached_file(
+                self.name, "generation_config.json", revision=self._revision
+            )
+            stated = json.loads(Path(file).read_bytes()).get("eos_token_id") if file else None
+            return stated if isinstance(stated, list) else [stated]
+        return []
 
     def _continue_text(self, text: str, prefix: tuple[int, ...]) -> tuple[str, bool]:
         added = self.continuation_text(prefix)
@@ -176,8 +239,7 @@ class Tokenizer:
         text: str = self._chat.apply_chat_template(
             list(messages),
             tokenize=False,
-            add_generation_prompt=True,
-            **{"chat_template": self._template, **options},
+            **{"chat_template": self._template, "add_generation_prompt": True, **options},
         )
         return text
 
@@ -191,11 +253,17 @@ class Tokenizer:
 
     @cached_property
     def _has_system_role(self) -> bool:
-        trial = [{"role": "system", "content": "MARKER"}, {"role": "user", "content": "Hello"}]
+        trial = [{"role": "system", "content": "MARKER"}, *_HELLO]
         try:
             return "MARKER" in self._render(trial, {})
         except TemplateError:
             return False
+
+
+def _switched(options: Mapping[str, Any] | None, thinking: bool | None) -> dict[str, Any]:
+    """Templates know the switch by one of two names."""
+    switch = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
+    return {**(options or {}), **switch}
 
 
 def _published_rules(name: str, revision: str | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Building the prompts for a question's variants and for rewording it."""
 
 import re
+from dataclasses import replace
 
 from ppcv.core.common.keys import question_key
 from ppcv.core.engines.protocol import Prompt
@@ -17,11 +18,13 @@ _PLACEHOLDER = re.compile(r"\{(question|choices)\}")
 def solve_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question, text: str) -> Prompt:
     """The prompt for one variant: `text` is the question itself or a paraphrase."""
     template = prompts.choice if question.choices else prompts.math
-    return tokenizer.chat_prompt(
+    prompt = tokenizer.chat_prompt(
         _chat(template, text, _list_choices(question), "{}"),
         options=prompts.chat_options,
+        thinking=prompts.thinking,
         affinity=question_key(question.text, question.choices),
     )
+    return replace(prompt, thinking_budget=prompts.thinking_budget)
 
 
 def paraphrase_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question) -> Prompt:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 class Section(BaseModel):
@@ -90,5 +90,8 @@ class Prompts(Section):
     choice: ChoicePrompt = ChoicePrompt()
     math_paraphrase: MathParaphrasePrompt = MathParaphrasePrompt()
     choice_paraphrase: ChoiceParaphrasePrompt = ChoiceParaphrasePrompt()
-    # Passed to the chat template, as in `enable_thinking = false`.
+    # Passed to the chat template, as in `reasoning_effort = "low"`.
     chat_options: dict[str, Any] = {}
+    # None: as the model does by itself.
+    thinking: bool | None = None
+    thinking_budget: int | None = Field(None, ge=1)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from ppcv.core.settings.prompts import Section
 
@@ -45,6 +45,8 @@ class ModelSettings(Section):
     model_version: str | None = None
     # The name of the variable that holds the key, never the key.
     api_key_env: Annotated[str, variable_holding("the key")] = "PPCV_API_KEY"
+    # For each server, retries and checks included.
+    requests_per_minute: float | None = Field(None, gt=0)
 
     @property
     def embedded_name(self) -> str:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import torch
 
-from ppcv.core.engines.identity import Identity, ask_canaries, default_tolerance
+from ppcv.core.engines.identity import Identity, ask_canaries
 from ppcv.core.engines.protocol import ModelInfo, Reply
 from tests.standins import SMOL, TransformersModel, simulated_questions
 
@@ -55,20 +55,18 @@ def main():
     options = parser.parse_args()
     checkpoint = Checkpoint(options.model)
     info = ModelInfo("tgi", options.model, None)
-    original = Identity(info, None, checkpoint.canaries(), default_tolerance(info))
-    exact = default_tolerance(ModelInfo("embedded", options.model, None, is_exact=True))
+    original = Identity(info, None, checkpoint.canaries())
     paths = checkpoint.paths(2)
     choices = checkpoint.choices(paths)
-    print(f"size | distance | caught at {exact} | at {original.tolerance} | top-1 tokens changed")
+    print("size | distance | top-1 tokens changed")
     for size in SIZES:
         distances, changed = [], []
         for seed in range(options.seeds):
             checkpoint.perturb(size, seed)
             distances.append(original.distance_to(checkpoint.canaries()))
             changed.append((checkpoint.choices(paths) != choices).float().mean().item())
-        caught = [sum(each > limit for each in distances) for limit in (exact, original.tolerance)]
         span = f"{min(distances):.2g} to {max(distances):.2g}"
-        print(f"{size:.3%}", span, *caught, f"{fmean(changed):.1%}", sep=" | ", flush=True)
+        print(f"{size:.3%}", span, f"{fmean(changed):.1%}", sep=" | ", flush=True)
     checkpoint.perturb(0, 0)
     for dtype in (torch.float16, torch.bfloat16):
         with torch.autocast("cpu", dtype):

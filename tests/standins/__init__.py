@@ -1,4 +1,4 @@
-"""Stand-ins for TGI, vLLM and SGLang, and the models behind them. None is the real thing."""
+"""Stand-ins for each kind of server, and the models behind them. None is the real thing."""
 
 from tests.standins.backend import Backend, Distribution
 from tests.standins.scripted import ScriptedModel

@@ -13,7 +13,9 @@ CHAT_TEMPLATE = (
 _WORDS = ("▁the", "▁cat", "▁sat", "▁on", "▁mat", "▁down", "at", "the")
 
 
-def save_sentencepiece(folder, *, chat_template=CHAT_TEMPLATE):
+def save_sentencepiece(
+    folder, *, chat_template=CHAT_TEMPLATE, adds_bos=True, controls=(), lead="▁"
+):
     specials = ["<unk>", "<s>", "</s>", "<|system|>", "<|user|>", "<|assistant|>", "<|end|>"]
     characters = "▁\n" + string.ascii_letters + string.digits + string.punctuation
     merges = [(word[:end], word[end]) for word in _WORDS for end in range(1, len(word))]
@@ -22,9 +24,9 @@ def save_sentencepiece(folder, *, chat_template=CHAT_TEMPLATE):
     pieces += map("".join, merges)
     vocabulary = {piece: index for index, piece in enumerate(pieces)}
     tokenizer = Tokenizer(models.BPE(vocabulary, merges, unk_token="<unk>", byte_fallback=True))
-    tokenizer.add_special_tokens(specials)
+    tokenizer.add_special_tokens([*specials, *controls])
     tokenizer.normalizer = normalizers.Sequence(
-        [normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")]
+        [*map(normalizers.Prepend, lead), normalizers.Replace(" ", "▁")]
     )
     tokenizer.decoder = decoders.Sequence(
         [
@@ -34,7 +36,8 @@ def save_sentencepiece(folder, *, chat_template=CHAT_TEMPLATE):
             decoders.Strip(" ", 1, 0),
         ]
     )
-    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 1)])
+    if adds_bos:
+        tokenizer.post_processor = processors.TemplateProcessing("<s> $A", None, [("<s>", 1)])
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer.save(str(folder / "tokenizer.json"))
     config = {

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from tests.standins import sglang, tgi, vllm
+from tests.standins import endpoint, llama, sglang, tgi, vllm
 from tests.standins.backend import Backend, decode
 from tests.standins.smol import SMOL, SMOL_SHA
 
-_DIALECTS = {"tgi": tgi, "vllm": vllm, "sglang": sglang}
+_DIALECTS = {"tgi": tgi, "vllm": vllm, "sglang": sglang, "llama.cpp": llama, "chat": endpoint}
 _RANDOM_FAULTS = (429, 424, 500, "reset")
 
 
@@ -39,7 +39,18 @@ class StandIn:
     model_id: str = SMOL
     model_sha: str | None = SMOL_SHA
     api_key: str | None = None
+    # On a chat route, whether it gives logprobs at all.
     prefill_logprobs: bool = True
+    # Of a chat request's body.
+    refused_options: tuple[str, ...] = ()
+    owned_by: str | None = None
+    fingerprint: str | None = None
+    bits: int = 16
+    # Added to each logprob, as when a server gives logits.
+    offset: float = 0
+    # What a full server answers, and the header on each failure.
+    full_status: int = 429
+    retry_after: str | None = None
     # As TGI does for models without flash attention, when prompts share a batch.
     shifts_batched_prefill: bool = False
     max_top_tokens: int = 20
@@ -64,6 +75,7 @@ class StandIn:
     def __post_init__(self):
         self.requests: list[Served] = []
         self.authorizations: set[str | None] = set()
+        self.header_values: set[str] = set()
         self.failures = self.in_flight = self.peak_in_flight = 0
         self._dialect = _DIALECTS[self.kind]
         self._faults = random.Random(self.seed)
@@ -126,7 +138,7 @@ class StandIn:
 
     def blur(self, logprob):
         if not self.noise:
-            return logprob
+            return logprob + self.offset
         return min(logprob + self._noise.uniform(-self.noise, self.noise), 0.0)
 
     def top(self, step, count):
@@ -158,6 +170,7 @@ class StandIn:
     async def _handle(self, handler, request):
         authorization = request.headers.get("Authorization")
         self.authorizations.add(authorization)
+        self.header_values.update(request.headers.values())
         is_guarded = self.api_key and request.path not in self._dialect.OPEN_ROUTES
         if is_guarded and authorization != f"Bearer {self.api_key}":
             return web.Response(status=401)
@@ -178,7 +191,7 @@ class StandIn:
         if body is None:
             return None
         if self.concurrency_limit and self.in_flight >= self.concurrency_limit:
-            return 429
+            return self.full_status
         return self.fault and self.fault(body)
 
     async def _fail(self, request, fault):
@@ -189,4 +202,7 @@ class StandIn:
             return web.Response()
         if fault == "garble":
             return web.Response(text='{"generated_text": "cut o', content_type="application/json")
-        return self._dialect.error(fault, "a fault made on purpose")
+        response = self._dialect.error(fault, "a fault made on purpose")
+        if self.retry_after:
+            response.headers["Retry-After"] = self.retry_after
+        return response

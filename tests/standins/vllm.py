@@ -18,7 +18,7 @@ def sampling_of(given, seed_key):
 
 
 async def models(server, body):
-    card = {"owned_by": server.kind, "max_model_len": server.max_total_tokens}
+    card = {"owned_by": server.owned_by or server.kind, "max_model_len": server.max_total_tokens}
     cards = [{**card, "id": server.model_id, "root": server.model_id, "parent": None}]
     cards += [{**card, "id": name, "parent": server.model_id} for name in server.adapters]
     return web.json_response({"object": "list", "data": cards})
@@ -74,8 +74,16 @@ async def completions(server, body):
             {each: {"logprob": logprob} for each, logprob in entries(step, prompt_count).items()}
             for step in decoded.prefill
         ]
-    return web.json_response({"choices": [choice]})
+    return web.json_response({"choices": [choice], "system_fingerprint": server.fingerprint})
 
 
-ROUTES = {("GET", "/v1/models"): models, ("POST", "/v1/completions"): completions}
+async def version(server, body):
+    return web.json_response({"version": "0.0"})
+
+
+ROUTES = {
+    ("GET", "/version"): version,
+    ("GET", "/v1/models"): models,
+    ("POST", "/v1/completions"): completions,
+}
 OPEN_ROUTES = set()

@@ -4,6 +4,7 @@ import asyncio
 import queue
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
+from importlib.metadata import version
 from itertools import islice
 
 import torch
@@ -12,7 +13,7 @@ from ppcv.core.common.errors import PpcvError, QuestionError
 from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.embedded.loading import choose_batch, find_revision, load_model
 from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopTokensRow
-from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling, Served
 from ppcv.core.engines.tokenizer import Tokenizer
 
 _DEFAULT_ROWS = 64
@@ -31,13 +32,19 @@ class EmbeddedEngine:
         self.tokenizer = Tokenizer(tokenizer or name)
         self.capacity = max_rows or _DEFAULT_ROWS
         self.info = ModelInfo(
-            "embedded", name, find_revision(name), is_exact=model.dtype == torch.float32
+            "embedded",
+            name,
+            find_revision(name),
+            is_exact=model.dtype == torch.float32,
+            served=Served(
+                dtype=str(model.dtype).removeprefix("torch."),
+                server_version=f"transformers {version('transformers')}",
+            ),
+            context=getattr(model.config.get_text_config(), "max_position_embeddings", None),
         )
-        config = model.config.get_text_config()
-        self._context_length: int | None = getattr(config, "max_position_embeddings", None)
         stated = model.generation_config.eos_token_id
-        eos_ids = [*(stated if isinstance(stated, list) else [stated]), self.tokenizer.eos_token_id]
-        self._eos_ids = {token_id for token_id in eos_ids if token_id is not None}
+        eos_ids = {*(stated if isinstance(stated, list) else [stated])} - {None}
+        self._eos_ids = eos_ids | self.tokenizer.end_token_ids
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ppcv-model")
         # The trials run there too. Each thread that computes gets its own OpenMP workers, and with
         # more of those than cores they sleep between operations, which slows a step by a quarter.
@@ -71,10 +78,10 @@ class EmbeddedEngine:
         await asyncio.to_thread(self._thread.shutdown)
 
     async def _run(self, row: Row) -> Reply:
-        if self._context_length and row.longest > self._context_length:
+        if self.info.context and row.longest > self.info.context:
             raise QuestionError(
                 f"The prompt and response need {row.longest} tokens, and the model's context "
-                f"holds {self._context_length}. Shorten the question or lower --max-tokens."
+                f"holds {self.info.context}. Shorten the question or lower --max-tokens."
             )
         self._arrivals.put(row)
         self._thread.submit(self._drain).add_done_callback(self._fail_rows_if_crashed)

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.engines.protocol import Ability
 from ppcv.core.engines.servers import trials
+from ppcv.core.engines.servers.chat import Chat, ChatPrompts, unknown_model
 from ppcv.core.engines.servers.detection import SERVERS, describe
 from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
@@ -25,6 +27,8 @@ class Needs:
     scores: bool
     top_tokens: int
     max_tokens: int
+    # Raises InputError if the job needs more than an engine with these abilities can do.
+    require: Callable[[frozenset[Ability]], None] = lambda abilities: None
 
 
 @dataclass(frozen=True)
@@ -59,10 +63,15 @@ class Inspection:
         self._is_let_in = await self._check("key accepted", partial(self._key, self.description))
         await self._check("model", partial(self._served_model, self.description))
         await self._check("context", partial(self._context, self.description))
+        if self.description.kind == "chat":
+            await self._check("methods", partial(self._chat_methods, self.description))
 
     async def exercise(self, tokenizer: Tokenizer | None = None) -> None:
-        """The checks that call the model, for at most one token each."""
+        """The checks that call the model, for a few tokens at most."""
         if self.description is None or not self._is_let_in:
+            return
+        if self.description.kind == "chat":
+            await self._check("chat completion", partial(self._chat, self.description))
             return
         await self._check("tokenizer", partial(self._tokenizer, self.description, tokenizer))
         if self.server is None:
@@ -113,7 +122,7 @@ class Inspection:
             self.errors.append(outcome)
 
     async def _describe(self) -> str:
-        self.description = await describe(self.transport)
+        self.description = await describe(self.transport, self._model)
         return self.description.kind
 
     async def _key(self, description: Description) -> str:
@@ -128,7 +137,8 @@ class Inspection:
         if wanted and wanted.rstrip("/").lower() not in served:
             raise InputError(
                 f"{self._subject} serves '{description.name}', not '{wanted}'. Leave out --model, "
-                "or point --server elsewhere. A LoRA adapter is chosen with --adapter."
+                "or point --server elsewhere. A LoRA adapter is chosen with --adapter, and a GGUF "
+                "file's tokenizer with --tokenizer."
             )
         return str(description)
 
@@ -153,6 +163,24 @@ class Inspection:
             load_tokenizer, description, self._model.tokenizer
         )
         base = SERVERS[description.kind](self.transport, description, tokenizer)
-        finding = await trials.try_tokenizer(base)
-        self.server = replace(base, adapter=self._model.adapter)
+        tokenizer = await trials.try_tokenizer(base)
+        self.server = replace(base, tokenizer=tokenizer, adapter=self._model.adapter)
+        return f"'{tokenizer.name}' agrees with the server's"
+
+    async def _chat_methods(self, description: Description) -> str:
+        if self._model.adapter:
+            raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
+        # Whether it gives probabilities shows only later, and the rest needs no call to know.
+        self._needs.require(frozenset({"probabilities"}))
+        return "those asked for need only a chat"
+
+    async def _chat(self, description: Description) -> str:
+        chat = Chat(self.transport, description, ChatPrompts(description.name))
+        try:
+            finding = await chat.learn_habits()
+        except (RefusedError, ServerFaultError) as error:
+            if isinstance(error, ServerFaultError) and error.kind != "missing":
+                raise
+            raise unknown_model(chat, error) from error
+        self.server = chat
         return finding

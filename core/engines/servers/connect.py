@@ -70,8 +70,13 @@ async def _meet(
     if not model.server:
         raise InputError("No server is named. Give --server its URL.")
     inspections = []
-    for url in dict.fromkeys(url.removesuffix("/v1") for url in model.server):
-        transport = Transport(url, key_variable=model.api_key_env, timeout=timeout)
+    for url in {url.removesuffix("/v1"): url for url in model.server}.values():
+        transport = Transport(
+            url,
+            key_variable=model.api_key_env,
+            timeout=timeout,
+            per_minute=model.requests_per_minute,
+        )
         closing.push_async_callback(transport.close)
         inspections.append(Inspection(transport, model, needs))
     await asyncio.gather(*(inspection.meet() for inspection in inspections))

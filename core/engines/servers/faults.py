@@ -15,6 +15,8 @@ FIRST_PAUSE = 0.05
 LONGEST_PAUSE = 4.0
 _CHECK_PAUSE = 0.25
 _CHECK_PATIENCE = 30.0
+# Long enough for a quota that is counted by the minute.
+_LONGEST_CHECK_WAIT = 90.0
 
 T = TypeVar("T")
 FaultKind = Literal["unreachable", "timeout", "overloaded", "missing", "garbled", "failed"]
@@ -26,9 +28,11 @@ _jitter = random.Random()
 class ServerFaultError(Exception):
     """A failure that another try may not meet."""
 
-    def __init__(self, kind: FaultKind, detail: str) -> None:
+    def __init__(self, kind: FaultKind, detail: str, retry_after: float = 0) -> None:
         super().__init__(detail)
         self.kind = kind
+        # The seconds for which the server asks to be left alone.
+        self.retry_after = retry_after
 
 
 class RefusedError(QuestionError):
@@ -57,7 +61,7 @@ async def persist(request: Callable[[], Awaitable[T]]) -> T:
             failures += 1
             waited = time.monotonic() - started
             if fault.kind == "overloaded":
-                is_hopeless = waited > _CHECK_PATIENCE
+                is_hopeless = waited > _CHECK_PATIENCE or fault.retry_after > _LONGEST_CHECK_WAIT
             elif fault.kind in ("unreachable", "timeout"):
                 is_hopeless = failures >= 4 or waited > 3
             else:

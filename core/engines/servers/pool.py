@@ -55,7 +55,7 @@ class ServerPool:
 
         async def vet(server: Server) -> None:
             canaries = await persist(lambda: ask_canaries(server, self.tokenizer))
-            if not identity.matches(canaries):
+            if not identity.matches(replace(identity, info=server.info, canaries=canaries)):
                 raise InputError(
                     f"{server.subject} is back with other weights under the same name, and is "
                     "not used. Restore the model to go on with this run."
@@ -72,6 +72,10 @@ class ServerPool:
         max_tokens: int,
         sampling: Sampling | None = None,
     ) -> Reply:
+        if "continue" not in self.info.abilities:
+            return await self._call(
+                prompt, methodcaller("generate", prompt, (), max_tokens, sampling)
+            )
         token_ids: list[int] = []
         probabilities: list[float | None] = []
         is_retokenized = has_ended = False
@@ -136,13 +140,16 @@ class ServerPool:
         ticket: int | None = None,
     ) -> Reply:
         ticket = next(self._tickets) if ticket is None else ticket
-        failures = strikes = 0
+        failures, strikes, began = 0, 0, time.monotonic()
         while True:
             replica = await self._choose(prompt.affinity)
             try:
                 if reply := await replica.send(request, ticket):
                     return reply
             except ServerFaultError as fault:
+                if fault.retry_after:
+                    self._bear_with(replica, fault, began)
+                    continue
                 failures += 1
                 # Being crowded out by our own requests says nothing about this one.
                 strikes += fault.kind != "overloaded" or not replica.gate.in_flight
@@ -153,6 +160,14 @@ class ServerPool:
                         f"{strikes} times, last with {fault}. {_advice(fault)}"
                     ) from fault
                 await asyncio.sleep(pause(failures))
+
+    def _bear_with(self, replica: Replica, fault: ServerFaultError, began: float) -> None:
+        silence = time.monotonic() - max(began, replica.silent_since)
+        if silence + fault.retry_after > self._outage_timeout:
+            raise OutageError(
+                f"The server at {replica.url} asks for more patience than outage_timeout allows "
+                f"({fault}). Set requests_per_minute, or run the same command later to resume."
+            ) from fault
 
     async def _choose(self, affinity: str) -> Replica:
         while not (up := [replica for replica in self._replicas if replica.is_up]):

@@ -100,7 +100,7 @@ class Replica:
             self.gate.note_timeout(sent_at)
         elif fault.kind == "overloaded":
             self.gate.note_overload()
-            if self.gate.in_flight > 1:
+            if self.gate.in_flight > 1 or fault.retry_after:
                 return
         if not self.is_up:
             return

@@ -22,11 +22,6 @@ def load_tokenizer(description: Description, name: str | None) -> Tokenizer:
     if name:
         return Tokenizer(name)
     name = description.tokenizer_name or description.name
-    if description.kind == "llama.cpp" and not is_hub_repository(name):
-        raise InputError(
-            f"llama-server does not say where '{name}' came from. Give --tokenizer the original "
-            "model's Hub name, or a folder on this machine."
-        )
     if not _HUB_NAME.fullmatch(name):
         raise InputError(
             f"The server loaded its model from the folder '{name}', so its tokenizer cannot be "

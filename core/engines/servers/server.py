@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from ppcv.core.engines.protocol import EngineKind, ModelInfo, Prompt, Reply, Sampling, Served
+from ppcv.core.engines.servers.faults import RefusedError
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
 
@@ -38,6 +39,10 @@ class Description:
     max_total_tokens: int | None = None
     max_concurrent_requests: int | None = None
     served: Served = field(default_factory=Served)
+    # For a chat endpoint: its base URL, the models that it lists, and how its thinking is switched.
+    chat_url: str = ""
+    listed_names: tuple[str, ...] = ()
+    takes_template_options: bool = False
 
     def __str__(self) -> str:
         revision = f" at revision {self.revision}" if self.revision else ""
@@ -94,16 +99,16 @@ class Server(ABC):
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply: ...
 
-    @abstractmethod
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         """The continuation's tokens, or with `first_reach`, one or more from its start."""
+        raise RefusedError(f"{self.subject} cannot score a continuation.")
 
     @abstractmethod
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply: ...
 
-    @abstractmethod
     async def tokenize(self, text: str) -> tuple[int, ...]:
         """The ids that the server's own tokenizer gives, special tokens added."""
+        raise RefusedError(f"{self.subject} does not show its tokens.")
 
     async def try_out(self) -> None:
         """The smallest request that shows the model at work."""

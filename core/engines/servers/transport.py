@@ -6,32 +6,49 @@ import os
 import re
 import socket
 import ssl
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import aiohttp
 import httpx
+import httpx2
 from pydantic_core import from_json
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.engines.servers.faults import DeniedError, FaultKind, RefusedError, ServerFaultError
+from ppcv.core.engines.servers.pace import Pace, seconds_in
 from ppcv.core.engines.servers.proxies import proxy_for
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
 
 _CONNECT_SECONDS = 4.0
 # Below the 5 s after which vLLM and SGLang close an idle connection.
 _KEEP_ALIVE_SECONDS = 4.0
 _LONGEST_DETAIL = 300
-_FAULTS: dict[int, FaultKind] = {404: "missing", 405: "missing", 408: "timeout", 429: "overloaded"}
+_FAULTS: dict[int, FaultKind] = {
+    404: "missing",
+    405: "missing",
+    408: "timeout",
+    429: "overloaded",
+    # vLLM and SGLang say this of a full queue. Where it means an outage, it outlasts our load.
+    503: "overloaded",
+    529: "overloaded",
+}
 
 
 class Transport:
     """Holds the key, which goes into one header and nowhere else."""
 
-    def __init__(self, url: str, *, key_variable: str, timeout: float) -> None:
-        self.url = url
-        self.subject = f"The server at {url}"
+    def __init__(
+        self, url: str, *, key_variable: str, timeout: float, per_minute: float | None = None
+    ) -> None:
+        self.given_url = url
+        self.url = url.removesuffix("/v1")
+        self.subject = f"The server at {self.url}"
         self.timeout = timeout
         # The `system_fingerprint` of the latest reply that had one.
         self.fingerprint: str | None = None
@@ -47,6 +64,8 @@ class Transport:
         self._headers = {"Authorization": f"Bearer {self._key}"} if self._key else None
         self._proxy = proxy_for(self.url)
         self._session: aiohttp.ClientSession | None = None
+        self._chat_client: AsyncOpenAI | None = None
+        self._pace = Pace(per_minute)
 
     async def fetch_json(self, route: str, body: Any) -> Any:
         return from_json(await self.fetch(route, body))
@@ -54,6 +73,7 @@ class Transport:
     async def fetch(self, route: str, body: Any = None, *, timeout: float | None = None) -> bytes:
         """POST the body, or GET if there is none. One try."""
         seconds = timeout or self.timeout
+        await self._pace.wait()
         try:
             async with asyncio.timeout(seconds):
                 response, content = await self._send(route, body)
@@ -70,12 +90,37 @@ class Transport:
             detail = self._quote(_breakage(error))
             raise ServerFaultError("failed", f"a broken connection ({detail})") from None
         if response.status != 200:
-            raise self._error(response, content)
+            raise self._error(response.status, response.headers, content)
         return content
+
+    async def complete_chat(self, base_url: str, **request: Any) -> Any:
+        """One try through the `openai` client. The reply is left as plain data, which is faster."""
+        import openai
+
+        client = self._chat_client = self._chat_client or self._open_chat(base_url)
+        await self._pace.wait()
+        try:
+            async with asyncio.timeout(self.timeout):
+                reply = await client.chat.completions.with_raw_response.create(**request)
+        except TimeoutError:
+            raise ServerFaultError("timeout", f"no reply within {self.timeout:g} s") from None
+        except openai.APIStatusError as error:
+            response = error.response
+            raise self._error(response.status_code, response.headers, response.content) from None
+        except openai.APIConnectionError as error:
+            cause = error.__cause__ or error
+            is_absent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            detail = self._quote(str(cause) or type(cause).__name__)
+            if is_absent:
+                raise ServerFaultError("unreachable", f"no connection ({detail})") from None
+            raise ServerFaultError("failed", f"a broken connection ({detail})") from None
+        return from_json(reply.content)
 
     async def close(self) -> None:
         if self._session:
             await self._session.close()
+        if self._chat_client:
+            await self._chat_client.close()
 
     async def _send(self, route: str, body: Any) -> tuple[aiohttp.ClientResponse, bytes]:
         if self._session is None or self._session.closed:
@@ -104,23 +149,46 @@ class Transport:
             json_serialize=partial(json.dumps, ensure_ascii=False),
         )
 
-    def _error(self, response: aiohttp.ClientResponse, content: bytes) -> Exception:
-        status = response.status
+    def _open_chat(self, base_url: str) -> "AsyncOpenAI":
+        import openai
+
+        connections = openai.DefaultAsyncHttpxClient(
+            follow_redirects=False,
+            trust_env=False,
+            proxy=self._proxy,
+            verify=_certificates(),
+            limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
+        )
+        # Left to itself, the client would send any server the user's OpenAI key and account.
+        custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        names = ["OpenAI-Organization", "OpenAI-Project", *(h.partition(":")[0] for h in custom)]
+        key = self._key or "unused"
+        headers: Any = dict.fromkeys(map(str.strip, names), openai.omit)
+        headers["Authorization"] = f"Bearer {key}"
+        return openai.AsyncOpenAI(
+            base_url=base_url,
+            api_key=key,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            default_headers=headers,
+            http_client=connections,
+        )
+
+    def _error(self, status: int, headers: Mapping[str, str], content: bytes) -> Exception:
         if status in (401, 403):
             problem = "refuses the key" if self._key else "wants a key"
             return DeniedError(
-                f"{self.subject} {problem} (HTTP {status}). "
-                f"Set {self._key_variable} to the key it was launched with."
+                f"{self.subject} {problem} (HTTP {status}). Set {self._key_variable} to its key."
             )
         is_redirect = 300 <= status < 400
-        said = (
-            f"moved to {response.headers.get('location')}" if is_redirect else _complaint(content)
-        )
+        said = f"moved to {headers.get('location')}" if is_redirect else _complaint(content)
         detail = f"HTTP {status}: {self._quote(said)}".removesuffix(": ")
         if status in (400, 413, 422):
             return RefusedError(f"{self.subject} refuses the request ({detail}).")
         kind = "missing" if is_redirect else _FAULTS.get(status, "failed")
-        return ServerFaultError(kind, detail)
+        wait = seconds_in(headers.get("retry-after")) if kind == "overloaded" else 0
+        self._pace.hold(wait)
+        return ServerFaultError(kind, detail + f"; retry after {wait:.0f} s" * (wait >= 1), wait)
 
     def _quote(self, text: str) -> str:
         """A server's words on one printable line, without the key if it echoes that."""

@@ -2,12 +2,14 @@
 
 import asyncio
 import math
+from dataclasses import replace
 from functools import partial
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.server import Server
+from ppcv.core.engines.tokenizer import Tokenizer
 
 # Control tokens, digits, runs of spaces and split characters are where tokenizers differ.
 _SAMPLE = "Zoë's café sold 1,234 crêpes  at €5.60 each 🙂.\n\nHow much is that?"
@@ -16,19 +18,25 @@ _STORY = "Once upon a"
 _SEQUEL = " time there was a small green frog who wanted to bake bread for all of the birds in town"
 _BATCH = 5
 _SAME_PROBABILITY = 1e-4
+_LEAST_MASS, _MOST_MASS = 1e-4, 1.5
 
 
-async def try_tokenizer(server: Server) -> str:
-    prompt = _sample(server)
-    # Releases of transformers disagree on this, which matters only where a server is sent text.
-    if server.description.kind == "tgi":
-        prompt = server.tokenizer.text_prompt(prompt.text + _DIGITS_AFTER_BLANKS)
-    if await persist(partial(server.tokenize, prompt.text)) != prompt.token_ids:
-        raise InputError(
-            f"{server.subject} splits text into other tokens than the tokenizer "
-            f"'{server.tokenizer.name}' does. Give --tokenizer that of '{server.description.name}'."
-        )
-    return f"'{server.tokenizer.name}' agrees with the server's"
+async def try_tokenizer(server: Server) -> Tokenizer:
+    """The tokenizer in the form that agrees with the server's."""
+    ours = server.tokenizer
+    takes_text = server.description.kind == "tgi"
+    for tokenizer in (ours, ours.with_other_start()):
+        # Given ids, a server need only share our vocabulary. Its own reading of control tokens
+        # may differ, as mistral-common's does, and so may its rules for digits.
+        chat = _sample(replace(server, tokenizer=tokenizer)).text + _DIGITS_AFTER_BLANKS
+        text = chat if takes_text else _SAMPLE
+        if await persist(partial(server.tokenize, text)) == tokenizer.encode(text):
+            return tokenizer if takes_text else ours
+    raise InputError(
+        f"{server.subject} splits text into other tokens than the tokenizer '{ours.name}' does. "
+        f"Give --tokenizer that of '{server.description.name}', as a Hub name or as the folder "
+        "that the server loaded."
+    )
 
 
 async def try_adapter(adapted: Server, base: Server) -> str:
@@ -89,6 +97,12 @@ async def try_top_tokens(server: Server, count: int) -> str:
     if len(reply.token_ids) < count:
         raise InputError(
             f"{server.subject} gives {len(reply.token_ids)} top tokens of {count}. {remedy}"
+        )
+    # Logits read as probabilities are 1 where positive, and next to nothing where negative.
+    if not _LEAST_MASS < sum(filter(None, reply.probabilities)) < _MOST_MASS:
+        raise InputError(
+            f"{server.subject} gives numbers for its top tokens that are not logprobs. Launch "
+            "it without --logprobs-mode, or with --logprobs-mode raw_logprobs."
         )
     return f"at least {count}"
 

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import pytest
@@ -6,9 +7,10 @@ from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.engines.protocol import ModelInfo
 from ppcv.core.engines.servers import diagnose, served_tokenizer
 from ppcv.core.engines.servers.server import Description
+from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.settings import ModelSettings
 from tests.core.engines.servers.common import COT, NEEDS, solve
-from tests.standins import SMOL, SMOL_SHA, SimulatedModel, smol_tokenizer
+from tests.standins import SMOL, SMOL_SHA, ScriptedModel, SimulatedModel, smol_tokenizer
 from tests.standins import tgi as tgi_standin
 from tests.standins.sentencepiece import save_sentencepiece
 
@@ -36,6 +38,31 @@ async def test_the_kind_is_detected(serve, pool_of, kind, suffix):
     pool = await pool_of(server=serve(kind=kind).url + suffix)
     assert pool.info == ModelInfo(kind, SMOL, None if kind == "vllm" else SMOL_SHA)
     assert pool.capacity == 128
+
+
+async def test_the_rust_front_end_is_vllm(serve, pool_of):
+    assert (await pool_of(serve(kind="vllm", owned_by="vllm-frontend-rs"))).info.engine == "vllm"
+
+
+async def test_a_server_may_add_a_bos_that_the_tokenizer_does_not(serve, pool_of, kind, tmp_path):
+    theirs = Tokenizer(save_sentencepiece(tmp_path / "theirs"))
+    ours = save_sentencepiece(tmp_path / "ours", adds_bos=False)
+    server = serve(ScriptedModel(theirs, lambda *_: None), kind=kind)
+    pool = await pool_of(server, tokenizer=ours)
+    prompt = pool.tokenizer.chat_prompt([{"role": "user", "content": "Hi"}])
+    await pool.generate(prompt, (), max_tokens=1)
+    assert prompt.token_ids.count(1) == 1
+    assert server.requests[-1].prompt_tokens == len(prompt.token_ids)
+
+
+async def test_a_server_given_ids_may_read_control_tokens_as_text(serve, pool_of, model):
+    """As vLLM does with mistral-common's tokenizer."""
+    literal = copy.copy(model)
+    literal.distributions, literal.tokenizer = model.distributions, copy.copy(model.tokenizer)
+    literal.tokenizer.encode = lambda text: model.tokenizer.encode(text.replace("<|", "< |"))
+    await pool_of(serve(literal, kind="vllm"))
+    with pytest.raises(InputError, match="other tokens"):
+        await pool_of(serve(literal, kind="tgi"))
 
 
 async def test_checks_outlast_a_flaky_server_and_generate_one_token(serve, kind):
@@ -66,6 +93,8 @@ async def test_checks_outlast_a_flaky_server_and_generate_one_token(serve, kind)
         ({"model_id": "./model"}, {}, "--tokenizer"),
         ({"api_key": KEY}, {}, "wants a key.*PPCV_API_KEY"),
         ({}, {"model": "other/model"}, "not 'other/model'. Leave out --model"),
+        ({"offset": 20, "kind": "vllm"}, {}, "--logprobs-mode"),
+        ({"offset": -100, "kind": "vllm"}, {}, "--logprobs-mode"),
         ({}, {"adapter": "sums"}, "--lora-adapters"),
         ({"kind": "vllm"}, {"adapter": "sums"}, "--lora-modules"),
         ({"kind": "sglang"}, {"adapter": "sums"}, "--lora-paths"),
@@ -133,7 +162,7 @@ async def test_an_absent_server_is_no_wrong_setting(serve, pool_of):
 
 
 async def test_something_else_at_the_url_is_refused(serve, pool_of):
-    with pytest.raises(InputError, match="not TGI, vLLM or SGLang"):
+    with pytest.raises(InputError, match=r"no inference server.*OpenAI-compatible"):
         await pool_of(server=serve().url + "/docs")
 
 

@@ -57,7 +57,7 @@ async def test_a_request_that_always_fails_is_its_own_error(serve, pool_of, faul
     assert not warnings
 
 
-@pytest.mark.parametrize("fault", ["crash", 404, 429, 500, "garble", "hang"])
+@pytest.mark.parametrize("fault", ["crash", 404, 429, 500, 503, "garble", "hang"])
 async def test_a_server_that_stays_down_fails_every_call(serve, pool_of, fault):
     server = serve()
     limits = {"concurrency": 4, "request_timeout": 0.5, "outage_timeout": 0.3}
@@ -124,8 +124,9 @@ async def test_calls_go_in_order_and_are_timed_from_their_sending(serve, pool_of
     assert [each.body["inputs"] for each in server.requests] == [p.text for p in prompts(25)]
 
 
-async def test_concurrency_shrinks_to_a_small_server(serve, pool_of):
-    server = serve(kind="vllm", max_concurrent=16, token_seconds=0.002)
+@pytest.mark.parametrize("status", [429, 503])
+async def test_concurrency_shrinks_to_a_small_server(serve, pool_of, status):
+    server = serve(kind="vllm", max_concurrent=16, full_status=status, token_seconds=0.002)
     pool = await pool_of(server)
     await solve(pool, 300)
     # The first 128 go at once. A fixed limit would go on to be refused thousands of times.

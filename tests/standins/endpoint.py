@@ -1,0 +1,58 @@
+"""The stand-in as an OpenAI-compatible endpoint with nothing but a chat route."""
+
+from aiohttp import web
+
+from tests.standins.vllm import error, sampling_of
+
+_OPENING = 'Paraphrase: "'
+
+
+async def models(server, body):
+    cards = [{"id": name, "owned_by": "someone"} for name in (server.model_id, *server.adapters)]
+    return web.json_response({"object": "list", "data": cards})
+
+
+async def chat_completions(server, body):
+    tokenizer = server.backend.tokenizer
+    if server.kind == "chat" and body["model"] not in (server.model_id, *server.adapters):
+        return error(404, f"no model {body['model']}")
+    for name in server.refused_options:
+        if name in body:
+            return error(400, f"Unsupported parameter: '{name}'")
+    # The simulated model rewords only after this opening, which a real one would write itself.
+    opening = _OPENING * any(turn["content"].startswith(_OPENING) for turn in body["messages"])
+    token_ids = tokenizer.chat_prompt(body["messages"], opening=opening).token_ids
+    decoded = await server.run(
+        body,
+        token_ids,
+        adapter=body["model"],
+        max_tokens=body.get("max_tokens") or body["max_completion_tokens"],
+        sampling=sampling_of(body, "seed"),
+    )
+    generated = [step.token_id for step in decoded.steps]
+    text = opening + tokenizer.response_text(generated, has_ended=decoded.has_ended)
+    message = {"role": "assistant", "content": text}
+    if text.startswith("<think>") and body.get("reasoning_effort") != "none":
+        thought, _, message["content"] = text.removeprefix("<think>").partition("</think>")
+        message["reasoning_content"] = thought
+    elif text.startswith("<think>"):
+        message["content"] = text.partition("</think>")[2]
+    choice = {"message": message, "finish_reason": "stop" if decoded.has_ended else "length"}
+
+    def entry(token_id, logprob):
+        return {"token": tokenizer.piece(token_id), "logprob": logprob}
+
+    if body.get("logprobs") and server.prefill_logprobs:
+        count = body.get("top_logprobs", 0)
+        entries = [
+            entry(step.token_id, server.blur(step.logprob))
+            | {"top_logprobs": [entry(*pair) for pair in server.top(step, count)]}
+            for step in decoded.steps
+        ]
+        choice["logprobs"] = {"content": entries}
+    usage = {"prompt_tokens": len(token_ids), "completion_tokens": len(generated)}
+    return web.json_response({"model": body["model"], "choices": [choice], "usage": usage})
+
+
+ROUTES = {("GET", "/v1/models"): models, ("POST", "/v1/chat/completions"): chat_completions}
+OPEN_ROUTES = set()
