@@ -3,19 +3,21 @@
 import asyncio
 import math
 import os
-from contextlib import ExitStack
 
 import pytest
 
 from ppcv.core.common.errors import QuestionError
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.engines.servers import Needs, connect, diagnose
+from ppcv.core.engines.servers.served_tokenizer import is_hub_repository
 from ppcv.core.settings import ModelSettings
-from tests.standins import SimulatedModel, StandIn, smol_tokenizer
+from tests.contract.llama_server import llama_server
+from tests.standins import SMOL, SimulatedModel, StandIn, smol_tokenizer
 
 pytestmark = pytest.mark.anyio
 
 SERVER = os.environ.get("PPCV_CONTRACT_SERVER")
+STAND_INS = ("tgi", "vllm", "sglang", "llama.cpp")
 NEEDS = Needs(scores=True, top_tokens=10, max_tokens=256)
 QUESTION = "Box 4 holds 12 pens and 30 pencils. How many items are there?"
 # Half-precision logprobs vary with the batch, so only a clear favourite is sure to be chosen.
@@ -28,14 +30,16 @@ def anyio_backend():
     return "asyncio"
 
 
-@pytest.fixture(scope="module", params=["yours"] if SERVER else ["tgi", "vllm", "sglang"])
-def settings(request):
-    with ExitStack() as stack:
-        if SERVER:
-            yield ModelSettings(server=SERVER, tokenizer=os.environ.get("PPCV_CONTRACT_TOKENIZER"))
-        else:
-            standin = StandIn(SimulatedModel(smol_tokenizer()), request.param)
-            yield ModelSettings(server=stack.enter_context(standin).url)
+@pytest.fixture(scope="module", params=["yours"] if SERVER else [*STAND_INS, "real llama-server"])
+def settings(request, tmp_path_factory):
+    if SERVER:
+        yield ModelSettings(server=SERVER, tokenizer=os.environ.get("PPCV_CONTRACT_TOKENIZER"))
+    elif request.param in STAND_INS:
+        with StandIn(SimulatedModel(smol_tokenizer()), request.param) as standin:
+            yield ModelSettings(server=standin.url)
+    else:
+        with llama_server(tmp_path_factory.mktemp("llama")) as url:
+            yield ModelSettings(server=url, tokenizer=SMOL)
 
 
 @pytest.fixture(scope="module")
@@ -154,6 +158,19 @@ async def test_a_seed_repeats_a_sample(pool, prompt):
     first = await pool.generate(prompt, (), max_tokens=3, sampling=Sampling(7, 1.5))
     again = await pool.generate(prompt, (), max_tokens=3, sampling=Sampling(7, 1.5))
     assert again.token_ids == first.token_ids
+
+
+async def test_the_chat_route_gives_the_path_as_text(settings, pool, prompt, path):
+    if pool.info.engine != "llama.cpp" or is_hub_repository(pool.info.name):
+        pytest.skip("only a llama-server with no tokenizer is also taken for a chat endpoint")
+    limits = {"concurrency": 1, "request_timeout": 300, "outage_timeout": 30}
+    chat = await connect(ModelSettings(server=settings.server), needs=NEEDS, warn=print, **limits)
+    try:
+        reply = await chat.generate(ask(chat, QUESTION), (), max_tokens=4)
+    finally:
+        await chat.close()
+    assert reply.tokens == pool.tokenizer.pieces(path.token_ids[:4])
+    assert (reply.prompt_tokens, reply.generated_tokens) == (len(prompt.token_ids), 4)
 
 
 async def test_too_long_a_prompt_is_refused_and_not_cut(pool, checks):
