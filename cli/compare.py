@@ -37,6 +37,7 @@ def compare(
 def _print(comparison: Comparison, *, gate: bool) -> None:
     for side, run in (("Base:", comparison.base), ("New: ", comparison.new)):
         about = f"{run['dataset']} on {run['model']}, {run['status']}"
+        about += ", MIXES TWO MODELS" * run["is_mixed"]
         say(f"{side} {wording.name_of(run)}, {about}", "bold")
     lines = chain(
         wording.figure_lines(comparison),

@@ -42,7 +42,7 @@ def doctor(flags: Flags, config: Config = None) -> None:
 
 def _checks(settings: Settings) -> Iterator["Check"]:
     from ppcv.core.engines.servers import Check, Needs, diagnose
-    from ppcv.core.execution.models import PARAPHRASER_NEEDS, server_needs
+    from ppcv.core.execution.needs import PARAPHRASER_NEEDS, server_needs
 
     models: list[tuple[ModelSettings, Needs]] = [(settings, server_needs(settings))]
     local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}

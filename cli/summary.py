@@ -14,6 +14,12 @@ from ppcv.core.store.tables import Row
 _ANSWERS_SHOWN = 25
 _ERRORS_SHOWN = 5
 _METHOD_NAMES = {"cot": "cot (before)", "ppcv": "ppcv (after)"}
+_MANY_CUT_OFF = 0.1
+_CUT_OFF = """
+select count(*) filter (finish_reason = 'length'), count(*)
+from store.responses
+where run_id = ? and method = 'cot'
+"""
 
 
 def summary_as_json(run: Run) -> Row:
@@ -32,6 +38,7 @@ def summary_as_json(run: Run) -> Row:
 def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
     [record] = run.view("runs").to_dicts()
     answers = run.final_answers
+    _print_cut_off(run, record)
     say(f"Run {run.run_id}: {record['dataset']} on {record['model']}, {run.status}\n", "bold")
     if record["parent_run_id"]:
         _print_changes(run, record, changes)
@@ -44,6 +51,17 @@ def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
         revised = answers.filter(outcome="revised")["question_id"]
         example = (revised if len(revised) else answers["question_id"])[0]
         say(f"A question's trace: {command_line('show', run.run_id, example, db=run.db)}")
+
+
+def _print_cut_off(run: Run, record: Row) -> None:
+    cut, total = Database(run.db).query(_CUT_OFF, [run.run_id]).row(0)
+    if cut > total * _MANY_CUT_OFF:
+        limit = json.loads(record["settings"])["max_tokens"]
+        say(
+            f"{cut:,} of {total:,} plain responses were cut off at {limit:,} tokens, so these "
+            "results say more about that limit than about the model. Raise --max-tokens.\n",
+            "bold yellow",
+        )
 
 
 def _print_changes(run: Run, record: Row, changes: Mapping[str, tuple[Any, Any]]) -> None:

@@ -8,6 +8,7 @@ from typing import TypedDict, Unpack
 
 from ppcv.core.common.keys import content_key, new_attempt_id
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.thinking import generate_within_budget
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.execution.models import Model
 from ppcv.core.execution.session import Session
@@ -66,9 +67,11 @@ class CachedModel:
         **cell: Unpack[Cell],
     ) -> Attempt:
         """`fork` is where the call leaves the path, which sets its turn at a server."""
-        engine = self._model.engine
-        send = partial(engine.generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
+        generate = partial(generate_within_budget, self._model.engine, self.tokenizer)
+        send = partial(generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
         options = [max_tokens, sampling and asdict(sampling)]
+        if prompt.thinking_budget:
+            options.append(prompt.thinking_budget)
         request = _Request("generate", prompt, prefix, options, send, max_tokens, fork)
         return await self._call(request, cell)
 
@@ -98,13 +101,14 @@ class CachedModel:
             stage, self._model_id, request.operation, prompt, request.prefix, request.options
         )
         attempt = self._shard.cache.get((self._question_key, key))
-        generated_tokens = len(attempt.token_ids) if attempt and request.max_tokens else 0
+        generated_tokens = attempt.length if attempt and request.max_tokens else 0
         if (counts := self._session.dry_counts) is not None:
             counts["cached_calls" if attempt else "known_misses"] += 1
             counts["cached_tokens"] += generated_tokens
             if attempt is None:
                 raise LeftForLater
         attempt = attempt or await self._compute(key, request)
+        sent = len(prompt) + len(request.prefix)
         self.calls.append(
             Call(
                 self.charged_to,
@@ -112,8 +116,8 @@ class CachedModel:
                 attempt.attempt_id,
                 is_cached=attempt.run_id != self._shard.plan.run_id,
                 is_retokenized=attempt.is_retokenized,
-                prompt_tokens=len(prompt) + len(request.prefix),
-                generated_tokens=len(attempt.token_ids) if request.max_tokens else 0,
+                prompt_tokens=sent if attempt.prompt_tokens is None else attempt.prompt_tokens,
+                generated_tokens=attempt.length if request.max_tokens else 0,
                 seconds=attempt.seconds,
                 **cell,
             )
@@ -135,7 +139,7 @@ class CachedModel:
                 reply = await request.send()
             finally:
                 seconds = session.clock.leave(joined)
-            session.budget.spend(len(reply.token_ids) if most else 0)
+            session.budget.spend((reply.generated_tokens or len(reply.token_ids)) if most else 0)
         ids, top_ids = reply.token_ids, reply.top_token_ids
         is_text = request.operation != "top_tokens"
         attempt = Attempt(
@@ -149,11 +153,14 @@ class CachedModel:
             is_retokenized=reply.is_retokenized,
             seconds=seconds,
             token_ids=ids,
-            tokens=tokenizer.pieces(ids) if is_text else list(map(tokenizer.piece, ids)),
+            tokens=reply.tokens
+            or (tokenizer.pieces(ids) if is_text else list(map(tokenizer.piece, ids))),
             probabilities=reply.probabilities,
             top_token_ids=top_ids,
             top_tokens=list(map(tokenizer.piece, top_ids)) if top_ids else None,
             top_probabilities=reply.top_probabilities,
+            prompt_tokens=reply.prompt_tokens,
+            generated_tokens=reply.generated_tokens,
         )
         shard.remember(attempt)
         (session.save_attempt or shard.unsaved.append)(attempt)

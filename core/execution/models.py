@@ -11,30 +11,25 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from ppcv.core.common.errors import InputError, OutageError, QuestionError
-from ppcv.core.engines.identity import (
-    CANARY_TOP_TOKENS,
-    Canaries,
-    Identity,
-    ask_canaries,
-    default_tolerance,
-)
+from ppcv.core.engines.identity import Identity, identify
 from ppcv.core.engines.protocol import Engine
 from ppcv.core.engines.servers import Needs, ServerPool, connect
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.method.methods import CONSISTENCY, methods_of, stages_of
-from ppcv.core.method.stages import CANDIDATES, PARAPHRASE, PROBE
+from ppcv.core.execution.needs import PARAPHRASER_NEEDS, server_needs, suit_to_model
+from ppcv.core.method.methods import stages_of
+from ppcv.core.method.stages import PARAPHRASE
 from ppcv.core.settings import ModelSettings, Settings
 
 Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
-_LAST_CHECK_SECONDS = 60
+_LAST_CHECK_SECONDS = 120
 _UNLIKE_REPLICAS = (
     "The servers report one model but answer the canary calls differently, so their weights "
-    "differ. Give --server only replicas of one model."
+    "differ. Give --server only replicas of one model, or raise canary_tolerance if they run on "
+    "unlike hardware."
 )
-PARAPHRASER_NEEDS = Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=1)
 
 
 @dataclass(frozen=True)
@@ -44,13 +39,6 @@ class Model:
     identity: Identity
     # How many calls it works on at once.
     capacity: int
-
-
-def server_needs(settings: Settings) -> Needs:
-    stages = stages_of(settings)
-    branches = CANDIDATES in stages or any(m.rule == CONSISTENCY for m in methods_of(settings))
-    top_tokens = max(settings.top_k * branches, CANARY_TOP_TOKENS)
-    return Needs(scores=PROBE in stages, top_tokens=top_tokens, max_tokens=settings.max_tokens)
 
 
 class Models:
@@ -72,10 +60,13 @@ class Models:
     def paraphraser(self) -> Model:
         return self._opened[-1]
 
-    def open(self, settings: Settings) -> None:
+    def open(self, settings: Settings) -> Settings:
+        """Returns the settings, with those whose default depends on the model filled in."""
         self._opened.append(self._open(settings, server_needs(settings), settings))
+        suited = suit_to_model(settings, self.solver.engine.info, self.solver.tokenizer)
         if settings.paraphraser and PARAPHRASE in stages_of(settings):
             self._opened.append(self._open(settings.paraphraser, PARAPHRASER_NEEDS, settings))
+        return suited
 
     def submit(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
@@ -83,7 +74,8 @@ class Models:
     def has_solver_changed(self) -> bool:
         """Whether a server was given other weights while the run went on."""
         solver = self.solver
-        asking = asyncio.wait_for(_ask_each(solver.engine, solver.tokenizer), _LAST_CHECK_SECONDS)
+        each = _identify_each(solver.engine, solver.tokenizer, None, None)
+        asking = asyncio.wait_for(each, _LAST_CHECK_SECONDS)
         try:
             answers = self.submit(asking).result()
         except (TimeoutError, OutageError, QuestionError):
@@ -121,9 +113,9 @@ class Models:
             tokenizer, capacity = pool.tokenizer, pool.capacity
         with ExitStack() as on_failure:
             on_failure.callback(lambda: self.submit(engine.close()).result())
-            first, *others = self.submit(_ask_each(engine, tokenizer)).result()
-            tolerance = settings.canary_tolerance or default_tolerance(engine.info)
-            identity = Identity(engine.info, model.model_version, first, tolerance)
+            needs.require(engine.info.abilities)
+            each = _identify_each(engine, tokenizer, model.model_version, settings.canary_tolerance)
+            identity, *others = self.submit(each).result()
             if not all(map(identity.matches, others)):
                 raise InputError(_UNLIKE_REPLICAS)
             on_failure.pop_all()
@@ -132,9 +124,11 @@ class Models:
         return Model(engine, tokenizer, identity, capacity)
 
 
-async def _ask_each(engine: Engine, tokenizer: Tokenizer) -> list[Canaries]:
-    replicas = engine.replicas if isinstance(engine, ServerPool) else []
-    return await asyncio.gather(*(ask_canaries(each, tokenizer) for each in replicas or [engine]))
+async def _identify_each(
+    engine: Engine, tokenizer: Tokenizer, version: str | None, tolerance: float | None
+) -> list[Identity]:
+    replicas = (engine.replicas if isinstance(engine, ServerPool) else []) or [engine]
+    return await asyncio.gather(*(identify(e, tokenizer, version, tolerance) for e in replicas))
 
 
 def _load_embedded(model: ModelSettings, settings: Settings) -> tuple[Engine, Tokenizer, int]:

@@ -106,7 +106,7 @@ def _open_on_worker(plan: Plan) -> Session:
     models = _connect_patiently(plan.settings)
     for meant, model in zip(plan.identities, (models.solver, models.paraphraser), strict=True):
         found = model.identity
-        if meant.info != found.info or meant.distance_to(found.canaries) > meant.tolerance:
+        if meant.info != found.info or not meant.matches(found):
             models.close()
             raise PpcvError(
                 "A Ray worker finds another model at --server than the run started with. "

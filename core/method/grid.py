@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ppcv.core.method.concurrency import together
-from ppcv.core.method.responses import as_response, extract, path_as_response
+from ppcv.core.method.responses import as_response, extract, path_as_response, with_thought
 from ppcv.core.method.search import Branch, Cell, full_search, pruned_search
 from ppcv.core.method.stages import CANDIDATES, PROBE, ROLLOUT
 from ppcv.core.method.trace import Attempt, Candidate, Response, Trace
@@ -83,23 +83,24 @@ async def roll_out(trace: Trace, context: Context, candidate: Candidate, variant
     # A method is costed as if it ran alone, so it gains only from a probe of its own.
     if candidate.rank == 0 and PROBE in context.method.needs:
         prefix = tuple(path.token_ids[: _first_departure(trace.probes[variant - 1], position + 1)])
-    has_ended = prefix[-1] == tokenizer.eos_token_id or (
+    has_ended = prefix[-1] in tokenizer.end_token_ids or (
         path.finish_reason == "eos" and prefix[-1] == path.token_ids[-1]
     )
+    prompt = context.prompt(trace, variant)
     room = context.settings.max_tokens - len(prefix)
     if has_ended or not room:
         return Response(
             context.method.name,
             branch,
             variant,
-            tokenizer.response_text(prefix, has_ended=has_ended),
+            with_thought(prompt, tokenizer.response_text(prefix, has_ended=has_ended)),
             "eos" if has_ended else "length",
             prefix_tokens=len(prefix),
             generated_tokens=0,
             is_retokenized=False,
         )
     attempt = await context.model.cached_as(ROLLOUT).generate(
-        context.prompt(trace, variant),
+        prompt,
         prefix,
         max_tokens=room,
         fork=position,
@@ -107,7 +108,7 @@ async def roll_out(trace: Trace, context: Context, candidate: Candidate, variant
         variant=variant,
         position=len(prefix),
     )
-    return as_response(context, prefix, attempt, branch=branch, variant=variant)
+    return as_response(trace, context, prefix, attempt, branch=branch, variant=variant)
 
 
 def _first_departure(score: Attempt, start: int) -> int:

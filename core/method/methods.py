@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ppcv.core.common.errors import PpcvError
 from ppcv.core.common.keys import derive_seed
-from ppcv.core.engines.protocol import Sampling
+from ppcv.core.engines.protocol import Ability, Sampling
 from ppcv.core.method.concurrency import together
 from ppcv.core.method.grid import add_candidates, roll_out, search_grid
 from ppcv.core.method.responses import path_as_response, respond
@@ -37,6 +37,12 @@ class Method:
     rule: Traversable
     # Adds its responses in the stage baselines, unless the stages that it needs have done that.
     generate: Callable[[Trace, Context], Awaitable[Trace]] | None = None
+    # What it asks of the model, beyond what its stages do.
+    abilities: tuple[Ability, ...] = ()
+
+    @property
+    def required_abilities(self) -> set[Ability]:
+        return {*self.abilities, *(each for stage in self.needs for each in stage.abilities)}
 
 
 def declare(method: Method) -> Method:
@@ -113,5 +119,5 @@ COT = declare(Method("cot", (SOLVE,), PATH))
 PPCV = declare(Method("ppcv", (*ROLLOUT.needs, ROLLOUT), CONSISTENCY))
 SELF_CONSISTENCY = declare(Method("self-consistency", (), VOTE, _sample))
 declare(Method("paraphrase-vote", (PARAPHRASE, SOLVE), VOTE, _solve_paraphrases))
-declare(Method("random-token", (PARAPHRASE, SOLVE), CONSISTENCY, _branch_at_random))
+declare(Method("random-token", (PARAPHRASE, SOLVE), CONSISTENCY, _branch_at_random, ("continue",)))
 declare(Method("branch-majority", ROLLOUT.needs, VOTE, _fill_grid))

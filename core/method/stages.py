@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ppcv.core.engines.protocol import Ability
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -14,6 +16,8 @@ class Stage:
     share: int = 1
     # Part of its calls' cache keys. Raise it when a change makes its stored attempts wrong.
     version: int = 1
+    # What it asks of the model under test, beyond answering a prompt.
+    abilities: tuple[Ability, ...] = ()
 
 
 PARAPHRASE = Stage(
@@ -25,9 +29,25 @@ PARAPHRASE = Stage(
     ),
     share=20,
 )
-SOLVE = Stage("solve", (), ("max_tokens", "prompts.math", "prompts.choice"), share=10)
-PROBE = Stage("probe", (PARAPHRASE, SOLVE), ("critical_tokens", "fork_before_answer"), share=12)
-CANDIDATES = Stage("candidates", (*PROBE.needs, PROBE), ("top_k", "min_candidate_probability"))
+SOLVE = Stage(
+    "solve",
+    (),
+    ("max_tokens", "prompts.math", "prompts.choice", "prompts.thinking", "prompts.thinking_budget"),
+    share=10,
+)
+PROBE = Stage(
+    "probe",
+    (PARAPHRASE, SOLVE),
+    ("critical_tokens", "fork_before_answer"),
+    share=12,
+    abilities=("score",),
+)
+CANDIDATES = Stage(
+    "candidates",
+    (*PROBE.needs, PROBE),
+    ("top_k", "min_candidate_probability"),
+    abilities=("continue",),
+)
 ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), ("search", "question_budget"), share=55)
 BASELINES = Stage("baselines", (), ("baseline", "samples", "sample_temperature"), share=70)
 DECIDE = Stage("decide", (), ("weight_lambda", "extractor", "corrections"))

@@ -36,7 +36,10 @@ thresholds as (
     from trials
     where stats.mcnemar_p(fixed, broken) < getvariable('alpha')
     group by method
-)
+),
+
+-- A baseline that was run alone is what the run is about.
+asked as (select settings ->> 'method' as method from runs where run_id = getvariable('new'))
 
 select
     method,
@@ -53,7 +56,7 @@ select
     more_unparsed,
     more_truncated,
     more_errors,
-    method in ('cot', 'ppcv') as is_gated,
+    method in ('cot', 'ppcv', (select method from asked)) as is_gated,
     broken > fixed and p_value < getvariable('alpha') as is_significant_drop,
     broken_to_fail,
     (broken_to_fail - fixed) / questions as smallest_visible_drop

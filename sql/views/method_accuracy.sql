@@ -17,6 +17,7 @@
 --   p_value: The exact two-sided McNemar test against cot.
 --   generated_tokens: What the method would generate alone, cached or not.
 --   prompt_tokens: What the method would send alone, before any prefix caching.
+--   is_mixed: The model changed during the run, so this score belongs to no one model.
 with counts as (
     select
         run_id,
@@ -60,5 +61,6 @@ select
         as gain_ci_high,
     case when method != 'cot' and questions > 0 then stats.mcnemar_p(fixed, broken) end as p_value,
     generated_tokens,
-    prompt_tokens
+    prompt_tokens,
+    run_id in (select run_id from runs where is_mixed) as is_mixed
 from counts

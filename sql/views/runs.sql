@@ -8,7 +8,7 @@
 --   suite_entry: The suite entry that a night belongs to.
 --   model: The model's name.
 --   model_id: Equal for runs of the same weights on the same kind of engine.
---   engine: embedded, tgi, vllm or sglang.
+--   engine: embedded, tgi, vllm, sglang, llama.cpp or chat.
 --   model_revision: The revision that the Hub or the server reported.
 --   dataset: The file or benchmark.
 --   dataset_revision: The Hub commit, or a hash of the file.
@@ -20,6 +20,24 @@
 --   started_at: When it first started.
 --   finished_at: When it last ended.
 --   tokens_dropped_at: When retention dropped its token rows.
+--   served_name: The name under which the server offered the model.
+--   dtype: The number format, where the engine tells it.
+--   quantization: The quantisation, where the server tells it; on llama.cpp, the bits a weight.
+--   server_version: The version of the server, or of transformers.
+--   server_fingerprint: The server's own digest of its configuration.
+--   canary_distance: How far the canaries lay from those stored under this name. Null for the first.
+--   canary_tolerance: Up to this distance, it counted as the same model.
+--   is_mixed: The model changed during the run, so its scores belong to no one model.
+with recursive mixed as (
+    -- Such a run loses its fingerprint, so that it is never resumed.
+    select run_id from store.runs where fingerprint = ''
+    union all
+    select runs.run_id
+    from store.runs
+    inner join mixed on mixed.run_id = runs.parent_run_id
+    where runs.rerun_stage = 'decide'
+)
+
 select
     runs.run_id,
     runs.parent_run_id,
@@ -42,6 +60,14 @@ select
     runs.grader_version,
     runs.started_at,
     runs.finished_at,
-    runs.tokens_dropped_at
+    runs.tokens_dropped_at,
+    runs.served ->> 'served_name' as served_name,
+    runs.served ->> 'dtype' as dtype,
+    runs.served ->> 'quantization' as quantization,
+    runs.served ->> 'server_version' as server_version,
+    runs.served ->> 'fingerprint' as server_fingerprint,
+    runs.canary_distance,
+    runs.canary_tolerance,
+    runs.run_id in (select run_id from mixed) as is_mixed
 from store.runs
 left join store.models using (model_id)

@@ -34,7 +34,7 @@ class Comparison:
     @property
     def gate(self) -> Gate:
         # Failed questions count as misses, so an outage would otherwise pass for a regression.
-        if self.base["status"] != "complete" or self.new["status"] != "complete":
+        if any(run["status"] != "complete" or run["is_mixed"] for run in (self.base, self.new)):
             return "incomplete"
         gated = self.methods.filter("is_gated")
         if gated.is_empty():

@@ -8,6 +8,7 @@ from ppcv.core.store.tables import Row
 
 _CAUSES = ("wrong", "unparsed", "truncated", "errors")
 _IDS_SHOWN = 10
+_LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
 
 
@@ -44,14 +45,22 @@ def difference_lines(comparison: Comparison) -> Iterator[str]:
         lines.append(f"golds: {len(ids)} ({shown}); each run is scored by its own")
     if count := comparison.overlap["other_paraphrases"]:
         lines.append(f"paraphrases: those of {count} of the questions")
-    if not lines:
-        yield "The model, settings, golds and grader version are the same."
-        return
-    yield "What differs:"
+    yield (
+        "What differs:" if lines else "The model, settings, golds and grader version are the same."
+    )
     yield from (f"  {line}" for line in lines)
+    # Anything less is rounding.
+    if (distance := comparison.new["canary_distance"] or 0) >= _LEAST_DISTANCE:
+        yield (
+            f"The new run's canaries lay {distance:.2g} from the stored ones; up to "
+            f"{comparison.new['canary_tolerance']:.2g} counted as the same model."
+        )
 
 
 def gate_sentence(comparison: Comparison) -> str:
+    for run in (comparison.new, comparison.base):
+        if run["is_mixed"]:
+            return f"The model changed during run {run['run_id']}, so its scores mix two models."
     if comparison.gate == "incomplete":
         run = next(r for r in (comparison.new, comparison.base) if r["status"] != "complete")
         cause = f" {one_line(run['message'])}" if run["message"] else ""

@@ -48,10 +48,38 @@ def test_a_swap_without_a_pause_keeps_the_run_out_of_the_cache(ppcv, server):
     outcome = ppcv(*command(server, "--method", "cot", "--concurrency", 1))
     assert outcome.code == 1
     assert "model changed during the run" in outcome.err
-    assert load_run().status == "failed"
+    mixed = load_run()
+    assert mixed.status == "failed"
+    assert ppcv("rerun", "latest", "--stage", "decide").code == 0
+    heir = load_run()
+    assert mixed.method_accuracy["is_mixed"].all()
+    assert heir.method_accuracy["is_mixed"].all()
 
     server.fault, server.backend = None, original
     assert calls_of(ppcv, server)[0] == 3
+    assert not load_run().method_accuracy["is_mixed"].any()
+    compared = ppcv("compare", "latest", heir.run_id, "--gate")
+    assert compared.code == 1
+    assert "MIXES TWO MODELS" in compared.out
+
+
+def test_what_was_served_is_recorded_and_a_doubt_is_voiced(ppcv, server):
+    def run(tag, **launch):
+        with StandIn(model(), "llama.cpp", **launch) as llama:
+            said = ppcv(*command(llama, "--method", "cot", "--tag", tag)).err
+        return load_run().stage_costs["requests"].sum(), " ".join(said.split())
+
+    assert run("first")[0] == 3
+    calls, said = run("quantised", bits=8)
+    assert calls == 3
+    assert "'16.00 bits a weight' is now '8.00 bits a weight'" in said
+    assert 'quantization: "16.00 bits' in ppcv("compare", "first", "quantised").out
+
+    with StandIn(model(), "vllm", fingerprint="one") as vllm:
+        assert "--fresh" not in ppcv(*command(vllm, "--method", "cot")).err
+        vllm.fingerprint = "two"
+        said = " ".join(ppcv(*command(vllm, "--method", "cot")).err.split())
+    assert "are reused, though it may have changed (fingerprint 'one' is now 'two')" in said
 
 
 def test_a_server_restarted_with_other_weights_gets_no_call(ppcv, server, clean):
