@@ -7,17 +7,20 @@ with recursive described as (
             'model_id', model_id,
             'model_revision', model_revision,
             'engine', engine,
-            'served_name', served_name,
-            'dtype', dtype,
-            'quantization', quantization,
-            'server_version', server_version,
-            'server_fingerprint', server_fingerprint,
             'dataset', dataset,
             'dataset_revision', dataset_revision,
             'grader_version', grader_version,
             'rule_version', rule_version,
             'release', release
         ) as facts,
+        -- Runs of the first release have no such record, which is no difference.
+        case when bool_and(coalesce(served_name, dtype) is not null) over () then json_object(
+            'served_name', served_name,
+            'dtype', dtype,
+            'quantization', quantization,
+            'server_version', server_version,
+            'server_fingerprint', server_fingerprint
+        ) end as served,
         -- A null removes its key: these only say where and how a run is kept.
         json_merge_patch(settings, '{"db": null, "tag": null, "model": null, "fresh": null}')
             as settings
@@ -27,6 +30,8 @@ with recursive described as (
 
 tree as (
     select run_id, 0 as section, key as name, value, type from described, json_each(facts)
+    union all
+    select run_id, 0 as section, key as name, value, type from described, json_each(served)
     union all
     select run_id, 1 as section, key as name, value, type from described, json_each(settings)
 ),

@@ -39,7 +39,7 @@ thresholds as (
 ),
 
 -- A baseline that was run alone is what the run is about.
-asked as (select settings ->> 'method' as method from runs where run_id = getvariable('new'))
+asked as (select settings ->> 'method' as asked_method from runs where run_id = getvariable('new'))
 
 select
     method,
@@ -56,10 +56,11 @@ select
     more_unparsed,
     more_truncated,
     more_errors,
-    method in ('cot', 'ppcv', (select method from asked)) as is_gated,
+    method in ('cot', 'ppcv', asked_method) as is_gated,
     broken > fixed and p_value < getvariable('alpha') as is_significant_drop,
     broken_to_fail,
     (broken_to_fail - fixed) / questions as smallest_visible_drop
 from counts
+cross join asked
 left join thresholds using (method)
 order by not is_gated, method

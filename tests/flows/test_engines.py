@@ -46,7 +46,7 @@ def test_a_chat_endpoint_votes_and_is_refused_the_rest_before_any_call(ppcv):
     assert load_run().method_accuracy.drop("run_id").equals(first.method_accuracy.drop("run_id"))
     assert load_run().stage_costs["requests"].sum() == 0
     assert "gives no logprobs" in " ".join(again.err.split())
-    assert ppcv("report").code == ppcv("show", "latest", "box-1").code == 0
+    assert ppcv("report", "latest").code == ppcv("show", "latest", "box-1").code == 0
 
 
 def test_responses_that_were_cut_off_are_the_first_news(ppcv):
