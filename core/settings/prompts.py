@@ -94,4 +94,4 @@ class Prompts(Section):
     chat_options: dict[str, Any] = {}
     # None: as the model does by itself.
     thinking: bool | None = None
-    thinking_budget: int | None = Field(None, ge=1)
+    thinking_budget: int | None = Field(default=None, ge=1)

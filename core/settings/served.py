@@ -46,7 +46,7 @@ class ModelSettings(Section):
     # The name of the variable that holds the key, never the key.
     api_key_env: Annotated[str, variable_holding("the key")] = "PPCV_API_KEY"
     # For each server, retries and checks included.
-    requests_per_minute: float | None = Field(None, gt=0)
+    requests_per_minute: float | None = Field(default=None, gt=0)
 
     @property
     def embedded_name(self) -> str:

@@ -136,7 +136,8 @@ class Chat(Server):
         has_top = "top_logprobs" not in self.habits.refused
         most = 1 if has_top and not self.tokenizer.thinks_unasked else _TRIAL_TOKENS
         choice = await self._request(prompt, max_tokens=most, logprobs=True, top_logprobs=count)
-        if top := next(iter(_entries(choice)), {}).get("top_logprobs"):
+        entries = _entries(choice)
+        if entries and (top := entries[0].get("top_logprobs")):
             scored = [(_id_of(each["token"]), each["logprob"]) for each in top]
             return Reply(*unzip(likeliest(scored, count, chosen=scored[0][0])))
         return Reply([_id_of(_reasoning(choice) + _content(choice))], [None])

@@ -1,5 +1,6 @@
 """llama.cpp's llama-server, through /completion with token ids. It scores by following."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
@@ -62,13 +63,13 @@ class LlamaCpp(Server):
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         """As far as greedy decoding follows the continuation, and the token where it departs."""
-        steps = []
+        steps: Sequence[tuple[int | None, _Position]] = [(None, {})]
         if not self.tokenizer.ends_inside_character(prompt.token_ids):
             count = len(continuation)
             reply = await self._request(prompt.token_ids, count, n_probs=_TOP_WHILE_FOLLOWING)
             steps = self._steps(reply)
         positions: list[_Position] = []
-        for own, (chosen, seen) in zip(continuation, steps or [(None, {})], strict=False):
+        for own, (chosen, seen) in zip(continuation, steps, strict=False):
             if own not in seen:
                 seen = await self._force(prompt.token_ids + continuation[: len(positions)], own)
             positions.append(seen)
