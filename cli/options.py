@@ -43,7 +43,7 @@ SELECTION_FLAGS = {
 }
 MODEL_FLAGS = {
     "model": _flag(str, "NAME", "A Hub name or a folder. With --server, the model to expect."),
-    "server": _flag(list[str], "URL", "A TGI, vLLM or SGLang server; repeat it for replicas."),
+    "server": _flag(list[str], "URL", "An inference server or chat endpoint; repeat for replicas."),
     "tokenizer": _flag(str, "NAME", "The tokenizer, if the server's model id does not name one."),
     "adapter": _flag(str, "NAME", "A LoRA adapter that the server has loaded."),
     "method": _flag(str, "NAME", "ppcv, cot (plain decoding) or a baseline. [default: ppcv]"),

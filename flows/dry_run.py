@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -57,7 +58,7 @@ def _count_calls(
     """Walk the stages as far as the cache takes each question. Returns the model's name."""
     models = Models()
     resources.callback(models.close)
-    models.open(order.settings)
+    order = replace(order, settings=models.open(order.settings))
     with database.read() as connection:
         model_id, paraphraser_id = (
             find_model_id(connection, model.identity) or _UNKNOWN

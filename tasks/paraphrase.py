@@ -63,7 +63,7 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
         made += count
         for attempt in attempts:
             has_ended = attempt.finish_reason == "eos"
-            written = tokenizer.response_text(attempt.token_ids, has_ended=has_ended)
+            written = attempt.text
             text = clean_paraphrase(written, question.text)
             rejection = "cut off" if not has_ended and '"' not in written else _check(trace, text)
             trace = _add(trace, text, "model", rejection, wanted)

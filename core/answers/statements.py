@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 _THINK = r"(?:seed:)?(?:think|thinking|thought)"
 _THINK_TAG = re.compile(
     rf"[<\[◁](?P<closes>/)?{_THINK}[>\]▷]|<\|(?:begin|(?P<ends>end))_of_thought\|>"
-    r"|<\|channel\|>(?:analysis|(?P<final>final))",
+    r"|<\|channel\|>(?:analysis|(?P<final>final))|<\|channel>thought|(?P<left><channel\|>)",
     re.IGNORECASE,
 )
 # Control tokens, GSM8K's calculator notes, and tags that only style the text.
@@ -65,7 +65,7 @@ def visible_text(response: str) -> str:
     pieces: list[str] = []
     position, is_thinking = 0, False
     for tag in _THINK_TAG.finditer(response):
-        if tag["closes"] or tag["ends"] or tag["final"]:
+        if tag["closes"] or tag["ends"] or tag["final"] or tag["left"]:
             if not is_thinking:  # The chat template opened the block.
                 pieces, position = [], 0
             pieces.append("\n" * (tag.end() - position))

@@ -42,6 +42,18 @@ class Attempt:
     top_token_ids: list[int] | None
     top_tokens: list[str] | None
     top_probabilities: list[float] | None
+    # The usage that a chat endpoint reported.
+    prompt_tokens: int | None = None
+    generated_tokens: int | None = None
+
+    @property
+    def length(self) -> int:
+        return self.generated_tokens or len(self.token_ids)
+
+    @property
+    def text(self) -> str:
+        """What was generated, less the end-of-sequence token."""
+        return "".join(self.tokens[:-1] if self.finish_reason == "eos" else self.tokens)
 
 
 @dataclass(frozen=True)

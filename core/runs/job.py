@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +20,7 @@ from ppcv.core.runs.orders import Order
 from ppcv.core.runs.records import start_record
 from ppcv.core.runs.reruns import other_model_error
 from ppcv.core.runs.sharding import Shards
-from ppcv.core.store.models import issue_model_id
+from ppcv.core.store.models import issue_model_id, record_serving
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.pins import pin_rows
 from ppcv.core.store.runs import register_extra_columns
@@ -38,7 +39,8 @@ class Job:
         models = Models()
         resources.callback(models.close)
         if order.calls_model:
-            models.open(settings)
+            settings = models.open(settings)
+            self.order = order = replace(order, settings=settings)
         if PARAPHRASE in order.stages:
             load_embedder(settings.embedding_model)
         self.database.create()
@@ -51,6 +53,7 @@ class Job:
 
         opened = (models.solver, models.paraphraser) if order.calls_model else ()
         identities = tuple(each.identity for each in opened)
+        record_serving(self.database, self.run_id, next(iter(identities), None))
         plan = Plan(self.run_id, settings, model_id, paraphraser_id, identities)
         self.session = Session(plan, models, grader)
         resources.callback(self.session.close)

@@ -24,7 +24,7 @@ _OWN_SETTINGS = ("db", "tag", "fresh", "run_budget", "ray", "lock_timeout", "dev
 _FROM_CONFIG = (
     *("prompts", "paraphraser", "paraphrase_attempts", "paraphrase_temperature"),
     *("embedding_model", "sample_temperature", "weight_lambda", "extractor", "corrections"),
-    *("request_timeout", "outage_timeout", "canary_tolerance"),
+    *("request_timeout", "outage_timeout", "canary_tolerance", "requests_per_minute"),
 )
 
 _PARENT_QUESTIONS = """
