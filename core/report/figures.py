@@ -14,6 +14,8 @@ from ppcv.core.store.views import read_sql
 class Figures:
     run: Row
     methods: list[Row]
+    robustness: Row | None
+    fragile: list[Row]
     outcomes: list[Row]
     consistency: list[Row]
     fewer_branches: list[Row]
@@ -46,6 +48,8 @@ def read_figures(database: Database, run_id: str) -> Figures:
         return Figures(
             run=run,
             methods=read("methods"),
+            robustness=next(iter(read("robustness")), None),
+            fragile=read("fragile"),
             outcomes=read("outcomes"),
             consistency=read("consistency"),
             fewer_branches=read("fewer_branches", **tuned),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
@@ -15,6 +16,8 @@ from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.report import words
 from ppcv.core.report.charts import draw_charts
 from ppcv.core.report.figures import read_figures
+from ppcv.core.report.leaderboard import Leaderboard
+from ppcv.core.report.leaderboard_text import footnotes, sections
 from ppcv.core.report.traces import packed_traces
 from ppcv.core.store import Database
 from ppcv.core.store.export import json_text
@@ -67,6 +70,20 @@ def _render(database: Database, run_id: str) -> Iterator[str]:
     )
 
 
+def leaderboard_page(board: Leaderboard) -> str:
+    style = _asset("report.css")
+    return (
+        _environment()
+        .get_template("leaderboard.html")
+        .render(
+            sections=sections(board),
+            footnotes=footnotes(board),
+            style=Markup(style),
+            policy=f"default-src 'none'; style-src {_digest(style)}; img-src data:",
+        )
+    )
+
+
 def _environment() -> Environment:
     environment = Environment(
         loader=FunctionLoader(_asset),
@@ -77,14 +94,16 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "percent": lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}",
-        "points": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
+        "points": words.points,
         "whole": lambda count: f"{count:,.0f}",
         "of": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
-        "p_value": lambda p: "p\xa0<\xa00.001" if p < 0.001 else f"p\xa0=\xa0{p:.2g}",
+        "p_value": words.p_value,
         "method_name": words.method_name,
         "short_name": words.short_name,
         "json_text": json_text,
         "utc": _utc,
+        # As JavaScript's encodeURIComponent writes it, since the list finds a question by that.
+        "uri_component": lambda text: quote(text, safe="!'()*"),
     }
     return environment
 

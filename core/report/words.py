@@ -19,6 +19,13 @@ OUTCOMES = {
     "no_answer": "No response to the original question states an answer.",
     "error": "The question failed.",
 }
+ROBUSTNESS = {
+    "original_accuracy": "Correct as first worded",
+    "paraphrase_accuracy": "Correct when reworded",
+    "every_wording_accuracy": "Correct in every wording",
+    "any_wording_accuracy": "Correct in any wording",
+    "changed_share": "Answer changes with the wording",
+}
 STAGES = {
     "paraphrase": "rewords the questions",
     "solve": "decodes the paths",
@@ -36,3 +43,11 @@ def short_name(name: str) -> str:
 
 def method_name(method: str) -> str:
     return METHODS[method][0]
+
+
+def points(share: float) -> str:
+    return f"{100 * share:+.1f}".replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "p\xa0<\xa00.001" if p < 0.001 else f"p\xa0=\xa0{p:.2g}"

@@ -1,0 +1,143 @@
+"""A leaderboard in words and cells, the same for the terminal, Markdown and the page."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, groupby
+
+from ppcv.core.report import words
+from ppcv.core.report.leaderboard import Leaderboard
+from ppcv.core.store.tables import Row
+
+_MEASURES = {
+    "accuracy": "Accuracy",
+    "paraphrase_accuracy": "On paraphrases",
+    "every_wording_accuracy": "Every wording",
+    "changed_share": "Answer changes",
+}
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$@]|(?<=:)/|(?<=www)\.")
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    findings: list[str]
+
+
+def sections(board: Leaderboard) -> Iterator[Section]:
+    """A table for each dataset, or for each value of the column in it."""
+    datasets = {row["dataset"] for row in board.standings}
+    for (dataset, value), group in groupby(board.standings, lambda r: (r["dataset"], r["value"])):
+        rows = list(group)
+        title = _shortest(dataset, datasets)
+        if board.by is not None:
+            title += f", {board.by}: {'(none)' if value is None else value}"
+        names = _names(rows)
+        header = ["Model", "Questions", *_MEASURES.values(), "Tokens"]
+        cells = [
+            [
+                names[row["run_id"]],
+                _count(row),
+                *(_share(row, measure) for measure in _MEASURES),
+                "–" if row["tokens_per_question"] is None else f"{row['tokens_per_question']:,.0f}",
+            ]
+            for row in rows
+        ]
+        yield Section(title, header, cells, list(_findings(board, rows, names)))
+
+
+def footnotes(board: Leaderboard) -> list[str]:
+    notes = [
+        "Accuracy and tokens a question are those of plain decoding on the original wording. "
+        "Brackets hold 95% intervals."
+    ]
+    if tests := len(board.differences):
+        notes.append(
+            "Differences are paired on shared questions, and tested at 5% with Holm's correction "
+            f"for {tests} {'test' if tests == 1 else 'tests'}."
+        )
+    if any(row["reworded_questions"] is None for row in board.standings):
+        notes.append("Robustness needs a run with paraphrase-vote as its method or a baseline.")
+    return notes
+
+
+def to_markdown(board: Leaderboard) -> str:
+    blocks = []
+    for section in sections(board):
+        header, *rows = (
+            f"| {' | '.join(map(_escaped, row))} |" for row in (section.header, *section.rows)
+        )
+        rule = "|---|" + "--:|" * (len(section.header) - 1)
+        blocks += [f"**{_escaped(section.title)}**", "\n".join([header, rule, *rows])]
+        blocks.append("\n".join(f"- {_escaped(finding)}" for finding in section.findings))
+    return "\n\n".join(filter(None, [*blocks, " ".join(footnotes(board))]))
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _shortest(name: str, among: set[str]) -> str:
+    """Without its folders, unless they alone tell it from another."""
+    short = words.short_name(name)
+    return short if [*map(words.short_name, among)].count(short) == 1 else name
+
+
+def _names(rows: list[Row]) -> dict[str, str]:
+    models = [words.short_name(row["model"]) for row in rows]
+    tags = [row["tag"] for row in rows]
+    names = {}
+    for row, model, tag in zip(rows, models, tags, strict=True):
+        label = tag if tag and tags.count(tag) == 1 else row["run_id"]
+        names[row["run_id"]] = model if models.count(model) == 1 else f"{model} ({label})"
+    return names
+
+
+def _count(row: Row) -> str:
+    count, reworded = row["questions"], row["reworded_questions"]
+    return f"{count:,}" if reworded in (None, count) else f"{count:,} ({reworded:,} reworded)"
+
+
+def _share(row: Row, measure: str) -> str:
+    if row[measure] is None:
+        return "–"
+    prefix = "" if measure == "accuracy" else f"{measure}_"
+    low, high = (100 * row[f"{prefix}ci_{end}"] for end in ("low", "high"))
+    return f"{row[measure]:.1%} ({low:.0f} to {high:.0f})"
+
+
+def _findings(board: Leaderboard, rows: list[Row], names: dict[str, str]) -> Iterator[str]:
+    is_tested = is_found = False
+    for row, other in combinations(rows, 2):
+        name, other_name = names[row["run_id"]], names[other["run_id"]]
+        tests = {
+            test["measure"]: test
+            for test in board.differences_of(row)
+            if test["other_run_id"] == other["run_id"]
+        }
+        found = [
+            f"{label.lower()} {words.points(test['difference'])} points"
+            f" ({words.p_value(test['adjusted_p_value'])})"
+            for measure, label in _MEASURES.items()
+            if (test := tests.get(measure)) and test["is_significant"]
+        ]
+        is_tested, is_found = is_tested or bool(tests), is_found or bool(found)
+        if found:
+            yield f"{name} against {other_name}: {', '.join(found)}."
+        reworded = min(row["reworded_questions"] or 0, other["reworded_questions"] or 0)
+        shared = tests["changed_share"]["questions"] if "changed_share" in tests else 0
+        if shared < reworded:
+            yield (
+                f"{name} and {other_name} had the same paraphrases for {shared:,} of their "
+                "questions, and robustness is tested on those alone. `ppcv paraphrase` writes a "
+                "file for all models to share."
+            )
+        elif not tests:
+            yield f"{name} and {other_name} share no graded question, so they were not compared."
+    if is_tested:
+        yield f"No {'other ' * is_found}difference is significant."
+    for row in rows:
+        if row["status"] != "complete":
+            yield f"The run of {names[row['run_id']]} is not complete: it is {row['status']}."

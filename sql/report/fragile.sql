@@ -1,0 +1,27 @@
+-- The ten questions whose answer most paraphrases change, each with one paraphrase that does.
+-- Those that were right as first worded come first, and of a question's paraphrases the closest.
+with votes as (
+    select * from store.responses where run_id = $run_id and method = 'paraphrase-vote'
+)
+
+select
+    question_id,
+    questions.question,
+    questions.gold,
+    robust.paraphrases,
+    len(robust.changed_variants) as changed,
+    originals.answer as original_answer,
+    paraphrases.text as paraphrase,
+    votes.answer
+from question_robustness as robust
+inner join store.questions using (run_id, question_id)
+inner join votes using (run_id, question_id)
+inner join store.paraphrases using (run_id, question_id, variant)
+inner join (select * from votes where variant = 0) as originals using (run_id, question_id)
+where list_contains(robust.changed_variants, votes.variant)
+qualify row_number() over (
+    partition by question_id
+    order by votes.answer is null, paraphrases.similarity desc, votes.variant
+) = 1
+order by robust.is_original_correct desc, changed / robust.paraphrases desc, changed desc, ordinal
+limit 10
