@@ -20,6 +20,8 @@ _MATHS = re.compile(
 )
 _IMPERATIVE = re.compile(
     r"(?i)(?:^|[.,:;!$\]\n]|\b(?:please|and|then|now|to|must|you))\s{0,4}"
+    # "She needs to divide them" tells a story.
+    r"(?!(?<=to )(?:give|add|subtract|multiply|divide|write|choose|pick|complete))"
     r"(?:find|compute|calculate|determine|evaluate|simplify|solve|express|convert|write|give|state"
     r"|identify|select|choose|name|list|count|estimate|work out|figure out|tell|factor|expand|enter"
     r"|rationalize|round|subtract|multiply|divide|add|provide|obtain|derive|rewrite|reduce|prove"
@@ -87,7 +89,7 @@ def find_rejection(
         return "too short"
     if len(text) > _LONGEST_RATIO * len(original) + _LENGTH_SLACK:
         return "too long"
-    if _has_other_numbers(text, original):
+    if _has_other_numbers(text, original) and _has_other_numbers(*map(_respell, (text, original))):
         return "numbers changed"
     if _has_other_maths(text, original):
         return "maths changed"
@@ -141,6 +143,13 @@ def _has_other_numbers(text: str, original: str) -> bool:
     new, new_implied = _quantities(text)
     old, old_implied = _quantities(original)
     return bool(old - new - new_implied or new - old - old_implied)
+
+
+def _respell(text: str) -> str:
+    """A second reading, of the ways to say a number that could also mean something else."""
+    text = re.sub(r"(?i)\b(?:a )?half(?: an |[ -])hour", "30 minutes", text)
+    text = re.sub(r"(?i)\ban? (?=(?:third|fourth|fifth|sixth|eighth|tenth)\b)", "one-", text)
+    return re.sub(r"(?i)(?<=\w)-?fold\b", " times", text)
 
 
 @lru_cache(64)  # The original is read again for each of its paraphrases.

@@ -56,6 +56,7 @@ def test_clean(raw, original, text):
         ("half", "500", "numbers changed"),
         ("loaves", "dozen loaves", "numbers changed"),
         ("How many are left?", "Some are left.", "not a question"),
+        ("How many are left?", "It has to divide the rest.", "not a question"),
         ("left?", "left? Half of them are.", "contains working or an answer"),
         ("How", "1000 / 2 = 500. How", "contains working or an answer"),
         ("left?", "left? Answer: half", "contains working or an answer"),
@@ -86,6 +87,8 @@ def test_word_problem(old, new, reason):
             "Al eats one of a dozen eggs. How many are left?",
             None,
         ),
+        ("Al naps 30 minutes. How long?", "Al sleeps for half an hour. How long?", None),
+        ("Al ate an eighth. What is left?", "Al eats 1/8. What remains?", None),
         ("Al has 2 times Bo's 4. How many?", "Bo has 4, Al twice that. How many?", None),
         (
             "Al has 5 and eats two. How many are left?",

@@ -1,0 +1,69 @@
+"""Whether a paraphrase means what its question does. It sees the two texts and nothing else."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ppcv.core.method.paraphrases.meaning import CLOSE_COPY, find_change
+from ppcv.core.method.paraphrases.words import Rewording
+
+if TYPE_CHECKING:
+    from ppcv.core.method.paraphrases.entailment import EntailmentModel
+
+RULES_ALONE = "rules"
+# Raise it when a change alters any verdict, since stored ones are reused.
+JUDGE_VERSION = 1
+
+# Low, because a model that was trained on statements doubts many a sound question.
+_LEAST_SCORE = 0.1
+# Synonyms lie at about 0.3 to 0.7, and words picked at random near 0.
+_LEAST_RELATEDNESS = 0.15
+_LONGEST_SWAP = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The score runs from 0, where a rule rejects it, to 1. It is None if no model was asked."""
+
+    rejection: str | None
+    score: float | None
+
+
+def judge_meaning(judge: str, original: str, text: str) -> Verdict:
+    """`judge` names the entailment model. Up to a second of CPU: keep it off an event loop."""
+    pair = Rewording(original, text)
+    if change := find_change(pair):
+        return Verdict(change, 0.0)
+    model = load_judge(judge)
+    if model is None:
+        return Verdict(None, None)
+    if _has_a_stray_word(pair, model):
+        return Verdict("unrelated word", 0.0)
+    # Shared sentences cost time, and would drown a small change.
+    old, new = pair.differing_sentences()
+    score = round(math.sqrt(model.entailment(old, new) * model.entailment(new, old)), 4)
+    return Verdict("meaning changed" if score < _LEAST_SCORE else None, score)
+
+
+@cache
+def load_judge(name: str) -> "EntailmentModel | None":
+    if name == RULES_ALONE:
+        return None
+    from ppcv.core.method.paraphrases.entailment import EntailmentModel
+
+    return EntailmentModel(name)
+
+
+def _has_a_stray_word(pair: Rewording, model: "EntailmentModel") -> bool:
+    """A word gave way to one that has nothing to do with it, or with any other that was lost."""
+    if pair.copied_share < CLOSE_COPY:
+        return False
+    for edit in pair.edits:
+        replaced = {word for word in edit.removed if word.is_content}
+        if replaced and max(len(edit.removed), len(edit.added)) <= _LONGEST_SWAP:
+            others = [word.lower for word in replaced | pair.lost]
+            new = (word for word in edit.added if word in pair.gained and word.number is None)
+            if any(model.relatedness(word.lower, others) < _LEAST_RELATEDNESS for word in new):
+                return True
+    return False
