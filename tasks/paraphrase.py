@@ -1,26 +1,30 @@
 """Rewrite each question N times, keeping every attempt with the reason it was rejected."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ppcv.core.common.keys import derive_seed
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.execution.context import Context
 from ppcv.core.method.concurrency import together
-from ppcv.core.method.paraphrases.checks import clean_paraphrase, find_rejection
+from ppcv.core.method.paraphrases.checks import (
+    CUT_OFF,
+    REPEAT,
+    SURPLUS,
+    clean_paraphrase,
+    is_repeat,
+)
+from ppcv.core.method.paraphrases.judge import vet
 from ppcv.core.method.paraphrases.similarity import load_embedder
 from ppcv.core.method.prompts import paraphrase_prompt
 from ppcv.core.method.stages import PARAPHRASE
-from ppcv.core.method.trace import Paraphrase, Trace
+from ppcv.core.method.trace import Paraphrase, Trace, Vetting
 from ppcv.core.store.traces import with_weights
 from ppcv.tasks.stage import stage_task
 
-# A user's own wording is trusted, short of faults that would corrupt the count of agreements.
-_FAULTS_IN_A_FILE = (
-    "empty",
-    "copy of the original",
-    "copy of another paraphrase",
-    "numbers changed",
-)
+# What the model has just written must pass every check. A user's own wording is only flagged,
+# short of faults that would corrupt the count of agreements, and a pinned one stays whatever.
+_DROPPED_FOR = {"file": ("empty", "copy of the original", REPEAT, "numbers changed"), "pinned": ()}
 _SPARE_TOKENS = 24
 
 
@@ -28,12 +32,9 @@ async def paraphrase(trace: Trace, context: Context) -> Trace:
     question, pin = trace.question, trace.pin
     wanted = context.settings.paraphrases_wanted(question)
     if question.paraphrases:
-        for text in question.paraphrases:
-            fault = _check(trace, text)
-            trace = _add(trace, text, "file", fault if fault in _FAULTS_IN_A_FILE else None, wanted)
+        trace = await _add(trace, context, question.paraphrases, "file")
     else:
-        for text in pin.texts[:wanted] if pin else ():
-            trace = _add(trace, text, "pinned", None, wanted)
+        trace = await _add(trace, context, pin.texts[:wanted] if pin else (), "pinned")
         if pin is None or pin.requested < wanted:
             trace = await _write_paraphrases(trace, context, wanted)
     if not (usable := _usable(trace)):
@@ -61,28 +62,46 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
             for s in seeds
         )
         made += count
+        texts, cut_off = [], []
         for attempt in attempts:
             has_ended = attempt.finish_reason == "eos"
             written = attempt.text
-            text = clean_paraphrase(written, question.text)
-            rejection = "cut off" if not has_ended and '"' not in written else _check(trace, text)
-            trace = _add(trace, text, "model", rejection, wanted)
+            if not has_ended and '"' not in written:
+                cut_off.append(len(texts))
+            texts.append(clean_paraphrase(written, question.text))
+        trace = await _add(trace, context, texts, "model", cut_off)
     return trace
 
 
-def _check(trace: Trace, text: str) -> str | None:
-    question = trace.question
-    return find_rejection(text, question.text, accepted=_usable(trace), choices=question.choices)
+async def _add(
+    trace: Trace, context: Context, texts: Sequence[str], source: str, cut_off: Sequence[int] = ()
+) -> Trace:
+    wanted = context.settings.paraphrases_wanted(trace.question)
+    trace = await _vet(trace, context, [text for at, text in enumerate(texts) if at not in cut_off])
+    for at, text in enumerate(texts):
+        usable = _usable(trace)
+        fault = CUT_OFF if at in cut_off else REPEAT if is_repeat(text, usable) else None
+        vetting = Vetting(fault, 0.0) if fault else trace.vettings[text]
+        flag = vetting.rejection
+        rejection = flag if source == "model" or flag in _DROPPED_FOR[source] else None
+        if rejection is None and len(usable) == wanted:
+            rejection = SURPLUS
+        variant = None if rejection else len(usable) + 1
+        new = Paraphrase(
+            len(trace.paraphrases), variant, text, source, rejection, flag=flag, score=vetting.score
+        )
+        trace = replace(trace, paraphrases=(*trace.paraphrases, new))
+    return trace
 
 
-def _add(trace: Trace, text: str, source: str, rejection: str | None, wanted: int) -> Trace:
-    variant = len(_usable(trace)) + 1
-    if rejection is None and variant > wanted:
-        rejection = "more than --paraphrases"
-    new = Paraphrase(
-        len(trace.paraphrases), None if rejection else variant, text, source, rejection
+async def _vet(trace: Trace, context: Context, texts: Sequence[str]) -> Trace:
+    """All at once, so that they queue together and questions leave the judge one by one."""
+    judge, question = context.settings.judge, trace.question
+    new = [text for text in dict.fromkeys(texts) if text not in trace.vettings]
+    vettings = await together(
+        context.judging.run(vet, judge, question.text, text, question.choices) for text in new
     )
-    return replace(trace, paraphrases=(*trace.paraphrases, new))
+    return replace(trace, vettings=trace.vettings | dict(zip(new, vettings, strict=True)))
 
 
 def _usable(trace: Trace) -> list[str]:

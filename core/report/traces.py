@@ -26,7 +26,7 @@ _PARTS = {
         "questions", "choices, labels, file_gold, is_excluded, correction, error, extra", "ordinal"
     ),
     "paraphrases": _select(
-        "paraphrases", "variant, text, similarity, weight, rejection", "variant, attempt"
+        "paraphrases", "variant, text, similarity, weight, rejection, flag", "variant, attempt"
     ),
     "response": _select("responses", "text, finish_reason", "branch", "method = 'cot'"),
     "path": read_sql("report/path.sql"),

@@ -6,6 +6,8 @@
 --   similarity: Cosine similarity to the original question.
 --   weight: Its share in weighted consistency.
 --   rejection: Why it was rejected.
+--   flag: What the checks found against it. A user's own or a pinned one may be flagged and still used.
+--   score: How sure the judge is that the meaning is kept, from 0 to 1. Null if no model judged it.
 select
     run_id,
     question_id,
@@ -15,6 +17,8 @@ select
     paraphrases.source,
     paraphrases.similarity,
     weights.weight / 1e9 as weight,
-    paraphrases.rejection
+    paraphrases.rejection,
+    paraphrases.flag,
+    paraphrases.score
 from store.paraphrases
 left join store.weights using (run_id, question_id, variant)

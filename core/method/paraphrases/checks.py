@@ -7,6 +7,11 @@ from functools import lru_cache
 
 from ppcv.core.answers import find_quantities
 
+# Rejections that depend on more than a paraphrase's text.
+CUT_OFF = "cut off"
+REPEAT = "copy of another paraphrase"
+SURPLUS = "more than --paraphrases"
+
 _SHORTEST_RATIO = 0.5
 _LONGEST_RATIO = 2.0
 # Ratios alone would be too strict with a question of a few words.
@@ -34,8 +39,9 @@ _OPEN_END = re.compile(
     r"___|(?:\.\.\.|[^.!]|\b(?:is|are|be|an?|the|to|of|by|as|because|called)\.)\Z"
 )
 _WORKING = re.compile(
-    r"(?im)\\boxed|####|\b(?:answer|solution|result) ?(?::|is\b(?![^.]{0,200}\?))|\bstep \d"
-    r"|^(?:A|explanation):|\b(?:therefore|thus|hence|we get)\b|\blet['’]s (?:solve|break|start)"
+    r"(?im)\\boxed|####|\b(?:answer|solution|result) ?(?::|is\b(?! \w+ed\b|[^.]{0,200}\?))"
+    r"|\b(?:therefore|thus|hence|we get)\b(?=[^.?]{0,200}\d)"
+    r"|\bstep \d|^(?:A|explanation):|\blet['’]s (?:solve|break|start)"
     r"|\d ?[-+*/x×÷] ?\$?\d[\d.,]{0,20} ?= ?\$?\d"
 )
 _OPTION_LABEL = re.compile(r"(?m)(?:^|(?<=\s))\(?([A-Ja-j])\)|^([A-J])[.:] |\s([A-J])\. ")
@@ -70,17 +76,17 @@ def clean_paraphrase(raw: str, original: str) -> str:
     return text
 
 
-def find_rejection(
-    text: str, original: str, *, accepted: Sequence[str], choices: Sequence[str] = ()
-) -> str | None:
+def is_repeat(text: str, accepted: Sequence[str]) -> bool:
+    return _wording(text) in map(_wording, accepted)
+
+
+def find_rejection(text: str, original: str, *, choices: Sequence[str] = ()) -> str | None:
     """Why the text cannot serve as a paraphrase of the original, or None if it can."""
     wording = _wording(text)
     if not wording:
         return "empty"
     if wording == _wording(original):
         return "copy of the original"
-    if any(wording == _wording(other) for other in accepted):
-        return "copy of another paraphrase"
     if _has_working(text, original):
         return "contains working or an answer"
     if choices and _reveals_options(text, original, choices):
@@ -148,6 +154,7 @@ def _has_other_numbers(text: str, original: str) -> bool:
 def _respell(text: str) -> str:
     """A second reading, of the ways to say a number that could also mean something else."""
     text = re.sub(r"(?i)\b(?:a )?half(?: an |[ -])hour", "30 minutes", text)
+    text = re.sub(r"(?i)\b(?:an|one) hour\b", "60 minutes", text)
     text = re.sub(r"(?i)\ban? (?=(?:third|fourth|fifth|sixth|eighth|tenth)\b)", "one-", text)
     return re.sub(r"(?i)(?<=\w)-?fold\b", " times", text)
 

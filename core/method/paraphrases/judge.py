@@ -1,12 +1,15 @@
-"""Whether a paraphrase means what its question does. It sees the two texts and nothing else."""
+"""Whether a paraphrase means what its question does. It sees no gold and no response."""
 
 import math
-from dataclasses import dataclass
+import threading
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ppcv.core.method.paraphrases.checks import find_rejection
 from ppcv.core.method.paraphrases.meaning import CLOSE_COPY, find_change
 from ppcv.core.method.paraphrases.words import Rewording
+from ppcv.core.method.trace import Vetting
 
 if TYPE_CHECKING:
     from ppcv.core.method.paraphrases.entailment import EntailmentModel
@@ -16,40 +19,43 @@ RULES_ALONE = "rules"
 JUDGE_VERSION = 1
 
 # Low, because a model that was trained on statements doubts many a sound question.
-_LEAST_SCORE = 0.1
+_LEAST_SCORE = 0.07
 # Synonyms lie at about 0.3 to 0.7, and words picked at random near 0.
 _LEAST_RELATEDNESS = 0.15
 _LONGEST_SWAP = 3
+_LOADING = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """The score runs from 0, where a rule rejects it, to 1. It is None if no model was asked."""
-
-    rejection: str | None
-    score: float | None
-
-
-def judge_meaning(judge: str, original: str, text: str) -> Verdict:
+def vet(judge: str, original: str, text: str, choices: Sequence[str] = ()) -> Vetting:
     """`judge` names the entailment model. Up to a second of CPU: keep it off an event loop."""
+    if fault := find_rejection(text, original, choices=choices):
+        return Vetting(fault, 0.0)
     pair = Rewording(original, text)
     if change := find_change(pair):
-        return Verdict(change, 0.0)
+        return Vetting(change, 0.0)
     model = load_judge(judge)
     if model is None:
-        return Verdict(None, None)
+        return Vetting(None, None)
     if _has_a_stray_word(pair, model):
-        return Verdict("unrelated word", 0.0)
+        return Vetting("unrelated word", 0.0)
     # Shared sentences cost time, and would drown a small change.
     old, new = pair.differing_sentences()
     score = round(math.sqrt(model.entailment(old, new) * model.entailment(new, old)), 4)
-    return Verdict("meaning changed" if score < _LEAST_SCORE else None, score)
+    return Vetting("meaning changed" if score < _LEAST_SCORE else None, score)
+
+
+def judge_id(judge: str) -> str:
+    return f"{judge}@{JUDGE_VERSION}"
+
+
+def load_judge(name: str) -> "EntailmentModel | None":
+    # On a cluster's worker, many threads want it first at the same moment.
+    with _LOADING:
+        return None if name == RULES_ALONE else _load(name)
 
 
 @cache
-def load_judge(name: str) -> "EntailmentModel | None":
-    if name == RULES_ALONE:
-        return None
+def _load(name: str) -> "EntailmentModel":
     from ppcv.core.method.paraphrases.entailment import EntailmentModel
 
     return EntailmentModel(name)

@@ -87,11 +87,11 @@ ASKED_FOR = [
         (
             "than difference",
             "more fewer less exceed exceeds compared between separate separates gap extra "
-            "surpass additional older younger longer shorter taller",
+            "instead surpass additional older younger longer shorter taller",
         ),
         (
             "left remain remains remained remaining",
-            "have has now still after back change end more need needs not rest other leftover unused",
+            "have has now still after back change end more need needs not rest other leftover",
         ),
         (
             "initially originally",

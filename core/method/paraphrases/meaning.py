@@ -58,7 +58,8 @@ def _has_other_units(pair: Rewording) -> bool:
             return True
     kept = {word.number for word in pair.new}
     measures = {unit for number in old.keys() & kept for unit in old[number]}
-    return bool(measures - _UNSAID_UNITS - {word.unit for word in pair.new})
+    missing = measures - _UNSAID_UNITS - {word.unit for word in pair.new}
+    return bool(missing) and pair.copied_share >= CLOSE_COPY
 
 
 def _units_by_number(words: Words) -> dict[Fraction, set[str]]:
@@ -103,7 +104,8 @@ def _has_a_misplaced_number(pair: Rewording) -> bool:
             return True
     old, new = _clause_mates(pair.old), _clause_mates(pair.new)
     times = [{word for word in pair.old if word.lower in kind} for kind in TIMES]
-    for kind in (set(_names(pair.old, pair.new)).difference(*times), *times):
+    owners = set(_names(pair.old, pair.new)).difference(*times) & set().union(*old.values())
+    for kind in (owners, *times):
         for number in old.keys() & new.keys():
             was, now = old[number] & kind, new[number] & kind
             if was and now and not was & now:
@@ -155,7 +157,7 @@ def _is_reversed(pair: Rewording) -> bool:
 
 def _names(words: Words, others: Words) -> list[Word]:
     names = (word for word in words if word.text.istitle() and word.is_content and word in others)
-    return list(dict.fromkeys(names))
+    return [name for name in dict.fromkeys(names) if name.number is None]
 
 
 def _negations(words: Words) -> int:
@@ -176,7 +178,8 @@ def _asks_something_else(pair: Rewording) -> bool:
     if not old or not new:
         return False
     old_units, new_units = ({word.unit for word in asked[:6]} - {None} for asked in (old, new))
-    if old_units and new_units and not old_units & new_units:
+    is_shared = old_units & {word.unit for word in new} or new_units & {word.unit for word in old}
+    if old_units and new_units and not is_shared:
         return True
     # One person or counted thing of the story is asked about instead of another.
     for kind in (set(_names(pair.old, pair.new)), set().union(*_nouns(pair.old).values())):

@@ -1,17 +1,17 @@
 """Small models' files and ONNX Runtime sessions."""
 
-import os
 from pathlib import Path
 from typing import Any
 
+from ppcv.core.common.environment import environment
 from ppcv.core.engines.hub import explain_hub_errors
 
 
 def open_session(model: str | bytes) -> Any:
     """On one thread: callers spread texts over threads of their own, whose priority they set."""
     # It starts reporting to its maker as it is imported.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+    with environment({"ORT_DISABLE_TELEMETRY": "1"}):
+        import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()

@@ -95,7 +95,7 @@ function wordingsView(question, trace) {
       "dl",
       "wordings",
       wording("Original", make("b", "", inert(question.question)), choices),
-      usable.map((row) => wording(`P${row.variant}`, inert(row.text), note(`similarity ${decimal(row.similarity)}`))),
+      usable.map((row) => wording(`P${row.variant}`, inert(row.text), note(`similarity ${decimal(row.similarity)}${row.flag ? ` · flagged: ${row.flag}` : ""}`))),
     ),
     folded(`Rejected paraphrases: ${rejected.length}`, rejected.map((row) => wording("Rejected", inert(row.text), note(row.rejection)))),
     folded(

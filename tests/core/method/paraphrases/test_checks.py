@@ -1,6 +1,6 @@
 import pytest
 
-from ppcv.core.method.paraphrases.checks import clean_paraphrase, find_rejection
+from ppcv.core.method.paraphrases.checks import clean_paraphrase, find_rejection, is_repeat
 
 BAKERY = "A bakery makes 1,000 loaves at $3 each and sells half by noon. How many are left?"
 ROOTS = "Let $f(x) = x^2 - 4$. Find the positive root of $f$."
@@ -65,7 +65,7 @@ def test_clean(raw, original, text):
 )
 def test_word_problem(old, new, reason):
     text = BAKERY.replace("makes", "bakes").replace(old, new)
-    assert find_rejection(text, BAKERY, accepted=[]) == reason
+    assert find_rejection(text, BAKERY) == reason
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,6 @@ def test_word_problem(old, new, reason):
     [
         (" ... ", BAKERY, "empty"),
         (BAKERY.upper().replace(".", " ;"), BAKERY, "copy of the original"),
-        ("What is LEFT", BAKERY, "copy of another paraphrase"),
         ("How many remain?", BAKERY, "too short"),
         (r"What positive root has \(f(x)=x^{2}-4\)?", ROOTS, None),
         ("What positive root has f(x) = x^2 - 4?", ROOTS, None),
@@ -88,6 +87,9 @@ def test_word_problem(old, new, reason):
             None,
         ),
         ("Al naps 30 minutes. How long?", "Al sleeps for half an hour. How long?", None),
+        ("Al naps 60 minutes. How long?", "Al sleeps for an hour. How long?", None),
+        ("They are twins, thus alike. Who?", "Being twins, they are alike. Who?", None),
+        ("Al has 5, thus 5. Who?", "Al owns 5 of them. Who?", "contains working or an answer"),
         ("Al ate an eighth. What is left?", "Al eats 1/8. What remains?", None),
         ("Al has 2 times Bo's 4. How many?", "Bo has 4, Al twice that. How many?", None),
         (
@@ -98,7 +100,7 @@ def test_word_problem(old, new, reason):
     ],
 )
 def test_other_questions(text, original, reason):
-    assert find_rejection(text, original, accepted=["What is left?"]) == reason
+    assert find_rejection(text, original) == reason
 
 
 @pytest.mark.parametrize(
@@ -116,4 +118,9 @@ def test_other_questions(text, original, reason):
     ],
 )
 def test_multiple_choice(text, original, reason):
-    assert find_rejection(text, original, accepted=[], choices=METALS) == reason
+    assert find_rejection(text, original, choices=METALS) == reason
+
+
+def test_a_repeat_differs_in_case_and_punctuation_alone():
+    assert is_repeat("What is LEFT", ["Why?", "What is left?"])
+    assert not is_repeat("What is right?", ["What is left?"])

@@ -7,13 +7,14 @@ import pytest
 
 from ppcv.core.common.errors import InputError
 from ppcv.core.method.paraphrases.deberta import Deberta
-from ppcv.core.method.paraphrases.judge import Verdict, judge_meaning, load_judge
+from ppcv.core.method.paraphrases.judge import load_judge, vet
+from ppcv.core.method.trace import Vetting
 from ppcv.core.settings import Settings
 
 JUDGE = Settings.model_fields["judge"].default
 JAM = "Ida fills 6 jars with jam, and 2 of the jars break. How many jars are still whole?"
 SOUND = "Of the 6 jars that Ida fills with jam, 2 break. How many remain unbroken?"
-UNSOUND = "Ida fills 6 jars with jam, and none of them break, not even 2. How many jars did she throw out?"
+UNSOUND = JAM.replace("are still whole", "does she fill")
 
 
 def test_the_graph_agrees_with_transformers(tmp_path):
@@ -48,14 +49,16 @@ def test_the_graph_agrees_with_transformers(tmp_path):
     ],
 )
 def test_the_default_judge(text, rejection):
-    verdict = judge_meaning(JUDGE, JAM, text)
+    verdict = vet(JUDGE, JAM, text)
     assert verdict.rejection == rejection
     assert verdict.score < 0.1 if rejection else verdict.score > 0.5
 
 
 def test_the_rules_alone_give_no_score():
-    assert judge_meaning("rules", JAM, SOUND) == Verdict(None, None)
-    assert judge_meaning("rules", JAM, JAM.replace("2 of", "some of")) == Verdict("fact dropped", 0)
+    assert vet("rules", JAM, SOUND) == Vetting(None, None)
+    assert vet("rules", JAM, JAM.replace("jars are", "jars are not")) == Vetting(
+        "sense reversed", 0
+    )
 
 
 @pytest.mark.parametrize(

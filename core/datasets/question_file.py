@@ -1,0 +1,49 @@
+"""Questions as a file that reads back the same."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ppcv.core.common.errors import InputError
+from ppcv.core.datasets.load import load_dataset
+from ppcv.core.datasets.table import name_key
+from ppcv.core.store.export import write_frame
+
+_SUFFIXES = (".jsonl", ".csv", ".parquet")
+# Another column under one of these names would be read as a part of the question.
+_RESERVED = ("id", "question", "answer", "choices", "paraphrases", "body", "passage", "context")
+_READ_BACK = ("question_id", "question", "gold", "choices", "labels", "paraphrases")
+
+
+def check_target(path: Path, source: str) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"Cannot write questions to {path}. End it in {', '.join(_SUFFIXES)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    if path.resolve() == Path(source).resolve():
+        raise InputError(f"{path} is the dataset itself. Give --out another file.")
+
+
+def write_questions(questions: pl.DataFrame, path: Path) -> list[str]:
+    """Write a dataset's questions. Returns the ids of any that the format could not hold."""
+    rows = [_row(question) for question in questions.iter_rows(named=True)]
+    write_frame(pl.DataFrame(rows, infer_schema_length=None, strict=False), path)
+    try:
+        read = set(map(repr, load_dataset(path).questions.select(_READ_BACK).rows()))
+    except InputError as error:
+        raise InputError(
+            f"{path} was written, but does not read back. Try a .jsonl file. {error}"
+        ) from error
+    return [row[0] for row in questions.select(_READ_BACK).rows() if repr(row) not in read]
+
+
+def _row(question: dict[str, Any]) -> dict[str, Any]:
+    row = {"id": question["question_id"], "question": question["question"]}
+    if question["choices"]:
+        row["choices"] = {"label": question["labels"], "text": question["choices"]}
+    row |= {"answer": question["gold"], "paraphrases": question["paraphrases"] or []}
+    for name, value in json.loads(question["extra"]).items():
+        row[f"file_{name}" if name_key(name) in _RESERVED else name] = value
+    return row
