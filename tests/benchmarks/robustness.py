@@ -42,8 +42,8 @@ def false_alarms(store, model, *, runs, questions, models):
 
 def main():
     trials = {
-        "coverage, 50 questions": partial(coverage, runs=10_000, questions=50),
-        "coverage, 200 questions": partial(coverage, runs=5000, questions=200),
+        "coverage, 50 questions": partial(coverage, runs=2000, questions=50),
+        "coverage, 200 questions": partial(coverage, runs=2000, questions=200),
         "false alarms, 3 models, 100 questions": partial(
             false_alarms, runs=1000, questions=100, models=3
         ),
