@@ -20,9 +20,11 @@ _COMMANDS = {
     "reading": ("runs", "show", "sql", "export"),
     "report": ("report",),
     "compare": ("compare",),
+    "leaderboard": ("leaderboard",),
     "nights": ("init", "nightly", "schedule", "baseline"),
     "prune": ("prune",),
     "files": ("data", "grade"),
+    "paraphrases": ("vet", "paraphrase"),
     "servers": ("doctor",),
 }
 

@@ -48,6 +48,7 @@ def _checks(settings: Settings) -> Iterator["Check"]:
     local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}
     if PARAPHRASE in stages_of(settings):
         local["embedding model"] = partial(_embedder, settings.embedding_model)
+        local["judge"] = partial(_judge, settings.judge)
         if settings.paraphraser:
             models.append((settings.paraphraser, PARAPHRASER_NEEDS))
     for model, needs in models:
@@ -81,6 +82,12 @@ def _embedder(name: str) -> str:
 
     load_embedder(name)
     return f"'{name}' loads"
+
+
+def _judge(name: str) -> str:
+    from ppcv.core.method.paraphrases.judge import load_judge
+
+    return f"'{name}' loads" if load_judge(name) else "the rules alone"
 
 
 def _embedded_engine(name: str) -> str:

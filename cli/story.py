@@ -78,7 +78,8 @@ def _print_paraphrases(paraphrases: list[Row]) -> None:
         if row["variant"] is None:
             say(f"  rejected ({row['rejection']}): {row['text']}", "dim")
         else:
-            say(f"  {row['variant']} (similarity {row['similarity']:.2f}): {row['text']}")
+            flag = f"; flagged: {row['flag']}" if row["flag"] else ""
+            say(f"  {row['variant']} (similarity {row['similarity']:.2f}{flag}): {row['text']}")
 
 
 def _print_path(story: Story) -> None:

@@ -44,6 +44,7 @@ def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
         _print_changes(run, record, changes)
     _print_answers(answers)
     _print_accuracy(run.method_accuracy)
+    _print_robustness(run)
     _print_costs(run.stage_costs)
     _print_problems(run, answers)
     say(f"Database: {run.db}")
@@ -108,6 +109,22 @@ def _consistency(row: Row) -> str:
     if row["consistency"] is None:
         return ""
     return f"{'>=' if row['is_bound'] else ''}{row['consistency']} of {row['paraphrases']}"
+
+
+def _print_robustness(run: Run) -> None:
+    for row in run.view("robustness").to_dicts():
+        low, high = row["changed_share_ci_low"], row["changed_share_ci_high"]
+        say(
+            f"A paraphrase changes the answer to {percent(row['changed_share'])} of the questions "
+            f"({low:.0%} to {high:.0%}). The view robustness has more.\n"
+        )
+    [(flagged,)] = (
+        Database(run.db)
+        .query("select count(flag) from paraphrases where run_id = ? and variant > 0", [run.run_id])
+        .rows()
+    )
+    if flagged:
+        say(f"Paraphrases used in spite of a flag: {flagged}. The view paraphrases says why.\n")
 
 
 def _print_accuracy(methods: pl.DataFrame) -> None:

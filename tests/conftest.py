@@ -40,6 +40,8 @@ def _no_settings_of_the_user(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("PPCV_", "PREFECT_")) and "_CONTRACT_" not in name:
                 patch.delenv(name)
+        # The entailment model would cost each job seconds. Its own tests ask for it by name.
+        patch.setenv("PPCV_JUDGE", "rules")
         patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect-home")))
         yield
 

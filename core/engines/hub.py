@@ -16,6 +16,8 @@ _REMEDIES = {
     "tokenizer": "Check the model's name, or give --tokenizer a Hub name (OWNER/NAME) or a folder.",
     "embedding model": "Set embedding_model in ppcv.toml to a Hub name or a folder that holds "
     "onnx/model.onnx and tokenizer.json.",
+    "judge": "Set judge in ppcv.toml to the Hub name or folder of a DeBERTa-v3 entailment model, "
+    'or to "rules" for no model.',
 }
 
 

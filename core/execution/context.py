@@ -28,6 +28,7 @@ class Context:
     grader: Grader
     grading: SideThreads
     embedding: SideThreads
+    judging: SideThreads
     # Those rendered so far, by question id and variant.
     prompts: dict[tuple[str, int], Prompt]
     # Whose candidates and responses the step makes.
@@ -63,7 +64,13 @@ def take_step(session: Session, shard: Shard, stage: Stage, step: Step) -> list[
     async def take(trace: Trace) -> Trace | None:
         await session.take_turn_to_start()
         model = CachedModel(session, shard, trace.question.key, stage, stage.name, [])
-        helpers = (session.grader, session.grading, session.embedding, shard.prompts)
+        helpers = (
+            session.grader,
+            session.grading,
+            session.embedding,
+            session.judging,
+            shard.prompts,
+        )
         try:
             return await Context(shard.plan.settings, model, *helpers).take(step, trace)
         except LeftForLater:

@@ -28,6 +28,7 @@ _RECONNECT_SECONDS = 2
 _GRADING_THREADS = 6
 # Half the cores at most, so that one is always free for the calls.
 _EMBEDDING_THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
+_JUDGING_THREADS = min(16, os.cpu_count() or 1)
 
 
 class Session:
@@ -40,6 +41,7 @@ class Session:
         self.budget = TokenBudget(plan.settings.run_budget)
         self.grading = SideThreads("grading", _GRADING_THREADS)
         self.embedding = SideThreads("embedding", _EMBEDDING_THREADS, is_background=True)
+        self.judging = SideThreads("judging", _JUDGING_THREADS, is_background=True)
         # Set in the writer's process. Elsewhere, attempts travel back with their shard.
         self.save_attempt: Callable[[Attempt], None] | None = None
         # Set for a dry run, which counts each call here instead of making any.
@@ -93,6 +95,7 @@ class Session:
         _SESSIONS.pop(self.plan.run_id, None)
         self.grading.close()
         self.embedding.close()
+        self.judging.close()
 
 
 def session_for(plan: Plan) -> Session:

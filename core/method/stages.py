@@ -24,7 +24,7 @@ PARAPHRASE = Stage(
     "paraphrase",
     settings=(
         *("method", "seed", "paraphrases", "paraphrase_attempts", "paraphrase_temperature"),
-        *("paraphraser", "embedding_model", "prompts.chat_options"),
+        *("paraphraser", "judge", "embedding_model", "prompts.chat_options"),
         *("prompts.math_paraphrase", "prompts.choice_paraphrase"),
     ),
     share=20,

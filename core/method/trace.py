@@ -1,7 +1,7 @@
 """One question, as far as it has come. A record's fields are the columns of its table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ppcv.core.common.keys import question_key
@@ -82,6 +82,16 @@ class Pin:
 
 
 @dataclass(frozen=True)
+class Vetting:
+    """What the checks say of a paraphrase's text."""
+
+    rejection: str | None
+    # From 0, where a rule rejects it, to 1. None if no model was asked.
+    score: float | None
+    is_stored: bool = False
+
+
+@dataclass(frozen=True)
 class Paraphrase:
     attempt: int
     # None if it was rejected.
@@ -90,6 +100,9 @@ class Paraphrase:
     source: str
     rejection: str | None
     similarity: float | None = None
+    # What the checks found, even where the paraphrase was kept.
+    flag: str | None = None
+    score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -159,6 +172,8 @@ class Failure:
 class Trace:
     question: Question
     pin: Pin | None = None
+    # By text: those from earlier runs, then this one's.
+    vettings: dict[str, Vetting] = field(default_factory=dict)
     paraphrases: tuple[Paraphrase, ...] = ()
     weights: tuple[Weight, ...] = ()
     path: Attempt | None = None

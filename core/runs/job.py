@@ -14,6 +14,7 @@ from ppcv.core.common.errors import PpcvError
 from ppcv.core.execution.models import Models
 from ppcv.core.execution.session import Session
 from ppcv.core.execution.shard import Plan, Shard
+from ppcv.core.method.paraphrases.judge import load_judge
 from ppcv.core.method.paraphrases.similarity import load_embedder
 from ppcv.core.method.stages import PARAPHRASE
 from ppcv.core.runs.orders import Order
@@ -24,6 +25,7 @@ from ppcv.core.store.models import issue_model_id, record_serving
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.pins import pin_rows
 from ppcv.core.store.runs import register_extra_columns
+from ppcv.core.store.vettings import vetting_rows
 from ppcv.core.store.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -43,6 +45,7 @@ class Job:
             self.order = order = replace(order, settings=settings)
         if PARAPHRASE in order.stages:
             load_embedder(settings.embedding_model)
+            load_judge(settings.judge)
         self.database.create()
         land_batches(self.database)
         model, model_id, paraphraser_id = self._identify(models)
@@ -77,6 +80,7 @@ class Job:
         self.keep_calls(shard)
         if self.order.pin:
             shard.rows["pins"] = pin_rows(self.order.pin, shard.traces, self.order.settings)
+        shard.rows["vettings"] = vetting_rows(shard.traces, self.order.settings.judge)
         self._writer.add_results(shard.rows)
         self._landed += len(shard.traces)
         self.session.progress.reach(self._landed)

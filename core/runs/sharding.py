@@ -15,6 +15,7 @@ from ppcv.core.store import Database
 from ppcv.core.store.cache import CachePolicy, CacheSnapshot
 from ppcv.core.store.pins import read_inherited_pins, read_pins
 from ppcv.core.store.traces import new_traces, read_traces
+from ppcv.core.store.vettings import Vettings, read_inherited_vettings, read_vettings
 
 _DECIDE_SHARD = 512
 _SHARD = 16
@@ -39,6 +40,7 @@ class Shards:
         self._capacity = capacity
         self._cache: CacheSnapshot | None = None
         self._pins: dict[str, Pin] = {}
+        self._vettings: Vettings = {}
         settings = plan.settings
         if not order.calls_model:
             self._size, self.window = _DECIDE_SHARD, 1
@@ -74,6 +76,10 @@ class Shards:
             self._pins = read_pins(database, order.pin)
         elif parent_run_id and order.rerun_stage != PARAPHRASE:
             self._pins = read_inherited_pins(database, parent_run_id)
+        keys = self._questions["question_key"].to_list()
+        self._vettings = read_vettings(database, plan.settings.judge, keys)
+        if parent_run_id and order.rerun_stage != PARAPHRASE:
+            self._vettings |= read_inherited_vettings(database, parent_run_id)
         policy = CachePolicy(
             plan.run_id,
             [plan.model_id, plan.paraphraser_id],
@@ -104,4 +110,7 @@ class Shards:
         order = self._order
         if order.parent and not order.calls_model:
             return read_traces(order.database, order.parent["run_id"], questions)
-        return [replace(t, pin=self._pins.get(t.question.key)) for t in new_traces(questions)]
+        return [
+            replace(trace, pin=self._pins.get(key), vettings=self._vettings.get(key, {}))
+            for trace, key in zip(new_traces(questions), questions["question_key"], strict=True)
+        ]

@@ -35,6 +35,8 @@ class Settings(ModelSettings):
     paraphrase_temperature: float = Field(0.8, gt=0, le=2)
     paraphraser: ModelSettings | None = None
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    # An entailment model, or "rules" for none.
+    judge: str = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
     max_tokens: int = Field(1024, ge=1)
     critical_tokens: int = Field(1, ge=1, le=16)
     fork_before_answer: bool = False

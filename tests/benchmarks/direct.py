@@ -68,6 +68,7 @@ def direct_model():
 
     with (
         patch("ppcv.core.execution.models.connect", connect),
+        patch.dict("os.environ", PPCV_JUDGE="rules"),
         patch("ppcv.core.method.paraphrases.similarity.Embedder", lambda name: SharedWords()),
     ):
         yield

@@ -16,6 +16,8 @@ from pathlib import Path
 import aiohttp
 import psutil
 
+from ppcv.core.common.environment import environment
+from ppcv.core.settings import Settings
 from ppcv.core.store.results import query
 from tests.benchmarks.commands import (
     LENGTHS,
@@ -86,9 +88,13 @@ def main():
     parser.add_argument("--questions", type=int, default=1319)
     parser.add_argument("--token-seconds", type=float, default=0.025, help="for each slot")
     parser.add_argument("--folder", type=Path, help="keeps the database and the requests")
+    parser.add_argument("--judge", action="append", help="[default: the rules, then the model]")
     options = parser.parse_args()
     with working_folder(options.folder) as folder:
-        compare(folder, options.questions, options.token_seconds)
+        for judge in options.judge or ("rules", Settings.model_fields["judge"].default):
+            print(f"Paraphrases vetted by {judge}")
+            with environment({"PPCV_JUDGE": judge}):
+                compare(folder, options.questions, options.token_seconds)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def test_a_sound_server_passes_every_check(ppcv, server, folder, suffix):
     assert outcome.code == 0
     assert list(named(outcome, "ok")) == [
         *("reachable", "key accepted", "model", "context", "tokenizer", "prefill logprobs"),
-        *("top-n cap", "database", "embedding model"),
+        *("top-n cap", "database", "embedding model", "judge"),
     ]
     assert not list(folder.iterdir())
 

@@ -119,7 +119,7 @@ def test_slow_embedding_holds_up_no_reply(run_job, folder, monkeypatch):
         return similarities(embedder, original, texts)
 
     async def note(threads, work, *arguments):
-        if next(arrivals) == questions:
+        if work.__name__ == "wait_for_every_question" and next(arrivals) == questions:
             all_written.set()
         return await run(threads, work, *arguments)
 

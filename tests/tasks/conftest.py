@@ -36,7 +36,9 @@ def take(models, monkeypatch):
     monkeypatch.setattr("ppcv.tasks.paraphrase.load_embedder", lambda name: SharedWords())
 
     def run(trace, *stages, **settings):
-        chosen = Settings(server=SERVER, **{"paraphrases": 2, "top_k": 3, **settings})
+        chosen = Settings(
+            server=SERVER, judge="rules", **{"paraphrases": 2, "top_k": 3, **settings}
+        )
         plan = Plan("run", chosen, "model", "model")
         questions = pl.DataFrame({"question_id": [ROW["id"]], "gold": [ROW["answer"]]})
         shard = Shard(plan, 0, [trace], questions)
