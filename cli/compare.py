@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ppcv.cli.options import AsJson, Config, Db
+from ppcv.cli.options import AsJson, Config, Db, VerdictFiles
 from ppcv.cli.output import say
 from ppcv.core.monitoring.compare import DEFAULT_ALPHA, Comparison, compare_runs, wording
 from ppcv.core.monitoring.compare.flip_wording import flip_lines
+from ppcv.core.monitoring.verdicts import check_targets, gate_verdict, write_verdicts
 from ppcv.core.store.export import json_text
 from ppcv.core.store.results import open_database
 
@@ -20,12 +21,15 @@ def compare(
     new: Annotated[str, Argument(help="The run to judge against it.")],
     gate: Annotated[bool, Option("--gate", help="Exit 3 on a significant drop.")] = False,
     alpha: Annotated[float, Option(metavar="P", help="The significance level.")] = DEFAULT_ALPHA,
+    out: VerdictFiles = None,
     as_json: AsJson = False,
     db: Db = None,
     config: Config = None,
 ) -> None:
     """Compare two runs on the questions they share."""
+    check_targets(out or ())
     comparison = compare_runs(open_database(db, config), base, new, alpha=alpha)
+    write_verdicts([gate_verdict(wording.name_of(comparison.new), comparison)], out or ())
     if as_json:
         print(json_text(comparison.to_dict()))
     else:
@@ -46,8 +50,9 @@ def _print(comparison: Comparison, *, gate: bool) -> None:
         flip_lines(comparison, "broken"),
         flip_lines(comparison, "fixed"),
         [""],
-        wording.sensitivity_lines(comparison),
     )
     say("\n".join(lines))
-    verdict = "Gate passed. " if comparison.gate == "pass" else "Gate failed: "
+    verdict = (
+        "Gate passed. " * comparison.could_fail if comparison.gate == "pass" else "Gate failed: "
+    )
     say(verdict * gate + wording.gate_sentence(comparison), "bold")

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from types import FrameType
 from typing import Annotated
 
@@ -21,6 +22,7 @@ _COMMANDS = {
     "report": ("report",),
     "compare": ("compare",),
     "leaderboard": ("leaderboard",),
+    "drift": ("drift",),
     "nights": ("init", "nightly", "schedule", "baseline"),
     "prune": ("prune",),
     "files": ("data", "grade"),
@@ -74,6 +76,10 @@ def _stop(signal_number: int, frame: FrameType | None) -> None:
 def main() -> None:
     # Imports and replies make millions of objects, and the usual setting walks them many times.
     gc.set_threshold(50_000)
+    # Whatever the locale: questions hold any character, and JSON and CSV are read as UTF-8.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("ppcv")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [NoticeHandler()], False

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ppcv.cli.options import AsJson, Config, Db, OutputFormat
+from ppcv.cli.options import AsJson, Config, Db, OutputFormat, VerdictFiles
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.common.config_file import config_path
 from ppcv.core.common.errors import InputError
@@ -16,6 +16,7 @@ from ppcv.core.monitoring.compare.wording import name_of
 from ppcv.core.monitoring.nightly import load_suites
 from ppcv.core.monitoring.nightly.results import exit_code
 from ppcv.core.monitoring.nightly.wording import evidence_lines, verdict_lines
+from ppcv.core.monitoring.verdicts import check_targets, write_verdicts
 from ppcv.core.store import Database
 from ppcv.core.store.export import json_text
 from ppcv.core.store.gate_baselines import list_baselines, move_baseline
@@ -43,11 +44,13 @@ def nightly(
     fresh: Annotated[
         bool, Option("--fresh", help="Begin a new night, even if the last is unfinished.")
     ] = False,
+    out: VerdictFiles = None,
     as_json: AsJson = False,
     db: Db = None,
     config: Config = None,
 ) -> None:
     """Run the suites of ppcv.toml once, and gate them."""
+    check_targets(out or ())
     chosen = load_suites(suites or (), config=config, db=db)
     from ppcv.flows.nightly import run_nights
 
@@ -61,6 +64,7 @@ def nightly(
         print(json_text({"nights": [night.to_dict() for night in nights]}))
     else:
         say("\n".join(line for night in nights for line in verdict_lines(night)), "bold")
+    write_verdicts([verdict for night in nights for verdict in night.verdicts()], out or ())
     raise Exit(exit_code(nights))
 
 

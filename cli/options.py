@@ -18,6 +18,10 @@ Flags = dict[str, Any]
 Db = Annotated[Path | None, Option(metavar="FILE", help="The database. [default: ppcv.duckdb]")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings. [default: ppcv.toml]")]
 OutputFormat = Annotated[Format, Option("--format", help="json is an array of objects.")]
+VerdictFiles = Annotated[
+    list[Path] | None,
+    Option("--out", metavar="FILE", help="Write the verdicts as JUnit (.xml) or Markdown (.md)."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 
 

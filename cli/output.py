@@ -61,12 +61,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         output.print(text, soft_wrap=True)
 
 
-def print_frame(frame: pl.DataFrame, output_format: Format) -> None:
-    if output_format == "table":
-        print_table(frame.columns, frame.iter_rows())
-        return
-    from ppcv.core.store.export import to_csv, to_json
+def print_frame(frame: pl.DataFrame, output_format: Format, *, is_exact: bool = False) -> None:
+    """Unless `is_exact`, a table rounds its numbers and times."""
+    from ppcv.core.store.export import to_csv, to_json, widen_floats
 
+    if output_format == "table":
+        rows = widen_floats(frame).rows()
+        if is_exact:
+            rows = [tuple(None if cell is None else str(cell) for cell in row) for row in rows]
+        print_table(frame.columns, rows)
+        return
     text = to_csv(frame) if output_format == "csv" else to_json(frame).rstrip("\n") + "\n"
     sys.stdout.write(inert(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
 

@@ -3,7 +3,7 @@
 import atexit
 import gc
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -11,8 +11,11 @@ from ppcv.cli.options import Config, Db, OutputFormat
 from ppcv.cli.output import notice, print_frame
 from ppcv.cli.story import print_story
 from ppcv.core.common.errors import InputError
-from ppcv.core.store import results
+from ppcv.core.store import Database, results
 from ppcv.core.store.runs import find_run, is_alive
+
+if TYPE_CHECKING:
+    import polars as pl
 
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or tag, or latest.")]
 
@@ -63,10 +66,19 @@ def show(
 
 
 def sql(
-    query: str, output_format: OutputFormat = "table", db: Db = None, config: Config = None
+    query: str,
+    output_format: Annotated[
+        Literal["table", "csv", "json", "jsonl", "parquet"] | None,
+        Option("--format", help="[default: table, or by the suffix of --out]"),
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the result to a file.")] = None,
+    db: Db = None,
+    config: Config = None,
 ) -> None:
     """Run a read-only query on the public views."""
-    print_frame(results.query(query, db=results.open_database(db, config).path), output_format)
+    database = results.open_database(db, config)
+    frame = results.query(query, db=database.path)
+    _deliver(frame, database, out, output_format or (None if out else "table"))
 
 
 def export(
@@ -81,16 +93,22 @@ def export(
     config: Config = None,
 ) -> None:
     """Write a view as Parquet, JSON Lines or CSV."""
+    database = results.open_database(db, config)
+    frame = results.read_view(database, view, find_run(database, run)["run_id"] if run else None)
+    _deliver(frame, database, out, file_format or (None if out else "csv"))
+
+
+def _deliver(frame: "pl.DataFrame", database: Database, out: Path | None, form: Any) -> None:
     from ppcv.core.store.export import write_frame
 
-    database = results.open_database(db, config)
-    if out and out.resolve() == database.path:
+    if out is None and form in ("jsonl", "parquet"):
+        raise InputError(f"--format {form} needs a file. Add --out FILE.")
+    if out is None:
+        print_frame(frame, form, is_exact=True)
+    elif out.resolve() == database.path:
         raise InputError("--out names the database itself. Give it another file.")
-    frame = results.read_view(database, view, find_run(database, run)["run_id"] if run else None)
-    if out:
-        write_frame(frame, out, file_format)
-        notice(f"Wrote {frame.height} rows to {out}.")
-    elif file_format in (None, "csv"):
-        print_frame(frame, "csv")
+    elif form in ("table", "json"):
+        raise InputError(f"--format {form} is for stdout. With --out, give csv, jsonl or parquet.")
     else:
-        raise InputError(f"--format {file_format} needs a file. Add --out FILE.")
+        write_frame(frame, out, form)
+        notice(f"Wrote {frame.height} rows to {out}.")

@@ -68,7 +68,14 @@ def ask(
 def rerun(
     flags: Flags,
     run: Annotated[str, Argument(help="A run's id or tag, or latest.")],
-    stage: Annotated[str, Option(metavar="STAGE", help=f"One of {', '.join(STAGES)}.")],
+    stage: Annotated[
+        str | None,
+        Option(
+            "--stage",
+            metavar="NAME",
+            help=f"{', '.join(STAGES)}. [default: the first that has changed]",
+        ),
+    ] = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
     config: Config = None,
@@ -105,7 +112,9 @@ def _print_dry_run(order: Order, *, as_json: bool) -> None:
     if as_json:
         print(json.dumps({"run_id": None, "stages": stages.to_dicts()}))
         return
-    print_frame(stages, "table")
+    print_frame(
+        stages if stages["projected_cost"].count() else stages.drop("projected_cost"), "table"
+    )
     if stages["projected_calls"].has_nulls():
         say("\nTokens and time are projected from earlier runs; try one with a small --limit.")
 

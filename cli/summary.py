@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from ppcv.cli.output import command_line, percent, print_table, say
+from ppcv.core.common.money import money
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
 from ppcv.core.store.tables import Row
@@ -133,8 +134,9 @@ def _print_accuracy(methods: pl.DataFrame) -> None:
         return
     rows = sorted(methods.to_dicts(), key=lambda row: row["method"] not in _METHOD_NAMES)
     misses = ("wrong", "unparsed", "truncated", "errors")
+    priced = ["cost"] * bool(methods["cost"].count())
     print_table(
-        ("method", "accuracy", "95% interval", *misses, "tokens"),
+        ("method", "accuracy", "95% interval", *misses, "tokens", *priced),
         (
             (
                 _METHOD_NAMES.get(row["method"], row["method"]),
@@ -142,6 +144,7 @@ def _print_accuracy(methods: pl.DataFrame) -> None:
                 f"{row['ci_low']:.0%} to {row['ci_high']:.0%}",
                 *(row[name] for name in misses),
                 f"{row['generated_tokens']:,}",
+                *(money(row[name]) for name in priced),
             )
             for row in rows
         ),
@@ -159,13 +162,15 @@ def _print_accuracy(methods: pl.DataFrame) -> None:
 
 
 def _print_costs(costs: pl.DataFrame) -> None:
+    priced = ["cost"] * bool(costs["cost"].count())
     print_table(
-        ("stage", "computed calls", "reused calls", "generated tokens", "seconds"),
+        ("stage", "computed calls", "reused calls", "generated tokens", "seconds", *priced),
         (
             (
                 row["stage"],
                 *(f"{row[name]:,}" for name in ("requests", "cache_hits", "generated_tokens")),
                 f"{row['seconds']:.1f}",
+                *(money(row[name]) for name in priced),
             )
             for row in costs.filter(pl.col("requests") + pl.col("cache_hits") > 0).to_dicts()
         ),

@@ -44,7 +44,12 @@ def dry_run(order: Order) -> pl.DataFrame:
         )
         with database.read() as connection:
             connection.register("planned", planned.with_row_index("step").to_arrow())
-            parameters = {"model": model, "questions": len(order.questions), "stages": list(STAGES)}
+            parameters = {
+                "model": model,
+                "questions": len(order.questions),
+                "stages": list(STAGES),
+                "settings": order.settings.model_dump_json(),
+            }
             return fetch_frame(connection, read_sql("projection.sql"), parameters)
 
 

@@ -45,8 +45,13 @@ def ask(
     return carry_out(order_run(dataset, settings_for(dataset.name, config, settings)))
 
 
-def rerun(run: str, *, stage: str, config: str | Path | None = None, **settings: Any) -> Run:
-    """Compute `stage` again, and later stages where their inputs changed."""
+def rerun(
+    run: str, *, stage: str | None = None, config: str | Path | None = None, **settings: Any
+) -> Run:
+    """Compute `stage` again, and later stages where their inputs changed.
+
+    Without a stage, it is the first that a changed setting belongs to.
+    """
     return carry_out(order_rerun(run, stage, config, settings))
 
 

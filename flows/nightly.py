@@ -13,6 +13,8 @@ from prefect.utilities.annotations import quote
 
 from ppcv.core.common.errors import PpcvError
 from ppcv.core.monitoring.compare.wording import one_line
+from ppcv.core.monitoring.drift import drift_of_night
+from ppcv.core.monitoring.drift.check import check_drift
 from ppcv.core.monitoring.nightly import Entry, EntryResult, Night, Suite, load_suites
 from ppcv.core.monitoring.nightly.publish import publish_parquet
 from ppcv.core.monitoring.nightly.results import judge
@@ -98,7 +100,14 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> EntryResult:
         except AlreadyCompleteError as complete:
             run_id = complete.run_id
             log.info("Run %s completed it earlier this night. --fresh begins a new one.", run_id)
-        return judge(suite.database, entry.name, run_id, alpha=suite.options.alpha)
+        result = judge(suite.database, entry.name, run_id, alpha=suite.options.alpha)
+        if result.comparison is None:
+            return result
+        base = result.comparison.base
+        drift = drift_of_night(suite.database, run_id, base["run_id"])
+        if drift is None or drift.is_changed is None:
+            drift = check_drift(suite.database, base, entry.settings, night=run_id)
+        return result.with_drift(drift, is_gated=suite.options.fail_on_drift)
     except PpcvError as error:
         return EntryResult.of_error(entry.name, error)
     except httpx.HTTPError as error:

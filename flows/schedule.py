@@ -13,9 +13,9 @@ import httpx
 from filelock import FileLock, Timeout
 from prefect import get_client
 from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter
-from prefect.client.schemas.schedules import CronSchedule
 from prefect.runner import Runner
 from prefect.schedules import Cron
+from prefect.server.schemas.schedules import CronSchedule
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
@@ -111,12 +111,17 @@ async def _pause_retired(config: Path, database: Database, served: set[str]) -> 
 
 def _check_cron(suite: Suite) -> None:
     try:
-        CronSchedule(cron=str(suite.options.cron))
+        asyncio.run(CronSchedule(cron=str(suite.options.cron)).get_dates(1))
     except ValidationError:
-        raise InputError(
-            f"suites.{suite.name}.cron is not a cron expression. Give minute, hour, day, month "
-            'and weekday, as in "0 2 * * *".'
-        ) from None
+        problem = "is not a cron expression"
+    except ValueError:
+        problem = "names a day that never comes"
+    else:
+        return
+    raise InputError(
+        f"suites.{suite.name}.cron {problem}. Give minute, hour, day, month and weekday, as in "
+        '"0 2 * * *".'
+    )
 
 
 @contextmanager

@@ -15,6 +15,7 @@ rates as (
         stage,
         count(*) / count(distinct (run_id, question_id)) as calls_per_question,
         avg(generated_tokens) as tokens_per_call,
+        avg(prompt_tokens) as sent_per_call,
         avg(seconds) as seconds_per_call
     from earlier_calls
     group by stage
@@ -25,6 +26,7 @@ projected as (
     select
         planned.*,
         rates.tokens_per_call,
+        rates.sent_per_call,
         rates.seconds_per_call,
         case
             when questions_to_do = 0 then 0
@@ -47,6 +49,9 @@ select
     questions_to_do,
     calls::bigint as projected_calls,
     if(calls = 0, 0, calls * tokens_per_call)::bigint as projected_tokens,
-    round(if(calls = 0, 0, calls * seconds_per_call), 1) as projected_seconds
+    round(if(calls = 0, 0, calls * seconds_per_call), 1) as projected_seconds,
+    stats.cost(
+        $settings::json, if(calls = 0, 0, calls * sent_per_call), projected_tokens
+    ) as projected_cost
 from projected
 order by step

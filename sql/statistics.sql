@@ -30,3 +30,25 @@ least(1, 2 * list_sum([
     )
     for k in range(least(fixed, broken) + 1)
 ]));
+
+-- The Kullback-Leibler divergence, in nats, of two chances of one token.
+create or replace macro stats.inside(p) as least(greatest(p, 1e-9), 1 - 1e-9);
+
+create or replace macro stats.token_divergence(p, q) as
+case when p is not null and q is not null then greatest(0,
+    stats.inside(p) * ln(stats.inside(p) / stats.inside(q))
+    + (1 - stats.inside(p)) * ln((1 - stats.inside(p)) / (1 - stats.inside(q)))
+) end;
+
+-- Student's two-sided 95% quantile. From 3 degrees of freedom on, a series gives it within 1%.
+create or replace macro stats.t95(freedom) as
+case freedom when 1 then 12.706 when 2 then 4.303 else
+    stats.z95() + 2.3723 / freedom + 2.8225 / freedom ** 2 + 2.5558 / freedom ** 3
+end;
+
+-- What tokens cost at a run's prices, which are per million. Null if it has none.
+create or replace macro stats.cost(settings, prompt_tokens, generated_tokens) as
+case when coalesce(settings ->> 'prompt_price', settings ->> 'generated_price') is not null then (
+    prompt_tokens * coalesce((settings ->> 'prompt_price')::double, 0)
+    + generated_tokens * coalesce((settings ->> 'generated_price')::double, 0)
+) / 1e6 end;

@@ -37,6 +37,8 @@ async def paraphrase(trace: Trace, context: Context) -> Trace:
         trace = await _add(trace, context, pin.texts[:wanted] if pin else (), "pinned")
         if pin is None or pin.requested < wanted:
             trace = await _write_paraphrases(trace, context, wanted)
+        else:
+            trace = replace(trace, calls=pin.calls)
     if not (usable := _usable(trace)):
         return trace
     embedder = load_embedder(context.settings.embedding_model)

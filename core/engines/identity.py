@@ -54,6 +54,10 @@ class Identity:
     def has_probabilities(self) -> bool:
         return all(_OTHER_TEXTS not in canary for canary in self.canaries)
 
+    @property
+    def noise_floor(self) -> float:
+        return max(self.noise, _rounding_step(self.canaries) / 2)
+
     def matches(self, other: "Identity") -> bool:
         is_near = self.distance_to(other.canaries) <= self.tolerance_for(other)
         return is_near and not self.info.served.contradicts(other.info.served)
@@ -61,9 +65,7 @@ class Identity:
     def tolerance_for(self, other: "Identity") -> float:
         """A multiple of the noise, which may be seen in only one of the two askings."""
         steps = [_rounding_step(each.canaries) for each in (self, other)]
-        noises = [
-            max(each.noise, step / 2) for each, step in zip((self, other), steps, strict=True)
-        ]
+        noises = [self.noise_floor, other.noise_floor]
         prints = {each.info.served.fingerprint for each in (self, other)} - {None}
         # Once the server is set up otherwise, the noisier of the two must not excuse the change.
         is_set_up_alike = len(prints) < 2 and max(steps) <= 2 * min(steps)

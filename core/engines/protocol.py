@@ -65,6 +65,12 @@ class Served:
     # The server's own digest of its configuration.
     fingerprint: str | None = None
 
+    @property
+    def is_quantised(self) -> bool:
+        """llama.cpp gives its files' bits a weight, which are 16 or 32 for plain ones."""
+        bits, _, unit = (self.quantization or "").partition(" ")
+        return float(bits) < 16 if unit == "bits a weight" else bool(bits)
+
     def contradicts(self, other: "Served") -> bool:
         """Whether both state a number format, and not the same one."""
         pairs = ((self.dtype, other.dtype), (self.quantization, other.quantization))

@@ -1,5 +1,6 @@
 """A step's calls to a model: answered from the cache if possible, and always recorded."""
 
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
@@ -31,10 +32,28 @@ class _Request:
     operation: str
     prompt: Prompt
     prefix: tuple[int, ...]
-    options: object
+    key: str
     send: Callable[[], Awaitable[Reply]]
     max_tokens: int = 0
     fork: int = 0
+
+
+def generation_key(
+    stage: Stage,
+    model_id: str,
+    prompt: Prompt,
+    prefix: tuple[int, ...],
+    max_tokens: int,
+    sampling: Sampling | None = None,
+) -> str:
+    options = [max_tokens, sampling and asdict(sampling)]
+    if prompt.thinking_budget:
+        options.append(prompt.thinking_budget)
+    return _key(stage, model_id, "generate", prompt, prefix, options)
+
+
+def _key(stage: Stage, model_id: str, operation: str, prompt: Prompt, *more: object) -> str:
+    return content_key([stage.name, stage.version], model_id, operation, prompt.token_ids, *more)
 
 
 @dataclass(frozen=True)
@@ -69,21 +88,21 @@ class CachedModel:
         """`fork` is where the call leaves the path, which sets its turn at a server."""
         generate = partial(generate_within_budget, self._model.engine, self.tokenizer)
         send = partial(generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
-        options = [max_tokens, sampling and asdict(sampling)]
-        if prompt.thinking_budget:
-            options.append(prompt.thinking_budget)
-        request = _Request("generate", prompt, prefix, options, send, max_tokens, fork)
+        key = generation_key(self.stage, self._model_id, prompt, prefix, max_tokens, sampling)
+        request = _Request("generate", prompt, prefix, key, send, max_tokens, fork)
         return await self._call(request, cell)
 
     async def score(self, prompt: Prompt, path: tuple[int, ...], **cell: Unpack[Cell]) -> Attempt:
         send = partial(self._model.engine.score, prompt, path)
-        return await self._call(_Request("score", prompt, path, None, send), cell)
+        key = _key(self.stage, self._model_id, "score", prompt, path, None)
+        return await self._call(_Request("score", prompt, path, key, send), cell)
 
     async def top_tokens(
         self, prompt: Prompt, prefix: tuple[int, ...], *, count: int, **cell: Unpack[Cell]
     ) -> Attempt:
         send = partial(self._model.engine.top_tokens, prompt, prefix, count=count)
-        return await self._call(_Request("top_tokens", prompt, prefix, count, send), cell)
+        key = _key(self.stage, self._model_id, "top_tokens", prompt, prefix, count)
+        return await self._call(_Request("top_tokens", prompt, prefix, key, send), cell)
 
     @property
     def _model(self) -> Model:
@@ -96,19 +115,15 @@ class CachedModel:
         return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
 
     async def _call(self, request: _Request, cell: Cell) -> Attempt:
-        stage, prompt = [self.stage.name, self.stage.version], request.prompt.token_ids
-        key = content_key(
-            stage, self._model_id, request.operation, prompt, request.prefix, request.options
-        )
-        attempt = self._shard.cache.get((self._question_key, key))
+        attempt = self._shard.cache.get((self._question_key, request.key))
         generated_tokens = attempt.length if attempt and request.max_tokens else 0
         if (counts := self._session.dry_counts) is not None:
             counts["cached_calls" if attempt else "known_misses"] += 1
             counts["cached_tokens"] += generated_tokens
             if attempt is None:
                 raise LeftForLater
-        attempt = attempt or await self._compute(key, request)
-        sent = len(prompt) + len(request.prefix)
+        attempt = attempt or await self._compute(request)
+        sent = len(request.prompt.token_ids) + len(request.prefix)
         self.calls.append(
             Call(
                 self.charged_to,
@@ -124,7 +139,7 @@ class CachedModel:
         )
         return attempt
 
-    async def _compute(self, key: str, request: _Request) -> Attempt:
+    async def _compute(self, request: _Request) -> Attempt:
         session, shard, tokenizer, most = (
             self._session,
             self._shard,
@@ -134,17 +149,17 @@ class CachedModel:
         turns = session.turns_for(self._model)
         turn = turns and turns.wait(shard, self._question_key, fork=request.fork, max_tokens=most)
         async with session.budget.reserve(most), turn or nullcontext():
-            joined = session.clock.join()
+            joined, sent_at = session.clock.join(), time.monotonic()
             try:
                 reply = await request.send()
             finally:
                 seconds = session.clock.leave(joined)
             session.budget.spend((reply.generated_tokens or len(reply.token_ids)) if most else 0)
-        ids, top_ids = reply.token_ids, reply.top_token_ids
+        ids, top_ids, prefix = reply.token_ids, reply.top_token_ids, request.prefix
         is_text = request.operation != "top_tokens"
         attempt = Attempt(
             attempt_id=new_attempt_id(),
-            cache_key=key,
+            cache_key=request.key,
             question_key=self._question_key,
             model_id=self._model_id,
             run_id=shard.plan.run_id,
@@ -152,6 +167,8 @@ class CachedModel:
             finish_reason=reply.finish_reason,
             is_retokenized=reply.is_retokenized,
             seconds=seconds,
+            latency=time.monotonic() - sent_at,
+            prompt=request.prompt.text + (tokenizer.continuation_text(prefix) if prefix else ""),
             token_ids=ids,
             tokens=reply.tokens
             or (tokenizer.pieces(ids) if is_text else list(map(tokenizer.piece, ids))),

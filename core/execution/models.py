@@ -28,7 +28,7 @@ _LAST_CHECK_SECONDS = 120
 _UNLIKE_REPLICAS = (
     "The servers report one model but answer the canary calls differently, so their weights "
     "differ. Give --server only replicas of one model, or raise canary_tolerance if they run on "
-    "unlike hardware."
+    "unlike hardware. `ppcv drift RUN` names the one that differs from a stored run."
 )
 
 

@@ -45,6 +45,9 @@ class Attempt:
     # The usage that a chat endpoint reported.
     prompt_tokens: int | None = None
     generated_tokens: int | None = None
+    # None in an attempt of the first release.
+    prompt: str | None = None
+    latency: float | None = None
 
     @property
     def length(self) -> int:
@@ -79,6 +82,8 @@ class Pin:
 
     requested: int
     texts: tuple[str, ...]
+    # What writing them took, which each run that uses them is charged as cached.
+    calls: tuple[Call, ...] = ()
 
 
 @dataclass(frozen=True)

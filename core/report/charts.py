@@ -52,6 +52,8 @@ def draw_charts(figures: Figures) -> dict[str, Markup]:
         specs["stages"] = _stages(figures.stages)
     if trend := _trend(figures):
         specs["trend"] = trend
+    if len(checks := [row for row in figures.drift if row["divergence"] is not None]) > 1:
+        specs["drift"] = _drift(checks)
     frame = {"width": _WIDTH, "background": None, "config": _CONFIG, "autosize": "fit-x"}
     return {
         name: Markup(vl_convert.vegalite_to_svg(frame | spec, allowed_base_urls=[]))
@@ -180,13 +182,9 @@ def _trend(figures: Figures) -> Spec | None:
         and row[field] is not None
         and (figures.has_golds or row["method"] == "ppcv")
     ]
-    days = {row["night"]: row["day"][5:] for row in rows}
-    if len(days) < 2:
+    if len({row["night"] for row in rows}) < 2:
         return None
-    # Nights are numbered, since two may share a date.
-    label = f"{list(days.values())}[indexof({list(days)}, datum.value)]"
-    axis = {"labelExpr": label, "labelAngle": 0, "labelOverlap": True, "labelSeparation": 10}
-    x = {"field": "night", "type": "ordinal", "title": "Night", "axis": axis}
+    x = _nights(rows)
     y = _share(field, "Accuracy" if figures.has_golds else "Mean consistency", from_zero=False)
     colour = _key("name", {row["name"]: row["colour"] for row in rows})
     size = {"condition": {"test": "datum.is_this_run", "value": 150}, "value": 25}
@@ -198,4 +196,29 @@ def _trend(figures: Figures) -> Spec | None:
         band = {"type": "area", "opacity": 0.14}
         ends: dict[str, Any] = {"y": y | {"field": "ci_low"}, "y2": {"field": "ci_high"}}
         layers.insert(0, _layer(band, x=x, fill=_COLOUR, **ends))
+    return {"data": {"values": rows}, "height": _HEIGHT, "layer": layers}
+
+
+def _nights(rows: list[Row]) -> Spec:
+    """Nights are numbered, since two may share a date."""
+    days = {row["night"]: row["day"][5:] for row in rows}
+    label = f"{list(days.values())}[indexof({list(days)}, datum.value)]"
+    axis = {"labelExpr": label, "labelAngle": 0, "labelOverlap": True, "labelSeparation": 10}
+    return {"field": "night", "type": "ordinal", "title": "Night", "axis": axis}
+
+
+def _drift(checks: list[Row]) -> Spec:
+    rows = [row | {"verdict": "changed" if row["is_changed"] else "no change"} for row in checks]
+    # Noise and a change lie orders of magnitude apart, and an exact engine's noise is 0.
+    y = _amount(
+        "divergence", "Nats a token", values=[0, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1], format="~g"
+    )
+    y["scale"] = {"type": "symlog", "constant": 1e-6, "zero": True}
+    shared = {"x": _nights(rows), "color": _key("verdict", {"no change": _PLAIN, "changed": _MAIN})}
+    layers = [
+        _layer(
+            "rule", y=y | {"field": "divergence_low"}, y2={"field": "divergence_high"}, **shared
+        ),
+        _layer("point", y=y, **shared),
+    ]
     return {"data": {"values": rows}, "height": _HEIGHT, "layer": layers}

@@ -21,6 +21,7 @@ class Figures:
     fewer_branches: list[Row]
     stages: list[Row]
     nights: list[Row]
+    drift: list[Row]
     questions: list[Row]
 
     @property
@@ -55,5 +56,6 @@ def read_figures(database: Database, run_id: str) -> Figures:
             fewer_branches=read("fewer_branches", **tuned),
             stages=read("stages"),
             nights=read("nights"),
+            drift=read("drift"),
             questions=read("questions"),
         )

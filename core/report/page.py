@@ -13,11 +13,14 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.common.money import money
+from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.report import words
 from ppcv.core.report.charts import draw_charts
 from ppcv.core.report.figures import read_figures
 from ppcv.core.report.leaderboard import Leaderboard
 from ppcv.core.report.leaderboard_text import footnotes, sections
+from ppcv.core.report.night import read_night
 from ppcv.core.report.traces import packed_traces
 from ppcv.core.store import Database
 from ppcv.core.store.export import json_text
@@ -57,6 +60,7 @@ def _render(database: Database, run_id: str) -> Iterator[str]:
         .generate(
             figures=figures,
             run=figures.run,
+            night=read_night(database, figures.run["run_id"]),
             charts=draw_charts(figures),
             traces=packed_traces(database, figures.run["run_id"], question_ids),
             words=words,
@@ -104,6 +108,9 @@ def _environment() -> Environment:
         "utc": _utc,
         # As JavaScript's encodeURIComponent writes it, since the list finds a question by that.
         "uri_component": lambda text: quote(text, safe="!'()*"),
+        "money": lambda amount: money(amount) or None,
+        "one_line": one_line,
+        "visible": lambda text: "".join(c if c.isprintable() else repr(c)[1:-1] for c in text),
     }
     return environment
 

@@ -19,7 +19,7 @@ from ppcv.core.store.tables import Row
 _TRANSPORT = {
     *("db", "server", "model", "api_key_env", "concurrency", "run_budget", "ray", "device"),
     *("request_timeout", "outage_timeout", "lock_timeout", "canary_tolerance"),
-    "requests_per_minute",
+    *("requests_per_minute", "prompt_price", "generated_price"),
 }
 _UNFINISHED = """
 select distinct settings, rule_version, grader_version from store.runs

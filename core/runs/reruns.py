@@ -1,16 +1,24 @@
 """What a rerun takes from its parent, and which changes it refuses."""
 
+import hashlib
+import logging
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
+from ppcv.core.common.config_file import config_path
 from ppcv.core.common.errors import InputError
-from ppcv.core.method.stages import DECIDE, STAGES, Stage
-from ppcv.core.runs.orders import Order, correct, settle
+from ppcv.core.method.stages import DECIDE, PARAPHRASE, STAGES, Stage
+from ppcv.core.runs.orders import Order, correct, read_dataset, settle
 from ppcv.core.settings import Settings, given_values, load_settings, validate
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
+
+log = logging.getLogger(__name__)
 
 _OWNER = {name: stage for stage in STAGES.values() for name in stage.settings}
 _DATASET_SETTINGS = (
@@ -25,6 +33,7 @@ _FROM_CONFIG = (
     *("prompts", "paraphraser", "paraphrase_attempts", "paraphrase_temperature"),
     *("embedding_model", "sample_temperature", "weight_lambda", "extractor", "corrections"),
     *("request_timeout", "outage_timeout", "canary_tolerance", "requests_per_minute"),
+    *("prompt_price", "generated_price"),
 )
 
 _PARENT_QUESTIONS = """
@@ -44,8 +53,11 @@ order by ordinal
 """
 
 
-def order_rerun(run: str, start: str, config: str | Path | None, flags: dict[str, Any]) -> Order:
-    if (stage := STAGES.get(start)) is None:
+def order_rerun(
+    run: str, start: str | None, config: str | Path | None, flags: dict[str, Any]
+) -> Order:
+    # With none named, every change counts, and the earliest decides.
+    if (stage := STAGES.get(start or PARAPHRASE.name)) is None:
         raise InputError(f"There is no stage '{start}'. The stages are {', '.join(STAGES)}.")
     flags = {name: value for name, value in flags.items() if value is not None}
     if flags.get("fresh"):
@@ -54,7 +66,6 @@ def order_rerun(run: str, start: str, config: str | Path | None, flags: dict[str
     database = Database(here.db, lock_timeout=here.lock_timeout)
     parent = find_run(database, run)
     questions = database.query(_PARENT_QUESTIONS, {"run_id": parent["run_id"]})
-    _check_parent(parent, stage, questions.height)
 
     given = given_values(config, **flags)
     inherited = validate(Settings, {**parent["settings"], "ray": None}).model_dump(mode="json")
@@ -63,6 +74,11 @@ def order_rerun(run: str, start: str, config: str | Path | None, flags: dict[str
     values |= _config_changes(given, inherited, stage, skipping=flags)
     settings = settle(validate(Settings, {**values, "fresh": False}))
     changes = _changes(inherited, settings.model_dump(mode="json"))
+    if not start:
+        owners = [_OWNER.get(name) for name in changes]
+        stage = next((each for each in STAGES.values() if each in owners), DECIDE)
+    _check_parent(parent, stage, questions.height)
+    _notice_other_golds(parent, questions, settings, config_path(config).parent)
     for name in changes:
         _check_change(name, parent, stage, settings)
     return Order(
@@ -87,6 +103,31 @@ def _check_parent(parent: Row, stage: Stage, finished: int) -> None:
             f"The tokens of run {parent['run_id']} were dropped, so only --stage decide can be "
             "rerun. For the other stages, use `ppcv run`."
         )
+
+
+def _notice_other_golds(
+    parent: Row, questions: pl.DataFrame, settings: Settings, folder: Path
+) -> None:
+    name = parent["dataset"]
+    files = [Path(name), folder / Path(name).expanduser()]
+    file = next(filter(Path.is_file, files[::-1] if parent["suite"] else files), None)
+    if file is None or hashlib.sha256(file.read_bytes()).hexdigest() == parent["dataset_revision"]:
+        return
+    difference = ""
+    with suppress(InputError):
+        today = read_dataset(file, settings).questions.join(
+            questions, "question_id", suffix="_then"
+        )
+        count = today["gold"].ne_missing(today["gold_then"]).sum()
+        difference = f", with {count} other gold{'s' * (count != 1)}"
+    log.warning(
+        "%s has changed since run %s%s, and a rerun keeps its parent's questions and golds. To "
+        "take the file as it is now, repeat `ppcv run` on it, which reuses every cached call. With "
+        "no model, give the new golds as --corrections.",
+        name,
+        parent["run_id"],
+        difference,
+    )
 
 
 def _config_changes(

@@ -73,7 +73,7 @@ class Shards:
         order, plan = self._order, self._plan
         parent_run_id = order.parent["run_id"] if order.parent else None
         if order.pin:
-            self._pins = read_pins(database, order.pin)
+            self._pins = read_pins(database, order.pin, order.suite_entry)
         elif parent_run_id and order.rerun_stage != PARAPHRASE:
             self._pins = read_inherited_pins(database, parent_run_id)
         keys = self._questions["question_key"].to_list()

@@ -53,6 +53,10 @@ class Settings(ModelSettings):
     samples: int | None = Field(None, ge=1, le=1024)
     sample_temperature: float = Field(0.7, gt=0, le=2)
 
+    # For a million tokens, in any one currency.
+    prompt_price: float | None = Field(None, ge=0)
+    generated_price: float | None = Field(None, ge=0)
+
     fresh: bool = False
     run_budget: int | None = Field(None, ge=1)
     # None: 128 requests for each server, or 64 rows in the embedded engine's batch.

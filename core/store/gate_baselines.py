@@ -51,6 +51,24 @@ def baseline_of(database: Database, entry: str) -> str | None:
     return str(found[0][0]) if found else None
 
 
+def record_gate(database: Database, run_id: str, baseline: str, alpha: float) -> None:
+    with database.write() as connection:
+        connection.execute(
+            "update store.runs set gate_run_id = ?, gate_alpha = ? where run_id = ?",
+            [baseline, alpha, run_id],
+        )
+
+
+def gate_of(database: Database, run_id: str) -> tuple[str, float] | None:
+    """The baseline that a night was gated against, if that is still stored, and the level."""
+    found = database.query(
+        "select gate_run_id, gate_alpha from store.runs"
+        " where run_id = ? and gate_run_id in (select run_id from store.runs)",
+        [run_id],
+    )
+    return next(found.iter_rows(), None)
+
+
 def move_baseline(database: Database, entry: str, run: Row) -> None:
     if run["status"] != "complete":
         raise InputError(

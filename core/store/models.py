@@ -56,6 +56,12 @@ def issue_model_id(connection: DuckDBPyConnection, identity: Identity) -> str:
     return model_id
 
 
+def stored_identity(database: Database, model_id: str, today: Identity) -> Identity:
+    """That model's canaries, noise and serving, to be set against today's."""
+    with database.read() as connection:
+        return _known(connection, today, "model_id = ?", model_id)[model_id]
+
+
 def record_serving(database: Database, run_id: str, identity: Identity | None) -> None:
     """Store what was served to a started run, and warn if its cache may be another model's.
 
@@ -123,10 +129,17 @@ def _description(identity: Identity) -> list[str | None]:
 
 def _namesakes(connection: DuckDBPyConnection, identity: Identity) -> dict[str, Identity]:
     """The known models that are reported as this one is, by id, the closest first."""
+    where = "[engine, name, revision, adapter, version] is not distinct from ?::varchar[]"
+    return _known(connection, identity, where, _description(identity))
+
+
+def _known(
+    connection: DuckDBPyConnection, identity: Identity, where: str, value: object
+) -> dict[str, Identity]:
     rows = connection.execute(
         "select model_id, canaries, coalesce(served, '{}'), coalesce(noise, 0) from store.models"
-        " where [engine, name, revision, adapter, version] is not distinct from ?::varchar[]",
-        [_description(identity)],
+        f" where {where}",
+        [value],
     ).fetchall()
     known = {
         model_id: replace(

@@ -1,13 +1,30 @@
 """Paraphrases that later runs take over, so that their results can be compared."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import polars as pl
 
-from ppcv.core.method.trace import Pin, Trace
+from ppcv.core.method.trace import Call, Pin, Trace
 from ppcv.core.settings import Settings
 from ppcv.core.store.database import Database
 from ppcv.core.store.tables import frame_of
+
+# The calls that wrote each question's paraphrases, as the entry's newest run was charged them.
+_CALLS = """
+select questions.question_key, calls.* exclude (run_id, question_id) replace (true as is_cached)
+from store.calls
+inner join store.questions using (run_id, question_id)
+inner join store.runs using (run_id)
+where
+    calls.stage = 'paraphrase'
+    and questions.error_stage is distinct from 'paraphrase'
+    and (run_id = $run_id or starts_with(runs.suite_entry || '/', $pin || '/'))
+qualify dense_rank() over (
+    partition by questions.question_key
+    order by runs.suite_entry = $entry desc, runs.started_at desc, questions.ordinal
+) = 1
+"""
 
 
 def pin_rows(pin: str, traces: Iterable[Trace], settings: Settings) -> pl.DataFrame:
@@ -25,14 +42,15 @@ def pin_rows(pin: str, traces: Iterable[Trace], settings: Settings) -> pl.DataFr
     return frame_of("pins", rows)
 
 
-def read_pins(database: Database, pin: str) -> dict[str, Pin]:
+def read_pins(database: Database, pin: str, entry: str | None) -> dict[str, Pin]:
     return _by_question(
         database.query(
             "select question_key, requested, texts from store.pins where pin = ?"
             " qualify row_number()"
             " over (partition by question_key order by requested desc, rowid) = 1",
             [pin],
-        )
+        ),
+        database.query(_CALLS, {"pin": pin, "entry": entry, "run_id": None}),
     )
 
 
@@ -52,9 +70,13 @@ def read_inherited_pins(database: Database, run_id: str) -> dict[str, Pin]:
             group by question_id, questions.question_key
             """,
             [run_id],
-        )
+        ),
+        database.query(_CALLS, {"pin": None, "entry": None, "run_id": run_id}),
     )
 
 
-def _by_question(pins: pl.DataFrame) -> dict[str, Pin]:
-    return {key: Pin(requested, tuple(texts)) for key, requested, texts in pins.iter_rows()}
+def _by_question(pins: pl.DataFrame, calls: pl.DataFrame) -> dict[str, Pin]:
+    spent = defaultdict(list)
+    for call in calls.iter_rows(named=True):
+        spent[call.pop("question_key")].append(Call(**call))
+    return {key: Pin(count, tuple(texts), tuple(spent[key])) for key, count, texts in pins.rows()}

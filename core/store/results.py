@@ -66,10 +66,13 @@ def load_run(run: str = "latest", *, db: str | Path | None = None) -> Run:
 
 def query(sql: str, parameters: Parameters = None, *, db: str | Path | None = None) -> pl.DataFrame:
     """The result of one query. It cannot change the database or write a file."""
+    from ppcv.core.store.exact import fetch_exactly  # It imports Polars.
+
     database = open_database(db)
     try:
         require_reading(sql)
-        return database.query(sql, parameters)
+        with database.read() as connection:
+            return fetch_exactly(connection, sql, parameters)
     except duckdb.Error as error:
         raise InputError(
             f"The query failed: {error}\nThe views are {', '.join(public_views())}."
@@ -81,11 +84,21 @@ def read_view(database: Database, name: str, run_id: str | None) -> pl.DataFrame
         raise InputError(f"There is no view '{name}'. The views are {', '.join(public_views())}.")
     with database.read() as connection:
         columns = connection.sql(f"select * from {name}").columns
-        keys = ("run_id", "ordinal", "method", "branch", "attempt", "variant", "position")
+        keys = (
+            "run_id",
+            "check_id",
+            "ordinal",
+            "question_id",
+            "method",
+            "branch",
+            "attempt",
+            "variant",
+            "position",
+        )
         source = name
         if "question_id" in columns and "ordinal" not in columns:
             ordinals = "(select run_id, question_id, ordinal from store.questions) as places"
-            source = f"{name} inner join {ordinals} using (run_id, question_id)"
+            source = f"{name} left join {ordinals} using (run_id, question_id)"
         stage_order = f"coalesce(list_position({list(STAGES)}, stage), 99), stage"
         order = [key for key in keys if key in columns or (key == "ordinal" and source != name)]
         order += [stage_order] * ("stage" in columns)

@@ -97,6 +97,12 @@ def _drop(connection: DuckDBPyConnection, *, whole: bool) -> None:
     connection.execute(
         f"update store.runs set tokens_dropped_at = now() where run_id in ({_DROPPED})"
     )
+    checks = (
+        "select check_id from store.drift_checks"
+        f" where coalesce(run_id, base_run_id) in ({_DROPPED})"
+    )
+    for table in ("tokens", *(("questions", "verdicts", "checks") if whole else ())):
+        connection.execute(f"delete from store.drift_{table} where check_id in ({checks})")
     if whole:
         for table in (*EVIDENCE, *DECISIONS, "gate_baselines", "runs"):
             connection.execute(f"delete from store.{table} where run_id in ({_DROPPED})")

@@ -1,31 +1,34 @@
 """The files in sql/rules, run mid-job in memory so that the model never waits for the database."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import duckdb
 import polars as pl
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.method.methods import CONSISTENCY, Method, methods_of
-from ppcv.core.settings import Settings
+from ppcv.core.method.methods import CONSISTENCY, Method
 from ppcv.core.store.tables import frame_of, schema_of
 from ppcv.core.store.views import View, literal, read_sql, views_in, with_dependencies
 
 # Raise this when a file in sql/rules changes what is decided.
 RULE_VERSION = 2
 
-_RULE_SETTINGS = ("weight_lambda", "critical_tokens")
 _TURN = threading.Lock()
 
 
-def apply_rule(name: str, frames: Mapping[str, pl.DataFrame], settings: Settings) -> pl.DataFrame:
+def apply_rule(
+    name: str,
+    frames: Mapping[str, pl.DataFrame],
+    methods: Sequence[Method] = (),
+    **variables: float,
+) -> pl.DataFrame:
     """The rows of sql/rules/NAME.sql over these frames, shaped as the table of that name."""
     with _TURN:
-        connection, tables = _empty_store(name, tuple(methods_of(settings)))
-        for setting in _RULE_SETTINGS:
-            connection.execute(f"set variable {setting} = {getattr(settings, setting)!r}")
+        connection, tables = _empty_store(name, tuple(methods))
+        for variable, value in variables.items():
+            connection.execute(f"set variable {variable} = {value!r}")
         connection.begin()
         try:
             for table in tables:

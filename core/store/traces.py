@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from ppcv.core.method import trace as records
+from ppcv.core.method.methods import methods_of
 from ppcv.core.method.trace import Question, Trace
 from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import attempt_frames
@@ -56,7 +57,8 @@ def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> lis
 
 def with_weights(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
     frames = {"paraphrases": _frame("paraphrases", traces)}
-    return _with_records(traces, "weights", apply_rule("weights", frames, settings))
+    weights = apply_rule("weights", frames, weight_lambda=settings.weight_lambda)
+    return _with_records(traces, "weights", weights)
 
 
 def with_forks(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
@@ -66,7 +68,8 @@ def with_forks(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
         "calls": _frame("calls", traces),
         "tokens": attempt_frames(probes.values())["tokens"],
     }
-    return _with_records(traces, "forks", apply_rule("forks", frames, settings))
+    forks = apply_rule("forks", frames, critical_tokens=settings.critical_tokens)
+    return _with_records(traces, "forks", forks)
 
 
 def decided_rows(
@@ -81,8 +84,9 @@ def decided_rows(
     frames["calls"] = frames["calls"].with_columns(
         is_cached=pl.col("is_cached") | ~pl.col("attempt_id").is_first_distinct()
     )
-    for table in ("weights", "branch_scores", "verdicts"):
-        frames[table] = apply_rule(table, frames, settings)
+    frames["weights"] = apply_rule("weights", frames, weight_lambda=settings.weight_lambda)
+    frames["branch_scores"] = apply_rule("branch_scores", frames)
+    frames["verdicts"] = apply_rule("verdicts", frames, methods_of(settings))
     return {table: frame.with_columns(run_id=pl.lit(run_id)) for table, frame in frames.items()}
 
 

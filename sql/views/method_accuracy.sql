@@ -62,5 +62,7 @@ select
     case when method != 'cot' and questions > 0 then stats.mcnemar_p(fixed, broken) end as p_value,
     generated_tokens,
     prompt_tokens,
+    stats.cost(prices.settings, prompt_tokens, generated_tokens) as cost,
     run_id in (select run_id from runs where is_mixed) as is_mixed
 from counts
+inner join (select run_id, settings from store.runs) as prices using (run_id)

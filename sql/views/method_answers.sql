@@ -2,5 +2,15 @@
 --   answer: The answer that the method chose.
 --   generated_tokens: What the method would generate alone, cached or not.
 --   prompt_tokens: What the method would send alone, before any prefix caching.
-select run_id, question_id, method, answer, is_correct, verdict, generated_tokens, prompt_tokens
+select
+    run_id,
+    question_id,
+    method,
+    answer,
+    is_correct,
+    verdict,
+    generated_tokens,
+    prompt_tokens,
+    stats.cost(runs.settings, prompt_tokens, generated_tokens) as cost
 from store.verdicts
+inner join store.runs using (run_id)

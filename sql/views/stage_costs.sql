@@ -7,7 +7,7 @@
 --   cached_tokens: Generated tokens that the cache hits saved.
 --   seconds: The stage's share of the time the model was busy, split evenly among calls under way.
 with stages as (
-    select run_id, unnest(cost_stages) as stage from store.runs
+    select run_id, settings, unnest(cost_stages) as stage from store.runs
 )
 
 select
@@ -19,7 +19,12 @@ select
     coalesce(sum(calls.generated_tokens) filter (not calls.is_cached), 0)::bigint
         as generated_tokens,
     coalesce(sum(calls.generated_tokens) filter (calls.is_cached), 0)::bigint as cached_tokens,
-    coalesce(sum(calls.seconds) filter (not calls.is_cached), 0) as seconds
+    coalesce(sum(calls.seconds) filter (not calls.is_cached), 0) as seconds,
+    stats.cost(
+        any_value(settings),
+        coalesce(sum(calls.prompt_tokens) filter (not calls.is_cached), 0),
+        coalesce(sum(calls.generated_tokens) filter (not calls.is_cached), 0)
+    ) as cost
 from stages
 left join store.calls using (run_id, stage)
 group by run_id, stage

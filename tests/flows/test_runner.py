@@ -36,10 +36,10 @@ def break_the_probe(monkeypatch):
     def arrange(times):
         apply_rule, failures = traces.apply_rule, iter(range(times))
 
-        def fail_at_forks(name, *arguments):
+        def fail_at_forks(name, *arguments, **variables):
             if name == "forks" and next(failures, None) is not None:
                 raise ZeroDivisionError("made on purpose")
-            return apply_rule(name, *arguments)
+            return apply_rule(name, *arguments, **variables)
 
         monkeypatch.setattr(traces, "apply_rule", fail_at_forks)
         monkeypatch.setattr(probe.task, "retry_delay_seconds", 0)

@@ -43,7 +43,10 @@ def test_every_view_has_the_same_rows(shown):
     assert_rows_are_kept(shown)
 
 
-def test_its_commands_call_no_model_and_its_unfinished_runs_resume(shown, ppcv, prefect_url):
+def test_its_commands_call_no_model_and_its_unfinished_runs_resume(
+    shown, ppcv, prefect_url, monkeypatch
+):
+    monkeypatch.delenv("PPCV_JUDGE")
     ids = dict(query("select tag, run_id from runs").rows())
     with stand_in() as server:
 

@@ -6,8 +6,8 @@ from itertools import product
 
 import pytest
 
+from ppcv.core.method.methods import COT, PPCV
 from ppcv.core.method.search import Branch, full_search, pruned_search
-from ppcv.core.settings import Settings
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import frame_of
 
@@ -63,7 +63,7 @@ def decided_by_sql(problems, rolled_out):
             for (b, v), a in seen.items()
         ]
     frames = {table: frame_of(table, own) for table, own in rows.items()}
-    return apply_rule("verdicts", frames, Settings()).filter(method="ppcv").sort("question_id")
+    return apply_rule("verdicts", frames, [COT, PPCV]).filter(method="ppcv").sort("question_id")
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +106,7 @@ def test_less_similar_paraphrases_weigh_more():
         for variant, similarity in [(1, 0.9), (2, 0.4), (None, None)]
     ]
     frames = {"paraphrases": frame_of("paraphrases", rows)}
-    weights = apply_rule("weights", frames, Settings(weight_lambda=2))
+    weights = apply_rule("weights", frames, weight_lambda=2)
     heavier = round(1e9 / (1 + math.exp(-1)))
     assert weights["variant", "weight"].rows() == [(1, 10**9 - heavier), (2, heavier)]
 
@@ -124,5 +124,5 @@ def test_equal_deltas_go_to_the_earlier_position():
             tokens.append(attempt | own | dict(zip(names, top, strict=True)))
     rows = {"questions": [key], "calls": calls, "tokens": tokens}
     frames = {table: frame_of(table, own) for table, own in rows.items()}
-    forks = apply_rule("forks", frames, Settings(critical_tokens=3))
+    forks = apply_rule("forks", frames, critical_tokens=3)
     assert forks["rank", "position", "variant"].rows() == [(0, 1, 2), (1, 2, 1)]

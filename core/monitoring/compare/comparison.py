@@ -41,11 +41,17 @@ class Comparison:
             return "incomparable"
         return "regression" if gated["is_significant_drop"].any() else "pass"
 
+    @property
+    def could_fail(self) -> bool:
+        """False where even the loss of every correct answer would not be significant."""
+        return self.methods.filter("is_gated")["broken_to_fail"].count() > 0
+
     def to_dict(self) -> Row:
         return {
             "base_run_id": self.base["run_id"],
             "new_run_id": self.new["run_id"],
             "gate": self.gate,
+            "could_fail": self.could_fail,
             "alpha": self.alpha,
             "overlap": self.overlap,
             "methods": self.methods.to_dicts(),

@@ -68,22 +68,25 @@ def gate_sentence(comparison: Comparison) -> str:
     if comparison.gate == "incomparable":
         return "The runs share no question that has a gold, so there is nothing to test."
     gated = comparison.methods.filter("is_gated").to_dicts()
+    changes = ", ".join(f"{row['method']} {_points(row['difference'])} points" for row in gated)
+    if not comparison.could_fail:
+        return (
+            f"The gate cannot fail: the base has too few correct answers to lose for any drop to "
+            f"reach p < {comparison.alpha:g}. Add questions. Change: {changes}."
+        )
+    reach = (
+        f"The smallest drop the gate could have seen (p < {comparison.alpha:g}): "
+        f"{', '.join(map(_smallest_drop, gated))}."
+    )
     if comparison.gate == "pass":
-        changes = (f"{row['method']} {_points(row['difference'])} points" for row in gated)
-        return f"No significant drop: {', '.join(changes)}."
+        return f"No significant drop: {changes}. {reach}"
     drops = (
         f"{row['method']} fell from {row['base_accuracy']:.1%} to {row['new_accuracy']:.1%} "
         f"({row['broken']} broken, {row['fixed']} fixed, p = {row['p_value']:.2g})"
         for row in gated
         if row["is_significant_drop"]
     )
-    return "; ".join(drops) + "."
-
-
-def sensitivity_lines(comparison: Comparison) -> Iterator[str]:
-    if gated := comparison.methods.filter("is_gated").to_dicts():
-        drops = ", ".join(map(_smallest_drop, gated))
-        yield f"The smallest drop the gate could have seen (p < {comparison.alpha:g}): {drops}."
+    return f"{'; '.join(drops)}. {reach}"
 
 
 def _smallest_drop(row: Row) -> str:

@@ -29,6 +29,7 @@ class SuiteOptions(Section):
     cron: str | None = Field(None, min_length=1)
     timezone: str = "UTC"
     alpha: float = Field(DEFAULT_ALPHA, ge=LEAST_ALPHA, le=GREATEST_ALPHA)
+    fail_on_drift: bool = False
     # The name of the variable that holds the URL, never the URL.
     webhook_env: Annotated[str, variable_holding("the URL")] = DEFAULT_WEBHOOK_ENV
     parquet: Path | None = None

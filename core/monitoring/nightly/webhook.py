@@ -1,6 +1,7 @@
 """Telling a webhook how a night went. Its URL is a secret, which no message may contain."""
 
 import html
+import json
 import logging
 import os
 import time
@@ -13,6 +14,7 @@ from ppcv.core.common.errors import InputError
 from ppcv.core.monitoring.nightly.results import Night
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.monitoring.nightly.wording import verdict_lines
+from ppcv.core.store.export import json_text
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,7 @@ def notify(night: Night, variable: str) -> None:
         return
     # Chat services show `text`, and read angle brackets in it as mentions and links.
     text = html.escape("\n".join(verdict_lines(night)), quote=False)
-    payload = {"text": text, **night.to_dict()}
+    payload = json.loads(json_text({"text": text, **night.to_dict()}))
     for pause in (*PAUSES, None):
         try:
             with _unlogged_requests():

@@ -16,6 +16,7 @@ select
     questions.gold,
     wordings.wordings,
     plain.generated_tokens,
+    stats.cost(runs.settings, plain.prompt_tokens, plain.generated_tokens) as cost,
     plain.is_correct::double as accuracy,
     robust.paraphrase_accuracy,
     robust.is_every_correct::double as every_wording_accuracy,

@@ -7,7 +7,8 @@ with plain as (
         avg(accuracy) as accuracy,
         stats.wilson_bound(sum(accuracy), count(accuracy), -1) as ci_low,
         stats.wilson_bound(sum(accuracy), count(accuracy), 1) as ci_high,
-        avg(generated_tokens) as tokens_per_question
+        avg(generated_tokens) as tokens_per_question,
+        avg(cost) as cost_per_question
     from scores
     group by run_id, value
 )

@@ -1,0 +1,26 @@
+-- One row per run, question and call to a model, computed or reused.
+--   stage: The stage or baseline that it is charged to.
+--   operation: generate, score or top_tokens.
+--   position: Where in the response it starts.
+--   is_cached: A stored attempt answered it.
+--   prompt: The text that was sent: the rendered chat, and any start of the response. Null once pruned, and before release 0.2.
+--   prompt_tokens: Tokens sent.
+--   latency: Seconds from sending it to its reply, retries included, when it was computed. Null where prompt is.
+--   cost: What it cost, or would have cost uncached. Null without prices.
+select
+    calls.run_id,
+    calls.question_id,
+    calls.stage,
+    calls.operation,
+    calls.branch,
+    calls.variant,
+    calls.position,
+    calls.is_cached,
+    attempts.prompt,
+    calls.prompt_tokens,
+    calls.generated_tokens,
+    attempts.latency,
+    stats.cost(runs.settings, calls.prompt_tokens, calls.generated_tokens) as cost
+from store.calls
+inner join store.runs using (run_id)
+left join store.attempts using (attempt_id)

@@ -1,0 +1,24 @@
+-- One row per drift check; a check of replicas has one for each, with the same checked_at.
+--   run_id: The night's run that it belongs to; null for `ppcv drift`.
+--   base_run_id: The run whose paths were fed to the model.
+--   server: The server that was checked; null for the embedded engine.
+--   checked_at: When the check began.
+--   seconds: How long its calls took, without connecting.
+--   basis: path (the whole path was scored) or shared start (of the base's path and a new one).
+--   message: Why nothing was measured.
+--   is_changed: The model is not the base's, beyond the server's noise. Null if not measured.
+--   is_settled: The evidence sufficed, either way, before the questions ran out.
+--   cause: system prompt, prompt, tokenizer, precision, weights, position or unknown.
+--   p_value: The sequential sign test's, valid wherever it stopped. At most 0.01 is a change.
+--   questions: Questions compared.
+--   moved_questions: Those that moved by more than twice the noise.
+--   tokens: Tokens compared.
+--   divergence: The mean KL divergence of a path token's probability, in nats.
+--   divergence_low: The lower end of its 95% interval, with questions as clusters.
+--   divergence_high: The upper end of that interval.
+--   flipped_share: The share of tokens that are no longer the likeliest.
+--   flipped_low: The lower end of its 95% interval, with questions as clusters.
+--   flipped_high: The upper end of that interval.
+--   shift: How far a median question's log-odds moved.
+--   noise: How far they may move on that server by themselves.
+select * from store.drift_checks inner join store.drift_verdicts using (check_id)

@@ -1,0 +1,15 @@
+-- One row per drift check, question and position of the base's path.
+--   run_id: The night's run that the check belongs to; null for `ppcv drift`.
+--   question_id: The question's id in that run, or else in the base.
+--   probability: The token's probability in the base run.
+--   new_probability: Its probability at the check.
+--   new_token: The likeliest token at the check, if that is another.
+--   divergence: The KL divergence of the two probabilities, in nats.
+select
+    check_id,
+    checks.run_id,
+    tokens.* exclude (check_id, is_noise),
+    stats.token_divergence(probability, new_probability) as divergence
+from store.drift_tokens as tokens
+inner join store.drift_checks as checks using (check_id)
+where not is_noise

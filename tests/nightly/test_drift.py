@@ -1,0 +1,137 @@
+"""`ppcv drift` and a night's check, against stand-in servers with simulated models."""
+
+import json
+import math
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from ppcv.core.store.results import query
+from tests.browser import CHROMIUM, chromium, open_page
+from tests.conftest import write_questions
+from tests.nightly.test_nights import COT, night, simulated, write_suite
+from tests.standins import StandIn
+from tests.standins.backend import Distribution
+
+
+class Shifted:
+    """The same choices as another model, with the log-odds of each lower by so much."""
+
+    def __init__(self, model, by):
+        self.tokenizer, self._model, self._by = model.tokenizer, model, by
+
+    def distributions(self, token_ids, start):
+        for each in self._model.distributions(token_ids, start):
+            top, *others = each.logprobs
+            total = math.log(1 - math.exp(top) + math.exp(top - self._by))
+            yield Distribution(each.ids, [lp - total for lp in (top - self._by, *others)])
+
+
+@pytest.fixture(scope="module")
+def base_file(prefect_url, tmp_path_factory):
+    from ppcv.flows import evaluate
+
+    folder = tmp_path_factory.mktemp("drift")
+    rows = [{"question": f"Box {n} holds 3 pens and 4 pencils. How many?"} for n in range(20)]
+    with StandIn(simulated()) as server:
+        file = write_questions(folder / "q.jsonl", rows)
+        return evaluate(file, server=server.url, method="cot", db=folder / "ppcv.duckdb").db
+
+
+@pytest.fixture
+def drift(base_file, folder, ppcv):
+    shutil.copy(base_file, folder)
+
+    def check(*servers, code=0, flags=()):
+        named = [word for server in servers for word in ("--server", server.url)]
+        outcome = ppcv("drift", "latest", *named, "--json", "--gate", *flags)
+        assert outcome.code == code, outcome
+        return json.loads(outcome.out)
+
+    return check
+
+
+def test_an_unchanged_noisy_server_passes_after_one_wave(drift):
+    with StandIn(simulated(), noise=0.05) as server:
+        found = drift(server)
+    assert (found["is_changed"], found["cause"], found["basis"]) == (False, None, "path")
+    assert (found["questions"], found["flipped_share"]) == (8, 0)
+    assert found["noise"] > 0.05
+    assert query("select is_changed, tokens from drift_checks").rows() == [(False, found["tokens"])]
+
+
+def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):
+    with StandIn(simulated(weights=1)) as server:
+        found = drift(server, code=3, flags=("--out", "d.xml", "--out", "d.md"))
+    assert (found["cause"], found["questions"]) == ("weights", 8)
+    assert 0.1 < found["divergence_low"] < found["divergence"] < found["divergence_high"]
+    assert 0 < found["flipped_low"] < found["flipped_share"] < found["flipped_high"] < 1
+    assert (
+        found["moved"][0]["divergence"] == query("select max(divergence) from drift_tokens").item()
+    )
+    suite = ElementTree.parse(folder / "d.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("1", "1")
+    assert "| drift | **failure** | The model changed" in (folder / "d.md").read_text()
+
+
+def test_a_changed_system_prompt_is_named(drift, folder):
+    (folder / "ppcv.toml").write_text('[prompts.math]\nsystem = "Be brief."\n')
+    with StandIn(simulated(), "vllm") as server:
+        assert drift(server, code=3, flags=("--limit", 2))["cause"] == "system prompt"
+
+
+def test_the_odd_replica_is_named(drift):
+    model = simulated()
+    with StandIn(model) as usual, StandIn(Shifted(model, 0.05)) as odd:
+        found = drift(usual, odd, code=3)
+    assert (found["odd_servers"], found["cause"]) == ([odd.url], "precision")
+    assert [each["is_changed"] for each in found["replicas"]] == [True, False]
+
+
+def test_a_server_that_cannot_score_is_compared_on_the_shared_start(drift):
+    with StandIn(Shifted(simulated(), 0.1), prefill_logprobs=False) as server:
+        assert drift(server, code=3)["basis"] == "shared start"
+
+
+def test_a_base_without_tokens_and_a_wrong_file_name_are_refused(drift, ppcv):
+    assert ".xml for JUnit" in ppcv("drift", "latest", "--out", "d.txt").err
+    ppcv("prune", "latest")
+    outcome = ppcv("drift", "latest")
+    assert (outcome.code, "its tokens were pruned" in outcome.err) == (2, True)
+
+
+def test_a_night_reports_a_change_and_fails_on_it_only_if_told(server, folder, webhook, ppcv):
+    server.backend = model = simulated(sound=1)
+    write_suite(folder, [server], COT, 'reports = "reports"', questions=9)
+    assert night(ppcv)[1]["entries"][0]["drift"] is None
+    server.backend = Shifted(model, 0.1)
+    code, out, _ = ppcv("nightly", "--out", "night.xml")
+    assert (code, "SUCCESS, and the model changed" in out) == (0, True)
+    assert webhook.bodies[-1]["entries"][0]["drift"]["is_changed"] is True
+    cases = ElementTree.parse(folder / "night.xml").iter("testcase")
+    assert [(case.get("name"), case[0].tag) for case in cases] == [
+        ("accuracy", "system-out"),
+        ("drift", "system-out"),
+    ]
+    write_suite(folder, [server], COT, "fail_on_drift = true", questions=9)
+    code, found = night(ppcv)
+    assert (code, found["status"]) == (3, "regression")
+
+    server.backend = simulated(sound=1, accuracy=0, weights=1)
+    worst = night(ppcv)[1]["entries"][0]
+    ppcv("report", "latest", "--out", "night.html")
+    if not CHROMIUM:
+        pytest.skip("there is no chromium on PATH")
+    with chromium() as browser, open_page(browser, folder / "night.html") as page:
+        opening = page.locator("main > section").first.inner_text()
+        assert opening.startswith("Regression, and the model changed")
+        assert "Against the baseline s/q@" in opening
+        assert "cot fell from 100.0% to 0.0%" in opening
+        assert page.locator("#broken tbody tr").count() == 9
+        assert page.locator("#drift figure svg").is_visible()
+        page.get_by_text("See the token that moved most").click()
+        first, most = page.locator(":target tbody tr").first, worst["drift"]["moved"][0]
+        assert first.locator("mark").first.text_content() == most["token"]
+        first.get_by_role("link").click()
+        page.get_by_role("heading", name=f"Question {most['question_id']}").wait_for()
