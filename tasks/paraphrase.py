@@ -64,7 +64,8 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
             for s in seeds
         )
         made += count
-        texts, cut_off = [], []
+        texts: list[str] = []
+        cut_off = []
         for attempt in attempts:
             has_ended = attempt.finish_reason == "eos"
             written = attempt.text

@@ -68,7 +68,7 @@ def write_verdicts(verdicts: Sequence[Verdict], paths: Iterable[Path]) -> None:
 
 
 def _junit(verdicts: Sequence[Verdict]) -> str:
-    outcomes = [verdict.outcome for verdict in verdicts]
+    outcomes: list[str] = [verdict.outcome for verdict in verdicts]
     counted = {"failures": "failure", "errors": "error", "skipped": "skipped"}
     counts = {name: str(outcomes.count(outcome)) for name, outcome in counted.items()}
     root = Element("testsuites")

@@ -214,7 +214,10 @@ def _drift(checks: list[Row]) -> Spec:
         "divergence", "Nats a token", values=[0, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1], format="~g"
     )
     y["scale"] = {"type": "symlog", "constant": 1e-6, "zero": True}
-    shared = {"x": _nights(rows), "color": _key("verdict", {"no change": _PLAIN, "changed": _MAIN})}
+    shared: Spec = {
+        "x": _nights(rows),
+        "color": _key("verdict", {"no change": _PLAIN, "changed": _MAIN}),
+    }
     layers = [
         _layer(
             "rule", y=y | {"field": "divergence_low"}, y2={"field": "divergence_high"}, **shared

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, groupby
 
+from ppcv.core.common.money import money
 from ppcv.core.report import words
 from ppcv.core.report.leaderboard import Leaderboard
 from ppcv.core.store.tables import Row
@@ -35,13 +36,15 @@ def sections(board: Leaderboard) -> Iterator[Section]:
         if board.by is not None:
             title += f", {board.by}: {'(none)' if value is None else value}"
         names = _names(rows)
-        header = ["Model", "Questions", *_MEASURES.values(), "Tokens"]
+        is_priced = any(row["cost_per_question"] is not None for row in rows)
+        header = ["Model", "Questions", *_MEASURES.values(), "Tokens", *["Cost"] * is_priced]
         cells = [
             [
                 names[row["run_id"]],
                 _count(row),
                 *(_share(row, measure) for measure in _MEASURES),
                 "–" if row["tokens_per_question"] is None else f"{row['tokens_per_question']:,.0f}",
+                *[money(row["cost_per_question"])] * is_priced,
             ]
             for row in rows
         ]

@@ -57,6 +57,7 @@ def test_each_call_has_its_prompt_its_latency_and_its_price(ppcv, server, folder
             {"c": pytest.approx(total)}
         ]
     assert f"{total:.3f}" in printed
+    assert "Cost" in ppcv("leaderboard").out
     ppcv("report", "latest", "--out", "report.html")
     assert f"<b>{total:.3f}</b>" in (folder / "report.html").read_text()
     planned = json.loads(ppcv(*command, "--seed", 1, "--fresh", "--dry-run", "--json").out)

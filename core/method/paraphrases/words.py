@@ -99,7 +99,8 @@ class Rewording:
 @lru_cache(64)  # The original is read again for each of its paraphrases.
 def read_words(text: str) -> Words:
     text = re.sub(r"n['’]t\b|(?<=\bcan)not\b", " not", _ABBREVIATION.sub(r"\1 ", text))
-    words, clause, sentence = [], 0, 0
+    words: list[Word] = []
+    clause = sentence = 0
     for token in _TOKEN.findall(text):
         lower = token.casefold()
         if token in ".?!;," or lower in ("and", "but", "while", "if"):

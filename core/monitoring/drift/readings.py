@@ -104,7 +104,7 @@ class Reader:
 
 def _shared_start(first: Attempt | _Path, second: Attempt | _Path) -> list[Reading]:
     """Where the two part, the first's token has at most what the second's leaves it."""
-    readings = []
+    readings: list[Reading] = []
     pairs = zip(
         first.tokens, first.probabilities, second.tokens, second.probabilities, strict=False
     )
