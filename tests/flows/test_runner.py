@@ -164,7 +164,7 @@ def test_the_loop_turns_between_one_questions_prompts_and_the_next(run_job, monk
     starts, prompt = [], Context.prompt
 
     def note(context, trace, variant):
-        if context.model.stage.name == "solve":
+        if context.model.stage.name == "solve" and not context.model.calls:
             starts.append("prompt")
             asyncio.get_running_loop().call_soon(starts.append, "turn")
         return prompt(context, trace, variant)

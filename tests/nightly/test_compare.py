@@ -57,7 +57,9 @@ def test_a_gate_that_could_see_nothing_says_so(database, ppcv):
     compared(database, *flipping(broken=5))
     code, out, _ = ppcv("compare", "base", "new", "--gate")
     assert code == 0
-    assert "none in cot (too few correct answers to lose)" in out
+    assert "The gate cannot fail: the base has too few correct answers to lose" in out
+    assert "Gate passed" not in out
+    assert "No significant drop" not in out
 
 
 def test_the_drop_is_split_by_cause(database):

@@ -75,6 +75,23 @@ def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):
     assert "| drift | **failure** | The model changed" in (folder / "d.md").read_text()
 
 
+def test_a_check_is_pruned_with_its_base(drift, ppcv):
+    with StandIn(simulated()) as server:
+        drift(server, flags=("--limit", 1))
+
+    def counts():
+        tables = ("checks", "verdicts", "questions", "tokens")
+        return [query(f"select count(*) > 0 from store.drift_{each}").item() for each in tables]
+
+    assert counts() == [True] * 4
+    ppcv("prune", "latest")
+    assert counts() == [True, True, True, False]
+    outcome = ppcv("drift", "latest")
+    assert (outcome.code, "its tokens were pruned" in outcome.err) == (2, True)
+    ppcv("prune", "latest", "--whole")
+    assert counts() == [False] * 4
+
+
 def test_a_changed_system_prompt_is_named(drift, folder):
     (folder / "ppcv.toml").write_text('[prompts.math]\nsystem = "Be brief."\n')
     with StandIn(simulated(), "vllm") as server:
@@ -94,11 +111,8 @@ def test_a_server_that_cannot_score_is_compared_on_the_shared_start(drift):
         assert drift(server, code=3)["basis"] == "shared start"
 
 
-def test_a_base_without_tokens_and_a_wrong_file_name_are_refused(drift, ppcv):
+def test_a_wrong_file_name_is_refused_before_any_work(ppcv, folder):
     assert ".xml for JUnit" in ppcv("drift", "latest", "--out", "d.txt").err
-    ppcv("prune", "latest")
-    outcome = ppcv("drift", "latest")
-    assert (outcome.code, "its tokens were pruned" in outcome.err) == (2, True)
 
 
 def test_a_night_reports_a_change_and_fails_on_it_only_if_told(server, folder, webhook, ppcv):

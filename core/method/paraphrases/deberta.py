@@ -69,9 +69,10 @@ _NORMS = (("middle", "attention.output.LayerNorm"), ("end", "output.LayerNorm"))
 class Deberta:
     def __init__(self, config: Mapping[str, Any], path: str) -> None:
         self._config = config
-        self._file: Any = safe_open(path, "numpy")
+        file: Any = safe_open(path, "numpy")
+        self._file = file
         # Most of the file, so it stays on disk and is read a row at a time.
-        self._words = self._file.get_slice("deberta.embeddings.word_embeddings.weight")
+        self._words = file.get_slice("deberta.embeddings.word_embeddings.weight")
         self._session = open_session(self._build().SerializeToString())
 
     @staticmethod
