@@ -1,6 +1,7 @@
 """The models of a run, connected and identified, on an event loop of their own."""
 
 import asyncio
+import gc
 import logging
 import threading
 from collections.abc import Coroutine
@@ -144,6 +145,8 @@ def _load_embedded(model: ModelSettings, settings: Settings) -> tuple[Engine, To
         )
     name = model.embedded_name
     log.info("Loading %s.", name)
+    # A closed engine's weights sit in reference cycles, and a night loads its model twice.
+    gc.collect()
     from ppcv.core.engines.embedded import EmbeddedEngine
 
     engine = EmbeddedEngine(
