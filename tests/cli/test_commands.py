@@ -11,7 +11,7 @@ from tests.conftest import write_questions
 LIGHT = ("--paraphrases", 2, "--top-k", 2, "--max-tokens", 64)
 
 
-def test_a_run_and_the_commands_that_read_it(ppcv, server, folder):
+def test_a_run_and_the_commands_that_read_it(ppcv, server, folder, monkeypatch):
     write_questions(folder / "q.jsonl", 3)
     printed = ppcv("run", "q.jsonl", "--server", server.url, *LIGHT, "--tag", "first")
     assert printed.code == 0
@@ -28,6 +28,7 @@ def test_a_run_and_the_commands_that_read_it(ppcv, server, folder):
     exported = csv.DictReader(io.StringIO(ppcv("export", "final_answers", "--run", "first").out))
     assert [row["question_id"] for row in exported] == ["box-1", "box-2", "box-3"]
 
+    monkeypatch.delenv("PPCV_JUDGE")
     unneeded = {None: {"prefect", "torch"}, "show": {"polars", "ppcv.core.settings"}}
     for wanted, modules in unneeded.items():
         program = f"import sys, ppcv.cli.main as m; m.build_app({wanted!r})(standalone_mode=False)"

@@ -72,7 +72,8 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
         assert re.search(
             story + r" +paths part at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
         )
-    assert "Suite s, night" in out.splitlines()[-3]
+    assert "Suite s, night" in out.splitlines()[-4]
+    assert out.splitlines()[-2].strip().startswith("The model changed")
     flow_run, artifact = last_flow_run()
     assert flow_run.state.is_failed()
     assert "paths part at token" in artifact
