@@ -42,7 +42,7 @@ def short_name(name: str) -> str:
 
 
 def method_name(method: str) -> str:
-    return METHODS[method][0]
+    return METHODS[method][0] if method in METHODS else method
 
 
 def points(share: float) -> str:

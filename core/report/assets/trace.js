@@ -110,7 +110,7 @@ function methodsView(trace) {
     make(
       "tr",
       "",
-      make("th", "", data.methods[row.method][0]),
+      make("th", "", data.methods[row.method]?.[0] ?? row.method),
       make("td", "", answerText(row.answer)),
       make("td", "", verdictBadge(row.verdict)),
       make("td", "note", `${row.generated_tokens.toLocaleString("en")} tokens`),
