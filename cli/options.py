@@ -69,7 +69,7 @@ RUN_FLAGS = MODEL_FLAGS | {
     "baseline": _flag(list[str], "NAME", f"Repeatable: {', '.join(baseline_names())}."),
     "samples": _flag(int, "N", "Samples for self-consistency. [default: PPCV's tokens]"),
     "fresh": _switch("--fresh", "Call the model afresh, reusing only paraphrases."),
-    "concurrency": _flag(int, "C", "Calls in flight. [default: 128 a server; 64 embedded]"),
+    "concurrency": _flag(int, "C", "Calls in flight. [default: 128 a server]"),
     "ray": _flag(str, "local|ADDRESS", "Run the tasks on a Ray cluster."),
     "tag": _flag(str, "NAME", "A name by which to find the run."),
     "db": Db,

@@ -59,7 +59,7 @@ class Settings(ModelSettings):
 
     fresh: bool = False
     run_budget: int | None = Field(None, ge=1)
-    # None: 128 requests for each server, or 64 rows in the embedded engine's batch.
+    # None: 128 requests for each server, or as many rows as fit the embedded engine's memory.
     concurrency: int | None = Field(None, ge=1, le=8192)
     request_timeout: float = Field(600, gt=0)
     outage_timeout: float = Field(300, gt=0)

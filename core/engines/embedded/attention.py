@@ -12,6 +12,10 @@ from torch.nn.functional import scaled_dot_product_attention
 
 _LENGTH_STEP = 64
 _ROW_STEP = 8
+# On a CPU, rows with up to so many new tokens share an attention call, and so many rows at a time,
+# which spares them the padding of the batch's longest.
+_SHARED_TOKENS = 8
+_SHARED_ROWS = 16
 
 
 class UnsupportedAttentionError(Exception):
@@ -68,6 +72,44 @@ class Span:
     offset: int
 
 
+class _Block:
+    """One attention call over neighbouring slots, each padded to the most new tokens among them."""
+
+    def __init__(self, spans: list[Span], device: torch.device) -> None:
+        self._slots = slice(spans[0].slot, spans[-1].slot + 1)
+        self._length = max(span.start + span.count for span in spans)
+        self._masks: dict[int | None, torch.Tensor] = {}
+        width = max(span.count for span in spans)
+        tokens = [
+            ((span.slot - spans[0].slot) * width + index, span.offset + index, span.start + index)
+            for span in spans
+            for index in range(span.count)
+        ]
+        self._places, self.packed, positions = torch.tensor(tokens, device=device).T
+        # Padding asks the batch's first token's query at position 0, and is never read.
+        padded = positions.new_zeros(2, self._slots.stop - self._slots.start, width)
+        padded.view(2, -1)[:, self._places] = torch.stack([self.packed, positions])
+        self._sources, self._positions = padded
+
+    def attend(
+        self, queries: torch.Tensor, layer: torch.Tensor, scale: float | None, window: int | None
+    ) -> torch.Tensor:
+        keys, values = layer[:, self._slots, :, : self._length]
+        (rows, width), (_, heads, channels) = self._sources.shape, queries.shape
+        sharing = heads // keys.shape[1]
+        # Heads that share keys become one run of queries, so that those keys are read once.
+        own = queries[self._sources].transpose(1, 2).reshape(rows, -1, sharing * width, channels)
+        if window not in self._masks:
+            seen = torch.arange(self._length, device=queries.device)
+            distance = self._positions.repeat(1, sharing)[:, None, :, None] - seen
+            is_hidden = (distance < 0) | (distance >= (window or self._length))
+            mask = queries.new_zeros(is_hidden.shape).masked_fill(is_hidden, -torch.inf)
+            self._masks[window] = mask
+        output = scaled_dot_product_attention(own, keys, values, self._masks[window], scale=scale)
+        by_token = output.reshape(rows, heads, width, channels).transpose(1, 2)
+        return by_token.reshape(-1, heads, channels)[self._places]
+
+
 class PackedStep:
     """Where each packed token belongs. Built once a step and used by every layer."""
 
@@ -75,17 +117,15 @@ class PackedStep:
         self._slots = slots
         self._device = device
         self._next_layer = 0
-        self._masks: dict[tuple[int, int, int | None], torch.Tensor] = {}
         self.has_window = False
         self.positions = self._tensor([s.start + i for s in spans for i in range(s.count)])
         self._token_slots = self._tensor([s.slot for s in spans for _ in range(s.count)])
-        self._reading = [span for span in spans if span.count > 1]
-        decoding = [span for span in spans if span.count == 1]
-        self._decoding_slots = self._tensor([span.slot for span in decoding])
-        self._decoding_offsets = self._tensor([span.offset for span in decoding])
-        self._last_positions = [0] * (max((span.slot for span in decoding), default=-1) + 1)
-        for span in decoding:
-            self._last_positions[span.slot] = span.start
+        is_cpu = device.type == "cpu"
+        most, size = (_SHARED_TOKENS, _SHARED_ROWS) if is_cpu else (1, len(spans))
+        groups = [spans[first : first + size] for first in range(0, len(spans), size)]
+        sharing = [[span for span in group if span.count <= most] for group in groups]
+        alone = [[span] for span in spans if span.count > most]
+        self._blocks = [_Block(group, device) for group in (*sharing, *alone) if group]
 
     def attend(
         self,
@@ -102,49 +142,9 @@ class PackedStep:
         layer[1][self._token_slots, :, self.positions] = value[0].transpose(0, 1)
         queries = query[0].transpose(0, 1)
         output = queries.new_empty(queries.shape)
-        if self._last_positions:
-            decoded = self._decode(queries[self._decoding_offsets], layer, scale, window)
-            output[self._decoding_offsets] = decoded
-        for span in self._reading:
-            end, packed = span.start + span.count, slice(span.offset, span.offset + span.count)
-            keys, values = layer[:, span.slot : span.slot + 1, :, :end]
-            mask = self._mask((span.slot, -1, window), list(range(span.start, end)), query)
-            output[packed] = scaled_dot_product_attention(
-                query[:, :, packed], keys, values, mask, scale=scale, enable_gqa=True
-            )[0].transpose(0, 1)
+        for block in self._blocks:
+            output[block.packed] = block.attend(queries, layer, scale, window)
         return output[None]
-
-    def _decode(
-        self, queries: torch.Tensor, layer: torch.Tensor, scale: float | None, window: int | None
-    ) -> torch.Tensor:
-        rows = len(self._last_positions)
-        dense = queries.new_zeros(rows, *queries.shape[1:])
-        dense[self._decoding_slots] = queries
-        # Heads that share keys become one query block, so that those keys are read once.
-        grouped = dense.view(rows, layer.shape[2], -1, dense.shape[-1])
-        # A CPU is bound by reading keys, so small groups spare it the longest row's padding.
-        group = 4 if self._device.type == "cpu" else rows
-        outputs = []
-        for first in range(0, rows, group):
-            positions = self._last_positions[first : first + group]
-            last = first + len(positions)
-            keys, values = layer[:, first:last, :, : max(positions) + 1]
-            mask = self._mask((first, last, window), positions, queries)[:, None, None]
-            outputs.append(
-                scaled_dot_product_attention(grouped[first:last], keys, values, mask, scale=scale)
-            )
-        return torch.cat(outputs).reshape(dense.shape)[self._decoding_slots]
-
-    def _mask(
-        self, key: tuple[int, int, int | None], positions: list[int], like: torch.Tensor
-    ) -> torch.Tensor:
-        if key not in self._masks:
-            window = key[2]
-            seen = torch.arange(max(positions) + 1, device=self._device)
-            distance = self._tensor(positions)[:, None] - seen
-            is_hidden = (distance < 0) | (distance >= (window or len(seen)))
-            self._masks[key] = like.new_zeros(is_hidden.shape).masked_fill(is_hidden, -torch.inf)
-        return self._masks[key]
 
     def _tensor(self, values: list[int]) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.long, device=self._device)

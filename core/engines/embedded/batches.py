@@ -1,11 +1,13 @@
 """Running a set of rows through the model, one step at a time."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 
 from ppcv.core.engines.embedded.attention import PackedStep, Slots, Span
+from ppcv.core.engines.embedded.logits import read_logits
 from ppcv.core.engines.embedded.prefixes import WORTH_SHARING, Prefix, PrefixCache, shared_length
 from ppcv.core.engines.embedded.rows import Row
 
@@ -13,12 +15,15 @@ from ppcv.core.engines.embedded.rows import Row
 _READ_PER_STEP = 512
 # On a CPU, reading the weights for a step takes as long as computing about this many tokens.
 _STEP_COST_IN_TOKENS = 16
+# Past these, more rows make no step more efficient.
+_MOST_ROWS_ON_A_CPU, _MOST_ROWS = 128, 512
+_SHORT_ROW = 256
 
 
 class PackedBatch:
     """Continuous batching with shared prefixes. A row's index in `rows` is its slot."""
 
-    def __init__(self, model: Any, *, max_rows: int, memory_bytes: int) -> None:
+    def __init__(self, model: Any, *, max_rows: int | None, memory_bytes: int) -> None:
         self.rows: list[Row] = []
         self.has_window = False
         self._model = model
@@ -27,12 +32,19 @@ class PackedBatch:
         self._slots = Slots()
         self._prefixes = PrefixCache(memory_bytes // 2)
 
+    @property
+    def capacity(self) -> int:
+        """As many short rows as fit in memory. `has_room` admits fewer of them if they are long."""
+        fitting = self._slot_budget // (_SHORT_ROW * self._slots.bytes_per_token or 1)
+        most = _MOST_ROWS_ON_A_CPU if self._model.device.type == "cpu" else _MOST_ROWS
+        return self._max_rows or max(1, min(fitting, most))
+
     def has_room(self) -> bool:
         unread = sum(max(0, row.input_length - row.fed) for row in self.rows)
         longest = max((row.longest for row in self.rows), default=0)
         needed = (len(self.rows) + 1) * longest * self._slots.bytes_per_token
         return (
-            len(self.rows) < self._max_rows
+            len(self.rows) < self.capacity
             and unread < _READ_PER_STEP
             and needed <= self._slot_budget
         )
@@ -77,11 +89,12 @@ class PackedBatch:
             packed_step=packed_step,
         ).logits[0]
         self.has_window |= packed_step.has_window
-        for span, own in zip(spans, logits.float().split([len(r) for r in wanted]), strict=True):
-            row = self.rows[span.slot]
+        wishes = [row.wishes(len(own)) for row, own in zip(self.rows, wanted, strict=True)]
+        readings = iter(read_logits(logits, [wish for own in wishes for wish in own]))
+        for span, row, own in zip(spans, self.rows, wishes, strict=True):
             row.fed += span.count
-            if len(own):
-                row.consume(own)
+            if own:
+                row.consume(list(islice(readings, len(own))))
             if row.fed == row.input_length or (row.reply and row.is_trunk):
                 self._remember(span.slot)
 
@@ -92,7 +105,7 @@ class PackedBatch:
             self._slots.write(slot, self._slots.read(len(self.rows), last.fed), last.fed)
 
     def _guess(self) -> None:
-        # On a GPU, a row with a draft would leave the one attention call that all rows share.
+        # On a GPU, one row's draft would pad the attention call that all rows share.
         if self._model.device.type == "cpu":
             # The fuller the batch, the less a saved step is worth.
             least_chance = (len(self.rows) + 1) / (len(self.rows) + _STEP_COST_IN_TOKENS)
@@ -122,6 +135,9 @@ class PackedBatch:
 class SingleBatch:
     """One row at a time through the model's own cache, for models that cannot be packed."""
 
+    # Calls that may wait their turn.
+    capacity = 16
+
     def __init__(self, model: Any) -> None:
         self.rows: list[Row] = []
         self._model = model
@@ -143,7 +159,7 @@ class SingleBatch:
         self._cache = output.get("cache")
         wanted = len(row.token_ids) - max(row.fed, row.first_logit)
         row.fed = len(row.token_ids)
-        row.consume(output.logits[0, -wanted:].float())
+        row.consume(read_logits(output.logits[0, -wanted:], row.wishes(wanted)))
 
     def remove(self, row: Row) -> None:
         self.rows, self._cache = [], None

@@ -16,8 +16,6 @@ from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopToken
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling, Served
 from ppcv.core.engines.tokenizer import Tokenizer
 
-_DEFAULT_ROWS = 64
-
 
 class EmbeddedEngine:
     def __init__(
@@ -30,7 +28,6 @@ class EmbeddedEngine:
     ) -> None:
         model = load_model(name, device)
         self.tokenizer = Tokenizer(tokenizer or name)
-        self.capacity = max_rows or _DEFAULT_ROWS
         self.info = ModelInfo(
             "embedded",
             name,
@@ -48,7 +45,8 @@ class EmbeddedEngine:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="ppcv-model")
         # The trials run there too. Each thread that computes gets its own OpenMP workers, and with
         # more of those than cores they sleep between operations, which slows a step by a quarter.
-        self.batch = self._thread.submit(choose_batch, model, max_rows=self.capacity).result()
+        self.batch = self._thread.submit(choose_batch, model, max_rows=max_rows).result()
+        self.capacity = max_rows or self.batch.capacity
         self._phrases_of = lru_cache(2 * self.capacity)(lambda question: Phrases())
         self._arrivals: queue.SimpleQueue[Row] = queue.SimpleQueue()
         self._waiting: list[Row] = []

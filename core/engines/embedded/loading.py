@@ -49,7 +49,7 @@ def find_revision(name: str) -> str | None:
     return Path(config).parent.name
 
 
-def choose_batch(model: Any, *, max_rows: int) -> Batch:
+def choose_batch(model: Any, *, max_rows: int | None) -> Batch:
     """Pack rows if a trial shows that this model then gives its usual probabilities."""
     expected = _run_trials(SingleBatch(model))
     tolerance = 1e-3 if model.dtype == torch.float32 else 0.25

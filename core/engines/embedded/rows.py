@@ -6,6 +6,7 @@ from concurrent.futures import Future
 import torch
 
 from ppcv.core.engines.embedded.drafts import Phrases
+from ppcv.core.engines.embedded.logits import Reading, Wish
 from ppcv.core.engines.protocol import Reply, Sampling
 
 
@@ -28,8 +29,12 @@ class Row(ABC):
         return []
 
     @abstractmethod
-    def consume(self, logits: torch.Tensor) -> None:
-        """Take the next logits, one line a token, and set `reply` once finished."""
+    def wishes(self, count: int) -> list[Wish]:
+        """For its next so many positions."""
+
+    @abstractmethod
+    def consume(self, readings: list[Reading]) -> None:
+        """Take what was wished for, and set `reply` once finished."""
 
 
 class GenerateRow(Row):
@@ -59,24 +64,25 @@ class GenerateRow(Row):
         most = self.longest - len(self.token_ids) - 1
         return self._phrases.guess(self.token_ids, most=most, least_chance=least_chance)
 
-    def consume(self, logits: torch.Tensor) -> None:
-        for line, guessed in zip(logits, [*self.draft, None], strict=True):
-            self._choose(line)
+    def wishes(self, count: int) -> list[Wish]:
+        return [Wish(self._sampling.top_k if self._sampling else 1)] * count
+
+    def consume(self, readings: list[Reading]) -> None:
+        for reading, guessed in zip(readings, [*self.draft, None], strict=True):
+            self._choose(reading)
             if self.reply or self.token_ids[-1] != guessed:
                 break
         # The keys of wrong guesses stay in the slot, masked until they are overwritten.
         self.fed = len(self.token_ids) - 1
 
-    def _choose(self, logits: torch.Tensor) -> None:
-        probabilities = logits.softmax(-1)
-        if self._sampling is None:
-            token_id = int(logits.numpy(force=True).argmax())
-        else:
-            top = logits.topk(min(self._sampling.top_k, len(logits)))
-            weights = (top.values.cpu() / self._sampling.temperature).softmax(-1)
-            token_id = int(top.indices[int(weights.multinomial(1, generator=self._generator))])
+    def _choose(self, reading: Reading) -> None:
+        rank = 0
+        if self._sampling:
+            weights = (torch.tensor(reading.logits) / self._sampling.temperature).softmax(-1)
+            rank = int(weights.multinomial(1, generator=self._generator))
+        token_id = reading.token_ids[rank]
         self.token_ids.append(token_id)
-        self._probabilities.append(float(probabilities[token_id]))
+        self._probabilities.append(reading.probabilities[rank])
         has_ended = token_id in self._eos_ids
         if has_ended or len(self.token_ids) == self.longest:
             generated = self.token_ids[self.input_length :]
@@ -92,13 +98,13 @@ class ScoreRow(Row):
         self._top_ids: list[int] = []
         self._top: list[float] = []
 
-    def consume(self, logits: torch.Tensor) -> None:
-        probabilities = logits.softmax(-1)
-        expected = self._continuation[len(self._expected) :][: len(logits)]
-        top = probabilities.max(-1)
-        self._expected += probabilities[list(range(len(expected))), expected].tolist()
-        self._top_ids += top.indices.tolist()
-        self._top += top.values.tolist()
+    def wishes(self, count: int) -> list[Wish]:
+        return [Wish(token_id=each) for each in self._continuation[len(self._expected) :][:count]]
+
+    def consume(self, readings: list[Reading]) -> None:
+        self._expected += [reading.wished_probability for reading in readings]
+        self._top_ids += [reading.token_ids[0] for reading in readings]
+        self._top += [reading.probabilities[0] for reading in readings]
         if len(self._expected) == len(self._continuation):
             self.reply = Reply(self._continuation, self._expected, None, self._top_ids, self._top)
 
@@ -108,6 +114,8 @@ class TopTokensRow(Row):
         super().__init__(token_ids, first_logit=len(token_ids) - 1, longest=len(token_ids))
         self._count = count
 
-    def consume(self, logits: torch.Tensor) -> None:
-        top = logits[0].softmax(-1).topk(min(self._count, logits.shape[1]))
-        self.reply = Reply(top.indices.tolist(), top.values.tolist())
+    def wishes(self, count: int) -> list[Wish]:
+        return [Wish(self._count)] * count
+
+    def consume(self, readings: list[Reading]) -> None:
+        self.reply = Reply(readings[0].token_ids, list(readings[0].probabilities))
