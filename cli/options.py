@@ -56,6 +56,7 @@ MODEL_FLAGS = {
 }
 RUN_FLAGS = MODEL_FLAGS | {
     "model_version": _flag(str, "LABEL", "Your label for the weights; a new one misses the cache."),
+    "preset": _flag(str, "authors", "Default to the choices of the authors' released code."),
     "paraphrases": _flag(int, "N", "Paraphrases a question. [default: 4; 3 with choices]"),
     "search": _flag(str, "pruned|full", "Both give the same answers. [default: pruned]"),
     "critical_tokens": _flag(int, "M", "Branch at the best M positions. [default: 1]"),
@@ -64,10 +65,11 @@ RUN_FLAGS = MODEL_FLAGS | {
     "question_budget": _flag(int, "TOKENS", "Rollout tokens a question; may change answers."),
     "run_budget": _flag(int, "TOKENS", "Stop cleanly before generating more than this."),
     "weight_lambda": _flag(float, "L", "How much less similar paraphrases weigh. [default: 2]"),
+    "rule": _flag(Path, "FILE.sql", "Your own decision rule, scored beside the methods."),
     "extractor": _flag(str, "FILE.py:FUNCTION", "Your own answer extractor."),
     "corrections": _flag(Path, "FILE", "Corrected golds and excluded questions."),
     "baseline": _flag(list[str], "NAME", f"Repeatable: {', '.join(baseline_names())}."),
-    "samples": _flag(int, "N", "Samples for self-consistency. [default: PPCV's tokens]"),
+    "samples": _flag(int, "N", "Samples for a vote. [default: PPCV's tokens, or else 40]"),
     "fresh": _switch("--fresh", "Call the model afresh, reusing only paraphrases."),
     "concurrency": _flag(int, "C", "Calls in flight. [default: 128 a server]"),
     "ray": _flag(str, "local|ADDRESS", "Run the tasks on a Ray cluster."),

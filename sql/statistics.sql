@@ -5,6 +5,14 @@ create schema if not exists stats;
 -- How branches rank: the more consistent, then the one with more weight, then the lower one.
 create or replace macro stats.standing(consistency, weight, branch) as [consistency, weight, -branch];
 
+-- A ballot counts once or, if weighted, by its probability a token. In billionths, so sums tie exactly.
+create or replace macro stats.votes(is_weighted, probability) as
+if(is_weighted, round(1e9 * coalesce(probability, 0)), 1)::bigint;
+
+-- A paraphrase's weight before it is normalised. The authors' code takes the exponential twice.
+create or replace macro stats.tie_score(similarity, weight_lambda, is_authors) as
+if(is_authors, exp(least(exp(-weight_lambda * similarity), 50)), exp(-weight_lambda * similarity));
+
 create or replace macro stats.z95() as 1.959963984540054::double;
 
 create or replace macro stats.wilson_bound(successes, trials, side) as

@@ -8,7 +8,10 @@ from ppcv.tasks.stage import stage_task
 
 
 async def candidates(trace: Trace, context: Context) -> Trace:
-    return await add_candidates(trace, context, [fork.position for fork in trace.forks])
+    positions = [fork.position for fork in trace.forks]
+    if context.settings.fork_when_stable and trace.paraphrase_variants and not positions:
+        positions = [0]
+    return await add_candidates(trace, context, positions)
 
 
 task = stage_task(CANDIDATES, candidates)

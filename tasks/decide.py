@@ -1,7 +1,10 @@
 """Extract and compare answers, then let SQL choose. Only this stage is shown the golds."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
+
+import polars as pl
 
 from ppcv.core.answers import Grader
 from ppcv.core.execution.session import session_for
@@ -9,8 +12,10 @@ from ppcv.core.execution.shard import Shard
 from ppcv.core.method.methods import CONSISTENCY, COT, METHODS
 from ppcv.core.method.responses import extract
 from ppcv.core.method.stages import DECIDE
-from ppcv.core.method.trace import EqualAnswers, Response, Trace
-from ppcv.core.store.traces import decided_rows
+from ppcv.core.method.trace import EqualAnswers, Question, Response, Trace
+from ppcv.core.store.tables import frame_of
+from ppcv.core.store.traces import decided_rows, rule_verdicts
+from ppcv.core.store.user_rule import UserRule
 from ppcv.tasks.stage import shard_task
 
 
@@ -22,11 +27,7 @@ def grade(trace: Trace, grader: Grader, gold: str | None) -> Trace:
 
     def graded(response: Response) -> Response:
         answer = answers.get((response.method, response.branch, response.variant))
-        is_correct = agrees = keeps_initial = None
-        if gold is not None:
-            is_correct = grader.is_correct(
-                answer, gold, choices=question.choices, labels=question.labels
-            )
+        agrees = keeps_initial = None
         if METHODS[response.method].rule == CONSISTENCY:
             agrees = grader.are_equal(answer, answers.get((response.method, response.branch, 0)))
             if response.variant == 0:
@@ -34,7 +35,7 @@ def grade(trace: Trace, grader: Grader, gold: str | None) -> Trace:
         return replace(
             response,
             answer=answer,
-            is_correct=is_correct,
+            is_correct=_score(grader, question, answer, gold),
             agrees=agrees,
             keeps_initial=keeps_initial,
         )
@@ -57,7 +58,28 @@ def _decide(shard: Shard) -> Shard:
     grader, golds = session_for(plan).grader, dict(questions["question_id", "gold"].rows())
     graded = [grade(trace, grader, golds[trace.question.question_id]) for trace in shard.traces]
     shard.rows = decided_rows(plan.run_id, questions, graded, plan.settings)
+    if plan.rule:
+        shard.rows["verdicts"].vstack(_follow_rule(shard, plan.rule, grader, golds), in_place=True)
     return shard
+
+
+def _follow_rule(
+    shard: Shard, rule: UserRule, grader: Grader, golds: Mapping[str, str | None]
+) -> pl.DataFrame:
+    run = {"run_id": shard.plan.run_id, "settings": shard.plan.settings.model_dump_json()}
+    answers = rule.answers(shard.rows | {"runs": frame_of("runs", [run])})
+    graded = {
+        question_id: (answer, _score(grader, trace.question, answer, golds[question_id]))
+        for trace in shard.traces
+        if (answer := answers.get(question_id := trace.question.question_id)) is not None
+    }
+    return rule_verdicts(rule.name, shard.rows, graded)
+
+
+def _score(grader: Grader, question: Question, answer: str | None, gold: str | None) -> bool | None:
+    if gold is None:
+        return None
+    return grader.is_correct(answer, gold, choices=question.choices, labels=question.labels)
 
 
 task = shard_task(DECIDE, _decide)

@@ -18,7 +18,7 @@ from ppcv.core.method.paraphrases.judge import vet
 from ppcv.core.method.paraphrases.similarity import load_embedder
 from ppcv.core.method.prompts import paraphrase_prompt
 from ppcv.core.method.stages import PARAPHRASE
-from ppcv.core.method.trace import Paraphrase, Trace, Vetting
+from ppcv.core.method.trace import Attempt, Paraphrase, Trace, Vetting
 from ppcv.core.store.traces import with_weights
 from ppcv.tasks.stage import stage_task
 
@@ -54,15 +54,18 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
     settings, question, tokenizer = context.settings, trace.question, context.model.tokenizer
     prompt = paraphrase_prompt(tokenizer, settings.prompts, question)
     max_tokens = len(tokenizer.encode(question.text)) * 3 // 2 + _SPARE_TOKENS
+
+    async def write(number: int) -> Attempt:
+        seed = derive_seed(settings.seed, question.key, number)
+        sampling = Sampling(seed, settings.paraphrase_temperature)
+        return await context.model.generate(
+            prompt, max_tokens=max_tokens, sampling=sampling, branch=pinned + number
+        )
+
+    pinned = len(trace.paraphrases)
     made, allowed = 0, wanted * settings.paraphrase_attempts
     while count := min(wanted - len(_usable(trace)), allowed - made):
-        seeds = [derive_seed(settings.seed, question.key, made + index) for index in range(count)]
-        attempts = await together(
-            context.model.generate(
-                prompt, max_tokens=max_tokens, sampling=Sampling(s, settings.paraphrase_temperature)
-            )
-            for s in seeds
-        )
+        attempts = await together(map(write, range(made, made + count)))
         made += count
         texts: list[str] = []
         cut_off = []

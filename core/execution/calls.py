@@ -115,14 +115,18 @@ class CachedModel:
         return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
 
     async def _call(self, request: _Request, cell: Cell) -> Attempt:
-        attempt = self._shard.cache.get((self._question_key, request.key))
+        key = (self._question_key, request.key)
+        attempt = self._shard.cache.get(key)
         generated_tokens = attempt.length if attempt and request.max_tokens else 0
         if (counts := self._session.dry_counts) is not None:
             counts["cached_calls" if attempt else "known_misses"] += 1
             counts["cached_tokens"] += generated_tokens
             if attempt is None:
                 raise LeftForLater
-        attempt = attempt or await self._compute(request)
+        if attempt is None:
+            # Methods run side by side, and may want the same call at the same time.
+            async with self._session.lock_for(self._shard.number, *key):
+                attempt = self._shard.cache.get(key) or await self._compute(request)
         sent = len(request.prompt.token_ids) + len(request.prefix)
         self.calls.append(
             Call(

@@ -16,6 +16,7 @@ from ppcv.core.method.prompts import solve_prompt
 from ppcv.core.method.stages import Stage
 from ppcv.core.method.trace import Failure, Trace
 from ppcv.core.settings import Settings
+from ppcv.core.store.traces import with_forks
 
 Step = Callable[[Trace, "Context"], Awaitable[Trace]]
 
@@ -41,6 +42,12 @@ class Context:
                 self.model.tokenizer, self.settings.prompts, trace.question, trace.wordings[variant]
             )
         return self.prompts[key]
+
+    async def with_forks(self, probed: Trace) -> Trace:
+        """For a method that probes only some questions. The stage probe does a shard's at once."""
+        own = replace(probed, calls=tuple(self.model.calls))
+        [found] = await self.grading.run(with_forks, [own], self.settings)
+        return found
 
     async def take(self, step: Step, trace: Trace, method: Method | None = None) -> Trace:
         """The trace after a step of the stage or of one method, with its calls or its failure."""

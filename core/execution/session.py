@@ -5,9 +5,10 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Hashable
 from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from ppcv.core.answers import Grader
 from ppcv.core.common.errors import InputError, PpcvError
@@ -50,6 +51,7 @@ class Session:
         self._running: set[Future[Any]] = set()
         self._turns: dict[bool, Turns] = {}
         self._starting = asyncio.Lock()
+        self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
         _SESSIONS[plan.run_id] = self
 
     async def take_turn_to_start(self) -> None:
@@ -60,6 +62,9 @@ class Session:
         if self.plan.settings.server:
             async with self._starting:
                 await asyncio.sleep(0)
+
+    def lock_for(self, *call: Hashable) -> asyncio.Lock:
+        return self._locks.setdefault(call, asyncio.Lock())
 
     def turns_for(self, model: Model) -> Turns | None:
         """None for the embedded engine, which makes up its own batches."""

@@ -10,6 +10,7 @@ from ppcv.core.engines.protocol import Prompt
 from ppcv.core.method.stages import SOLVE
 from ppcv.core.method.trace import Attempt, Trace
 from ppcv.core.settings import Settings
+from ppcv.core.store.user_rule import UserRule
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Plan:
     paraphraser_id: str
     # What the writer's process found, for a worker to check: the solver's, then the paraphraser's.
     identities: tuple[Identity, ...] = ()
+    rule: UserRule | None = None
 
 
 class Shard:

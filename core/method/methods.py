@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING
 
 from ppcv.core.common.errors import PpcvError
 from ppcv.core.common.keys import derive_seed
-from ppcv.core.engines.protocol import Ability, Sampling
+from ppcv.core.engines.protocol import Ability
 from ppcv.core.method.concurrency import together
 from ppcv.core.method.grid import add_candidates, roll_out, search_grid
-from ppcv.core.method.responses import path_as_response, respond
+from ppcv.core.method.pooling import pool_wordings_and_branches
+from ppcv.core.method.responses import path_as_response, solve_wordings
+from ppcv.core.method.sampling import sample, sample_until_safe, sample_wordings
 from ppcv.core.method.stages import BASELINES, DECIDE, PARAPHRASE, ROLLOUT, SOLVE, STAGES, Stage
-from ppcv.core.method.trace import Response, Trace
+from ppcv.core.method.trace import Trace
 
 if TYPE_CHECKING:
     from ppcv.core.execution.context import Context
     from ppcv.core.settings import Settings
 
-PATH, VOTE, CONSISTENCY = (
-    files("ppcv.sql") / "rules" / f"{name}.sql" for name in ("path", "vote", "consistency")
+PATH, VOTE, WEIGHTED_VOTE, CONSISTENCY = (
+    files("ppcv.sql") / "rules" / f"{name}.sql"
+    for name in ("path", "vote", "weighted_vote", "consistency")
 )
 
 METHODS: dict[str, Method] = {}
@@ -69,34 +72,6 @@ def stages_of(settings: Settings) -> list[Stage]:
     return [stage for stage in STAGES.values() if stage in needed]
 
 
-async def _sample(trace: Trace, context: Context) -> Trace:
-    settings = context.settings
-
-    async def sample(number: int) -> Response:
-        seed = derive_seed(settings.seed, "sample", trace.question.key, number)
-        sampling = Sampling(seed, settings.sample_temperature)
-        return await respond(trace, context, branch=number, sampling=sampling)
-
-    if settings.samples:
-        return trace.with_responses(await together(map(sample, range(settings.samples))))
-    # Sample until the tokens are as near as they can be to PPCV's on this question.
-    budget = sum(call.generated_tokens for call in trace.calls)
-    samples: list[Response] = []
-    count = max(1, budget // settings.max_tokens)
-    while count > 0:
-        samples += await together(map(sample, range(len(samples), len(samples) + count)))
-        spent = sum(each.generated_tokens for each in samples)
-        samples_left = (budget - spent) * len(samples) / spent
-        # Half at a time, since a few short samples would promise too many more.
-        count = round(samples_left / 2 if samples_left > 2 else samples_left)
-    return trace.with_responses(samples)
-
-
-async def _solve_paraphrases(trace: Trace, context: Context) -> Trace:
-    solved = await together(respond(trace, context, variant=v) for v in trace.paraphrase_variants)
-    return trace.with_responses([path_as_response(trace, context), *solved])
-
-
 async def _branch_at_random(trace: Trace, context: Context) -> Trace:
     settings = context.settings
     if not trace.paraphrase_variants:
@@ -117,7 +92,12 @@ async def _fill_grid(trace: Trace, context: Context) -> Trace:
 
 COT = declare(Method("cot", (SOLVE,), PATH))
 PPCV = declare(Method("ppcv", (*ROLLOUT.needs, ROLLOUT), CONSISTENCY))
-SELF_CONSISTENCY = declare(Method("self-consistency", (), VOTE, _sample))
-declare(Method("paraphrase-vote", (PARAPHRASE, SOLVE), VOTE, _solve_paraphrases))
-declare(Method("random-token", (PARAPHRASE, SOLVE), CONSISTENCY, _branch_at_random, ("continue",)))
+_REWORDED = (PARAPHRASE, SOLVE)
+declare(Method("self-consistency", (), VOTE, sample))
+declare(Method("paraphrase-vote", _REWORDED, VOTE, solve_wordings))
+declare(Method("random-token", _REWORDED, CONSISTENCY, _branch_at_random, ("continue",)))
 declare(Method("branch-majority", ROLLOUT.needs, VOTE, _fill_grid))
+declare(Method("adaptive-consistency", (), VOTE, sample_until_safe))
+declare(Method("weighted-vote", (), WEIGHTED_VOTE, sample, ("probabilities",)))
+declare(Method("paraphrase-sampling", (PARAPHRASE,), VOTE, sample_wordings))
+declare(Method("ppcv-vote", _REWORDED, VOTE, pool_wordings_and_branches, ("score", "continue")))

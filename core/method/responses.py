@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.engines.thinking import find_block
+from ppcv.core.method.concurrency import together
 from ppcv.core.method.trace import Attempt, Question, Response, Trace
 
 if TYPE_CHECKING:
@@ -33,6 +36,12 @@ async def respond(
     return as_response(trace, context, (), attempt, branch=branch, variant=variant)
 
 
+async def solve_wordings(trace: Trace, context: Context) -> Trace:
+    """The greedy response to each variant."""
+    solved = await together(respond(trace, context, variant=v) for v in trace.paraphrase_variants)
+    return trace.with_responses([path_as_response(trace, context), *solved])
+
+
 def as_response(
     trace: Trace,
     context: Context,
@@ -56,6 +65,7 @@ def as_response(
         prefix_tokens=len(prefix),
         generated_tokens=attempt.length,
         is_retokenized=attempt.is_retokenized,
+        probability=attempt.mean_probability,
     )
 
 
@@ -77,3 +87,19 @@ def extract(grader: Grader, question: Question, response: Response) -> Extractio
         labels=question.labels,
         is_truncated=response.finish_reason == "length",
     )
+
+
+def lead(grader: Grader, question: Question, responses: Iterable[Response]) -> tuple[int, int]:
+    """The votes for the leading answer, and for the best that differs from it.
+
+    This only tells a method when to stop. The winner is chosen in sql/rules/vote.sql.
+    """
+    counts = Counter(found.answer for r in responses if (found := extract(grader, question, r)))
+    votes = Counter(
+        {a: sum(n for b, n in counts.items() if grader.are_equal(a, b)) for a in counts}
+    )
+    for leader, most in votes.most_common(1):
+        return most, max(
+            (n for a, n in votes.items() if not grader.are_equal(a, leader)), default=0
+        )
+    return 0, 0

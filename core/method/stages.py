@@ -45,11 +45,11 @@ PROBE = Stage(
 CANDIDATES = Stage(
     "candidates",
     (*PROBE.needs, PROBE),
-    ("top_k", "min_candidate_probability"),
+    ("top_k", "min_candidate_probability", "fork_when_stable"),
     abilities=("continue",),
 )
 ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), ("search", "question_budget"), share=55)
 BASELINES = Stage("baselines", (), ("baseline", "samples", "sample_temperature"), share=70)
-DECIDE = Stage("decide", (), ("weight_lambda", "extractor", "corrections"))
+DECIDE = Stage("decide", (), ("weight_lambda", "tie_weights", "rule", "extractor", "corrections"))
 
 STAGES = {s.name: s for s in (PARAPHRASE, SOLVE, PROBE, CANDIDATES, ROLLOUT, BASELINES, DECIDE)}

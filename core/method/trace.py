@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import exp, fsum, log
 
 from ppcv.core.common.keys import question_key
 from ppcv.core.engines.protocol import FinishReason
@@ -52,6 +53,11 @@ class Attempt:
     @property
     def length(self) -> int:
         return self.generated_tokens or len(self.token_ids)
+
+    @property
+    def mean_probability(self) -> float | None:
+        known = [probability for probability in self.probabilities if probability]
+        return exp(fsum(map(log, known)) / len(known)) if known else None
 
     @property
     def text(self) -> str:
@@ -150,6 +156,8 @@ class Response:
     prefix_tokens: int
     generated_tokens: int
     is_retokenized: bool
+    # The geometric mean over the generated tokens, if the engine gave any.
+    probability: float | None = None
     # These are filled in by the stage decide.
     answer: str | None = None
     agrees: bool | None = None

@@ -2,6 +2,8 @@
 
 from pathlib import PureWindowsPath
 
+from ppcv.core.store.tables import Row
+
 METHODS = {
     "cot": ("Plain decoding", "one greedy response to the question as asked"),
     "ppcv": ("PPCV", "the answer of the branch on which most paraphrases agree"),
@@ -9,6 +11,10 @@ METHODS = {
     "paraphrase-vote": ("Paraphrase vote", "a vote among one response for each wording"),
     "random-token": ("Random token", "PPCV with branches at a random position"),
     "branch-majority": ("Branch majority", "a vote among all of PPCV's rollouts"),
+    "adaptive-consistency": ("Adaptive consistency", "sampling until the vote's leader is safe"),
+    "weighted-vote": ("Weighted vote", "a vote among samples, weighted by their probability"),
+    "paraphrase-sampling": ("Paraphrase sampling", "a vote among samples from every wording"),
+    "ppcv-vote": ("PPCV vote", "a paraphrase vote that adds branches where it is close"),
 }
 OUTCOMES = {
     "stable": "No paraphrase changes any token of the path, so the initial answer stands.",
@@ -43,6 +49,17 @@ def short_name(name: str) -> str:
 
 def method_name(method: str) -> str:
     return METHODS[method][0] if method in METHODS else method
+
+
+def flags(point: Row) -> str:
+    """How to run a point of the frontier."""
+    if point["method"] not in METHODS:
+        return f"the rule {point['method']}"
+    if not point["setting"]:
+        return f"--method {point['method']}"
+    if not point["budget"]:
+        return f"--baseline {point['method']}"
+    return f"--method {point['method']} --{point['setting'].replace('_', '-')} {point['budget']}"
 
 
 def points(share: float) -> str:

@@ -57,7 +57,7 @@ class Job:
         opened = (models.solver, models.paraphraser) if order.calls_model else ()
         identities = tuple(each.identity for each in opened)
         record_serving(self.database, self.run_id, next(iter(identities), None))
-        plan = Plan(self.run_id, settings, model_id, paraphraser_id, identities)
+        plan = Plan(self.run_id, settings, model_id, paraphraser_id, identities, order.rule)
         self.session = Session(plan, models, grader)
         resources.callback(self.session.close)
         finished = self._record.finished_questions()["question_id"]

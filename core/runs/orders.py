@@ -14,6 +14,7 @@ from ppcv.core.method.stages import DECIDE, Stage
 from ppcv.core.settings import Settings, given_values, validate
 from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
+from ppcv.core.store.user_rule import UserRule, read_rule
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,10 @@ class Order:
     suite: str | None = None
     suite_entry: str | None = None
     pin: str | None = None
+    rule: UserRule | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rule", self.settings.rule and read_rule(self.settings.rule))
 
     @property
     def calls_model(self) -> bool:
@@ -93,5 +98,6 @@ def correct(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 def settle(settings: Settings) -> Settings:
     """Spell out what depends on a default or the working folder, for a later rerun's sake."""
     model = settings.model if settings.server else settings.embedded_name
-    corrections = settings.corrections and settings.corrections.resolve()
-    return settings.model_copy(update={"model": model, "corrections": corrections})
+    files = {"corrections": settings.corrections, "rule": settings.rule}
+    found = {name: file and file.resolve() for name, file in files.items()}
+    return settings.model_copy(update={"model": model, **found})

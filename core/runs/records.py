@@ -42,7 +42,7 @@ def start_record(
         "question_count": order.questions.height,
         "rule_version": RULE_VERSION,
         "grader_version": grader_version,
-    }
+    } | ({"rule": order.rule.query} if order.rule else {})
     fingerprints = [content_key(described, _deciding(settings), questions)]
     # An earlier release hashed its own versions, and only the settings that it had.
     for stored, rule, grader in database.query(

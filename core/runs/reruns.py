@@ -33,7 +33,7 @@ _FROM_CONFIG = (
     *("prompts", "paraphraser", "paraphrase_attempts", "paraphrase_temperature"),
     *("embedding_model", "sample_temperature", "weight_lambda", "extractor", "corrections"),
     *("request_timeout", "outage_timeout", "canary_tolerance", "requests_per_minute"),
-    *("prompt_price", "generated_price"),
+    *("prompt_price", "generated_price", "rule", "tie_weights", "fork_when_stable"),
 )
 
 _PARENT_QUESTIONS = """
@@ -168,6 +168,8 @@ def _is_earlier(name: str, stage: Stage) -> bool:
 def _check_change(name: str, parent: Row, stage: Stage, settings: Settings) -> None:
     if name in _DATASET_SETTINGS:
         raise InputError(f"A rerun keeps its parent's questions. To change {name}, use `ppcv run`.")
+    if name == "preset":
+        raise InputError("A rerun keeps its parent's defaults. For another preset, use `ppcv run`.")
     if name in _MODEL_SETTINGS and (name != "model" or settings.model != parent["model"]):
         raise other_model_error(parent)
     if _is_earlier(name, stage):

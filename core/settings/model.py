@@ -1,13 +1,14 @@
 """Every setting of a run. None holds a secret, so all of them can be stored and shown."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from ppcv.core.common.config_file import DEFAULT_DB
-from ppcv.core.method.methods import METHODS, PPCV, SELF_CONSISTENCY, baseline_names, methods_of
+from ppcv.core.method.methods import METHODS, PPCV, baseline_names
 from ppcv.core.method.trace import Question
+from ppcv.core.settings.presets import with_preset
 from ppcv.core.settings.prompts import Prompts
 from ppcv.core.settings.served import ModelSettings, OneOrMore
 
@@ -28,6 +29,7 @@ class Settings(ModelSettings):
     skip_bad_rows: bool = False
 
     method: str = PPCV.name
+    preset: Literal["authors"] | None = None
     prompts: Prompts = Prompts()
     # None: 4, or 3 for multiple choice.
     paraphrases: int | None = Field(None, ge=1, le=32)
@@ -40,16 +42,19 @@ class Settings(ModelSettings):
     max_tokens: int = Field(1024, ge=1)
     critical_tokens: int = Field(1, ge=1, le=16)
     fork_before_answer: bool = False
+    fork_when_stable: bool = False
     top_k: int = Field(10, ge=1, le=100)
     min_candidate_probability: float = Field(0, ge=0, le=1)
     search: Literal["pruned", "full"] = "pruned"
     question_budget: int | None = Field(None, ge=1)
     weight_lambda: float = Field(2, ge=0, le=100)
+    tie_weights: Literal["paper", "authors"] = "paper"
+    rule: Path | None = None
     extractor: str | None = None
     corrections: Path | None = None
 
     baseline: Annotated[tuple[str, ...], OneOrMore] = ()
-    # None: as many tokens as PPCV generated.
+    # None: as many tokens as PPCV generated; 40 without PPCV, and at most for adaptive sampling.
     samples: int | None = Field(None, ge=1, le=1024)
     sample_temperature: float = Field(0.7, gt=0, le=2)
 
@@ -70,6 +75,11 @@ class Settings(ModelSettings):
     # "local", or a Ray cluster's address.
     ray: str | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_the_preset(cls, values: Any) -> Any:
+        return with_preset(values)
+
     @field_validator("method")
     @classmethod
     def _is_a_method(cls, name: str) -> str:
@@ -86,16 +96,15 @@ class Settings(ModelSettings):
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        methods = methods_of(self)
-        if SELF_CONSISTENCY in methods and not (self.samples or PPCV in methods):
-            raise ValueError(
-                "Without ppcv, self-consistency has no tokens to match. Give it --samples N."
-            )
         if self.ray and not self.server:
             raise ValueError("--ray spreads the calls to a server. Add --server, or drop --ray.")
         if self.ray and self.run_budget:
             raise ValueError("--run-budget is counted in one process. Drop it, or drop --ray.")
         return self
+
+    @property
+    def runs_ppcv(self) -> bool:
+        return self.method == PPCV.name
 
     def paraphrases_wanted(self, question: Question) -> int:
         return self.paraphrases or (3 if question.choices else 4)

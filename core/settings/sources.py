@@ -20,7 +20,7 @@ _TABLES = ("columns", "prompts", "paraphraser")
 def anchor_paths(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make the files named in a config file relative to its folder, wherever the job starts."""
     anchored = dict(values)
-    for name in ("db", "corrections"):
+    for name in ("db", "corrections", "rule"):
         if isinstance(values.get(name), str | Path):
             anchored[name] = folder / Path(values[name]).expanduser()
     extractor = values.get("extractor")

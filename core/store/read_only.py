@@ -15,6 +15,14 @@ _ACTING_FUNCTION = re.compile(r"enable_\w+|(force_)?checkpoint|query|json_execut
 
 
 def require_reading(sql: str) -> None:
+    if not is_reading(sql):
+        raise InputError(
+            "Only one statement that reads is allowed, such as SELECT, DESCRIBE, or PIVOT with its "
+            "values listed after IN. To write results to a file, use `ppcv export`."
+        )
+
+
+def is_reading(sql: str) -> bool:
     """Raises duckdb.Error for a query that does not parse."""
     # EXPLAIN ANALYZE runs its statement, so it is that statement which counts.
     explain = _EXPLAIN.match(sql)
@@ -23,11 +31,7 @@ def require_reading(sql: str) -> None:
         is_single = len(connection.extract_statements(statement)) == 1
         [(text,)] = connection.execute("select json_serialize_sql(?)", [statement]).fetchall()
     tree = json.loads(text)
-    if not is_single or tree["error"] or any(map(_acts, _nodes(tree))):
-        raise InputError(
-            "Only one statement that reads is allowed, such as SELECT, DESCRIBE, or PIVOT with its "
-            "values listed after IN. To write results to a file, use `ppcv export`."
-        )
+    return is_single and not tree["error"] and not any(map(_acts, _nodes(tree)))
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

@@ -90,6 +90,7 @@ def read_view(database: Database, name: str, run_id: str | None) -> pl.DataFrame
             "ordinal",
             "question_id",
             "method",
+            "budget",
             "branch",
             "attempt",
             "variant",

@@ -25,8 +25,23 @@ def apply_rule(
     **variables: float,
 ) -> pl.DataFrame:
     """The rows of sql/rules/NAME.sql over these frames, shaped as the table of that name."""
+    decided = _select(f"rule.{name}", frames, methods, variables)
+    return decided.cast(schema_of(name)).select(schema_of(name).names())
+
+
+def view_of(name: str, frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """The rows that a public view would have if the store held just these frames."""
+    return _select(name, frames, (), {})
+
+
+def _select(
+    view: str,
+    frames: Mapping[str, pl.DataFrame],
+    methods: Sequence[Method],
+    variables: Mapping[str, float],
+) -> pl.DataFrame:
     with _TURN:
-        connection, tables = _empty_store(name, tuple(methods))
+        connection, tables = _empty_store(view, tuple(methods))
         for variable, value in variables.items():
             connection.execute(f"set variable {variable} = {value!r}")
         connection.begin()
@@ -35,17 +50,17 @@ def apply_rule(
                 if table in frames and frames[table].height:
                     connection.register("arrivals", frames[table].to_arrow())
                     connection.execute(f"insert into store.{table} by name select * from arrivals")
-            decided: pl.DataFrame = connection.sql(f"select * from rule.{name} order by all").pl()
+            rows: pl.DataFrame = connection.sql(f"select * from {view} order by all").pl()
         finally:
             connection.rollback()
-    return decided.cast(schema_of(name)).select(schema_of(name).names())
+    return rows
 
 
 @cache
 def _empty_store(name: str, methods: tuple[Method, ...]) -> tuple[DuckDBPyConnection, set[str]]:
-    """A rule's views over empty tables. Making them takes longer than a shard's query."""
+    """Views over empty tables. Making them takes longer than a shard's query."""
     known = views_in("views") | views_in("rules", prefix="rule.") | _declarations(methods)
-    views = with_dependencies([f"rule.{name}"], known)
+    views = with_dependencies([name], known)
     references = {reference for view in views for reference in view.references}
     tables = {r.removeprefix("store.") for r in references if r.startswith("store.")}
     connection = duckdb.connect(config={"threads": 1})

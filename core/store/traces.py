@@ -1,14 +1,15 @@
 """Traces as rows, and back. Each kind of record meets its table here and nowhere else."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 import polars as pl
 
 from ppcv.core.method import trace as records
-from ppcv.core.method.methods import methods_of
+from ppcv.core.method.methods import PATH, Method, methods_of
+from ppcv.core.method.stages import PROBE, STAGES
 from ppcv.core.method.trace import Question, Trace
 from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import attempt_frames
@@ -56,16 +57,15 @@ def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> lis
 
 
 def with_weights(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
-    frames = {"paraphrases": _frame("paraphrases", traces)}
-    weights = apply_rule("weights", frames, weight_lambda=settings.weight_lambda)
-    return _with_records(traces, "weights", weights)
+    return _with_records(traces, "weights", _weights(_frame("paraphrases", traces), settings))
 
 
 def with_forks(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
     probes = {attempt.attempt_id: attempt for trace in traces for attempt in trace.probes}
     frames = {
         "questions": _progress(traces),
-        "calls": _frame("calls", traces),
+        # A method that probes for itself is charged for those calls.
+        "calls": _frame("calls", traces).with_columns(stage=pl.lit(PROBE.name)),
         "tokens": attempt_frames(probes.values())["tokens"],
     }
     forks = apply_rule("forks", frames, critical_tokens=settings.critical_tokens)
@@ -84,10 +84,37 @@ def decided_rows(
     frames["calls"] = frames["calls"].with_columns(
         is_cached=pl.col("is_cached") | ~pl.col("attempt_id").is_first_distinct()
     )
-    frames["weights"] = apply_rule("weights", frames, weight_lambda=settings.weight_lambda)
+    frames["weights"] = _weights(frames["paraphrases"], settings)
     frames["branch_scores"] = apply_rule("branch_scores", frames)
     frames["verdicts"] = apply_rule("verdicts", frames, methods_of(settings))
     return {table: frame.with_columns(run_id=pl.lit(run_id)) for table, frame in frames.items()}
+
+
+def rule_verdicts(
+    name: str, frames: Mapping[str, pl.DataFrame], answers: Mapping[str, tuple[str, bool | None]]
+) -> pl.DataFrame:
+    """The verdicts on a user's rule. It may have read anything, so it is charged for every call."""
+    method, run_id = Method("rule", tuple(STAGES.values()), PATH), frames["questions"]["run_id"]
+    cell = {"run_id": run_id.first(), "method": method.name, "branch": 0, "variant": 0}
+    responses = (
+        cell | {"question_id": question_id, "answer": answer, "is_correct": is_correct}
+        for question_id, (answer, is_correct) in answers.items()
+    )
+    calls = frames["calls"].unique(["question_id", "attempt_id"])
+    own = {
+        "responses": frame_of("responses", responses),
+        "calls": calls.with_columns(stage=pl.lit(method.name)),
+    }
+    return apply_rule("verdicts", {**frames, **own}, [method]).with_columns(method=pl.lit(name))
+
+
+def _weights(paraphrases: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    return apply_rule(
+        "weights",
+        {"paraphrases": paraphrases},
+        weight_lambda=settings.weight_lambda,
+        is_authors=settings.tie_weights == "authors",
+    )
 
 
 def _frame(table: str, traces: Sequence[Trace]) -> pl.DataFrame:

@@ -5,7 +5,9 @@ with scored as (
         paraphrases.run_id,
         paraphrases.question_id,
         paraphrases.variant,
-        exp(-getvariable('weight_lambda')::double * paraphrases.similarity) as score
+        stats.tie_score(
+            paraphrases.similarity, getvariable('weight_lambda')::double, getvariable('is_authors')
+        ) as score
     from store.paraphrases
     where paraphrases.variant is not null
 )

@@ -1,6 +1,7 @@
 -- One row per run, question and call to a model, computed or reused.
 --   stage: The stage or baseline that it is charged to.
 --   operation: generate, score or top_tokens.
+--   branch: The branch, a sample's number, or the attempt at a paraphrase.
 --   position: Where in the response it starts.
 --   is_cached: A stored attempt answered it.
 --   prompt: The text that was sent: the rendered chat, and any start of the response. Null once pruned, and before release 0.2.

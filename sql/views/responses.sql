@@ -1,6 +1,7 @@
 -- One row per run, question, method and whole response. The path is the response of method cot.
---   branch: The branch, or for self-consistency the sample's number.
+--   branch: The branch, or for a sample its number.
 --   text: The whole response.
+--   probability: The geometric mean over its generated tokens. Null if there are none, and before release 0.2.
 select
     run_id,
     question_id,
@@ -12,5 +13,6 @@ select
     is_correct,
     finish_reason,
     generated_tokens,
-    is_retokenized
+    is_retokenized,
+    probability
 from store.responses

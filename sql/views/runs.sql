@@ -27,6 +27,7 @@
 --   server_fingerprint: The server's own digest of its configuration.
 --   canary_distance: How far the canaries lay from those stored under this name. Null for the first.
 --   canary_tolerance: Up to this distance, it counted as the same model.
+--   rule: The text of the user's own decision rule.
 --   is_mixed: The model changed during the run, so its scores belong to no one model.
 with recursive mixed as (
     -- Such a run loses its fingerprint, so that it is never resumed.
@@ -68,6 +69,7 @@ select
     runs.served ->> 'fingerprint' as server_fingerprint,
     runs.canary_distance,
     runs.canary_tolerance,
+    runs.rule,
     runs.run_id in (select run_id from mixed) as is_mixed
 from store.runs
 left join store.models using (model_id)

@@ -10,7 +10,8 @@ with options as (
         runs.run_id,
         top_ks.top_k,
         counts.paraphrases,
-        lambdas.weight_lambda
+        lambdas.weight_lambda,
+        (settings ->> 'tie_weights') = 'authors' as is_authors
     from store.runs,
         unnest(range(1, (settings ->> 'top_k')::integer + 1)) as top_ks (top_k),
         unnest(range(1, coalesce((settings ->> 'paraphrases')::integer, 4) + 1))
@@ -34,7 +35,7 @@ branches as (
         bool_or(responses.variant = 0 and responses.is_correct) as is_correct,
         count(*) filter (responses.variant > 0 and responses.agrees) as consistency,
         coalesce(
-            sum(round(1e12 * exp(-options.weight_lambda * rewordings.similarity)))
+            sum(round(1e12 * stats.tie_score(similarity, options.weight_lambda, is_authors)))
             filter (responses.variant > 0 and responses.agrees),
             0
         ) as weight,

@@ -1,0 +1,87 @@
+"""The methods that vote among sampled responses. A smaller budget draws the same first samples."""
+
+from __future__ import annotations
+
+from math import comb
+from typing import TYPE_CHECKING
+
+from ppcv.core.common.keys import derive_seed
+from ppcv.core.engines.protocol import Sampling
+from ppcv.core.method.concurrency import together
+from ppcv.core.method.responses import lead, respond
+from ppcv.core.method.trace import Response, Trace
+
+if TYPE_CHECKING:
+    from ppcv.core.execution.context import Context
+
+# As in Wang et al. (arXiv 2203.11171), and the cap and threshold of Aggarwal et al.
+USUAL_SAMPLES = 40
+_SAFE = 0.95
+
+
+async def sample(trace: Trace, context: Context) -> Trace:
+    return await _sample_to_budget(trace, context, wordings=1)
+
+
+async def sample_wordings(trace: Trace, context: Context) -> Trace:
+    return await _sample_to_budget(trace, context, wordings=len(trace.wordings))
+
+
+async def sample_until_safe(trace: Trace, context: Context) -> Trace:
+    most = context.settings.samples or USUAL_SAMPLES
+    samples: list[Response] = []
+    count = votes_until_safe(0, 0)
+    # None of these could be spared even if they all agreed, so they go out together.
+    while count := min(count, most - len(samples)):
+        samples += await _draw(trace, context, len(samples), count)
+        votes = await context.grading.run(lead, context.grader, trace.question, samples)
+        count = votes_until_safe(*votes)
+    return trace.with_responses(samples)
+
+
+def votes_until_safe(leader: int, runner_up: int) -> int:
+    """How many more votes the leader needs under the Beta criterion (arXiv 2305.11860)."""
+    more = 0
+    while _chance_of_leading(leader + more, runner_up) < _SAFE:
+        more += 1
+    return more
+
+
+def _chance_of_leading(leader: int, runner_up: int) -> float:
+    """P(p > 1/2) for p from Beta(leader + 1, runner_up + 1), which is a binomial's tail."""
+    trials = leader + runner_up + 1
+    return 1 - sum(comb(trials, k) for k in range(runner_up + 1)) / (1 << trials)
+
+
+async def _sample_to_budget(trace: Trace, context: Context, *, wordings: int) -> Trace:
+    settings = context.settings
+    if settings.samples or not settings.runs_ppcv:
+        count = settings.samples or USUAL_SAMPLES
+        return trace.with_responses(await _draw(trace, context, 0, count, wordings))
+    # Sample until the tokens are as near as they can be to PPCV's on this question.
+    charged = {stage.name for stage in context.method.needs}
+    budget = sum(call.generated_tokens for call in trace.calls if call.stage not in charged)
+    samples: list[Response] = []
+    count = max(1, budget // settings.max_tokens)
+    while count > 0:
+        samples += await _draw(trace, context, len(samples), count, wordings)
+        spent = sum(each.generated_tokens for each in samples)
+        samples_left = (budget - spent) * len(samples) / spent
+        # Half at a time, since a few short samples would promise too many more.
+        count = round(samples_left / 2 if samples_left > 2 else samples_left)
+    return trace.with_responses(samples)
+
+
+async def _draw(
+    trace: Trace, context: Context, first: int, count: int, wordings: int = 1
+) -> list[Response]:
+    """The samples with these numbers, which take the first so many wordings in turn."""
+    settings = context.settings
+
+    async def draw(number: int) -> Response:
+        seed = derive_seed(settings.seed, "sample", trace.question.key, number)
+        sampling = Sampling(seed, settings.sample_temperature)
+        variant = number % wordings
+        return await respond(trace, context, branch=number, variant=variant, sampling=sampling)
+
+    return await together(map(draw, range(first, first + count)))
