@@ -4,7 +4,7 @@ import json
 
 from rich.text import Text
 
-from ppcv.cli.output import command_line, inert, print_table, say
+from ppcv.cli.output import command_line, consistency_text, inert, print_table, say
 from ppcv.core.common.errors import InputError
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
@@ -51,7 +51,8 @@ def print_story(database: Database, run: str, question_id: str, *, texts: bool =
                 say(f"\nBranch {row['branch']}, variant {row['variant']}", "bold")
                 say(row["text"].strip())
     say(f"\nInitial answer: {final['initial_answer'] or 'none'}")
-    say(f"Final answer: {final['final_answer'] or 'none'} ({final['outcome']})", "bold")
+    outcome = ", consistency ".join(filter(None, (final["outcome"], consistency_text(final))))
+    say(f"Final answer: {final['final_answer'] or 'none'} ({outcome})", "bold")
     say(_explain(story, final, database))
     if final["gold"] is not None:
         say(f"Gold: {final['gold']} ({final['verdict']})")

@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.cli.output import command_line, percent, print_table, say
+from ppcv.cli.output import command_line, consistency_text, percent, print_table, say
 from ppcv.core.common.money import money
+from ppcv.core.report.advice import read_advice
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
 from ppcv.core.store.tables import Row
@@ -45,6 +46,7 @@ def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
         _print_changes(run, record, changes)
     _print_answers(answers)
     _print_accuracy(run.method_accuracy)
+    _print_advice(run)
     _print_robustness(run)
     _print_costs(run.stage_costs)
     _print_problems(run, answers)
@@ -94,22 +96,25 @@ def _print_answers(answers: pl.DataFrame) -> None:
         (
             (
                 *(row[name] for name in ("question_id", "initial_answer", "final_answer")),
-                *(row["gold"], row["verdict"], _consistency(row), row["outcome"]),
+                *(row["gold"], row["verdict"], consistency_text(row), row["outcome"]),
             )
             for row in answers.head(_ANSWERS_SHOWN).to_dicts()
         ),
     )
     if answers.height > _ANSWERS_SHOWN:
-        outcomes = answers["outcome"].value_counts(sort=True).iter_rows()
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes)
+        outcomes = answers.group_by("outcome").agg(pl.len(), pl.col("confidence").mean())
+        counts = ", ".join(
+            f"{count} {outcome}" + ("" if mean is None else f" (mean consistency {mean:.0%})")
+            for outcome, count, mean in outcomes.sort("len", "outcome", descending=True).rows()
+        )
         say(f"... all {answers.height} are in the view final_answers: {counts}.")
     say()
 
 
-def _consistency(row: Row) -> str:
-    if row["consistency"] is None:
-        return ""
-    return f"{'>=' if row['is_bound'] else ''}{row['consistency']} of {row['paraphrases']}"
+def _print_advice(run: Run) -> None:
+    with Database(run.db).read() as connection:
+        if advice := read_advice(connection, run.run_id):
+            say(f"{advice} The view frontier has every budget.\n")
 
 
 def _print_robustness(run: Run) -> None:

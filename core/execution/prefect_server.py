@@ -1,6 +1,7 @@
 """Starting a local Prefect server. It needs no Prefect here, so both can load side by side."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -86,6 +87,24 @@ def starting_ahead() -> Iterator[None]:
     finally:
         STARTED_AHEAD.reset(token)
         server.stop()
+
+
+def may_be_recorded() -> bool:
+    """False if nothing that Prefect reads its settings from could name a server.
+
+    Asking Prefect itself takes seconds.
+    """
+    home = os.environ.get("PREFECT_HOME", "~/.prefect")
+    profiles = os.environ.get("PREFECT_PROFILES_PATH", f"{home}/profiles.toml")
+    files = [Path(each).expanduser() for each in (profiles, "prefect.toml")]
+    shared = filter(Path.is_file, map(Path, (".env", "pyproject.toml")))
+    return (
+        "PREFECT_API_URL" in os.environ
+        or any(map(Path.exists, files))
+        or any(
+            re.search(rb"(?im)prefect_api_url|^\s*\[tool\.prefect", f.read_bytes()) for f in shared
+        )
+    )
 
 
 def no_analytics() -> dict[str, str]:

@@ -1,23 +1,24 @@
 """Vega-Lite charts, drawn here as SVG so that the page needs no charting script.
 
-Only numbers, dates and our own names reach a chart. Colours are the page's CSS variables.
+Only numbers, dates and the names of methods reach a chart. Colours are the page's CSS variables.
 """
 
+from itertools import cycle
 from typing import Any
 
 from markupsafe import Markup
 
 from ppcv.core.report.figures import Figures
-from ppcv.core.report.words import method_name
+from ppcv.core.report.words import METHODS, method_name
 from ppcv.core.store.tables import Row
 
 Spec = dict[str, Any]
 
 _WIDTH, _HEIGHT, _BAR_STEP = 420, 230, 34
-_MAIN, _PLAIN, _OTHER = "var(--accent)", "var(--plain)", "var(--other)"
+_MAIN, _PLAIN = "var(--accent)", "var(--plain)"
 _INK, _MUTED, _LINE = "var(--ink)", "var(--muted)", "var(--line)"
 _COLOUR = {"field": "colour", "type": "nominal", "scale": None}
-_SHAPES = ("circle", "circle", "square", "diamond", "triangle-up", "cross")
+_SHAPES = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down")
 _SHORT_NUMBER = "format(datum.value, '~s')"
 _WHOLE_NUMBER = "datum.value % 1 ? '' : format(abs(datum.value), ',')"
 _LABELS = {"labelColor": _MUTED, "labelFontSize": 13}
@@ -27,7 +28,7 @@ _CONFIG = {
     "axis": _LABELS
     | {"titleColor": _MUTED, "titleFontSize": 13, "titleFontWeight": "normal", "titlePadding": 8}
     | {"gridColor": _LINE, "domain": False, "ticks": False, "labelPadding": 8},
-    "legend": _LABELS | {"orient": "top", "title": None, "columns": 3},
+    "legend": _LABELS | {"orient": "top", "title": None, "columns": 2},
     "text": {"color": _INK, "fontSize": 13},
     "point": {"filled": True, "size": 110, "opacity": 1},
     "rule": {"strokeWidth": 2},
@@ -45,7 +46,7 @@ def draw_charts(figures: Figures) -> dict[str, Markup]:
         specs["accuracy"] = _accuracy(methods)
         if methods[1:]:
             specs["changes"] = _changes(methods[1:])
-            specs["tokens"] = _tokens(methods, figures.fewer_branches)
+            specs["tokens"] = _frontier([row | _style(row["method"]) for row in figures.frontier])
     if figures.is_ppcv and figures.consistency:
         specs["consistency"] = _consistency(figures.consistency, figures.has_golds)
     if figures.stages:
@@ -62,7 +63,7 @@ def draw_charts(figures: Figures) -> dict[str, Markup]:
 
 
 def _style(method: str) -> Row:
-    colour = {"cot": _PLAIN, "ppcv": _MAIN}.get(method, _OTHER)
+    colour = f"var(--{method if method in METHODS else 'other'})"
     return {"name": method_name(method), "colour": colour}
 
 
@@ -123,18 +124,22 @@ def _changes(methods: list[Row]) -> Spec:
     )
 
 
-def _tokens(methods: list[Row], fewer_branches: list[Row]) -> Spec:
-    x = _amount("tokens_per_question", "Generated tokens a question", labelExpr=_SHORT_NUMBER)
-    y = _share("accuracy", "Accuracy")
-    dashed = {"type": "line", "color": _MAIN, "strokeDash": [4, 3], "strokeWidth": 1.5}
-    colours = _key("name", {row["name"]: row["colour"] for row in methods})
-    shapes = _key("name", dict(zip(colours["scale"]["domain"], _SHAPES, strict=False)))
+def _frontier(points: list[Row]) -> Spec:
+    """A line for each method through its budgets, with the interval of its last."""
+    x = _amount("tokens_per_question", "Tokens a question, sent and generated")
+    x["axis"]["labelExpr"] = _SHORT_NUMBER
+    y = _share("accuracy", "Accuracy", from_zero=False)
+    colours = _key("name", {row["name"]: row["colour"] for row in points})
+    shapes = _key("name", dict(zip(colours["scale"]["domain"], cycle(_SHAPES), strict=False)))
+    dearest = list({row["method"]: row for row in points}.values())
+    interval = {"type": "rule", "strokeWidth": 1, "opacity": 0.6}
+    ends: Spec = {"y": y | {"field": "ci_low"}, "y2": {"field": "ci_high"}}
     layers = [
-        _layer("rule", x=x, y=y | {"field": "ci_low"}, y2={"field": "ci_high"}, stroke=_COLOUR),
-        _layer("point", x=x, y=y, color=colours, shape=shapes),
+        _layer(interval, dearest, x=x, stroke=_COLOUR, **ends),
+        _layer({"type": "line", "strokeWidth": 1.5}, x=x, y=y, stroke=_COLOUR),
+        _layer({"type": "point", "size": 55}, x=x, y=y, color=colours, shape=shapes),
     ]
-    curve = [_layer(dashed, fewer_branches, x=x, y=y)] if fewer_branches else []
-    return {"data": {"values": methods}, "height": _HEIGHT, "layer": curve + layers}
+    return {"data": {"values": points}, "height": _HEIGHT + 70, "layer": layers}
 
 
 def _consistency(levels: list[Row], has_golds: bool) -> Spec:

@@ -1,8 +1,8 @@
 """The report's figures, each read from a file in sql/report."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from ppcv.core.report.advice import read_advice
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.runs import find_run, is_alive
@@ -18,7 +18,9 @@ class Figures:
     fragile: list[Row]
     outcomes: list[Row]
     consistency: list[Row]
-    fewer_branches: list[Row]
+    frontier: list[Row]
+    lead: Row | None
+    advice: str | None
     stages: list[Row]
     nights: list[Row]
     drift: list[Row]
@@ -38,13 +40,12 @@ def read_figures(database: Database, run_id: str) -> Figures:
     # A killed run could not record its own end.
     if run["status"] == "running" and not is_alive(database, run["run_id"]):
         run["status"] = "interrupted"
-    tuned = {name: run["settings"][name] for name in ("paraphrases", "weight_lambda")}
     # One connection, so that the figures of a run under way agree with each other.
     with database.read() as connection:
 
-        def read(name: str, **parameters: Any) -> list[Row]:
-            parameters["run_id"] = run["run_id"]
-            return fetch_frame(connection, read_sql(f"report/{name}.sql"), parameters).to_dicts()
+        def read(name: str) -> list[Row]:
+            query = read_sql(f"report/{name}.sql")
+            return fetch_frame(connection, query, {"run_id": run["run_id"]}).to_dicts()
 
         return Figures(
             run=run,
@@ -53,7 +54,9 @@ def read_figures(database: Database, run_id: str) -> Figures:
             fragile=read("fragile"),
             outcomes=read("outcomes"),
             consistency=read("consistency"),
-            fewer_branches=read("fewer_branches", **tuned),
+            frontier=read("frontier"),
+            lead=next(iter(read("lead")), None),
+            advice=read_advice(connection, run["run_id"]),
             stages=read("stages"),
             nights=read("nights"),
             drift=read("drift"),

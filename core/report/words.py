@@ -18,7 +18,7 @@ METHODS = {
 }
 OUTCOMES = {
     "stable": "No paraphrase changes any token of the path, so the initial answer stands.",
-    "confirmed": "The winning branch gives the initial answer, even if few paraphrases agree.",
+    "confirmed": "The winning branch gives the initial answer, however few paraphrases agree.",
     "revised": "The winning branch gives another answer, which replaces the initial one.",
     "unverified": "No paraphrase checked the initial answer, which stands.",
     "undecided": "Cells that were not rolled out could change the winner.",

@@ -24,6 +24,7 @@ from ppcv.core.runs.sharding import Shards
 from ppcv.core.store.models import issue_model_id, record_serving
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.pins import pin_rows
+from ppcv.core.store.results import Run
 from ppcv.core.store.runs import register_extra_columns
 from ppcv.core.store.vettings import vetting_rows
 from ppcv.core.store.writer import Writer
@@ -74,6 +75,12 @@ class Job:
         self.status: str | None = None
         self.message: str | None = None
         self.session.progress.start(order.stages, to_do.height)
+
+    @property
+    def run(self) -> Run:
+        """Once it has finished."""
+        assert self.status is not None
+        return Run(self.run_id, self.status, self.message, self.database.path)
 
     def land(self, shard: Shard) -> None:
         """Store a shard that has passed every stage."""

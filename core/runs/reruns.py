@@ -17,6 +17,7 @@ from ppcv.core.settings import Settings, given_values, load_settings, validate
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
+from ppcv.core.store.traces import read_rows
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,8 @@ _FROM_CONFIG = (
     *("request_timeout", "outage_timeout", "canary_tolerance", "requests_per_minute"),
     *("prompt_price", "generated_price", "rule", "tie_weights", "fork_when_stable"),
 )
+
+_RULE_TRIAL = 512
 
 _PARENT_QUESTIONS = """
 select
@@ -81,7 +84,7 @@ def order_rerun(
     _notice_other_golds(parent, questions, settings, config_path(config).parent)
     for name in changes:
         _check_change(name, parent, stage, settings)
-    return Order(
+    order = Order(
         settings,
         parent["dataset"],
         parent["dataset_revision"],
@@ -90,6 +93,10 @@ def order_rerun(
         rerun_stage=stage,
         changes=changes,
     )
+    if order.rule:
+        # So that a faulty rule leaves no failed run to be the next rerun's `latest`.
+        order.rule.answers(read_rows(database, parent["run_id"], questions=_RULE_TRIAL))
+    return order
 
 
 def _check_parent(parent: Row, stage: Stage, finished: int) -> None:

@@ -15,7 +15,7 @@ from ppcv.core.settings import Settings
 from ppcv.core.store.attempts import attempt_frames
 from ppcv.core.store.database import Database
 from ppcv.core.store.rules import apply_rule
-from ppcv.core.store.tables import frame_of, schema_of
+from ppcv.core.store.tables import DECISIONS, EVIDENCE, frame_of, schema_of
 
 # Each table is also the name of the trace's field that holds its records.
 RECORDS: dict[str, type[Any]] = {
@@ -54,6 +54,21 @@ def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> lis
             ).pl()
             traces = _with_records(traces, table, rows)
     return traces
+
+
+def read_rows(database: Database, run_id: str, *, questions: int) -> dict[str, pl.DataFrame]:
+    """What is stored of a run's first so many questions, by table."""
+    own = "run_id = $run_id"
+    first = f"select question_id from store.questions where {own} and ordinal < {questions}"
+    wanted = dict.fromkeys((*EVIDENCE, *DECISIONS), f"{own} and question_id in ({first})")
+    wanted["runs"] = own
+    with database.read() as connection:
+        return {
+            table: connection.sql(
+                f"from store.{table} where {which}", params={"run_id": run_id}
+            ).pl()
+            for table, which in wanted.items()
+        }
 
 
 def with_weights(traces: Sequence[Trace], settings: Settings) -> list[Trace]:

@@ -32,11 +32,16 @@ class PrefectApi:
             yield
 
 
+def is_recorded() -> bool:
+    """Whether a run has a server of the user's to report to. A temporary one keeps nothing."""
+    return bool(get_current_settings().api.url or FlowRunContext.get())
+
+
 @contextmanager
 def prefect_api() -> Iterator[PrefectApi]:
     """A temporary server starts at once and is awaited later, while the model loads."""
     url, server = get_current_settings().api.url, STARTED_AHEAD.get()
-    if url or FlowRunContext.get():
+    if is_recorded():
         if server:
             server.stop()
         if url:

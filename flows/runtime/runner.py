@@ -15,12 +15,13 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from ppcv.core.common.errors import OutageError, PpcvError
 from ppcv.core.execution.shard import Shard
+from ppcv.core.runs.deciding import decide_again
 from ppcv.core.runs.job import Job, open_job
 from ppcv.core.runs.orders import Order
 from ppcv.core.store.results import Run
 from ppcv.flows.runtime.artifacts import attach_run_summary
 from ppcv.flows.runtime.cluster import check_ray_is_installed, ray_task_runner
-from ppcv.flows.runtime.prefect_api import describe_fault, prefect_api
+from ppcv.flows.runtime.prefect_api import describe_fault, is_recorded, prefect_api
 from ppcv.tasks.stage import ShardTask
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,8 @@ class _PartialRunError(PpcvError):
 
 
 def run_flow(name: str, order: Order, recipe: Recipe) -> Run:
+    if not order.calls_model and not is_recorded():
+        return decide_again(order)
     if _is_on_ray(order):
         check_ray_is_installed()
     with prefect_api() as api, open_job(order) as job:
@@ -52,8 +55,7 @@ def run_flow(name: str, order: Order, recipe: Recipe) -> Run:
                 log.warning("The run's end was not recorded in Prefect. %s", describe_fault(error))
             finally:
                 _WORK.reset(token)
-        assert job.status is not None
-        return Run(job.run_id, job.status, job.message, job.database.path)
+        return job.run
 
 
 def _is_on_ray(order: Order) -> bool:

@@ -3,6 +3,7 @@ select
     outcome,
     count(*) as questions,
     count(*) / sum(count(*)) over () as share,
+    avg(confidence) as confidence,
     count(*) filter (is_bound) as bounds
 from final_answers
 where run_id = $run_id

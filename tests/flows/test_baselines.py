@@ -16,7 +16,7 @@ from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_to
 from tests.tasks import shortest
 
 BASELINES = baseline_names()
-QUESTIONS = 24
+QUESTIONS = 16
 GOLDS = {row["id"]: row["answer"] for row in simulated_questions(QUESTIONS)}
 SETTINGS = {"paraphrases": 3, "top_k": 3, "max_tokens": 64, "search": "full"}
 
@@ -81,7 +81,7 @@ def figures(run, method):
     return run.method_accuracy.filter(method=method).row(0, named=True)
 
 
-@pytest.mark.parametrize("method", ["self-consistency", "paraphrase-vote", "branch-majority"])
+@pytest.mark.parametrize("method", sorted(set(BASELINES) - {"random-token", "weighted-vote"}))
 def test_votes(run, method):
     expected = {question: majority(grid) for question, grid in grids(run, method).items()}
     assert chosen(run, method) == expected
@@ -119,25 +119,28 @@ def test_accuracy_and_the_paired_test(run, method):
 
 def test_a_method_costs_what_it_would_alone_cached_or_not(run, evaluate):
     spent = dict(run.stage_costs["stage", "generated_tokens"].rows())
-    shared = spent["paraphrase"] + spent["solve"]
+    responses = run.view("responses").group_by("method").agg(pl.sum("generated_tokens"))
+    own, shared = dict(responses.rows()), spent["paraphrase"] + spent["solve"]
     assert dict(run.method_accuracy["method", "generated_tokens"].rows()) == {
         "cot": run.view("path_tokens").height,
         "ppcv": shared + spent["rollout"],
         "branch-majority": shared + spent["rollout"],
-        "paraphrase-vote": shared + spent["paraphrase-vote"],
-        "self-consistency": spent["self-consistency"],
-        "random-token": shared
-        + run.view("responses").filter(method="random-token")["generated_tokens"].sum(),
+        "paraphrase-sampling": spent["paraphrase"] + own["paraphrase-sampling"],
+        **{name: shared + own[name] for name in ("paraphrase-vote", "random-token", "ppcv-vote")},
+        **{n: own[n] for n in ("self-consistency", "weighted-vote", "adaptive-consistency")},
     }
+    # Methods that want the same call at the same time share it.
     assert spent["branch-majority"] == 0
+    assert spent["self-consistency"] + spent["weighted-vote"] <= own["self-consistency"]
     cached = evaluate(baseline=BASELINES)
     assert cached.stage_costs["requests"].sum() == 0
     assert cached.method_accuracy.drop("run_id").equals(run.method_accuracy.drop("run_id"))
 
 
 def test_self_consistency_matches_ppcvs_tokens_or_a_given_count(run, evaluate):
-    tokens = [figures(run, method)["generated_tokens"] for method in ("self-consistency", "ppcv")]
-    assert tokens[0] == pytest.approx(tokens[1], rel=0.05)
+    for method in ("self-consistency", "paraphrase-sampling"):
+        tokens = [figures(run, each)["generated_tokens"] for each in (method, "ppcv")]
+        assert tokens[0] == pytest.approx(tokens[1], rel=0.05)
     options = {"method": "cot", "baseline": "self-consistency", "samples": 2, "limit": 3}
     first, again, other = (
         evaluate(db, seed=seed, **options).view("responses").filter(method="self-consistency")

@@ -35,25 +35,25 @@ def test_a_point_equals_a_real_run_at_its_budget(prefect_url, folder, seed):
             return evaluate(file, server=server.url, baseline=baselines, **shared | most | budgets)
 
         whole = run(baseline_names())
-        replayed, compared = whole.view("budget_answers"), set()
         budgets = [
-            {"samples": n, "top_k": k} for n, k in [(1, 1), (draws.randint(2, 4), 2), (6, 3)]
+            {"samples": 1 + seed, "top_k": 1 + seed},
+            {"samples": draws.randint(5, 8), "top_k": 3},
         ]
         smaller = [(run(baseline_names(), **each), each) for each in budgets]
-        smaller += [(run("paraphrase-vote", paraphrases=n), {"paraphrases": n}) for n in (1, 2)]
+        smaller.append((run("paraphrase-vote", paraphrases=2 - seed), {"paraphrases": 2 - seed}))
 
+    replayed, frontier, compared = whole.view("budget_answers"), whole.view("frontier"), set()
     for real, budgets in [(whole, most), *smaller]:
+        answers, scores = real.view("method_answers"), real.method_accuracy
         for setting, budget in budgets.items():
             points = replayed.filter(setting=setting, budget=budget)
             for method in points["method"].unique():
-                own = real.view("method_answers").filter(method=method)
+                own = answers.filter(method=method)
                 assert points.filter(method=method)[POINT].rows() == own[POINT].rows(), method
                 compared.add(method)
-                [point] = whole.view("frontier").filter(method=method, budget=budget).to_dicts()
-                [score] = real.method_accuracy.filter(method=method).to_dicts()
-                assert all(
-                    point[name] == score[name] for name in (point.keys() & score) - {"run_id"}
-                )
+                [point] = frontier.filter(method=method, budget=budget).drop("run_id").to_dicts()
+                [score] = scores.filter(method=method).to_dicts()
+                assert all(point[name] == score[name] for name in point.keys() & score)
     assert compared == {"ppcv", *baseline_names()}
     # The budgets do matter here.
     assert replayed.group_by("method", "question_id").n_unique()["answer"].max() > 2

@@ -88,7 +88,7 @@ def test_overlapping_runs_leave_their_caller_s_process_as_it_was(run_job, monkey
         seen.append(state())
         return decided_rows(*arguments)
 
-    monkeypatch.setattr("ppcv.tasks.decide.decided_rows", meet)
+    monkeypatch.setattr("ppcv.core.runs.deciding.decided_rows", meet)
     with ThreadPoolExecutor(2) as threads:
         runs = [threads.submit(copy_context().run, run_job, limit=1, tag=tag) for tag in "ab"]
     assert [run.result().status for run in runs] == ["complete"] * 2

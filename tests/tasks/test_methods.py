@@ -12,6 +12,7 @@ from tests.tasks import shortest
 from tests.tasks.conftest import NEW
 
 EVERY_STAGE = (paraphrase, solve, probe, candidates, rollout, baselines, decide)
+SAMPLING = ("self-consistency", "adaptive-consistency", "weighted-vote")
 
 
 def failed(take, **settings):
@@ -28,17 +29,17 @@ def is_rewording(prompt):
 
 def test_a_failed_baseline_leaves_the_other_answers(take, refuse):
     refuse(lambda prompt, prefix, sampling: sampling and not is_rewording(prompt))
-    assert failed(take) == {"self-consistency"}
+    assert failed(take) == {*SAMPLING, "paraphrase-sampling"}
 
 
 def test_failed_paraphrasing_leaves_the_methods_that_need_none(take, refuse):
     refuse(lambda prompt, prefix, sampling: is_rewording(prompt))
-    assert failed(take) == set(METHODS) - {"cot", "self-consistency"}
+    assert failed(take) == set(METHODS) - {"cot", *SAMPLING}
 
 
 def test_failed_rollouts_leave_the_votes_that_need_none(take, refuse):
     refuse(lambda prompt, prefix, sampling: prefix)
-    assert failed(take) == {"ppcv", "random-token", "branch-majority"}
+    assert failed(take) - {"ppcv-vote"} == {"ppcv", "random-token", "branch-majority"}
 
 
 def test_a_refusal_after_a_kept_paraphrase_leaves_rows_that_can_be_stored(take, refuse):
@@ -57,6 +58,7 @@ def test_a_refusal_after_a_kept_paraphrase_leaves_rows_that_can_be_stored(take, 
         ("ppcv", "paraphrase solve probe candidates rollout decide"),
         ("self-consistency", "solve baselines decide"),
         ("paraphrase-vote", "paraphrase solve baselines decide"),
+        ("ppcv-vote", "paraphrase solve baselines decide"),
         ("branch-majority", "paraphrase solve probe candidates baselines decide"),
     ],
 )

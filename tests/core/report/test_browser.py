@@ -72,11 +72,11 @@ def test_the_figures_are_those_of_the_views(database, report):
     finals = rows_of(database, "final_answers", "full")
     with report("full") as page:
         lead = page.inner_text(".lead")
-        assert (
-            f"{ppcv['correct']} of 12 questions correctly, and plain decoding {cot['correct']}."
-            in lead
-        )
-        assert "could be chance" in lead
+        best, rival, *_ = sorted((row["correct"] for row in methods.values()), reverse=True)
+        assert f"answered {best} of 12 questions correctly. Its closest rival" in lead
+        assert f"answered {rival}." in lead
+        assert "on the other 6 it is" in page.inner_text("#advice")
+        assert ("could be chance" in lead) == (best > rival)
         accuracy = table(page, "#accuracy")
         names = ["Plain decoding", "PPCV", "Paraphrase vote", "Self-consistency"]
         assert [row[0] for row in accuracy] == names
@@ -86,10 +86,15 @@ def test_the_figures_are_those_of_the_views(database, report):
             str(sampled[n]) for n in ("fixed", "rescued", "broken")
         ]
         assert table(page, "#tokens")[1][2:] == [
+            f"{ppcv['prompt_tokens'] / QUESTIONS:,.0f}",
             f"{ppcv['generated_tokens'] / QUESTIONS:.0f}",
             f"{ppcv['generated_tokens'] / cot['generated_tokens']:.1f}",
         ]
-        assert "PPCV with 1 to 3 branches" in page.inner_text("#tokens")
+        assert [row[1] for row in table(page, "#budgets") if row[0] == "PPCV"] == [
+            f"top_k {k}" for k in (1, 2, 3)
+        ]
+        colours = "dots => dots.map(dot => getComputedStyle(dot).fill)"
+        assert len(set(page.eval_on_selector_all("#accuracy .mark-symbol path", colours))) == 4
         sure = [row["is_correct"] for row in finals if row["confidence"] == 1]
         assert table(page, "#consistency")[-1][:3] == [
             "100%",

@@ -1,0 +1,73 @@
+"""Picking the best of many methods must not make chance look like a lead."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from ppcv.core.report.advice import read_advice
+from ppcv.core.store import Database
+from ppcv.core.store.database import fetch_rows
+from ppcv.core.store.views import read_sql
+
+QUESTIONS = 200
+# Plain tables stand in for the views, so that hundreds of runs take seconds.
+TABLES = """
+create temp table budget_answers as select
+    *, 'samples' as setting, 4 as budget, 10 as prompt_tokens,
+    if(method = 'cot', 10, 50) as generated_tokens
+from given order by run_id;
+create temp table method_answers as from budget_answers;
+create temp table questions as
+select distinct run_id, question_id, question_id as question from given;
+create temp table method_accuracy as select
+    run_id, method, count(*) as questions, count(*) filter (is_correct) as correct,
+    sum(prompt_tokens) as prompt_tokens, sum(generated_tokens) as generated_tokens
+from budget_answers group by all;
+"""
+
+
+@pytest.fixture
+def plant(tmp_path):
+    """Runs in which each method is right with its chance, the questions differing in difficulty."""
+    database = Database(tmp_path / "ppcv.duckdb")
+    database.create()
+
+    def planted(runs, chances):
+        draws = np.random.default_rng(0)
+        ease = draws.uniform(-0.2, 0.2, (runs, QUESTIONS, 1)) + list(chances.values())
+        is_correct = draws.random(ease.shape) < ease
+        run, question, method = np.indices(ease.shape).reshape(3, -1)
+        columns = {"run_id": run, "question_id": question, "method": np.array([*chances])[method]}
+        given = pl.DataFrame(columns).cast(pl.String).with_columns(is_correct=is_correct.ravel())
+        connection.register("given", given.to_arrow())
+        connection.execute(TABLES)
+        return connection
+
+    with database.write() as connection:
+        yield planted
+
+
+def read(connection, name, run):
+    return fetch_rows(connection, read_sql(f"report/{name}.sql"), {"run_id": str(run)})[0]
+
+
+def test_among_equal_methods_a_winner_is_seldom_named(plant):
+    connection = plant(150, dict.fromkeys(["cot", *"abcdefgh"], 0.5))
+    picks = [read(connection, "advice", run) for run in range(150)]
+    assert sum(pick["does_pay"] for pick in picks) <= 7
+    assert abs(np.mean([pick["gain"] for pick in picks])) < 0.015
+    assert sum(read(connection, "lead", run)["is_significant"] for run in range(150)) <= 7
+
+
+def test_a_real_lead_is_found_and_tested_against_the_closest_rival(plant):
+    connection = plant(1, {"cot": 0.25, "self-consistency": 0.8, "weighted-vote": 0.6})
+    lead = read(connection, "lead", 0)
+    assert (lead["method"], lead["rival"]) == ("self-consistency", "weighted-vote")
+    assert lead["is_significant"]
+    advice = read_advice(connection, "0")
+    assert advice.startswith("Use --method self-consistency --samples 4: ")
+    assert "on the other 100" in advice and "3.0 times its tokens" in advice
+
+
+def test_with_nothing_to_pick_every_question_is_scored(plant):
+    assert read(plant(1, {"cot": 0.5, "ppcv": 0.5}), "advice", 0)["questions"] == QUESTIONS
