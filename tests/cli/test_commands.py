@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -46,6 +47,16 @@ def test_ask_prints_the_story_and_keeps_text_inert(ppcv, server):
     assert not {"\x1b", "\u202e"} & set(outcome.out)
     for heading in ("Paraphrases", "Path", "Final answer: ", "Gold: 5"):
         assert heading in outcome.out
+
+
+def test_confirmed_is_never_printed_without_its_consistency(ppcv, server, folder, monkeypatch):
+    monkeypatch.setattr("ppcv.cli.summary._ANSWERS_SHOWN", 3)
+    write_questions(folder / "q.jsonl", 4)
+    printed = ppcv("run", "q.jsonl", "--server", server.url, *LIGHT).out
+    assert "points on plain decoding" in " ".join(printed.split())
+    printed += "".join(ppcv("show", "latest", f"box-{number}").out for number in (1, 2, 3, 4))
+    beside = r"\d of \d +confirmed|confirmed(?:, consistency \d of \d|\s\(mean\sconsistency)"
+    assert 3 <= len(re.findall(beside, printed)) == printed.count("confirmed")
 
 
 def test_without_golds_there_are_answers_and_extra_columns_but_no_accuracy(ppcv, server, folder):

@@ -65,7 +65,10 @@ def check_drift(
         check = header | facts | {"check_id": check_id, "server": server}
         write_batch(database, rows | {"drift_checks": frame_of("drift_checks", [check])})
     land_batches(database)
-    return Drift(read_checks(database, "check_id::varchar in ?", [check_ids]))
+    checks = read_checks(database, "check_id::varchar in ?", [check_ids])
+    if len(checks) < len(check_ids):
+        raise PpcvError("The drift check could not be stored, as said above. Run it again.")
+    return Drift(checks)
 
 
 def _check_server(
