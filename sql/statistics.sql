@@ -7,11 +7,14 @@ create or replace macro stats.standing(consistency, weight, branch) as [consiste
 
 -- A ballot counts once or, if weighted, by its probability a token. In billionths, so sums tie exactly.
 create or replace macro stats.votes(is_weighted, probability) as
-if(is_weighted, round(1e9 * coalesce(probability, 0)), 1)::bigint;
+case when is_weighted then round(1e9 * coalesce(probability, 0))::bigint else 1 end;
 
 -- A paraphrase's weight before it is normalised. The authors' code takes the exponential twice.
 create or replace macro stats.tie_score(similarity, weight_lambda, is_authors) as
-if(is_authors, exp(least(exp(-weight_lambda * similarity), 50)), exp(-weight_lambda * similarity));
+exp(case
+    when is_authors then least(exp(-weight_lambda * similarity), 50)
+    else -weight_lambda * similarity
+end);
 
 create or replace macro stats.z95() as 1.959963984540054::double;
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import httpx
@@ -27,6 +27,8 @@ from ppcv.tasks.stage import ShardTask
 log = logging.getLogger(__name__)
 
 Recipe = Sequence[ShardTask]
+
+_SIGNAL_SECONDS = 0.5
 
 # Prefect stores a flow's parameters and sends its function to workers, so neither holds the job.
 _WORK: ContextVar[tuple[Job, Recipe]] = ContextVar("work")
@@ -110,7 +112,11 @@ class _Window:
         stages[-1].add_done_callback(self._ended.put)
 
     def land_one(self) -> None:
-        last = self._ended.get()
+        last = None
+        while last is None:
+            # A signal that reaches another thread is acted on only once this one wakes.
+            with suppress(Empty):
+                last = self._ended.get(timeout=_SIGNAL_SECONDS)
         if self._job.session.failure:
             raise self._job.session.failure
         last.wait()

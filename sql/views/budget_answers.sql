@@ -29,7 +29,7 @@ paraphrase_steps as (
         source,
         1 + greatest(
             count(variant) over earlier,
-            if(source = 'model', attempt // (settings ->> 'paraphrase_attempts')::integer, 0)
+            case when source = 'model' then attempt // (settings ->> 'paraphrase_attempts')::integer end
         ) as step
     from store.paraphrases
     inner join store.runs using (run_id)
@@ -150,8 +150,10 @@ methods as (
             when setting is null then 1
             else (settings ->> setting)::integer
         end) as stated,
-        if(method = 'adaptive-consistency' or any_value(setting) = 'paraphrases',
-            max(reach), min(reach)) as reached,
+        case
+            when method in ('adaptive-consistency', 'paraphrase-vote') then max(reach)
+            else min(reach)
+        end as reached,
         min(reach) < max(reach) and any_value(setting) = 'samples'
         and method != 'adaptive-consistency' as is_uneven,
         bool_and(case
@@ -223,7 +225,7 @@ select
     setting,
     step::integer as budget,
     -- With no cells the method failed, or kept the path for want of a fork.
-    if(reach is null, verdicts.answer, leader.answer) as answer,
+    case when reach is null then verdicts.answer else leader.answer end as answer,
     case
         when reach is null or verdicts.is_correct is null then verdicts.is_correct
         else coalesce(leader.is_correct, false)

@@ -160,7 +160,7 @@ def test_a_long_list_comes_in_pages_and_each_question_keeps_its_trace(
         assert len(listed(page)) == 50
         page.click("#more")
         assert len(set(listed(page))) == 60 and page.is_hidden("#more")
-        assert "PPCV was not run" in page.inner_text(".lead")
+        assert "No other method was run" in page.inner_text(".lead")
         assert not page.locator("#consistency, #changes, #method").count()
 
 
