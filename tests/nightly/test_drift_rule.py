@@ -1,5 +1,7 @@
 """The drift test's error rates, its intervals and its causes, on simulated readings."""
 
+from dataclasses import replace
+
 import duckdb
 import pytest
 from scipy.stats import entropy, t
@@ -70,6 +72,10 @@ def test_what_is_known_of_a_quantised_model_s_noise():
     plain, quantised = served("16.01 bits a weight"), served("8.51 bits a weight")
     # Idle, it repeats itself exactly, and still lies this far from its own busier night.
     assert not verdict([0.02] * 8, noise=noise_range(quantised, quantised))["is_changed"]
+    # Another batch size moves its canaries too.
+    rebatched = replace(quantised, canaries=[{"1": -1.05, "2": -2.2789}])
+    assert not rebatched.matches(quantised)
+    assert not verdict([0.02] * 8, noise=noise_range(quantised, rebatched))["is_changed"]
     # Busy, it is as noisy as it is far from the original.
     assert not verdict([0.02] * 8, wobble=0.02)["is_changed"]
     assert verdict([0.02] * 8, wobble=0.02, noise=noise_range(plain, quantised))["is_changed"]

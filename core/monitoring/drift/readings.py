@@ -30,12 +30,13 @@ def noise_range(base: Identity, today: Identity) -> NoiseRange:
 
     A quantised model's noise can be as large as its distance from the original. So where the
     canaries show another model, today's noise excuses no more than the base's would have.
+    Another batch size alone can move a quantised model's canaries, so what both share still counts.
     """
     then, now = (
         max(each.noise_floor, _QUANTISED_NOISE if each.info.served.is_quantised else 0)
         for each in (base, today)
     )
-    return (max(then, now), None) if today.matches(base) else (0, then)
+    return (max(then, now), None) if today.matches(base) else (min(then, now), then)
 
 
 @dataclass(frozen=True)
