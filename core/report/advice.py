@@ -13,7 +13,7 @@ def read_advice(connection: DuckDBPyConnection, run_id: str) -> str | None:
         count = f"{pick['questions']:,}"
         where = f"on the {count} questions"
         if pick["is_picked"]:
-            where = f"the best on half of the questions, on the other {count}"
+            where = f"it did best on half of the questions, and on the other {count}"
         cost = f", for {pick['times_plain']:.1f} times its tokens" if pick["times_plain"] else ""
         result = (
             f"{where} it is {points(pick['gain'])} points on plain decoding "

@@ -28,7 +28,7 @@ _CONFIG = {
     "axis": _LABELS
     | {"titleColor": _MUTED, "titleFontSize": 13, "titleFontWeight": "normal", "titlePadding": 8}
     | {"gridColor": _LINE, "domain": False, "ticks": False, "labelPadding": 8},
-    "legend": _LABELS | {"orient": "top", "title": None, "columns": 2},
+    "legend": _LABELS | {"orient": "top", "title": None, "columns": 2, "columnPadding": 16},
     "text": {"color": _INK, "fontSize": 13},
     "point": {"filled": True, "size": 110, "opacity": 1},
     "rule": {"strokeWidth": 2},
