@@ -126,8 +126,8 @@ def _changes(methods: list[Row]) -> Spec:
 
 def _frontier(points: list[Row]) -> Spec:
     """A line for each method through its budgets, with the interval of its last."""
-    x = _amount("tokens_per_question", "Tokens a question, sent and generated")
-    x["axis"]["labelExpr"] = _SHORT_NUMBER
+    title = "Tokens a question, sent and generated"
+    x = _amount("tokens_per_question", title, labelExpr=_SHORT_NUMBER)
     y = _share("accuracy", "Accuracy", from_zero=False)
     colours = _key("name", {row["name"]: row["colour"] for row in points})
     shapes = _key("name", dict(zip(colours["scale"]["domain"], cycle(_SHAPES), strict=False)))

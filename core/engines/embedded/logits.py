@@ -33,7 +33,7 @@ def read_logits(logits: torch.Tensor, wishes: Sequence[Wish]) -> list[Reading]:
     for count in {wish.top for wish in wishes}:
         lines = [line for line, wish in enumerate(wishes) if wish.top == count]
         own = logits if len(lines) == len(wishes) else logits[lines]
-        # Unlike topk, max gives a tie to the lower id, as servers do.
+        # Unlike topk, max gives a tie to the lower id.
         values, ids = own.max(-1, keepdim=True) if count == 1 else own.topk(min(count, own.size(1)))
         columns = (ids.tolist(), values.tolist(), (values - totals[lines]).exp().tolist())
         for line, token_ids, top, probabilities in zip(lines, *columns, strict=True):
