@@ -8,15 +8,18 @@ from ppcv.core.execution.context import Context
 from ppcv.core.method.methods import COT
 from ppcv.core.method.responses import as_response, extract
 from ppcv.core.method.stages import SOLVE
-from ppcv.core.method.trace import Trace
+from ppcv.core.method.trace import Attempt, Trace
 from ppcv.tasks.stage import stage_task
 
 
-async def solve(trace: Trace, context: Context) -> Trace:
-    settings = context.settings
-    path = await context.model.generate(
-        context.prompt(trace, 0), max_tokens=settings.max_tokens, variant=0, position=0
+async def decode_path(trace: Trace, context: Context) -> Attempt:
+    return await context.model.generate(
+        context.prompt(trace, 0), max_tokens=context.settings.max_tokens, variant=0, position=0
     )
+
+
+async def solve(trace: Trace, context: Context) -> Trace:
+    settings, path = context.settings, await decode_path(trace, context)
     response = as_response(trace, replace(context, method=COT), (), path, branch=0, variant=0)
     fork_limit = None
     # A fork at or after the stated answer would make every branch agree with itself.

@@ -11,6 +11,7 @@ from ppcv.core.common.keys import content_key, new_attempt_id
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.thinking import generate_within_budget
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.execution.lookahead import Lookahead
 from ppcv.core.execution.models import Model
 from ppcv.core.execution.session import Session
 from ppcv.core.execution.shard import Shard
@@ -36,6 +37,10 @@ class _Request:
     send: Callable[[], Awaitable[Reply]]
     max_tokens: int = 0
     fork: int = 0
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt.token_ids) + len(self.prefix)
 
 
 def generation_key(
@@ -64,7 +69,8 @@ class CachedModel:
     _shard: Shard
     _question_key: str
     stage: Stage
-    charged_to: str
+    # A stage or a method. None for guesses, which are not noted.
+    charged_to: str | None
     calls: list[Call]
 
     @property
@@ -74,6 +80,9 @@ class CachedModel:
     def cached_as(self, stage: Stage) -> "CachedModel":
         """For a method that shares a stage's cache."""
         return replace(self, stage=stage)
+
+    def looking_ahead(self) -> Lookahead:
+        return Lookahead(self._session.idle_slots_of(self._model))
 
     async def generate(
         self,
@@ -126,21 +135,24 @@ class CachedModel:
         if attempt is None:
             # Methods run side by side, and may want the same call at the same time.
             async with self._session.lock_for(self._shard.number, *key):
-                attempt = self._shard.cache.get(key) or await self._compute(request)
-        sent = len(request.prompt.token_ids) + len(request.prefix)
-        self.calls.append(
-            Call(
+                with self._session.idle_slots_of(self._model).in_use():
+                    attempt = self._shard.cache.get(key) or await self._compute(request)
+        if self.charged_to:
+            call = Call(
                 self.charged_to,
                 request.operation,
                 attempt.attempt_id,
                 is_cached=attempt.run_id != self._shard.plan.run_id,
                 is_retokenized=attempt.is_retokenized,
-                prompt_tokens=sent if attempt.prompt_tokens is None else attempt.prompt_tokens,
+                prompt_tokens=request.length
+                if attempt.prompt_tokens is None
+                else attempt.prompt_tokens,
                 generated_tokens=attempt.length if request.max_tokens else 0,
                 seconds=attempt.seconds,
                 **cell,
             )
-        )
+            self.calls.append(call)
+            self._session.progress.note_used(self._question_key, call)
         return attempt
 
     async def _compute(self, request: _Request) -> Attempt:
@@ -150,6 +162,7 @@ class CachedModel:
             self.tokenizer,
             request.max_tokens,
         )
+        await self._model.load()
         turns = session.turns_for(self._model)
         turn = turns and turns.wait(shard, self._question_key, fork=request.fork, max_tokens=most)
         async with session.budget.reserve(most), turn or nullcontext():
@@ -158,7 +171,9 @@ class CachedModel:
                 reply = await request.send()
             finally:
                 seconds = session.clock.leave(joined)
-            session.budget.spend((reply.generated_tokens or len(reply.token_ids)) if most else 0)
+            generated = (reply.generated_tokens or len(reply.token_ids)) if most else 0
+            session.budget.spend(generated)
+        session.progress.note_computed(sent=request.length, generated=generated)
         ids, top_ids, prefix = reply.token_ids, reply.top_token_ids, request.prefix
         is_text = request.operation != "top_tokens"
         attempt = Attempt(

@@ -43,6 +43,10 @@ class Context:
             )
         return self.prompts[key]
 
+    def off_the_record(self) -> "Context":
+        """For guesses, whose calls are no part of the trace."""
+        return replace(self, model=replace(self.model, charged_to=None))
+
     async def with_forks(self, probed: Trace) -> Trace:
         """For a method that probes only some questions. The stage probe does a shard's at once."""
         own = replace(probed, calls=tuple(self.model.calls))
@@ -83,6 +87,6 @@ def take_step(session: Session, shard: Shard, stage: Stage, step: Step) -> list[
         except LeftForLater:
             return None
         finally:
-            session.progress.advance(stage)
+            session.progress.advance(stage, trace.question.key)
 
     return [trace for trace in session.run(together(map(take, shard.traces))) if trace]

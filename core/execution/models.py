@@ -8,10 +8,12 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ppcv.core.common.errors import InputError, OutageError, QuestionError
+from ppcv.core.engines.deferred import DeferredEngine, Note, read_note, write_note
 from ppcv.core.engines.identity import Identity, identify
 from ppcv.core.engines.protocol import Engine
 from ppcv.core.engines.servers import Needs, ServerPool, connect
@@ -20,6 +22,9 @@ from ppcv.core.execution.needs import PARAPHRASER_NEEDS, server_needs, suit_to_m
 from ppcv.core.method.methods import stages_of
 from ppcv.core.method.stages import PARAPHRASE
 from ppcv.core.settings import ModelSettings, Settings
+
+if TYPE_CHECKING:
+    from ppcv.core.engines.embedded import EmbeddedEngine
 
 Result = TypeVar("Result")
 
@@ -40,6 +45,12 @@ class Model:
     identity: Identity
     # How many calls it works on at once.
     capacity: int
+    # With fewer calls than this under way, one more slows the others little.
+    spare_slots: int
+
+    async def load(self) -> None:
+        if isinstance(self.engine, DeferredEngine):
+            await self.engine.loaded()
 
 
 class Models:
@@ -100,29 +111,63 @@ class Models:
 
     def _open(self, model: ModelSettings, needs: Needs, settings: Settings) -> Model:
         if not model.server:
-            engine, tokenizer, capacity = _load_embedded(model, settings)
-        else:
-            connecting = connect(
-                model,
-                needs=needs,
-                concurrency=settings.concurrency,
-                request_timeout=settings.request_timeout,
-                outage_timeout=settings.outage_timeout,
-                warn=log.warning,
-            )
-            engine = pool = self.submit(connecting).result()
-            tokenizer, capacity = pool.tokenizer, pool.capacity
+            return self._open_embedded(model, settings)
+        connecting = connect(
+            model,
+            needs=needs,
+            concurrency=settings.concurrency,
+            request_timeout=settings.request_timeout,
+            outage_timeout=settings.outage_timeout,
+            warn=log.warning,
+        )
+        pool = self.submit(connecting).result()
+        identity = self._identify(pool, pool.tokenizer, model, needs, settings)
+        if isinstance(pool, ServerPool):
+            pool.hold_to(identity)
+        # Half, so that a needed call never waits behind a guess. Chat endpoints charge by the call.
+        is_metered = pool.info.engine == "chat" or model.requests_per_minute
+        spare_slots = 0 if is_metered else pool.capacity // 2
+        return Model(pool, pool.tokenizer, identity, pool.capacity, spare_slots)
+
+    def _open_embedded(self, model: ModelSettings, settings: Settings) -> Model:
+        _check_embedded(model)
+        name, rows = model.embedded_name, settings.concurrency
+        # A note holds for the model on a CPU, with its own tokenizer and batch.
+        is_usual = not (model.tokenizer or rows) and _is_on_cpu(settings.device)
+        if is_usual and read_note(name):
+            # This also fetches a newer commit, which would have no note.
+            tokenizer = Tokenizer(name)
+            if note := read_note(name):
+                load = partial(_load_embedded, name, tokenizer, settings)
+                known = Identity(
+                    note.info, model.model_version, note.canaries, settings.canary_tolerance
+                )
+                deferred = DeferredEngine(note.info, load)
+                return Model(deferred, tokenizer, known, note.capacity, note.spare_slots)
+        engine = _load_embedded(name, model.tokenizer, settings)
+        identity = self._identify(engine, engine.tokenizer, model, None, settings)
+        if is_usual:
+            write_note(Note(engine.info, identity.canaries, engine.capacity, engine.spare_rows))
+        return Model(engine, engine.tokenizer, identity, engine.capacity, engine.spare_rows)
+
+    def _identify(
+        self,
+        engine: Engine,
+        tokenizer: Tokenizer,
+        model: ModelSettings,
+        needs: Needs | None,
+        settings: Settings,
+    ) -> Identity:
         with ExitStack() as on_failure:
             on_failure.callback(lambda: self.submit(engine.close()).result())
-            needs.require(engine.info.abilities)
+            if needs:
+                needs.require(engine.info.abilities)
             each = _identify_each(engine, tokenizer, model.model_version, settings.canary_tolerance)
             identity, *others = self.submit(each).result()
             if not all(map(identity.matches, others)):
                 raise InputError(_UNLIKE_REPLICAS)
             on_failure.pop_all()
-        if isinstance(engine, ServerPool):
-            engine.hold_to(identity)
-        return Model(engine, tokenizer, identity, capacity)
+        return identity
 
 
 async def _identify_each(
@@ -132,7 +177,7 @@ async def _identify_each(
     return await asyncio.gather(*(identify(e, tokenizer, version, tolerance) for e in replicas))
 
 
-def _load_embedded(model: ModelSettings, settings: Settings) -> tuple[Engine, Tokenizer, int]:
+def _check_embedded(model: ModelSettings) -> None:
     if model.adapter:
         raise InputError(
             "--adapter needs --server. To run an adapter in process, merge it and give --model "
@@ -143,13 +188,22 @@ def _load_embedded(model: ModelSettings, settings: Settings) -> tuple[Engine, To
             "No --server was given, and the embedded engine needs torch. Name a server, or install "
             "the extra `local` (in a clone: uv run --extra local ppcv ...)."
         )
-    name = model.embedded_name
+
+
+def _is_on_cpu(device: str | None) -> bool:
+    from ppcv.core.engines.embedded.loading import choose_device
+
+    return choose_device(device).type == "cpu"
+
+
+def _load_embedded(
+    name: str, tokenizer: Tokenizer | str | None, settings: Settings
+) -> "EmbeddedEngine":
     log.info("Loading %s.", name)
     # A closed engine's weights sit in reference cycles, and a night loads its model twice.
     gc.collect()
     from ppcv.core.engines.embedded import EmbeddedEngine
 
-    engine = EmbeddedEngine(
-        name, tokenizer=model.tokenizer, device=settings.device, max_rows=settings.concurrency
+    return EmbeddedEngine(
+        name, tokenizer=tokenizer, device=settings.device, max_rows=settings.concurrency
     )
-    return engine, engine.tokenizer, engine.capacity

@@ -2,42 +2,18 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Sequence
 from datetime import timedelta
 
 from rich import progress as bars
 from rich.console import Console
 
-from ppcv.core.method.stages import DECIDE, Stage
+from ppcv.core.execution.estimate import Estimate
+from ppcv.core.method.stages import BASELINES, STAGES, Stage
+from ppcv.core.method.trace import Call, Trace
 
 _LINE_SECONDS = 30
-_LEAST_SHARE_TO_JUDGE_BY = 0.1
-_PATIENCE_SECONDS = 300
-
-
-class Pace:
-    """Goes by the later half of the time so far.
-
-    At first a run is mostly calls under way, or else calls read from the cache.
-    """
-
-    def __init__(self, started: float) -> None:
-        self._started = started
-        self._marks = deque([(started, 0.0)])
-
-    def seconds_left(self, now: float, share_done: float) -> float | None:
-        """None while there is too little to judge by."""
-        if now - self._marks[-1][0] < 1 and len(self._marks) > 1:
-            self._marks[-1] = self._marks[-1][0], share_done
-        else:
-            self._marks.append((now, share_done))
-        while len(self._marks) > 1 and self._marks[1][0] <= (self._started + now) / 2:
-            self._marks.popleft()
-        then, share_then = self._marks[0]
-        gained = share_done - share_then
-        is_early = share_done < _LEAST_SHARE_TO_JUDGE_BY and now - then < _PATIENCE_SECONDS
-        return None if is_early or gained <= 0 else (1 - share_done) * (now - then) / gained
+_ESTIMATE_SECONDS = 2
 
 
 class Progress:
@@ -57,20 +33,46 @@ class Progress:
         )
         self._lock = threading.Lock()
         self._done: dict[Stage, int] = {}
+        self._estimate = Estimate((), 0)
+        self._started = self._last_line = self._last_estimate = time.monotonic()
+        self._time_left = ""
 
     def start(self, stages: Sequence[Stage], questions: int) -> None:
         self._total = questions
         self._done = dict.fromkeys(stages, 0)
         self._tasks = {s: self._bars.add_task(s.name, total=questions, note="") for s in stages}
-        self._last_line = time.monotonic()
-        self._pace = Pace(self._last_line)
+        self._estimate = Estimate(stages, questions)
+        self._started = self._last_line = time.monotonic()
         self._bars.start()
 
-    def advance(self, stage: Stage) -> None:
+    def note_computed(self, *, sent: int, generated: int) -> None:
+        with self._lock:
+            now = time.monotonic() - self._started
+            self._estimate.compute(now, sent=sent, generated=generated)
+
+    def note_used(self, question_key: str, call: Call) -> None:
+        stage = STAGES.get(call.stage, BASELINES)
+        with self._lock:
+            self._estimate.spend(
+                stage, question_key, sent=call.prompt_tokens, generated=call.generated_tokens
+            )
+
+    def advance(self, stage: Stage, question_key: str) -> None:
         with self._lock:
             if stage in self._done:
                 self._done[stage] = min(self._total, self._done[stage] + 1)
+                self._estimate.finish(stage, question_key)
                 self._show()
+
+    def note_done_elsewhere(self, trace: Trace) -> None:
+        """A worker's progress is known only once its shard has come back."""
+        for call in trace.calls:
+            self.note_used(trace.question.key, call)
+            if not call.is_cached:
+                self.note_computed(sent=call.prompt_tokens, generated=call.generated_tokens)
+        with self._lock:
+            for stage in self._done:
+                self._estimate.finish(stage, trace.question.key)
 
     def reach(self, questions: int) -> None:
         """This many questions have passed every stage, wherever they were run."""
@@ -83,18 +85,19 @@ class Progress:
             self._bars.stop()
 
     def _show(self) -> None:
-        time_left = self._time_left()
-        for stage, done in self._done.items():
-            note = time_left if stage == DECIDE else ""
-            self._bars.update(self._tasks[stage], completed=done, note=note)
-        if self._bars.disable and time.monotonic() - self._last_line > _LINE_SECONDS:
-            self._last_line = time.monotonic()
+        now = time.monotonic()
+        is_line_due = self._bars.disable and now - self._last_line > _LINE_SECONDS
+        if is_line_due or (
+            not self._bars.disable and now - self._last_estimate > _ESTIMATE_SECONDS
+        ):
+            self._last_estimate, left = now, self._estimate.seconds_left()
+            self._time_left = f"about {timedelta(seconds=round(left))} left" if left else ""
+        if is_line_due:
+            self._last_line = now
             counts = ", ".join(f"{stage.name} {done}" for stage, done in self._done.items())
-            line = f"Of {self._total} questions: {counts}; {time_left}".removesuffix("; ")
+            line = f"Of {self._total} questions: {counts}; {self._time_left}".removesuffix("; ")
             self._bars.console.print(line, soft_wrap=True, highlight=False)
-
-    def _time_left(self) -> str:
-        done = sum(stage.share * count for stage, count in self._done.items())
-        share = done / (self._total * sum(stage.share for stage in self._done) or 1)
-        left = self._pace.seconds_left(time.monotonic(), share)
-        return "" if left is None else f"about {timedelta(seconds=round(left))} left"
+        elif not self._bars.disable:
+            for place, (stage, done) in enumerate(self._done.items(), 1):
+                note = self._time_left if place == len(self._done) else ""
+                self._bars.update(self._tasks[stage], completed=done, note=note)

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 from ppcv.core.answers import Grader
 from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.execution.lookahead import IdleSlots
 from ppcv.core.execution.meters import BusyClock, TokenBudget
 from ppcv.core.execution.models import Model, Models
 from ppcv.core.execution.progress import Progress
@@ -50,6 +51,7 @@ class Session:
         self.failure: BaseException | None = None
         self._running: set[Future[Any]] = set()
         self._turns: dict[bool, Turns] = {}
+        self._idle: dict[bool, IdleSlots] = {}
         self._starting = asyncio.Lock()
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
         _SESSIONS[plan.run_id] = self
@@ -73,6 +75,15 @@ class Session:
         if servers and is_solver not in self._turns:
             self._turns[is_solver] = Turns(capacity=model.capacity, replicas=len(servers))
         return self._turns.get(is_solver)
+
+    def idle_slots_of(self, model: Model) -> IdleSlots:
+        """Has none where tokens are counted against a budget or a price: a guess may be wasted."""
+        settings, is_solver = self.plan.settings, model is self.models.solver
+        if is_solver not in self._idle:
+            limits = (settings.run_budget, settings.question_budget)
+            is_counted = any((*limits, settings.prompt_price, settings.generated_price))
+            self._idle[is_solver] = IdleSlots(0 if is_counted else model.spare_slots)
+        return self._idle[is_solver]
 
     def run(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
         """Run it beside every other task's calls, and wait for it."""

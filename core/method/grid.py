@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from ppcv.core.execution.lookahead import Guess
 from ppcv.core.method.concurrency import together
 from ppcv.core.method.responses import as_response, extract, path_as_response, with_thought
-from ppcv.core.method.search import Branch, Cell, full_search, pruned_search
+from ppcv.core.method.search import Branch, Cell, full_search, likely_cells, pruned_search
 from ppcv.core.method.stages import CANDIDATES, PROBE, ROLLOUT
 from ppcv.core.method.trace import Attempt, Candidate, Response, Trace
 
@@ -62,16 +64,23 @@ async def search_grid(trace: Trace, context: Context) -> Trace:
             else:
                 branches[branch].agreements[variant] = grader.are_equal(answer, answers[branch, 0])
 
-    while branches and (cells := search(branches, weights)):
-        if settings.question_budget:
-            if spent >= settings.question_budget:
-                return replace(trace, is_over_budget=True)
-            cells = [cell for cell in cells if cell[0] == cells[0][0]]
-        responses = await together(roll_out(trace, context, candidates[b], v) for b, v in cells)
-        spent += sum(response.generated_tokens for response in responses)
-        trace = trace.with_responses(responses)
-        # Comparing LaTeX can take seconds, which must not hold up other questions' calls.
-        await context.grading.run(judge, responses)
+    def guess() -> Iterator[Guess]:
+        aside = context.off_the_record()
+        for (b, v), chance in likely_cells(branches, weights):
+            yield Guess((b, v), chance, partial(roll_out, trace, aside, candidates[b], v))
+
+    async with context.model.cached_as(ROLLOUT).looking_ahead() as ahead:
+        while branches and (cells := search(branches, weights)):
+            if settings.question_budget:
+                if spent >= settings.question_budget:
+                    return replace(trace, is_over_budget=True)
+                cells = [cell for cell in cells if cell[0] == cells[0][0]]
+            needed = together(roll_out(trace, context, candidates[b], v) for b, v in cells)
+            responses = await (ahead.during(needed, guess) if search is pruned_search else needed)
+            spent += sum(response.generated_tokens for response in responses)
+            trace = trace.with_responses(responses)
+            # Comparing LaTeX can take seconds, which must not hold up other questions' calls.
+            await context.grading.run(judge, responses)
     return trace
 
 

@@ -12,8 +12,8 @@ class Stage:
     needs: tuple["Stage", ...] = ()
     # Those that can change its results, and no earlier stage's.
     settings: tuple[str, ...] = ()
-    # Its rough share of a run's time, for the estimate of what is left.
-    share: int = 1
+    # Its rough share of a run's tokens, until the run shows better. For the time left.
+    share: int = 0
     # Part of its calls' cache keys. Raise it when a change makes its stored attempts wrong.
     version: int = 1
     # What it asks of the model under test, beyond answering a prompt.
@@ -27,19 +27,19 @@ PARAPHRASE = Stage(
         *("paraphraser", "judge", "embedding_model", "prompts.chat_options"),
         *("prompts.math_paraphrase", "prompts.choice_paraphrase"),
     ),
-    share=20,
+    share=15,
 )
 SOLVE = Stage(
     "solve",
     (),
     ("max_tokens", "prompts.math", "prompts.choice", "prompts.thinking", "prompts.thinking_budget"),
-    share=10,
+    share=15,
 )
 PROBE = Stage(
     "probe",
     (PARAPHRASE, SOLVE),
     ("critical_tokens", "fork_before_answer"),
-    share=12,
+    share=6,
     abilities=("score",),
 )
 CANDIDATES = Stage(
@@ -48,7 +48,7 @@ CANDIDATES = Stage(
     ("top_k", "min_candidate_probability", "fork_when_stable"),
     abilities=("continue",),
 )
-ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), ("search", "question_budget"), share=55)
+ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), ("search", "question_budget"), share=45)
 BASELINES = Stage("baselines", (), ("baseline", "samples", "sample_temperature"), share=70)
 DECIDE = Stage("decide", (), ("weight_lambda", "tie_weights", "rule", "extractor", "corrections"))
 

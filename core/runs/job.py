@@ -89,6 +89,9 @@ class Job:
             shard.rows["pins"] = pin_rows(self.order.pin, shard.traces, self.order.settings)
         shard.rows["vettings"] = vetting_rows(shard.traces, self.order.settings.judge)
         self._writer.add_results(shard.rows)
+        if self.order.settings.ray:
+            for trace in shard.traces:
+                self.session.progress.note_done_elsewhere(trace)
         self._landed += len(shard.traces)
         self.session.progress.reach(self._landed)
         shard.release()

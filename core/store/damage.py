@@ -14,18 +14,26 @@ select max(greatest(block_id, list_max(additional_block_ids))) from pragma_stora
 """
 
 
+# The size and time of each file as it was last found whole.
+_WHOLE: dict[Path, tuple[int, int]] = {}
+
+
 def check_whole(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+    state = path.stat()
+    if _WHOLE.get(path) == (state.st_size, state.st_mtime_ns):
+        return
     [(blocks, size)] = connection.sql(
         "select total_blocks, block_size from pragma_database_size()"
         " where database_name = current_database()"
     ).fetchall()
-    present = (path.stat().st_size - _HEADER_BYTES) // size
+    present = (state.st_size - _HEADER_BYTES) // size
     # DuckDB itself cuts off free blocks at the end, so it is the tables' blocks that count.
     if present < blocks:
         tables = 'select format(\'"{}"."{}"\', schema_name, table_name) from duckdb_tables()'
         for (table,) in connection.sql(tables).fetchall():
             if (connection.execute(_LAST_BLOCK, [table]).fetchall()[0][0] or -1) >= present:
                 raise _damaged(path, "it is cut short")
+    _WHOLE[path] = state.st_size, state.st_mtime_ns
 
 
 @contextmanager

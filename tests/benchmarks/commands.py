@@ -1,5 +1,6 @@
 """Measuring a whole command, and the questions and folders that the job's benchmarks share."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -18,6 +19,7 @@ from tests.standins.simulated_questions import simulated_questions
 
 # Response lengths in tokens, like those of worked GSM8K solutions.
 LENGTHS = (100, 300)
+FIRST_RELEASE = "8933641ee53d80d65f13d60fcfa14cea4561fb40"
 
 
 class Usage(NamedTuple):
@@ -70,6 +72,18 @@ def working_folder(kept):
     else:
         with TemporaryDirectory() as folder:
             yield Path(folder)
+
+
+def first_release(folder):
+    """The variables under which `run_module` runs that release's code, taken from git."""
+    tree = folder / "release"
+    if not tree.exists():
+        (tree / "ppcv").mkdir(parents=True)
+        archive = ["git", "archive", FIRST_RELEASE, "cli", "flows", "tasks", "core", "sql"]
+        packed = subprocess.check_output(archive, cwd=Path(__file__).parents[2])
+        subprocess.run(["tar", "-x", "-C", tree / "ppcv"], input=packed, check=True)
+        compileall.compile_dir(tree, quiet=1)
+    return {"PYTHONPATH": str(tree)}
 
 
 def verdict(is_met):

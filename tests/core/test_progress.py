@@ -1,24 +1,76 @@
+import heapq
+import random
+
 import pytest
 
-from ppcv.core.execution.progress import Pace
+from ppcv.core.execution.estimate import Estimate
+from ppcv.core.method.stages import ROLLOUT, SOLVE
+
+QUESTIONS, SLOTS, WINDOW = 600, 32, 96
 
 
-def estimate(share_at, seconds):
-    pace = Pace(0)
-    return [pace.seconds_left(now, share_at(now)) for now in range(1, seconds + 1)][-1]
+def replies(seed):
+    """A server's replies in order, when a question solves and then rolls out an uneven number."""
+    draws = random.Random(seed)
+    calls = [
+        [SOLVE] + [ROLLOUT] * draws.choice([2, 2, 2, 3, 5, 20]) for _ in range(QUESTIONS + WINDOW)
+    ]
+    ready, running, now, unstarted = list(range(WINDOW)), [], 0, WINDOW
+    while ready or running:
+        while ready and len(running) < SLOTS:
+            tokens = draws.randint(100, 300)
+            heapq.heappush(running, (now + tokens / 100, ready.pop(0), tokens))
+        now, question, tokens = heapq.heappop(running)
+        stage = calls[question].pop(0)
+        yield now, str(question), stage, tokens, calls[question][:1] != [stage]
+        if calls[question]:
+            ready.append(question)
+        elif unstarted < QUESTIONS:
+            ready.append(unstarted)
+            unstarted += 1
 
 
-def test_a_slow_start_gives_no_estimate_and_is_then_forgotten():
-    def share_at(now):
-        return max(0, now - 40) / 200
+def errors(seed, *, outage=0):
+    """Each estimate over the truth. Later ones run short, as the slots begin to empty."""
+    events, estimate = list(replies(seed)), Estimate([SOLVE, ROLLOUT], QUESTIONS)
+    end = events[-1][0]
+    for number, (now, question, stage, tokens, is_last) in enumerate(events):
+        estimate.spend(stage, question, sent=50, generated=tokens)
+        estimate.compute(now + outage * (now > end / 2), sent=50, generated=tokens)
+        if is_last:
+            estimate.finish(stage, question)
+        if number % 50 == 0 and end / 3 < now < 2 * end / 3:
+            yield estimate.seconds_left() / (end - now)
 
-    assert estimate(share_at, 45) is None
-    assert estimate(share_at, 100) == pytest.approx(140)
+
+@pytest.mark.parametrize("outage", [0, 600])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_time_left_is_within_a_quarter_through_the_middle_third(seed, outage):
+    ratios = list(errors(seed, outage=outage))
+    assert len(ratios) > 10
+    assert ratios == pytest.approx([1] * len(ratios), abs=0.25)
+
+
+def solve(estimate, questions, seconds_each=None):
+    for number in questions:
+        estimate.spend(SOLVE, str(number), sent=0, generated=99)
+        if seconds_each:
+            estimate.compute((number - questions[0] + 1) * seconds_each, sent=0, generated=99)
+        estimate.finish(SOLVE, str(number))
 
 
 def test_work_read_from_the_cache_does_not_count_as_speed():
-    assert estimate(lambda now: 0.7 + now / 1000, 50) == pytest.approx(250)
+    estimate = Estimate([SOLVE], 1000)
+    solve(estimate, range(700))
+    assert estimate.seconds_left() is None
+    solve(estimate, range(700, 750), seconds_each=2)
+    assert estimate.seconds_left() == pytest.approx(500)
 
 
-def test_a_long_run_gets_an_estimate_well_before_a_tenth_is_done():
-    assert estimate(lambda now: now / 100_000, 700) == pytest.approx(99_300)
+def test_only_a_long_run_gets_an_estimate_before_a_tenth_is_done():
+    estimate = Estimate([SOLVE], 10_000)
+    solve(estimate, range(20), seconds_each=2)
+    assert estimate.seconds_left() is None
+    estimate = Estimate([SOLVE], 10_000)
+    solve(estimate, range(200), seconds_each=2)
+    assert estimate.seconds_left() == pytest.approx(19_600)

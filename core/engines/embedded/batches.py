@@ -39,6 +39,11 @@ class PackedBatch:
         most = _MOST_ROWS_ON_A_CPU if self._model.device.type == "cpu" else _MOST_ROWS
         return self._max_rows or max(1, min(fitting, most))
 
+    @property
+    def cheap_rows(self) -> int:
+        """Up to so many, a step's time goes mostly on reading the weights."""
+        return _STEP_COST_IN_TOKENS if self._model.device.type == "cpu" else _MOST_ROWS_ON_A_CPU
+
     def has_room(self) -> bool:
         unread = sum(max(0, row.input_length - row.fed) for row in self.rows)
         longest = max((row.longest for row in self.rows), default=0)
@@ -137,6 +142,7 @@ class SingleBatch:
 
     # Calls that may wait their turn.
     capacity = 16
+    cheap_rows = 0
 
     def __init__(self, model: Any) -> None:
         self.rows: list[Row] = []

@@ -22,12 +22,14 @@ class EmbeddedEngine:
         self,
         name: str,
         *,
-        tokenizer: str | None = None,
+        tokenizer: Tokenizer | str | None = None,
         device: str | None = None,
         max_rows: int | None = None,
     ) -> None:
         model = load_model(name, device)
-        self.tokenizer = Tokenizer(tokenizer or name)
+        self.tokenizer = (
+            tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer(tokenizer or name)
+        )
         self.info = ModelInfo(
             "embedded",
             name,
@@ -47,6 +49,7 @@ class EmbeddedEngine:
         # more of those than cores they sleep between operations, which slows a step by a quarter.
         self.batch = self._thread.submit(choose_batch, model, max_rows=max_rows).result()
         self.capacity = max_rows or self.batch.capacity
+        self.spare_rows = min(self.capacity, self.batch.cheap_rows)
         self._phrases_of = lru_cache(2 * self.capacity)(lambda question: Phrases())
         self._arrivals: queue.SimpleQueue[Row] = queue.SimpleQueue()
         self._waiting: list[Row] = []

@@ -1,0 +1,33 @@
+"""The demo beside the first release's: afresh, from the cache, and a rerun of `decide`.
+
+Both run on this environment's libraries, with the models already downloaded.
+"""
+
+from ppcv.core.common.environment import environment
+from tests.benchmarks.commands import first_release, run_module, verdict, working_folder
+
+CASES = (
+    ("afresh", ("run", "demo"), 0.6),
+    ("cached", ("run", "demo"), 0.5),
+    ("decide", ("rerun", "latest", "--stage", "decide"), 0.5),
+)
+
+
+def main():
+    with working_folder(None) as folder:
+        trees = {"release": first_release(folder), "now": {}}
+        print("Seconds: release     now  ratio")
+        for name, command, most in CASES:
+            seconds = []
+            for tree, variables in trees.items():
+                with environment(variables):
+                    usage = run_module("ppcv.cli", *command, "--db", folder / f"{tree}.duckdb")
+                seconds.append(usage.seconds)
+            then, now = seconds
+            print(
+                f"{name:8} {then:7.1f} {now:7.1f} {now / then:6.2f}  {verdict(now <= most * then)}"
+            )
+
+
+if __name__ == "__main__":
+    main()
