@@ -4,32 +4,31 @@ A commit on the Hub never changes and float32 repeats itself, so how the model a
 canaries is noted in the user's cache folder.
 """
 
-import asyncio
 import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from ppcv.core.common.errors import PpcvError
 from ppcv.core.common.keys import content_key
-from ppcv.core.engines.identity import Canaries
 from ppcv.core.engines.protocol import Engine, ModelInfo, Prompt, Reply, Sampling, Served
+from ppcv.core.settings import ModelSettings, Settings
 
 
 @dataclass(frozen=True)
 class Note:
     info: ModelInfo
-    canaries: Canaries
+    canaries: list[dict[str, float]]
     capacity: int
     spare_slots: int
 
 
-def write_note(note: Note) -> None:
-    if note.info.is_exact and (file := _file_for(note.info.name)):
+def write_note(model: ModelSettings, settings: Settings, note: Note) -> None:
+    if note.info.is_exact and (file := _file_for(model, settings)):
         info = {name: getattr(note.info, name) for name in ("revision", "context")}
         parts = [info, asdict(note.info.served), note.canaries, note.capacity, note.spare_slots]
         # Without it, the next start is only slower.
@@ -38,41 +37,52 @@ def write_note(note: Note) -> None:
             file.write_text(json.dumps(parts), encoding="utf-8")
 
 
-def read_note(name: str) -> Note | None:
+def read_note(model: ModelSettings, settings: Settings) -> Note | None:
     """For the commit of this model that was last fetched."""
-    with suppress(OSError, ValueError):
-        if file := _file_for(name):
+    with suppress(OSError, ValueError, PackageNotFoundError):
+        if file := _file_for(model, settings):
             info, served, *rest = json.loads(file.read_bytes())
-            known = ModelInfo("embedded", name, is_exact=True, served=Served(**served), **info)
+            known = ModelInfo(
+                "embedded", model.embedded_name, is_exact=True, served=Served(**served), **info
+            )
             return Note(known, *rest)
     return None
 
 
-def _file_for(name: str) -> Path | None:
+def _file_for(model: ModelSettings, settings: Settings) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    if Path(name).is_dir():
+    if model.tokenizer or Path(model.embedded_name).is_dir():
         return None
-    config = try_to_load_from_cache(name, "config.json")
+    config = try_to_load_from_cache(model.embedded_name, "config.json")
     if not isinstance(config, str):
         return None
-    key = content_key(config, *map(version, ("ppcv", "torch", "transformers")))
+    versions = map(version, ("ppcv", "torch", "transformers"))
+    key = content_key(config, settings.device, settings.concurrency, *versions)
     return user_cache_path("ppcv") / "models" / f"{key}.json"
+
+
+def drop_note(model: ModelSettings, settings: Settings) -> None:
+    if file := _file_for(model, settings):
+        file.unlink(missing_ok=True)
 
 
 class DeferredEngine:
     def __init__(self, info: ModelInfo, load: Callable[[], Engine]) -> None:
         self.info = info
         self._load = load
-        self._loading: asyncio.Future[Engine] | None = None
+        self._loaded: Engine | PpcvError | None = None
 
-    async def loaded(self) -> Engine:
-        loop = asyncio.get_running_loop()
-        self._loading = self._loading or loop.run_in_executor(None, self._load)
-        engine = await asyncio.shield(self._loading)
-        if engine.info != self.info:
-            raise PpcvError(f"{self.info.name} was updated as the run began. Run it again.")
-        return engine
+    def loaded(self) -> Engine:
+        """Holds up the event loop, whose other calls would mostly wait for this too."""
+        if self._loaded is None:
+            try:
+                self._loaded = self._load()
+            except PpcvError as error:
+                self._loaded = error
+        if isinstance(self._loaded, PpcvError):
+            raise self._loaded
+        return self._loaded
 
     async def generate(
         self,
@@ -82,17 +92,16 @@ class DeferredEngine:
         max_tokens: int,
         sampling: Sampling | None = None,
     ) -> Reply:
-        engine = await self.loaded()
-        return await engine.generate(prompt, prefix, max_tokens=max_tokens, sampling=sampling)
+        return await self.loaded().generate(
+            prompt, prefix, max_tokens=max_tokens, sampling=sampling
+        )
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
-        return await (await self.loaded()).score(prompt, continuation)
+        return await self.loaded().score(prompt, continuation)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
-        return await (await self.loaded()).top_tokens(prompt, prefix, count=count)
+        return await self.loaded().top_tokens(prompt, prefix, count=count)
 
     async def close(self) -> None:
-        if self._loading:
-            await asyncio.wait([self._loading])
-            if not self._loading.exception():
-                await self._loading.result().close()
+        if self._loaded and not isinstance(self._loaded, PpcvError):
+            await self._loaded.close()

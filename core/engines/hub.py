@@ -4,12 +4,13 @@ import importlib
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ppcv.core.common.errors import InputError
-from ppcv.core.settings import Settings
+from ppcv.core.engines.deferred import read_note
+from ppcv.core.settings import ModelSettings, Settings
 
 _REMEDIES = {
     "model": "Give --model a causal model's Hub name (OWNER/NAME) or its folder.",
@@ -21,7 +22,7 @@ _REMEDIES = {
 }
 
 
-def forgo_unused_torch(runs: Iterable[Settings]) -> None:
+def forgo_unused_torch(runs: Sequence[Settings]) -> None:
     """Quiet transformers, and keep torch from it unless a run may use that.
 
     It imports torch wherever that is installed: seconds and 500 MB, of no use with a server. Both
@@ -32,9 +33,11 @@ def forgo_unused_torch(runs: Iterable[Settings]) -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    if any(map(_may_use_torch, runs)):
+    # Huge pages for the weights, which a CPU reads whole in every step.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if any(_embedded_in(run) or run.extractor for run in runs):
         disable_progress_bars()
-    elif not {"torch", "transformers"} & sys.modules.keys():
+    if not any(map(_may_use_torch, runs)) and not {"torch", "transformers"} & sys.modules.keys():
         # Python reads this as "not installed". If it stayed, others would take it for the module.
         sys.modules["torch"] = None  # type: ignore[assignment]
         try:
@@ -43,9 +46,20 @@ def forgo_unused_torch(runs: Iterable[Settings]) -> None:
             del sys.modules["torch"]
 
 
+def readmit_torch() -> None:
+    """transformers decides once whether it has torch, so one that went without is imported anew."""
+    if "transformers" in sys.modules and not import_transformers().is_torch_available():
+        for name in [name for name in sys.modules if name.partition(".")[0] == "transformers"]:
+            del sys.modules[name]
+
+
 def _may_use_torch(run: Settings) -> bool:
-    # A user's extractor may load a model of its own.
-    return not (run.server and (run.paraphraser or run).server) or bool(run.extractor)
+    """From its start. A user's extractor may load a model of its own."""
+    return bool(run.extractor) or not all(read_note(model, run) for model in _embedded_in(run))
+
+
+def _embedded_in(run: Settings) -> list[ModelSettings]:
+    return [model for model in (run, run.paraphraser or run) if not model.server]
 
 
 def import_transformers() -> Any:

@@ -162,7 +162,7 @@ class CachedModel:
             self.tokenizer,
             request.max_tokens,
         )
-        await self._model.load()
+        self._model.load()
         turns = session.turns_for(self._model)
         turn = turns and turns.wait(shard, self._question_key, fork=request.fork, max_tokens=most)
         async with session.budget.reserve(most), turn or nullcontext():

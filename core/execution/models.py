@@ -12,8 +12,9 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ppcv.core.common.errors import InputError, OutageError, QuestionError
-from ppcv.core.engines.deferred import DeferredEngine, Note, read_note, write_note
+from ppcv.core.common.errors import InputError, OutageError, PpcvError, QuestionError
+from ppcv.core.engines.deferred import DeferredEngine, Note, drop_note, read_note, write_note
+from ppcv.core.engines.hub import readmit_torch
 from ppcv.core.engines.identity import Identity, identify
 from ppcv.core.engines.protocol import Engine
 from ppcv.core.engines.servers import Needs, ServerPool, connect
@@ -48,9 +49,10 @@ class Model:
     # With fewer calls than this under way, one more slows the others little.
     spare_slots: int
 
-    async def load(self) -> None:
+    def load(self) -> None:
+        """Before a call is timed."""
         if isinstance(self.engine, DeferredEngine):
-            await self.engine.loaded()
+            self.engine.loaded()
 
 
 class Models:
@@ -131,23 +133,20 @@ class Models:
 
     def _open_embedded(self, model: ModelSettings, settings: Settings) -> Model:
         _check_embedded(model)
-        name, rows = model.embedded_name, settings.concurrency
-        # A note holds for the model on a CPU, with its own tokenizer and batch.
-        is_usual = not (model.tokenizer or rows) and _is_on_cpu(settings.device)
-        if is_usual and read_note(name):
+        if read_note(model, settings):
             # This also fetches a newer commit, which would have no note.
-            tokenizer = Tokenizer(name)
-            if note := read_note(name):
-                load = partial(_load_embedded, name, tokenizer, settings)
+            tokenizer = Tokenizer(model.embedded_name)
+            if note := read_note(model, settings):
+                load = partial(_load_as_noted, model, tokenizer, settings, note)
                 known = Identity(
                     note.info, model.model_version, note.canaries, settings.canary_tolerance
                 )
                 deferred = DeferredEngine(note.info, load)
                 return Model(deferred, tokenizer, known, note.capacity, note.spare_slots)
-        engine = _load_embedded(name, model.tokenizer, settings)
+        engine = _load_embedded(model.embedded_name, model.tokenizer, settings)
         identity = self._identify(engine, engine.tokenizer, model, None, settings)
-        if is_usual:
-            write_note(Note(engine.info, identity.canaries, engine.capacity, engine.spare_rows))
+        note = Note(engine.info, identity.canaries, engine.capacity, engine.spare_rows)
+        write_note(model, settings, note)
         return Model(engine, engine.tokenizer, identity, engine.capacity, engine.spare_rows)
 
     def _identify(
@@ -190,10 +189,17 @@ def _check_embedded(model: ModelSettings) -> None:
         )
 
 
-def _is_on_cpu(device: str | None) -> bool:
-    from ppcv.core.engines.embedded.loading import choose_device
-
-    return choose_device(device).type == "cpu"
+def _load_as_noted(
+    model: ModelSettings, tokenizer: Tokenizer, settings: Settings, note: Note
+) -> Engine:
+    engine = _load_embedded(model.embedded_name, tokenizer, settings)
+    if engine.info != note.info:
+        drop_note(model, settings)
+        raise PpcvError(
+            f"{note.info.name} loads as another commit or in another precision than it last did. "
+            "Run the command again."
+        )
+    return engine
 
 
 def _load_embedded(
@@ -202,6 +208,7 @@ def _load_embedded(
     log.info("Loading %s.", name)
     # A closed engine's weights sit in reference cycles, and a night loads its model twice.
     gc.collect()
+    readmit_torch()
     from ppcv.core.engines.embedded import EmbeddedEngine
 
     return EmbeddedEngine(

@@ -1,7 +1,8 @@
 """`ppcv run` against a bare aiohttp client that replays its requests, on a stand-in TGI.
 
-The bare client keeps every slot busy and waits for no result, as if it knew all the requests
-beforehand. The job is timed from its run's started_at to its finished_at.
+The bare client keeps every slot busy and waits for no result, as if it knew beforehand all the
+requests that the run would use. The job is timed from its run's started_at to its finished_at.
+The first release, which has no judge, runs beside the job that has none.
 """
 
 import argparse
@@ -10,17 +11,18 @@ import json
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
 import aiohttp
-import psutil
 
 from ppcv.core.common.environment import environment
 from ppcv.core.settings import Settings
 from ppcv.core.store.results import query
 from tests.benchmarks.commands import (
     LENGTHS,
+    first_release,
     run_module,
     verdict,
     working_folder,
@@ -33,6 +35,9 @@ select
     (select epoch(finished_at) from runs) - (select epoch(started_at) from runs) as seconds,
     (select sum(generated_tokens)::bigint from stage_costs) as tokens
 """
+_USED = """
+select prompt from store.attempts where attempt_id in (select attempt_id from store.calls)
+"""
 
 
 @contextmanager
@@ -41,7 +46,7 @@ def stand_in(token_seconds, log):
     command = [sys.executable, "-m", "tests.standins", "--log", log, *options]
     with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield server.stdout.readline().strip(), psutil.Process(server.pid)
+            yield server.stdout.readline().strip()
         finally:
             server.terminate()
 
@@ -59,28 +64,42 @@ async def replay(url, bodies):
         await asyncio.gather(*(fill_a_slot() for _ in range(SLOTS)))
 
 
-def compare(folder, count, token_seconds):
-    log, database = folder / "requests.jsonl", folder / "throughput.duckdb"
-    for leftover in (log, database):
+def used_among(bodies, database):
+    """Without the calls that only filled idle slots."""
+    left = Counter(query(_USED, db=database)["prompt"])
+    for body in bodies:
+        left[body["inputs"]] -= 1
+        if left[body["inputs"]] >= 0:
+            yield body
+    assert not +left, "The bare client lacks requests that the run used."
+
+
+def compare(folder, count, token_seconds, judge):
+    log, database = folder / "requests.jsonl", folder / "now.duckdb"
+    for leftover in (log, *folder.glob("*.duckdb")):
         leftover.unlink(missing_ok=True)
-    with stand_in(token_seconds, log) as (url, server):
-        questions, server_began = write_questions(folder, count), sum(server.cpu_times())
-        command = run_module("ppcv.cli", "run", questions, "--server", url, "--db", database)
-        server_cpu = sum(server.cpu_times()) - server_began
-        bodies = [json.loads(line) for line in log.read_text().splitlines()]
-        began, cpu_began = time.perf_counter(), time.process_time()
+    with stand_in(token_seconds, log) as url:
+        run = ("ppcv.cli", "run", write_questions(folder, count), "--server", url, "--db")
+        with environment({"PPCV_JUDGE": judge}):
+            usages = {"now": run_module(*run, database)}
+        sent = [json.loads(line) for line in log.read_text().splitlines()]
+        bodies = list(used_among(sent, database))
+        began = time.perf_counter()
         asyncio.run(replay(url, bodies))
-        bare, bare_cpu = time.perf_counter() - began, time.process_time() - cpu_began
-    job, tokens = query(_SPAN, db=database).row(0)
-    print(f"{count} questions, {len(bodies):,} requests, {tokens:,} generated tokens")
-    print(f"{'':14} seconds  CPU seconds  share of the bare client's throughput")
-    print(f"{'every slot':14} {tokens * token_seconds / SLOTS:7.1f}")
-    print(f"{'bare client':14} {bare:7.1f} {bare_cpu:12.1f}")
-    print(f"{'job':14} {job:7.1f} {'':12}  {bare / job:.1%}")
-    seconds, cpu_seconds, peak = command
-    print(f"{'whole command':14} {seconds:7.1f} {cpu_seconds:12.1f}  {bare / seconds:.1%}")
-    print(f"Peak memory {peak:.0f} MB. The stand-in used {server_cpu:.1f} CPU seconds for the job.")
-    print(f"The job keeps at least 90%: {verdict(bare / job >= 0.9)}")
+        bare = time.perf_counter() - began
+        if judge == "rules":
+            with environment(first_release(folder)):
+                usages["release"] = run_module(*run, folder / "release.duckdb")
+    print(f"{count} questions vetted by {judge}: {len(bodies):,} requests used of {len(sent):,}")
+    print(f"The bare client takes {bare:.1f} s. Shares are of its throughput.")
+    print("            tokens  job, s   share  command, s   share  CPU seconds  peak MB")
+    for name, (seconds, cpu_seconds, peak) in usages.items():
+        job, tokens = query(_SPAN, db=folder / f"{name}.duckdb").row(0)
+        print(
+            f"{name:8} {tokens:9,} {job:7.1f} {bare / job:7.1%} {seconds:11.1f} "
+            f"{bare / seconds:7.1%} {cpu_seconds:12.1f} {peak:8.0f}  "
+            f"97% and 94%: {verdict(bare / job >= 0.97 and bare / seconds >= 0.94)}"
+        )
 
 
 def main():
@@ -92,9 +111,7 @@ def main():
     options = parser.parse_args()
     with working_folder(options.folder) as folder:
         for judge in options.judge or ("rules", Settings.model_fields["judge"].default):
-            print(f"Paraphrases vetted by {judge}")
-            with environment({"PPCV_JUDGE": judge}):
-                compare(folder, options.questions, options.token_seconds)
+            compare(folder, options.questions, options.token_seconds, judge)
 
 
 if __name__ == "__main__":

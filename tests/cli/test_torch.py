@@ -29,13 +29,21 @@ def test_a_server_run_imports_no_torch_and_sends_the_same_prompts(ppcv, server):
     assert sum(stage["cache_hits"] for stage in again["stage_costs"]) > 0
 
 
-def test_a_run_with_torch_ends_without_its_libraries_complaining(prefect_url, folder):
+def test_an_embedded_run_imports_torch_only_for_a_new_call_and_ends_quietly(prefect_url, folder):
     pytest.importorskip("torch")
-    options = ("--model", SMOL, "--method", "cot", "--max-tokens", "2")
-    command = [sys.executable, "-m", "ppcv.cli", "ask", "What is 2 plus 3?", *options]
-    assert (
-        "leaked" not in subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    )
+
+    def ask(max_tokens, *start):
+        options = ("--model", SMOL, "--device", "cpu", "--method", "cot", "--json")
+        command = [sys.executable, *start, "ask", "What is 2 plus 3?", *options]
+        done = subprocess.run(
+            [*command, "--max-tokens", max_tokens], check=True, capture_output=True, text=True
+        )
+        assert "leaked" not in done.stderr
+        return done.stderr
+
+    ask("2", "-m", "ppcv.cli")
+    assert "Loading" not in ask("2", "-c", _THEN_CHECK)
+    assert f"Loading {SMOL}" in ask("3", "-m", "ppcv.cli")
 
 
 @pytest.mark.parametrize(
@@ -49,7 +57,8 @@ def test_a_run_with_torch_ends_without_its_libraries_complaining(prefect_url, fo
         (SERVED | {"extractor": "mine.py:extract"}, False),
     ],
 )
-def test_one_run_that_may_use_torch_keeps_it_for_all(other, is_unused):
+def test_one_run_that_may_use_torch_keeps_it_for_all(other, is_unused, tmp_path, monkeypatch):
+    monkeypatch.setattr("ppcv.core.engines.deferred.user_cache_path", lambda name: tmp_path)
     assert any(map(hub._may_use_torch, [Settings(**SERVED), Settings(**other)])) != is_unused
 
 

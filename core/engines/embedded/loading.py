@@ -18,7 +18,7 @@ _TRIALS = (((11, 52, 23), (34, 45, 16, 27)), ((61, 12), (73, 14, 35)))
 
 
 def load_model(name: str, device_name: str | None) -> Any:
-    device = choose_device(device_name)
+    device = _choose_device(device_name)
     with explain_hub_errors(name, what="model"):
         model, report = import_transformers().AutoModelForCausalLM.from_pretrained(
             name,
@@ -90,7 +90,7 @@ def _run_trials(batch: Batch) -> torch.Tensor:
     return torch.tensor([p for row in rows if row.reply for p in row.reply.probabilities]).log()
 
 
-def choose_device(name: str | None) -> torch.device:
+def _choose_device(name: str | None) -> torch.device:
     if name is None:
         accelerator = torch.accelerator.current_accelerator(check_available=True)
         return accelerator or torch.device("cpu")
