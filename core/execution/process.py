@@ -15,7 +15,7 @@ _SWITCH_SECONDS = 0.0005
 def claim_process(runs: Iterable[Settings]) -> None:
     """For a process that ends with these runs, once it has imported the flows."""
     os.environ.update(no_analytics())
-    forgo_unused_torch(runs)
+    forgo_unused_torch(list(runs))
     # A server's slot stands idle from a reply until the thread of the calls has read it. A full
     # collection would walk every imported library meanwhile.
     gc.freeze()

@@ -104,5 +104,9 @@ def _drop(connection: DuckDBPyConnection, *, whole: bool) -> None:
     for table in ("tokens", *(("questions", "verdicts", "checks") if whole else ())):
         connection.execute(f"delete from store.drift_{table} where check_id in ({checks})")
     if whole:
+        connection.execute(
+            "delete from store.vettings where question_key in (select question_key"
+            f" from store.questions group by question_key having bool_and(run_id in ({_DROPPED})))"
+        )
         for table in (*EVIDENCE, *DECISIONS, "gate_baselines", "runs"):
             connection.execute(f"delete from store.{table} where run_id in ({_DROPPED})")

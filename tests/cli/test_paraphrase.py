@@ -53,6 +53,17 @@ def test_the_file_is_reused_with_no_call_and_no_vetting(ppcv, server, folder, ve
     assert "Paraphrase vote, answered" in (folder / "r.html").read_text()
 
 
+def test_a_pruned_run_takes_along_the_verdicts_that_no_kept_run_shares(ppcv, server, folder):
+    store, flags = Database(folder / "ppcv.duckdb"), ("--server", server.url, "--method")
+    for tag, count in (("kept", 1), ("dropped", 2)):
+        write_questions(folder / "q.jsonl", ROWS[:count])
+        ppcv("run", "q.jsonl", *flags, "paraphrase-vote", "--tag", tag)
+    vetted = "select distinct question_key from store.vettings"
+    assert store.query(vetted).height == 2
+    assert ppcv("prune", "dropped", "--whole").code == 0
+    assert store.query(vetted).equals(store.query("select question_key from store.questions"))
+
+
 def test_a_rerun_of_a_later_stage_keeps_what_newer_checks_would_reject(ppcv, server, folder):
     write_questions(folder / "q.jsonl", ROWS[:1])
     ppcv("run", "q.jsonl", "--server", server.url, "--method", "paraphrase-vote", "--tag", "old")
