@@ -33,7 +33,7 @@ def test_an_embedded_run_imports_torch_only_for_a_new_call_and_ends_quietly(pref
     pytest.importorskip("torch")
 
     def ask(max_tokens, *start):
-        options = ("--model", SMOL, "--device", "cpu", "--method", "cot", "--json")
+        options = ("--model", SMOL, "--method", "cot")
         command = [sys.executable, *start, "ask", "What is 2 plus 3?", *options]
         done = subprocess.run(
             [*command, "--max-tokens", max_tokens], check=True, capture_output=True, text=True
