@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import onnx
 from safetensors import safe_open
 
 from ppcv.core.method.paraphrases.runtime import open_session
@@ -93,7 +92,7 @@ class Deberta:
     def logits(self, token_ids: Sequence[int]) -> np.ndarray:
         # It takes seconds, which a run with stored verdicts is spared.
         with self._building:
-            self._session = self._session or open_session(self._build().SerializeToString())
+            self._session = self._session or open_session(self._build())
         places = np.arange(len(token_ids))
         distances, pairs = np.unique(self._bucket(places[:, None] - places), return_inverse=True)
         feed = {
@@ -115,7 +114,9 @@ class Deberta:
         weight, bias = (self._file.get_tensor(f"{name}.{part}") for part in ("weight", "bias"))
         return weight.astype(np.float32), bias.astype(np.float32)
 
-    def _build(self) -> onnx.ModelProto:
+    def _build(self) -> bytes:
+        import onnx
+
         heads, depth = self._config["num_attention_heads"], self._config["num_hidden_layers"]
         epsilon = self._config["layer_norm_eps"]
         weights = {"scale": np.array((3 * self._config["hidden_size"] / heads) ** -0.5, np.float32)}
@@ -146,7 +147,7 @@ class Deberta:
         model.graph.initializer.extend(
             onnx.numpy_helper.from_array(array, name) for name, array in weights.items()
         )
-        return model
+        return bytes(model.SerializeToString())
 
     def _distance_embeddings(self) -> np.ndarray:
         rows = self._file.get_tensor("deberta.encoder.rel_embeddings.weight").astype(np.float32)
