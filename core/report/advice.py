@@ -14,7 +14,8 @@ def read_advice(connection: DuckDBPyConnection, run_id: str) -> str | None:
         where = f"on the {count} questions"
         if pick["is_picked"]:
             where = f"it did best on half of the questions, and on the other {count}"
-        cost = f", for {pick['times_plain']:.1f} times its tokens" if pick["times_plain"] else ""
+        times = pick["times_plain"]
+        cost = f", for {times:.1f} times its tokens, prompts included" if times else ""
         result = (
             f"{where} it is {points(pick['gain'])} points on plain decoding "
             f"({points(pick['gain_ci_low'])} to {points(pick['gain_ci_high'])}){cost}."

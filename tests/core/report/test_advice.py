@@ -66,7 +66,7 @@ def test_a_real_lead_is_found_and_tested_against_the_closest_rival(plant):
     assert lead["is_significant"]
     advice = read_advice(connection, "0")
     assert advice.startswith("Use --method self-consistency --samples 4: ")
-    assert "on the other 100" in advice and "3.0 times its tokens" in advice
+    assert "on the other 100" in advice and "3.0 times its tokens, prompts included" in advice
 
 
 def test_with_nothing_to_pick_every_question_is_scored(plant):
