@@ -6,13 +6,13 @@ from typer import Argument, Exit, Option
 
 from ppcv.cli.options import MODEL_FLAGS, AsJson, Config, Db, Flags, VerdictFiles, with_flags
 from ppcv.cli.output import say
-from ppcv.core.common.config_file import read_config
-from ppcv.core.execution.process import claim_process
+from ppcv.core.datasets.export import json_text
+from ppcv.core.model.config_file import read_config
 from ppcv.core.monitoring.compare.wording import name_of
 from ppcv.core.monitoring.drift.check import DEFAULT_LIMIT, check_drift, settings_to_check
 from ppcv.core.monitoring.nightly import load_suites
 from ppcv.core.monitoring.verdicts import check_targets, drift_verdict, write_verdicts
-from ppcv.core.store.export import json_text
+from ppcv.core.runtime.process import claim_process
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 

@@ -18,8 +18,8 @@ from ppcv.cli.options import (
 from ppcv.cli.output import notice, print_frame
 from ppcv.core.answers import Grader
 from ppcv.core.datasets import read_responses
-from ppcv.core.runs.orders import read_dataset
-from ppcv.core.settings import load_settings
+from ppcv.core.model.settings import load_settings
+from ppcv.core.runtime.orders import read_dataset
 
 
 @with_flags(FILE_FLAGS | SELECTION_FLAGS)

@@ -6,10 +6,10 @@ from typer import Argument, Option
 
 from ppcv.cli.options import Config, Db
 from ppcv.cli.output import inert, print_table, say
+from ppcv.core.datasets.export import json_text
 from ppcv.core.report.leaderboard import read_leaderboard
 from ppcv.core.report.leaderboard_text import footnotes, sections, to_markdown
 from ppcv.core.report.page import leaderboard_page
-from ppcv.core.store.export import json_text
 from ppcv.core.store.results import open_database
 
 

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from ppcv.cli.output import NoticeHandler, notice
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 
 # Each module of ppcv.cli, with its commands.
 _COMMANDS = {

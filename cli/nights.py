@@ -8,17 +8,17 @@ from typer import Argument, Exit, Option
 
 from ppcv.cli.options import AsJson, Config, Db, OutputFormat, VerdictFiles
 from ppcv.cli.output import notice, print_frame, say
-from ppcv.core.common.config_file import config_path
-from ppcv.core.common.errors import InputError
-from ppcv.core.execution.prefect_server import no_analytics
-from ppcv.core.execution.process import claim_process
+from ppcv.core.datasets.export import json_text
+from ppcv.core.model.config_file import config_path
+from ppcv.core.model.errors import InputError
 from ppcv.core.monitoring.compare.wording import name_of
 from ppcv.core.monitoring.nightly import load_suites
 from ppcv.core.monitoring.nightly.results import exit_code
 from ppcv.core.monitoring.nightly.wording import evidence_lines, verdict_lines
 from ppcv.core.monitoring.verdicts import check_targets, write_verdicts
+from ppcv.core.runtime.prefect_server import no_analytics
+from ppcv.core.runtime.process import claim_process
 from ppcv.core.store import Database
-from ppcv.core.store.export import json_text
 from ppcv.core.store.gate_baselines import list_baselines, move_baseline
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from ppcv.cli.output import Format
-from ppcv.core.common.errors import InputError
 from ppcv.core.method.methods import baseline_names
+from ppcv.core.model.errors import InputError
 
 Command = Callable[..., None]
 Flags = dict[str, Any]

@@ -63,7 +63,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def print_frame(frame: pl.DataFrame, output_format: Format, *, is_exact: bool = False) -> None:
     """Unless `is_exact`, a table rounds its numbers and times."""
-    from ppcv.core.store.export import to_csv, to_json, widen_floats
+    from ppcv.core.datasets.export import to_csv, to_json, widen_floats
 
     if output_format == "table":
         rows = widen_floats(frame).rows()

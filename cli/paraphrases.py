@@ -18,14 +18,14 @@ from ppcv.cli.options import (
     with_flags,
 )
 from ppcv.cli.output import notice, print_frame
-from ppcv.core.common.errors import PpcvError
 from ppcv.core.datasets.pairs import Pair, read_pairs
 from ppcv.core.datasets.question_file import check_target, write_questions
 from ppcv.core.datasets.table import counted, listed
-from ppcv.core.method.paraphrases import judge
-from ppcv.core.method.trace import Trace, Vetting
-from ppcv.core.runs.orders import order_run, read_dataset, settings_for
-from ppcv.core.settings import load_settings
+from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.settings import load_settings
+from ppcv.core.model.trace import Trace, Vetting
+from ppcv.core.paraphrases import judge
+from ppcv.core.runtime.orders import order_run, read_dataset, settings_for
 
 _WRITING_FLAGS = (
     *("model", "server", "tokenizer", "adapter", "model_version"),
@@ -74,7 +74,7 @@ def paraphrase(
     check_target(out, dataset)
     settings = settings_for(dataset, config, flags)
     read = read_dataset(dataset, settings)
-    from ppcv.core.execution.process import claim_process
+    from ppcv.core.runtime.process import claim_process
     from ppcv.flows.paraphrase import write_paraphrases
 
     claim_process([settings])

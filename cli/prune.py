@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ppcv.cli.options import Config, Db
 from ppcv.cli.output import print_table, say
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from ppcv.core.store import retention
 from ppcv.core.store.compaction import compact
 from ppcv.core.store.results import open_database

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from ppcv.cli.options import Config, Db, OutputFormat
 from ppcv.cli.output import notice, print_frame
 from ppcv.cli.story import print_story
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from ppcv.core.store import Database, results
 from ppcv.core.store.runs import find_run, is_alive
 
@@ -99,7 +99,7 @@ def export(
 
 
 def _deliver(frame: "pl.DataFrame", database: Database, out: Path | None, form: Any) -> None:
-    from ppcv.core.store.export import write_frame
+    from ppcv.core.datasets.export import write_frame
 
     if out is None and form in ("jsonl", "parquet"):
         raise InputError(f"--format {form} needs a file. Add --out FILE.")

@@ -18,11 +18,11 @@ from ppcv.cli.output import notice, print_frame, say
 from ppcv.cli.story import print_story
 from ppcv.cli.summary import print_summary, summary_as_json
 from ppcv.core.datasets import dataset_from_question
-from ppcv.core.execution.prefect_server import may_be_recorded, starting_ahead
-from ppcv.core.execution.process import claim_process
-from ppcv.core.method.stages import STAGES
-from ppcv.core.runs.orders import Order, order_run, settings_for
-from ppcv.core.runs.reruns import order_rerun
+from ppcv.core.model.stages import STAGES
+from ppcv.core.runtime.orders import Order, order_run, settings_for
+from ppcv.core.runtime.prefect_server import may_be_recorded, starting_ahead
+from ppcv.core.runtime.process import claim_process
+from ppcv.core.runtime.reruns import order_rerun
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
 
@@ -98,7 +98,7 @@ def _run_and_print(order: Order, *, dry_run: bool, as_json: bool) -> None:
 
 def _execute(order: Order) -> Run:
     if not order.calls_model and not may_be_recorded():
-        from ppcv.core.runs.deciding import decide_again
+        from ppcv.core.runtime.deciding import decide_again
 
         return decide_again(order)
     with starting_ahead():

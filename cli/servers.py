@@ -13,10 +13,10 @@ from typer import Exit
 
 from ppcv.cli.options import MODEL_FLAGS, Config, Db, Flags, with_flags
 from ppcv.cli.output import say
-from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.method.methods import stages_of
-from ppcv.core.method.stages import PARAPHRASE
-from ppcv.core.settings import ModelSettings, Settings, load_settings
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.settings import ModelSettings, Settings, load_settings
+from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.store import Database
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def doctor(flags: Flags, config: Config = None) -> None:
 
 def _checks(settings: Settings) -> Iterator["Check"]:
     from ppcv.core.engines.servers import Check, Needs, diagnose
-    from ppcv.core.execution.needs import PARAPHRASER_NEEDS, server_needs
+    from ppcv.core.runtime.needs import PARAPHRASER_NEEDS, server_needs
 
     models: list[tuple[ModelSettings, Needs]] = [(settings, server_needs(settings))]
     local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}
@@ -78,14 +78,14 @@ def _database(settings: Settings) -> str:
 
 
 def _embedder(name: str) -> str:
-    from ppcv.core.method.paraphrases.similarity import load_embedder
+    from ppcv.core.paraphrases.similarity import load_embedder
 
     load_embedder(name)
     return f"'{name}' loads"
 
 
 def _judge(name: str) -> str:
-    from ppcv.core.method.paraphrases.judge import load_judge
+    from ppcv.core.paraphrases.judge import load_judge
 
     return f"'{name}' loads" if load_judge(name) else "the rules alone"
 

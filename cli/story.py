@@ -5,7 +5,7 @@ import json
 from rich.text import Text
 
 from ppcv.cli.output import command_line, consistency_text, inert, print_table, say
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.runs import find_run

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from ppcv.cli.output import command_line, consistency_text, percent, print_table, say
-from ppcv.core.common.money import money
+from ppcv.core.model.money import money
 from ppcv.core.report.advice import read_advice
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run

@@ -1,10 +1,10 @@
 """The Python interface: run, rerun, ask, nightly and compare, with results as Polars frames."""
 
-from ppcv.core.common.environment import environment
-from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.execution.prefect_server import no_analytics
+from ppcv.core.model.environment import environment
+from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.monitoring.compare import Comparison, compare
 from ppcv.core.monitoring.nightly import Night
+from ppcv.core.runtime.prefect_server import no_analytics
 from ppcv.core.store.results import Run, load_run, query
 
 # Prefect first reports to its makers as it is imported.

@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from ppcv.core.answers import Grader
-from ppcv.core.execution.models import Models
-from ppcv.core.execution.session import Session
-from ppcv.core.execution.shard import Plan
-from ppcv.core.method.stages import STAGES
-from ppcv.core.runs.orders import Order
-from ppcv.core.runs.sharding import Shards
+from ppcv.core.model.stages import STAGES
+from ppcv.core.runtime.models import Models
+from ppcv.core.runtime.orders import Order
+from ppcv.core.runtime.session import Session
+from ppcv.core.runtime.shard import Plan
+from ppcv.core.runtime.sharding import Shards
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.models import find_model_id

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ppcv.core.datasets import dataset_from_question
-from ppcv.core.runs.orders import Order, order_run, settings_for
-from ppcv.core.runs.reruns import order_rerun
+from ppcv.core.runtime.orders import Order, order_run, settings_for
+from ppcv.core.runtime.reruns import order_rerun
 from ppcv.core.store.results import Run
 from ppcv.flows.runtime.runner import run_flow
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve

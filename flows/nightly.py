@@ -11,7 +11,7 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.monitoring.drift import drift_of_night
 from ppcv.core.monitoring.drift.check import check_drift

@@ -8,15 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ppcv.core.answers import Grader
-from ppcv.core.execution.context import take_step
-from ppcv.core.execution.models import Models
-from ppcv.core.execution.session import Session
-from ppcv.core.execution.shard import Plan
-from ppcv.core.method.paraphrases.judge import load_judge
-from ppcv.core.method.stages import PARAPHRASE
-from ppcv.core.method.trace import Trace
-from ppcv.core.runs.orders import Order
-from ppcv.core.runs.sharding import Shards
+from ppcv.core.model.stages import PARAPHRASE
+from ppcv.core.model.trace import Trace
+from ppcv.core.paraphrases.judge import load_judge
+from ppcv.core.runtime.context import take_step
+from ppcv.core.runtime.models import Models
+from ppcv.core.runtime.orders import Order
+from ppcv.core.runtime.session import Session
+from ppcv.core.runtime.shard import Plan
+from ppcv.core.runtime.sharding import Shards
 from ppcv.core.store.models import issue_model_id
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.vettings import vetting_rows

@@ -21,10 +21,10 @@ from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
-from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.execution.prefect_server import LocalServer
+from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.monitoring.nightly import Suite
 from ppcv.core.monitoring.nightly.webhook import webhook_url
+from ppcv.core.runtime.prefect_server import LocalServer
 from ppcv.core.store import Database
 from ppcv.core.store.nights import is_night_under_way, was_cut_off
 from ppcv.flows.nightly import FLOW_NAME

@@ -9,12 +9,12 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
-from ppcv.core.common.errors import InputError
-from ppcv.core.execution.process import claim_process
+from ppcv.core.model.errors import InputError
 from ppcv.core.monitoring.nightly import EntryResult, Night, Suite, load_suites
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
 from ppcv.core.monitoring.nightly.wording import evidence_lines, verdict_lines
+from ppcv.core.runtime.process import claim_process
 from ppcv.core.store.nights import has_night_since
 from ppcv.flows.nightly import FLOW_NAME, run_night
 from ppcv.flows.runtime.prefect_api import quiet_console

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from ppcv.core.execution.context import Context
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.methods import methods_of
-from ppcv.core.method.stages import BASELINES
-from ppcv.core.method.trace import Trace
+from ppcv.core.model.stages import BASELINES
+from ppcv.core.model.trace import Trace
+from ppcv.core.runtime.concurrency import together
+from ppcv.core.runtime.context import Context
 from ppcv.tasks.stage import stage_task
 
 

@@ -1,9 +1,9 @@
 """Take K tokens at the critical position under the original question: one for each branch."""
 
-from ppcv.core.execution.context import Context
 from ppcv.core.method.grid import add_candidates
-from ppcv.core.method.stages import CANDIDATES
-from ppcv.core.method.trace import Trace
+from ppcv.core.model.stages import CANDIDATES
+from ppcv.core.model.trace import Trace
+from ppcv.core.runtime.context import Context
 from ppcv.tasks.stage import stage_task
 
 

@@ -4,24 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ppcv.core.common.keys import derive_seed
 from ppcv.core.engines.protocol import Sampling
-from ppcv.core.execution.calls import CachedModel
-from ppcv.core.execution.context import Context
-from ppcv.core.execution.lookahead import Guess
-from ppcv.core.method.concurrency import together
-from ppcv.core.method.paraphrases.checks import (
+from ppcv.core.model.keys import derive_seed
+from ppcv.core.model.stages import PARAPHRASE, SOLVE
+from ppcv.core.model.trace import Attempt, Paraphrase, Trace, Vetting
+from ppcv.core.paraphrases.checks import (
     CUT_OFF,
     REPEAT,
     SURPLUS,
     clean_paraphrase,
     is_repeat,
 )
-from ppcv.core.method.paraphrases.judge import vet
-from ppcv.core.method.paraphrases.similarity import load_embedder
-from ppcv.core.method.prompts import paraphrase_prompt
-from ppcv.core.method.stages import PARAPHRASE, SOLVE
-from ppcv.core.method.trace import Attempt, Paraphrase, Trace, Vetting
+from ppcv.core.paraphrases.judge import vet
+from ppcv.core.paraphrases.similarity import load_embedder
+from ppcv.core.runtime.calls import CachedModel
+from ppcv.core.runtime.concurrency import together
+from ppcv.core.runtime.context import Context
+from ppcv.core.runtime.lookahead import Guess
+from ppcv.core.runtime.prompts import paraphrase_prompt
 from ppcv.core.store.traces import with_weights
 from ppcv.tasks.solve import decode_path
 from ppcv.tasks.stage import stage_task

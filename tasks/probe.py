@@ -1,7 +1,7 @@
 """Teacher-force the path after each paraphrase, and let SQL find the critical token."""
 
 from ppcv.core.method.probing import probe
-from ppcv.core.method.stages import PROBE
+from ppcv.core.model.stages import PROBE
 from ppcv.core.store.traces import with_forks
 from ppcv.tasks.stage import stage_task
 

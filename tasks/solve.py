@@ -4,11 +4,11 @@ from bisect import bisect_right
 from dataclasses import replace
 from itertools import accumulate
 
-from ppcv.core.execution.context import Context
 from ppcv.core.method.methods import COT
 from ppcv.core.method.responses import as_response, extract
-from ppcv.core.method.stages import SOLVE
-from ppcv.core.method.trace import Attempt, Trace
+from ppcv.core.model.stages import SOLVE
+from ppcv.core.model.trace import Attempt, Trace
+from ppcv.core.runtime.context import Context
 from ppcv.tasks.stage import stage_task
 
 

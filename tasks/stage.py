@@ -6,13 +6,13 @@ from typing import Any
 from prefect import State, Task
 from prefect.cache_policies import NO_CACHE
 
-from ppcv.core.common.errors import PpcvError
-from ppcv.core.execution.context import Step, take_step
-from ppcv.core.execution.session import session_for
-from ppcv.core.execution.shard import Shard
-from ppcv.core.method.stages import Stage
-from ppcv.core.method.trace import Trace
-from ppcv.core.settings import Settings
+from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.stages import Stage
+from ppcv.core.model.trace import Trace
+from ppcv.core.runtime.context import Step, take_step
+from ppcv.core.runtime.session import session_for
+from ppcv.core.runtime.shard import Shard
 
 ShardTask = Task[[Shard], Shard]
 Rule = Callable[[Sequence[Trace], Settings], list[Trace]]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from ppcv.core.execution.prefect_server import LocalServer
+from ppcv.core.runtime.prefect_server import LocalServer
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
 os.environ.setdefault("DO_NOT_TRACK", "1")
@@ -23,7 +23,7 @@ QUICK = (
     "sql/test_rule.py",
     "core/answers",
     "core/datasets",
-    "core/method/test_prompts.py",
+    "core/test_prompts.py",
 )
 
 

@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 from ppcv.cli.main import build_app
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

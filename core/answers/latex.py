@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Literal
 
 from ppcv.core.answers.numerals import Number
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 
 TIME_LIMIT_SECONDS = 5.0
 _MAX_FORMULA_LENGTH = 1000

@@ -7,7 +7,7 @@ from functools import lru_cache
 from string import ascii_uppercase
 
 from ppcv.core.answers.plain import plain_form
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 _DECORATION = re.compile(
     r"(?i)(?:[\s:：*_`\"“'$(\[{=>]|\\[(\[]|\\(?:boxed|text\w*|math\w+)\b|- "

@@ -11,7 +11,7 @@ from numbers import Number
 from pathlib import Path
 from types import ModuleType
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 
 class UserExtractor:

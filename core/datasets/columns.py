@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import is_blank
 from ppcv.core.datasets.table import Row, Table, listed, name_key, quoted
+from ppcv.core.model.errors import InputError
 
 ID_NAMES = ("id", "question_id", "unique_id", "qid", "uid", "problem_id", "task_id")
 GOLD_NAMES = (

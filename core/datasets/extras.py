@@ -6,8 +6,8 @@ from typing import Any
 
 from ppcv.core.datasets.cells import check_unicode, clean, is_blank
 from ppcv.core.datasets.columns import Column
+from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.table import Row, Table
-from ppcv.core.store.export import json_text
 
 # Any JSON reader keeps 15 digits. A leading zero or plus sign marks a code.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")

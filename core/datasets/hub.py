@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.datasets.hub_files import choose_files
 from ppcv.core.datasets.limits import check_size
+from ppcv.core.model.errors import InputError, PpcvError
 
 _SOURCE = re.compile(r"hf:([\w.-]+/[\w.-]+)(?::([^:@]*)(?::([^:@]+))?)?(?:@(.+))?")
 _CARD = "README.md"

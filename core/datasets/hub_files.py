@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.table import listed
+from ppcv.core.model.errors import InputError
 
 # When a split is stored in several formats, the earliest here is read.
 _SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".txt")

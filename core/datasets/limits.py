@@ -1,6 +1,6 @@
 """Bounds on input, far above real use."""
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 MAX_FILE_BYTES = 500_000_000
 MAX_ROWS = 5_000_000

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import hub
 from ppcv.core.datasets.formats import parse_table, read_bytes
 from ppcv.core.datasets.gold_checks import check_golds
 from ppcv.core.datasets.questions import QUESTION_COLUMNS, read_questions
 from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table
+from ppcv.core.model.errors import InputError
 
 _DEMO = Path(__file__).with_name("demo.jsonl")
 

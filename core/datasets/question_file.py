@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.datasets.export import write_frame
 from ppcv.core.datasets.load import load_dataset
 from ppcv.core.datasets.table import name_key
-from ppcv.core.store.export import write_frame
+from ppcv.core.model.errors import InputError
 
 _SUFFIXES = (".jsonl", ".csv", ".parquet")
 # Another column under one of these names would be read as a part of the question.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 DecimalMark = Literal["point", "comma"]
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ppcv.core.common.errors import PpcvError
-from ppcv.core.common.keys import content_key
 from ppcv.core.engines.protocol import Engine, ModelInfo, Prompt, Reply, Sampling, Served
-from ppcv.core.settings import ModelSettings, Settings
+from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.keys import content_key
+from ppcv.core.model.settings import ModelSettings, Settings
 
 
 @dataclass(frozen=True)

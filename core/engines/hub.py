@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.deferred import read_note
-from ppcv.core.settings import ModelSettings, Settings
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import ModelSettings, Settings
 
 _REMEDIES = {
     "model": "Give --model a causal model's Hub name (OWNER/NAME) or its folder.",

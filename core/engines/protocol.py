@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-FinishReason = Literal["eos", "length"]
+from ppcv.core.model.stages import Ability
+from ppcv.core.model.trace import FinishReason
+
 EngineKind = Literal["embedded", "tgi", "vllm", "sglang", "llama.cpp", "chat"]
-# Beyond answering a prompt: the probabilities of generated tokens; continuing from a prefix, with
-# top tokens; and scoring a given continuation.
-Ability = Literal["probabilities", "continue", "score"]
 EVERY_ABILITY: frozenset[Ability] = frozenset({"probabilities", "continue", "score"})
 
 
@@ -23,6 +22,8 @@ class Prompt:
     open_thought: str = ""
     # After so many tokens of the response, a think block is closed by force.
     thinking_budget: int | None = None
+    # A response ends at the first of these.
+    stop: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Sampling:
     seed: int
     temperature: float
     top_k: int = 40
+    top_p: float | None = None
 
 
 @dataclass(frozen=True)

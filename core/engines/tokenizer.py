@@ -13,10 +13,10 @@ from typing import Any
 from jinja2 import TemplateError
 from tokenizers import Tokenizer as Backend
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.thinking import ThinkBlock, find_block
+from ppcv.core.model.errors import InputError
 
 Message = dict[str, str]
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ppcv.core.execution.lookahead import Guess
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.responses import as_response, extract, path_as_response, with_thought
 from ppcv.core.method.search import Branch, Cell, full_search, likely_cells, pruned_search
-from ppcv.core.method.stages import CANDIDATES, PROBE, ROLLOUT
-from ppcv.core.method.trace import Attempt, Candidate, Response, Trace
+from ppcv.core.model.stages import CANDIDATES, PROBE, ROLLOUT
+from ppcv.core.model.trace import Attempt, Candidate, Response, Trace
+from ppcv.core.runtime.concurrency import together
+from ppcv.core.runtime.lookahead import Guess
 
 if TYPE_CHECKING:
-    from ppcv.core.execution.context import Context
+    from ppcv.core.runtime.context import Context
 
 # Servers compute in half precision, so a bound on a probability is given this much slack.
 ROUNDING_MARGIN = 0.04

@@ -8,20 +8,28 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import TYPE_CHECKING
 
-from ppcv.core.common.errors import PpcvError
-from ppcv.core.common.keys import derive_seed
-from ppcv.core.engines.protocol import Ability
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.grid import add_candidates, roll_out, search_grid
 from ppcv.core.method.pooling import pool_wordings_and_branches
 from ppcv.core.method.responses import path_as_response, solve_wordings
 from ppcv.core.method.sampling import sample, sample_until_safe, sample_wordings
-from ppcv.core.method.stages import BASELINES, DECIDE, PARAPHRASE, ROLLOUT, SOLVE, STAGES, Stage
-from ppcv.core.method.trace import Trace
+from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.keys import derive_seed
+from ppcv.core.model.stages import (
+    BASELINES,
+    DECIDE,
+    PARAPHRASE,
+    ROLLOUT,
+    SOLVE,
+    STAGES,
+    Ability,
+    Stage,
+)
+from ppcv.core.model.trace import Trace
+from ppcv.core.runtime.concurrency import together
 
 if TYPE_CHECKING:
-    from ppcv.core.execution.context import Context
-    from ppcv.core.settings import Settings
+    from ppcv.core.model.settings import Settings
+    from ppcv.core.runtime.context import Context
 
 PATH, VOTE, WEIGHTED_VOTE, CONSISTENCY = (
     files("ppcv.sql") / "rules" / f"{name}.sql"

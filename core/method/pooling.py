@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING
 
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.grid import add_candidates, roll_out
 from ppcv.core.method.probing import probe
 from ppcv.core.method.responses import lead, solve_wordings
-from ppcv.core.method.trace import Candidate, Response, Trace
+from ppcv.core.model.trace import Candidate, Response, Trace
+from ppcv.core.runtime.concurrency import together
 
 if TYPE_CHECKING:
-    from ppcv.core.execution.context import Context
+    from ppcv.core.runtime.context import Context
 
 # An answer that leads by so many votes is taken.
 _MARGIN = 2

@@ -6,13 +6,13 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.grid import ROUNDING_MARGIN
-from ppcv.core.method.stages import PROBE
-from ppcv.core.method.trace import Attempt, Trace
+from ppcv.core.model.stages import PROBE
+from ppcv.core.model.trace import Attempt, Trace
+from ppcv.core.runtime.concurrency import together
 
 if TYPE_CHECKING:
-    from ppcv.core.execution.context import Context
+    from ppcv.core.runtime.context import Context
 
 _VISITS_PER_WAVE = 3
 

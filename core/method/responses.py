@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.engines.thinking import find_block
-from ppcv.core.method.concurrency import together
-from ppcv.core.method.trace import Attempt, Question, Response, Trace
+from ppcv.core.model.question import Question
+from ppcv.core.model.trace import Attempt, Response, Trace
+from ppcv.core.runtime.concurrency import together
 
 if TYPE_CHECKING:
     from ppcv.core.answers import Extraction, Grader
-    from ppcv.core.execution.context import Context
+    from ppcv.core.runtime.context import Context
 
 
 async def respond(

@@ -5,14 +5,14 @@ from __future__ import annotations
 from math import comb
 from typing import TYPE_CHECKING
 
-from ppcv.core.common.keys import derive_seed
 from ppcv.core.engines.protocol import Sampling
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.responses import lead, respond
-from ppcv.core.method.trace import Response, Trace
+from ppcv.core.model.keys import derive_seed
+from ppcv.core.model.trace import Response, Trace
+from ppcv.core.runtime.concurrency import together
 
 if TYPE_CHECKING:
-    from ppcv.core.execution.context import Context
+    from ppcv.core.runtime.context import Context
 
 # As in Wang et al. (arXiv 2203.11171), and the cap and threshold of Aggarwal et al.
 USUAL_SAMPLES = 40

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.monitoring.compare import Comparison
 from ppcv.core.monitoring.compare.flip_wording import flip_lines
 from ppcv.core.monitoring.compare.wording import figure_lines, gate_sentence, one_line

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, groupby
 
-from ppcv.core.common.money import money
+from ppcv.core.model.money import money
 from ppcv.core.report import words
 from ppcv.core.report.leaderboard import Leaderboard
 from ppcv.core.store.tables import Row

@@ -12,8 +12,9 @@ from urllib.parse import quote
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.common.money import money
+from ppcv.core.datasets.export import json_text
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.money import money
 from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.report import words
 from ppcv.core.report.charts import draw_charts
@@ -23,7 +24,6 @@ from ppcv.core.report.leaderboard_text import footnotes, sections
 from ppcv.core.report.night import read_night
 from ppcv.core.report.traces import packed_traces
 from ppcv.core.store import Database
-from ppcv.core.store.export import json_text
 
 _SCRIPTS = ("dom.js", "path.js", "grid.js", "trace.js", "list.js")
 

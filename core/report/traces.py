@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from ppcv.core.datasets.export import json_text
 from ppcv.core.store import Database
-from ppcv.core.store.export import json_text
 from ppcv.core.store.views import read_sql
 
 # Bounds memory, and how long a running job waits for the file.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ppcv.core.method.trace import Attempt
+from ppcv.core.model.trace import Attempt
 from ppcv.core.store.tables import frame_of, schema_of
 
 TOKEN_COLUMNS = ("token_id", "token", "probability", "top_token_id", "top_token", "top_probability")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ppcv.core.method.trace import Attempt
+from ppcv.core.model.trace import Attempt
 from ppcv.core.store.attempts import read_attempts, with_token_lists
 from ppcv.core.store.database import Database
 

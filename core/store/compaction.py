@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock
 
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.store.database import Database
 
 _LINGER_SECONDS = 0.5

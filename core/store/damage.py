@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 _HEADER_BYTES = 3 * 4096
 _LAST_BLOCK = """

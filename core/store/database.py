@@ -16,7 +16,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 from filelock import FileLock
 
-from ppcv.core.common.errors import InputError, PpcvError
+from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.store import schema
 from ppcv.core.store.damage import check_whole, explain_damage
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ppcv.core.method.trace import Attempt, Question
+from ppcv.core.model.question import Question
+from ppcv.core.model.trace import Attempt
 from ppcv.core.store.attempts import read_attempts, with_token_lists
 from ppcv.core.store.database import Database
 from ppcv.core.store.rules import apply_rule

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from ppcv.core.store.database import Database
 from ppcv.core.store.tables import Row
 

@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from filelock import FileLock, Timeout
 
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.store.database import Database
 
 log = logging.getLogger(__name__)

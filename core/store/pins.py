@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ppcv.core.method.trace import Call, Pin, Trace
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.trace import Call, Pin, Trace
 from ppcv.core.store.database import Database
 from ppcv.core.store.tables import frame_of
 

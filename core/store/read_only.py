@@ -7,7 +7,7 @@ from typing import Any
 
 import duckdb
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 _EXPLAIN = re.compile(r"\s*explain\s+(analy[sz]e\s+|\([^)]*\))?", re.IGNORECASE)
 # These write logs or profiles, or run a text that cannot be inspected here.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.store import gate_baselines
 from ppcv.core.store.database import Database
 from ppcv.core.store.pending import land_batches

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 from filelock import BaseFileLock, FileLock, Timeout
 
-from ppcv.core.common.errors import InputError
-from ppcv.core.common.keys import new_run_id
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.keys import new_run_id
 from ppcv.core.store.database import Database, fetch_rows
 from ppcv.core.store.nights import following_night
 from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row

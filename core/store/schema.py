@@ -5,7 +5,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from ppcv.core.store.views import create_views, list_sql, read_sql, views_digest
 
 RELEASE = version("ppcv")

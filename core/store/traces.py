@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.method import trace as records
 from ppcv.core.method.methods import PATH, Method, methods_of
-from ppcv.core.method.stages import PROBE, STAGES
-from ppcv.core.method.trace import Question, Trace
-from ppcv.core.settings import Settings
+from ppcv.core.model import trace as records
+from ppcv.core.model.question import Question
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.stages import PROBE, STAGES
+from ppcv.core.model.trace import Trace
 from ppcv.core.store.attempts import attempt_frames
 from ppcv.core.store.database import Database
 from ppcv.core.store.rules import apply_rule

@@ -8,11 +8,11 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.formats.text import decode
 from ppcv.core.datasets.table import Reading, Table
 from ppcv.core.method.methods import METHODS
-from ppcv.core.method.stages import STAGES
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.stages import STAGES
 from ppcv.core.store.read_only import is_reading
 from ppcv.core.store.rules import view_of
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ppcv.core.method.paraphrases.checks import CUT_OFF, REPEAT, SURPLUS
-from ppcv.core.method.paraphrases.judge import judge_id
-from ppcv.core.method.trace import Trace, Vetting
+from ppcv.core.model.trace import Trace, Vetting
+from ppcv.core.paraphrases.checks import CUT_OFF, REPEAT, SURPLUS
+from ppcv.core.paraphrases.judge import judge_id
 from ppcv.core.store.database import Database
 from ppcv.core.store.tables import frame_of
 

@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.common.keys import content_key
+from ppcv.core.model.keys import content_key
 
 _SQL = files("ppcv.sql")
 _COLUMN_COMMENT = re.compile(r"--   (\w+): (.+)")

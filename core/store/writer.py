@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import polars as pl
 
-from ppcv.core.method.trace import Attempt
+from ppcv.core.model.trace import Attempt
 from ppcv.core.store.attempts import attempt_frames
 from ppcv.core.store.database import Database, LockedError
 from ppcv.core.store.pending import land_batches, write_batch

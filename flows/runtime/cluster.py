@@ -11,9 +11,9 @@ from typing import Any
 
 from prefect.task_runners import TaskRunner
 
-from ppcv.core.common.environment import environment
-from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.runs.sharding import Shards
+from ppcv.core.model.environment import environment
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.runtime.sharding import Shards
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from ppcv.core.common.errors import PpcvError
-from ppcv.core.execution.prefect_server import STARTED_AHEAD, LocalServer
+from ppcv.core.model.errors import PpcvError
+from ppcv.core.runtime.prefect_server import STARTED_AHEAD, LocalServer
 
 
 class PrefectApi:

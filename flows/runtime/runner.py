@@ -13,11 +13,11 @@ from prefect.exceptions import UnfinishedRun
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from ppcv.core.common.errors import OutageError, PpcvError
-from ppcv.core.execution.shard import Shard
-from ppcv.core.runs.deciding import decide_again
-from ppcv.core.runs.job import Job, open_job
-from ppcv.core.runs.orders import Order
+from ppcv.core.model.errors import OutageError, PpcvError
+from ppcv.core.runtime.deciding import decide_again
+from ppcv.core.runtime.job import Job, open_job
+from ppcv.core.runtime.orders import Order
+from ppcv.core.runtime.shard import Shard
 from ppcv.core.store.results import Run
 from ppcv.flows.runtime.artifacts import attach_run_summary
 from ppcv.flows.runtime.cluster import check_ray_is_installed, ray_task_runner

@@ -15,8 +15,8 @@ from prefect.context import SettingsContext, serialize_context
 from prefect.task_engine import run_task_sync
 from prefect_ray.task_runners import PrefectRayFuture, RayTaskRunner
 
-from ppcv.core.common.environment import set_variables
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.environment import set_variables
+from ppcv.core.model.errors import PpcvError
 
 # A stage that brings down its worker this many times over fails the run.
 _RETRIES_AFTER_DEATH = 3

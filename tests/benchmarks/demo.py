@@ -3,7 +3,7 @@
 Both run on this environment's libraries, with the models already downloaded.
 """
 
-from ppcv.core.common.environment import environment
+from ppcv.core.model.environment import environment
 from tests.benchmarks.commands import first_release, run_module, verdict, working_folder
 
 CASES = (

@@ -67,9 +67,9 @@ def direct_model():
         return DirectEngine()
 
     with (
-        patch("ppcv.core.execution.models.connect", connect),
+        patch("ppcv.core.runtime.models.connect", connect),
         patch.dict("os.environ", PPCV_JUDGE="rules"),
-        patch("ppcv.core.method.paraphrases.similarity.Embedder", lambda name: SharedWords()),
+        patch("ppcv.core.paraphrases.similarity.Embedder", lambda name: SharedWords()),
     ):
         yield
 

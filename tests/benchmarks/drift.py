@@ -12,11 +12,11 @@ from contextlib import closing
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from ppcv.core.execution.models import Models
-from ppcv.core.method.concurrency import together
+from ppcv.core.model.settings import Settings, validate
 from ppcv.core.monitoring.drift.check import WAVE, settings_to_check
 from ppcv.core.monitoring.drift.readings import Reader, noise_range
-from ppcv.core.settings import Settings, validate
+from ppcv.core.runtime.concurrency import together
+from ppcv.core.runtime.models import Models
 from ppcv.core.store.drift import judged_rows, read_paths
 from ppcv.core.store.models import stored_identity
 from ppcv.core.store.results import open_database

@@ -18,8 +18,8 @@ from pathlib import Path
 import torch
 
 from ppcv.core.engines.embedded.linear import LaidOutLinear
-from ppcv.core.method.trace import Question
-from ppcv.core.settings import Settings
+from ppcv.core.model.question import Question
+from ppcv.core.model.settings import Settings
 from ppcv.core.store.results import load_run
 from tests.benchmarks.plain_paper import PlainPaper
 

@@ -10,7 +10,7 @@ import torch
 from ppcv.core.answers import Grader
 from ppcv.core.engines.hub import import_transformers
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.method.prompts import paraphrase_prompt, solve_prompt
+from ppcv.core.runtime.prompts import paraphrase_prompt, solve_prompt
 
 
 class Result(NamedTuple):

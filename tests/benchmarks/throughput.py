@@ -17,8 +17,8 @@ from pathlib import Path
 
 import aiohttp
 
-from ppcv.core.common.environment import environment
-from ppcv.core.settings import Settings
+from ppcv.core.model.environment import environment
+from ppcv.core.model.settings import Settings
 from ppcv.core.store.results import query
 from tests.benchmarks.commands import (
     LENGTHS,

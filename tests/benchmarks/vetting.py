@@ -11,9 +11,9 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from ppcv.core.method.paraphrases.checks import find_rejection
-from ppcv.core.method.paraphrases.judge import load_judge, vet
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
+from ppcv.core.paraphrases.checks import find_rejection
+from ppcv.core.paraphrases.judge import load_judge, vet
 
 
 def labelled_pairs(path):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-from ppcv.core.settings import load_settings
+from ppcv.core.model.settings import load_settings
 from tests.conftest import write_questions
 
 LIGHT = ("--paraphrases", 2, "--top-k", 2, "--max-tokens", 64)
@@ -30,7 +30,7 @@ def test_a_run_and_the_commands_that_read_it(ppcv, server, folder, monkeypatch):
     assert [row["question_id"] for row in exported] == ["box-1", "box-2", "box-3"]
 
     monkeypatch.delenv("PPCV_JUDGE")
-    unneeded = {None: {"prefect", "torch"}, "show": {"polars", "ppcv.core.settings"}}
+    unneeded = {None: {"prefect", "torch"}, "show": {"polars", "ppcv.core.model.settings"}}
     for wanted, modules in unneeded.items():
         program = f"import sys, ppcv.cli.main as m; m.build_app({wanted!r})(standalone_mode=False)"
         check = f"{program}; assert not {modules} & set(sys.modules)"

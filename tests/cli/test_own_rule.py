@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ppcv.core.execution.prefect_server import may_be_recorded
+from ppcv.core.runtime.prefect_server import may_be_recorded
 from ppcv.core.store.results import load_run
 from tests.stored_runs import QUESTIONS, change, database, rows_of
 

@@ -4,8 +4,8 @@ import pytest
 
 from ppcv.core.datasets import load_dataset
 from ppcv.core.datasets.question_file import write_questions as write_question_file
-from ppcv.core.method.paraphrases import judge
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
+from ppcv.core.paraphrases import judge
 from ppcv.core.store import Database
 from tests.conftest import write_questions
 from tests.standins import simulated_questions

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ppcv.core.execution import prefect_server
+from ppcv.core.runtime import prefect_server
 from tests.conftest import write_questions
 
 

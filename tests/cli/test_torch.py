@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ppcv.core.engines import hub
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
 from tests.standins import SMOL
 
 URL = "http://127.0.0.1:9"

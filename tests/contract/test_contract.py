@@ -6,11 +6,11 @@ import os
 
 import pytest
 
-from ppcv.core.common.errors import QuestionError
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.engines.servers import Needs, connect, diagnose
 from ppcv.core.engines.servers.served_tokenizer import is_hub_repository
-from ppcv.core.settings import ModelSettings
+from ppcv.core.model.errors import QuestionError
+from ppcv.core.model.settings import ModelSettings
 from tests.contract.llama_server import llama_server
 from tests.standins import SMOL, SimulatedModel, StandIn, smol_tokenizer
 

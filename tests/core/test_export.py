@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.store.export import to_csv, to_json, write_frame
+from ppcv.core.datasets.export import to_csv, to_json, write_frame
+from ppcv.core.model.errors import InputError, PpcvError
 
 FRAME = pl.DataFrame(
     {

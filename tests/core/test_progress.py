@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from ppcv.core.execution.estimate import Estimate
-from ppcv.core.method.stages import ROLLOUT, SOLVE
+from ppcv.core.model.stages import ROLLOUT, SOLVE
+from ppcv.core.runtime.estimate import Estimate
 
 QUESTIONS, SLOTS, WINDOW = 600, 32, 96
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from ppcv.core.execution.threads import SideThreads
+from ppcv.core.runtime.threads import SideThreads
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a thread its own priority")

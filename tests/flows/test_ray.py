@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.store.results import query
 from tests.conftest import write_questions
 from tests.standins import StandIn

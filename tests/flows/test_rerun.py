@@ -1,6 +1,6 @@
 import pytest
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from tests.flows.common import computed, decisions
 from tests.standins import SimulatedModel, smol_tokenizer
 

@@ -15,14 +15,14 @@ import httpx
 import polars as pl
 import pytest
 
-from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.execution.context import Context
-from ppcv.core.execution.shard import Plan
-from ppcv.core.execution.threads import SideThreads
-from ppcv.core.execution.turns import Turns
-from ppcv.core.method.paraphrases.similarity import Embedder
-from ppcv.core.runs.sharding import Shards
-from ppcv.core.settings import Settings
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.settings import Settings
+from ppcv.core.paraphrases.similarity import Embedder
+from ppcv.core.runtime.context import Context
+from ppcv.core.runtime.shard import Plan
+from ppcv.core.runtime.sharding import Shards
+from ppcv.core.runtime.threads import SideThreads
+from ppcv.core.runtime.turns import Turns
 from ppcv.core.store import traces
 from tests.conftest import write_questions
 
@@ -88,7 +88,7 @@ def test_overlapping_runs_leave_their_caller_s_process_as_it_was(run_job, monkey
         seen.append(state())
         return decided_rows(*arguments)
 
-    monkeypatch.setattr("ppcv.core.runs.deciding.decided_rows", meet)
+    monkeypatch.setattr("ppcv.core.runtime.deciding.decided_rows", meet)
     with ThreadPoolExecutor(2) as threads:
         runs = [threads.submit(copy_context().run, run_job, limit=1, tag=tag) for tag in "ab"]
     assert [run.result().status for run in runs] == ["complete"] * 2

@@ -3,8 +3,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from ppcv.core.common.keys import new_attempt_id, question_key
-from ppcv.core.settings import Settings
+from ppcv.core.model.keys import new_attempt_id, question_key
+from ppcv.core.model.settings import Settings
 from ppcv.core.store.tables import frame_of
 
 _ANSWERS = {"correct": "1", "wrong": "2"}

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from ppcv.core.common.errors import InputError, OutageError
+from ppcv.core.model.errors import InputError, OutageError
 from ppcv.core.monitoring.nightly import EntryResult, Night
 from ppcv.core.monitoring.nightly.results import exit_code, judge
 from ppcv.core.monitoring.nightly.webhook import notify, webhook_url

@@ -17,7 +17,7 @@ import duckdb
 from typer.main import get_command
 
 from ppcv.cli.main import build_app
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
 from tests.conftest import write_questions
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 

@@ -6,12 +6,13 @@ import polars as pl
 import pytest
 
 from ppcv.core.answers import Grader
-from ppcv.core.common.errors import QuestionError
-from ppcv.core.execution.models import Models
-from ppcv.core.execution.session import Session
-from ppcv.core.execution.shard import Plan, Shard
-from ppcv.core.method.trace import Question, Trace
-from ppcv.core.settings import Settings
+from ppcv.core.model.errors import QuestionError
+from ppcv.core.model.question import Question
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.trace import Trace
+from ppcv.core.runtime.models import Models
+from ppcv.core.runtime.session import Session
+from ppcv.core.runtime.shard import Plan, Shard
 from tests.benchmarks.direct import SERVER, SharedWords, direct_model
 from tests.standins import simulated_questions
 

@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.methods import METHODS, Method, declare
 from ppcv.core.method.responses import respond
-from ppcv.core.method.stages import PARAPHRASE
+from ppcv.core.model.stages import PARAPHRASE
+from ppcv.core.runtime.concurrency import together
 
 
 async def generate(trace, context):

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from ppcv.core.common.errors import PpcvError
 from ppcv.core.method.methods import METHODS, Method, baseline_names, declare, stages_of
-from ppcv.core.settings import Settings
+from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.settings import Settings
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
 from tests.tasks import shortest
 from tests.tasks.conftest import NEW

@@ -4,10 +4,10 @@ from dataclasses import fields, replace
 
 import pytest
 
-from ppcv.core.method.stages import STAGES
-from ppcv.core.method.trace import Fork, Paraphrase, Pin, Response
-from ppcv.core.settings import Settings
-from ppcv.core.settings.prompts import Prompts
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.settings.prompts import Prompts
+from ppcv.core.model.stages import STAGES
+from ppcv.core.model.trace import Fork, Paraphrase, Pin, Response
 from ppcv.core.store.tables import EVIDENCE, schema_of
 from ppcv.core.store.traces import RECORDS
 from ppcv.flows.evaluate import RECIPE

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ppcv.core.method.trace import Pin, Vetting
+from ppcv.core.model.trace import Pin, Vetting
 from ppcv.tasks import paraphrase
 from tests.tasks.conftest import NEW, ROW
 

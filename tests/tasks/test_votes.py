@@ -9,7 +9,7 @@ from scipy.stats import beta
 
 from ppcv.core.engines.protocol import Reply
 from ppcv.core.method.sampling import votes_until_safe
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
 from tests.tasks.conftest import NEW
 

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path, PurePath
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import limits
 from ppcv.core.datasets.formats.delimited import has_header, parse_delimited
 from ppcv.core.datasets.formats.json_records import parse_json
@@ -11,6 +10,7 @@ from ppcv.core.datasets.formats.parquet import parse_parquet
 from ppcv.core.datasets.formats.text import decode, parse_lines
 from ppcv.core.datasets.formats.workbook import parse_workbook
 from ppcv.core.datasets.table import Reading, Table
+from ppcv.core.model.errors import InputError
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".tab")

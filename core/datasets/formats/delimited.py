@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.formats.grid import Header, Line, find_header, implied_header, read_grid
 from ppcv.core.datasets.limits import MAX_FILE_BYTES, MAX_ROWS_ABOVE_HEADER
 from ppcv.core.datasets.table import Table
+from ppcv.core.model.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 500_000

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.cells import clean, is_blank
 from ppcv.core.datasets.formats.headerless import guess_names
 from ppcv.core.datasets.limits import MAX_ROWS_ABOVE_HEADER
 from ppcv.core.datasets.table import Reading, Row, Table, counted, listed, name_key, quoted
+from ppcv.core.model.errors import InputError
 
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 

@@ -5,9 +5,9 @@ import io
 import polars as pl
 
 from ppcv.core.datasets.cells import is_blank
+from ppcv.core.datasets.export import widen_floats
 from ppcv.core.datasets.limits import check_rows, check_size
 from ppcv.core.datasets.table import Row, Table
-from ppcv.core.store.export import widen_floats
 
 
 def parse_parquet(data: bytes, table: Table) -> None:

@@ -4,8 +4,8 @@ import re
 
 import chardet
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets.table import Table
+from ppcv.core.model.errors import InputError
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # What Windows-1252 makes of another script, or of UTF-8 with one stray byte.

@@ -9,12 +9,12 @@ from itertools import islice
 
 import torch
 
-from ppcv.core.common.errors import PpcvError, QuestionError
 from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.embedded.loading import choose_batch, find_revision, load_model
 from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopTokensRow
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling, Served
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.errors import PpcvError, QuestionError
 
 
 class EmbeddedEngine:

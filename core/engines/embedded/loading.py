@@ -6,12 +6,12 @@ from typing import Any
 import psutil
 import torch
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.embedded.attention import UnsupportedAttentionError, attend
 from ppcv.core.engines.embedded.batches import Batch, PackedBatch, SingleBatch
 from ppcv.core.engines.embedded.linear import lay_out_weights
 from ppcv.core.engines.embedded.rows import ScoreRow
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
+from ppcv.core.model.errors import InputError
 
 _PACKED = "ppcv_packed"
 _TRIALS = (((11, 52, 23), (34, 45, 16, 27)), ((61, 12), (73, 14, 35)))

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ppcv.core.common.errors import InputError, QuestionError
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
 from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.server import LaunchFlags, Server, likeliest, probability, unzip
 from ppcv.core.engines.thinking import THINK, find_block
 from ppcv.core.engines.tokenizer import Message, Tokenizer
+from ppcv.core.model.errors import InputError, QuestionError
 
 _Piece = tuple[str, float | None]
 

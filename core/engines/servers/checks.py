@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ppcv.core.common.errors import InputError, PpcvError
-from ppcv.core.engines.protocol import Ability
 from ppcv.core.engines.servers import trials
 from ppcv.core.engines.servers.chat import Chat, ChatPrompts, unknown_model
 from ppcv.core.engines.servers.detection import SERVERS, describe
@@ -15,7 +13,9 @@ from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
 from ppcv.core.engines.servers.server import Description, Server
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.settings import ModelSettings
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.settings import ModelSettings
+from ppcv.core.model.stages import Ability
 
 _PROMPT_ROOM = 256
 

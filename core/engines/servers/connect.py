@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.servers.checks import Check, Inspection, Needs
 from ppcv.core.engines.servers.pool import ServerPool
 from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.engines.servers.transport import Transport
-from ppcv.core.settings import ModelSettings
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import ModelSettings
 
 _DIAGNOSE_SECONDS = 60.0
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Served
 from ppcv.core.engines.servers.chat import NOT_A_SERVER, Chat
 from ppcv.core.engines.servers.faults import (
@@ -22,7 +21,8 @@ from ppcv.core.engines.servers.sglang import Sglang
 from ppcv.core.engines.servers.tgi import Tgi
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.servers.vllm import Vllm
-from ppcv.core.settings import ModelSettings
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import ModelSettings
 
 SERVERS: dict[str, type[Server]] = {
     "tgi": Tgi,

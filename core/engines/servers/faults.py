@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
-from ppcv.core.common.errors import PpcvError, QuestionError
+from ppcv.core.model.errors import PpcvError, QuestionError
 
 # With one call in five failing, twelve tries lose one call in 240 million.
 TRIES = 12

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from ppcv.core.common.waiters import Waiters
+from ppcv.core.engines.waiters import Waiters
 
 # Slow enough that a full server turns away about one request in nine.
 _STEP = 1 / 8

@@ -10,12 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from operator import methodcaller
 
-from ppcv.core.common.errors import InputError, OutageError, PpcvError, QuestionError
 from ppcv.core.engines.identity import Identity, ask_canaries
-from ppcv.core.engines.protocol import Engine, FinishReason, Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import Engine, Prompt, Reply, Sampling
 from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, pause, persist
 from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Server
+from ppcv.core.model.errors import InputError, OutageError, PpcvError, QuestionError
+from ppcv.core.model.trace import FinishReason
 
 # TGI takes no negative seed, and vLLM none this large.
 _SEEDS = 2**63

@@ -6,7 +6,7 @@ aiohttp's own `trust_env` would look it up for every request, and send ~/.netrc'
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 
 def proxy_for(url: str) -> str | None:

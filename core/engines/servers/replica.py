@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.engines.servers.faults import ServerFaultError, T, pause, reading_reply
 from ppcv.core.engines.servers.gate import Gate
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.model.errors import InputError, PpcvError
 
 _DEFAULT_CONCURRENCY = 128
 _SUSPICIOUS_STREAK = 3

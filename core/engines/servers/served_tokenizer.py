@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.servers.server import Description
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.errors import InputError
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _COMMIT = re.compile(r"[0-9a-f]{40}")

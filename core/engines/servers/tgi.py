@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.alignment import align
 from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, likeliest, unzip
+from ppcv.core.model.errors import InputError
 
 
 class Tgi(Server):

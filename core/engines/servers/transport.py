@@ -17,10 +17,10 @@ import httpx
 import httpx2
 from pydantic_core import from_json
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.servers.faults import DeniedError, FaultKind, RefusedError, ServerFaultError
 from ppcv.core.engines.servers.pace import Pace, seconds_in
 from ppcv.core.engines.servers.proxies import proxy_for
+from ppcv.core.model.errors import InputError
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

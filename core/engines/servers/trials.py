@@ -5,11 +5,11 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.errors import InputError
 
 # Control tokens, digits, runs of spaces and split characters are where tokenizers differ.
 _SAMPLE = "Zoë's café sold 1,234 crêpes  at €5.60 each 🙂.\n\nHow much is that?"

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.faults import ServerFaultError
 from ppcv.core.engines.servers.server import (
@@ -13,6 +12,7 @@ from ppcv.core.engines.servers.server import (
     probed,
     unzip,
 )
+from ppcv.core.model.errors import InputError
 
 
 class Vllm(Server):

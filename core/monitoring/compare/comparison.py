@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from ppcv.core.store import Database
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run

@@ -8,14 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.common.errors import InputError, PpcvError, QuestionError
-from ppcv.core.common.keys import new_attempt_id
-from ppcv.core.execution.models import Models
-from ppcv.core.method.concurrency import together
 from ppcv.core.method.methods import COT, PPCV
+from ppcv.core.model.errors import InputError, PpcvError, QuestionError
+from ppcv.core.model.keys import new_attempt_id
+from ppcv.core.model.settings import ModelSettings, Settings, given_values, validate
 from ppcv.core.monitoring.drift.readings import Reader, noise_range
 from ppcv.core.monitoring.drift.result import Drift
-from ppcv.core.settings import ModelSettings, Settings, given_values, validate
+from ppcv.core.runtime.concurrency import together
+from ppcv.core.runtime.models import Models
 from ppcv.core.store import Database
 from ppcv.core.store.drift import Measured, StoredPath, judged_rows, read_checks, read_paths
 from ppcv.core.store.models import stored_identity

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 from ppcv.core.engines.identity import Identity
 from ppcv.core.engines.protocol import Prompt, Reply
-from ppcv.core.execution.calls import generation_key
-from ppcv.core.execution.models import Model
-from ppcv.core.method.concurrency import together
-from ppcv.core.method.prompts import solve_prompt
-from ppcv.core.method.stages import SOLVE
-from ppcv.core.method.trace import Attempt
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.stages import SOLVE
+from ppcv.core.model.trace import Attempt
+from ppcv.core.runtime.calls import generation_key
+from ppcv.core.runtime.concurrency import together
+from ppcv.core.runtime.models import Model
+from ppcv.core.runtime.prompts import solve_prompt
 from ppcv.core.store.drift import Measured, NoiseRange, Reading, StoredPath
 
 _GIVEN_TOKENS = 8

@@ -7,12 +7,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ppcv.core.common.config_file import read_config
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import hub
-from ppcv.core.runs.orders import Order, order_run, settings_for
-from ppcv.core.settings import Settings
-from ppcv.core.settings.sources import anchor_paths
+from ppcv.core.model.config_file import read_config
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.settings.sources import anchor_paths
+from ppcv.core.runtime.orders import Order, order_run, settings_for
 
 Table = dict[str, Any]
 

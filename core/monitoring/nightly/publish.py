@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 
-from ppcv.core.common.errors import PpcvError
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.store import Database
 from ppcv.core.store.views import public_views
 

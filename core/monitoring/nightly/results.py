@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from ppcv.core.monitoring.compare import DEFAULT_ALPHA, Comparison, compare_runs
 from ppcv.core.monitoring.compare.wording import gate_sentence, one_line
 from ppcv.core.monitoring.drift import Drift

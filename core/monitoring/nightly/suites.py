@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator
 
-from ppcv.core.common.config_file import config_path, read_config
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.config_file import config_path, read_config
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import Settings, validate
+from ppcv.core.model.settings.prompts import Section
+from ppcv.core.model.settings.served import variable_holding
 from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, GREATEST_ALPHA, LEAST_ALPHA
 from ppcv.core.monitoring.nightly.entries import NAME, Entry, expand_entries
-from ppcv.core.settings import Settings, validate
-from ppcv.core.settings.prompts import Section
-from ppcv.core.settings.served import variable_holding
 from ppcv.core.store import Database
 
 DEFAULT_WEBHOOK_ENV = "PPCV_WEBHOOK_URL"

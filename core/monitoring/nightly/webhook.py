@@ -10,11 +10,11 @@ from contextlib import contextmanager
 
 import httpx
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.datasets.export import json_text
+from ppcv.core.model.errors import InputError
 from ppcv.core.monitoring.nightly.results import Night
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.monitoring.nightly.wording import verdict_lines
-from ppcv.core.store.export import json_text
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from ppcv.core.common.money import money
+from ppcv.core.model.money import money
 from ppcv.core.monitoring.compare import wording
 from ppcv.core.monitoring.compare.flip_wording import flip_lines
 from ppcv.core.monitoring.nightly.results import EntryResult, Night

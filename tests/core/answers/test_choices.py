@@ -1,7 +1,7 @@
 import pytest
 
 from ppcv.core.answers import Grader
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 GRADER = Grader()
 METALS = ["copper", "a glass rod", "iron oxide", "iron"]

@@ -1,7 +1,7 @@
 import pytest
 
 from ppcv.core.answers import GRADER_VERSION, Extraction, Grader
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 AFTER_ARROW = "def find(response, choices):\n    return response.partition('=>')[2] or None\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import load_dataset
+from ppcv.core.model.errors import InputError
 from tests.core.datasets.writers import save
 
 

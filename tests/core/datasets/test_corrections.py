@@ -1,7 +1,7 @@
 import pytest
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import apply_corrections, load_dataset
+from ppcv.core.model.errors import InputError
 
 QUESTIONS = load_dataset("demo").questions
 ADDED = ("gold", "file_gold", "is_excluded", "correction")

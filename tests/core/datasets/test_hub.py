@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from huggingface_hub import constants
 
-from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.datasets import BENCHMARKS, load_dataset
 from ppcv.core.datasets.hub_files import choose_files
+from ppcv.core.model.errors import InputError, PpcvError
 from tests.core.datasets.writers import save
 
 COMMIT = "ab" * 20

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ppcv.core.answers import Grader
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import load_dataset
+from ppcv.core.model.errors import InputError
 
 FOLDER = Path(__file__).with_name("layouts")
 GRADER = Grader()

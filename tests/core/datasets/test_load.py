@@ -2,8 +2,8 @@ import hashlib
 
 import pytest
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import dataset_from_question, load_dataset
+from ppcv.core.model.errors import InputError
 
 MANY = "\n".join(f"What is {number} + 1?" for number in range(50))
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 
 quick = settings(
     derandomize=True,

@@ -1,7 +1,7 @@
 import pytest
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.datasets import read_responses
+from ppcv.core.model.errors import InputError
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.json", "a.parquet", "a.xlsx"])

@@ -4,9 +4,9 @@ from huggingface_hub.errors import GatedRepoError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.hub import explain_hub_errors
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.errors import InputError
 from tests.standins import SMOL, SMOL_SHA, smol_tokenizer
 from tests.standins.sentencepiece import CHAT_TEMPLATE, save_sentencepiece
 

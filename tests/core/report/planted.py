@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from ppcv.core.settings import Settings
+from ppcv.core.model.settings import Settings
 
 GOLD = "0"
 

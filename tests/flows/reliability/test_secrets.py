@@ -18,7 +18,7 @@ def lasting_prefect(prefect_url, tmp_path_factory):
     """Unlike a temporary server, it records task runs."""
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    from ppcv.core.execution.prefect_server import LocalServer
+    from ppcv.core.runtime.prefect_server import LocalServer
     from ppcv.flows.runtime.prefect_api import flush_reports
 
     # Prefect's reporting threads keep to the server that they began with.

@@ -10,11 +10,11 @@ torch = pytest.importorskip("torch", reason="needs the extra `local`")
 import transformers
 from tokenizers import Tokenizer, models
 
-from ppcv.core.common.errors import InputError, QuestionError
 from ppcv.core.engines.embedded import EmbeddedEngine
 from ppcv.core.engines.embedded.batches import PackedBatch, SingleBatch
 from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.protocol import Prompt, Sampling
+from ppcv.core.model.errors import InputError, QuestionError
 from tests.core.engines.embedded.common import assert_greedy, assert_scored, together
 
 WORDS = 128

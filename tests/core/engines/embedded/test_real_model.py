@@ -72,7 +72,7 @@ def test_tgi_over_http_finds_the_same_critical_tokens_and_answers(plain, prefect
 def test_a_known_model_is_loaded_only_for_a_call_that_the_cache_lacks(
     prefect_url, folder, monkeypatch
 ):
-    from ppcv.core.execution import models
+    from ppcv.core.runtime import models
     from ppcv.flows import evaluate
 
     monkeypatch.setattr("ppcv.core.engines.deferred.user_cache_path", lambda name: folder)

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from ppcv.core.engines.servers import connect, faults
-from ppcv.core.settings import ModelSettings
+from ppcv.core.model.settings import ModelSettings
 from tests.core.engines.servers.common import NEEDS
 from tests.standins import SimulatedModel, StandIn, smol_tokenizer
 

@@ -13,7 +13,7 @@ from unittest.mock import patch
 from ppcv.core.engines.servers import Needs, connect
 from ppcv.core.engines.servers.faults import ServerFaultError
 from ppcv.core.engines.servers.transport import Transport
-from ppcv.core.settings import ModelSettings
+from ppcv.core.model.settings import ModelSettings
 from tests.standins import SMOL
 
 FOLDER = Path(__file__).with_name("recorded")

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ppcv.core.answers import Grader
-from ppcv.core.common.errors import InputError, OutageError
 from ppcv.core.engines.servers import chat as endpoint
 from ppcv.core.engines.servers.pace import seconds_in
+from ppcv.core.model.errors import InputError, OutageError
 from tests.core.engines.servers.common import COT, solve
 from tests.standins import SMOL, ScriptedModel, smol_tokenizer
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from ppcv.core.common.errors import InputError, PpcvError
 from ppcv.core.engines.protocol import ModelInfo
 from ppcv.core.engines.servers import diagnose, served_tokenizer
 from ppcv.core.engines.servers.server import Description
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.settings import ModelSettings
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.settings import ModelSettings
 from tests.core.engines.servers.common import COT, NEEDS, solve
 from tests.standins import SMOL, SMOL_SHA, ScriptedModel, SimulatedModel, smol_tokenizer
 from tests.standins import tgi as tgi_standin

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from ppcv.core.common.errors import InputError, OutageError, PpcvError, QuestionError
 from ppcv.core.engines.servers.faults import TRIES
+from ppcv.core.model.errors import InputError, OutageError, PpcvError, QuestionError
 from tests.core.engines.servers.common import chat, prompts, solve, until
 
 pytestmark = pytest.mark.anyio

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.common.errors import InputError
+from ppcv.core.model.errors import InputError
 from tests.core.engines.servers.common import chat, prompts
 from tests.core.engines.servers.test_wire import ids, reciting
 from tests.standins import SimulatedModel, smol_tokenizer

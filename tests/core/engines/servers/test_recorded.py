@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import jsonschema
 import pytest
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.engines.servers.server import Description
 from ppcv.core.engines.servers.tgi import Tgi
+from ppcv.core.model.errors import InputError
 from tests.core.engines.servers.common import chat
 from tests.standins import SimulatedModel, smol_tokenizer
 

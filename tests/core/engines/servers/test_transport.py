@@ -10,10 +10,10 @@ import pytest
 import trustme
 from aiohttp import web
 
-from ppcv.core.common.errors import InputError
 from ppcv.core.engines.servers import transport
 from ppcv.core.engines.servers.faults import ServerFaultError
 from ppcv.core.engines.servers.proxies import proxy_for
+from ppcv.core.model.errors import InputError
 from tests.core.engines.servers.common import until
 
 pytestmark = pytest.mark.anyio

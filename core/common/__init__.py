@@ -1,1 +1,0 @@
-"""What every other package uses: errors, hashes and the settings file."""

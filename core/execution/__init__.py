@@ -1,1 +1,0 @@
-"""Making calls: the cache, budgets, concurrency and progress."""

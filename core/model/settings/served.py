@@ -1,0 +1,70 @@
+"""Which model answers, and where. No setting holds a secret, so all can be stored and shown."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from ppcv.core.model.settings.prompts import Section
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+def _split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(",") if part.strip())
+    return value
+
+
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
+
+
+def variable_holding(secret: str) -> AfterValidator:
+    """For a setting that names a secret's variable, where the secret itself may be pasted."""
+
+    def check(name: str) -> str:
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError(f"must be the upper-case name of the variable that holds {secret}")
+        return name
+
+    return AfterValidator(check)
+
+
+OneOrMore = BeforeValidator(_split_commas)
+_NameOrPath = Annotated[str | None, BeforeValidator(_path_as_text)]
+
+
+class ModelSettings(Section):
+    model: _NameOrPath = None
+    server: Annotated[tuple[str, ...], OneOrMore] = ()
+    tokenizer: _NameOrPath = None
+    adapter: str | None = None
+    model_version: str | None = None
+    # The name of the variable that holds the key, never the key.
+    api_key_env: Annotated[str, variable_holding("the key")] = "PPCV_API_KEY"
+    # For each server, retries and checks included.
+    requests_per_minute: float | None = Field(default=None, gt=0)
+
+    @property
+    def embedded_name(self) -> str:
+        name = self.model or DEFAULT_MODEL
+        folder = Path(name).expanduser()
+        return str(folder.resolve()) if folder.is_dir() else name
+
+    @field_validator("server")
+    @classmethod
+    def _are_plain_urls(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
+        for server in servers:
+            url = urlsplit(server)
+            if "@" in server or url.query or url.fragment:
+                raise ValueError("must not carry a password or query; put the key in PPCV_API_KEY")
+            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+                raise ValueError("must be a URL such as http://localhost:8080")
+            try:
+                url.hostname.encode("idna")
+            except UnicodeError:
+                raise ValueError("has an empty or overlong part in its host's name") from None
+        return tuple(dict.fromkeys(server.rstrip("/") for server in servers))

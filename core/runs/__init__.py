@@ -1,1 +1,0 @@
-"""A run from its order to its end: everything around the stages."""

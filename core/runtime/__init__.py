@@ -1,0 +1,1 @@
+"""The runner: cached calls, budgets, shards and resuming."""

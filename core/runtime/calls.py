@@ -1,0 +1,203 @@
+"""A step's calls to a model: answered from the cache if possible, and always recorded."""
+
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import TypedDict, Unpack
+
+from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.thinking import generate_within_budget
+from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.keys import content_key, new_attempt_id
+from ppcv.core.model.stages import PARAPHRASE, Stage
+from ppcv.core.model.trace import Attempt, Call
+from ppcv.core.runtime.concurrency import LeftForLater
+from ppcv.core.runtime.lookahead import Lookahead
+from ppcv.core.runtime.models import Model
+from ppcv.core.runtime.session import Session
+from ppcv.core.runtime.shard import Shard
+
+
+class Cell(TypedDict, total=False):
+    """Where in a question's grid a call belongs."""
+
+    branch: int
+    variant: int
+    position: int
+
+
+@dataclass(frozen=True)
+class _Request:
+    operation: str
+    prompt: Prompt
+    prefix: tuple[int, ...]
+    key: str
+    send: Callable[[], Awaitable[Reply]]
+    max_tokens: int = 0
+    fork: int = 0
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt.token_ids) + len(self.prefix)
+
+
+def generation_key(
+    stage: Stage,
+    model_id: str,
+    prompt: Prompt,
+    prefix: tuple[int, ...],
+    max_tokens: int,
+    sampling: Sampling | None = None,
+) -> str:
+    # What is not set leaves no mark, so that a new option changes no stored key.
+    drawn = sampling and {name: v for name, v in asdict(sampling).items() if v is not None}
+    options = [max_tokens, drawn, *filter(None, (prompt.thinking_budget, prompt.stop))]
+    return _key(stage, model_id, "generate", prompt, prefix, options)
+
+
+def _key(stage: Stage, model_id: str, operation: str, prompt: Prompt, *more: object) -> str:
+    return content_key([stage.name, stage.version], model_id, operation, prompt.token_ids, *more)
+
+
+@dataclass(frozen=True)
+class CachedModel:
+    """Calls for one question. They are cached under `stage`, and noted in `calls`."""
+
+    _session: Session
+    _shard: Shard
+    _question_key: str
+    stage: Stage
+    # A stage or a method. None for guesses, which are not noted.
+    charged_to: str | None
+    calls: list[Call]
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._model.tokenizer
+
+    def cached_as(self, stage: Stage) -> "CachedModel":
+        """For a method that shares a stage's cache."""
+        return replace(self, stage=stage)
+
+    def looking_ahead(self) -> Lookahead:
+        return Lookahead(self._session.idle_slots_of(self._model))
+
+    async def generate(
+        self,
+        prompt: Prompt,
+        prefix: tuple[int, ...] = (),
+        *,
+        max_tokens: int,
+        sampling: Sampling | None = None,
+        fork: int = 0,
+        **cell: Unpack[Cell],
+    ) -> Attempt:
+        """`fork` is where the call leaves the path, which sets its turn at a server."""
+        generate = partial(generate_within_budget, self._model.engine, self.tokenizer)
+        send = partial(generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
+        key = generation_key(self.stage, self._model_id, prompt, prefix, max_tokens, sampling)
+        request = _Request("generate", prompt, prefix, key, send, max_tokens, fork)
+        return await self._call(request, cell)
+
+    async def score(self, prompt: Prompt, path: tuple[int, ...], **cell: Unpack[Cell]) -> Attempt:
+        send = partial(self._model.engine.score, prompt, path)
+        key = _key(self.stage, self._model_id, "score", prompt, path, None)
+        return await self._call(_Request("score", prompt, path, key, send), cell)
+
+    async def top_tokens(
+        self, prompt: Prompt, prefix: tuple[int, ...], *, count: int, **cell: Unpack[Cell]
+    ) -> Attempt:
+        send = partial(self._model.engine.top_tokens, prompt, prefix, count=count)
+        key = _key(self.stage, self._model_id, "top_tokens", prompt, prefix, count)
+        return await self._call(_Request("top_tokens", prompt, prefix, key, send), cell)
+
+    @property
+    def _model(self) -> Model:
+        models = self._session.models
+        return models.paraphraser if self.stage == PARAPHRASE else models.solver
+
+    @property
+    def _model_id(self) -> str:
+        plan = self._shard.plan
+        return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
+
+    async def _call(self, request: _Request, cell: Cell) -> Attempt:
+        key = (self._question_key, request.key)
+        attempt = self._shard.cache.get(key)
+        generated_tokens = attempt.length if attempt and request.max_tokens else 0
+        if (counts := self._session.dry_counts) is not None:
+            counts["cached_calls" if attempt else "known_misses"] += 1
+            counts["cached_tokens"] += generated_tokens
+            if attempt is None:
+                raise LeftForLater
+        if attempt is None:
+            # Methods run side by side, and may want the same call at the same time.
+            async with self._session.lock_for(self._shard.number, *key):
+                with self._session.idle_slots_of(self._model).in_use():
+                    attempt = self._shard.cache.get(key) or await self._compute(request)
+        if self.charged_to:
+            call = Call(
+                self.charged_to,
+                request.operation,
+                attempt.attempt_id,
+                is_cached=attempt.run_id != self._shard.plan.run_id,
+                is_retokenized=attempt.is_retokenized,
+                prompt_tokens=request.length
+                if attempt.prompt_tokens is None
+                else attempt.prompt_tokens,
+                generated_tokens=attempt.length if request.max_tokens else 0,
+                seconds=attempt.seconds,
+                **cell,
+            )
+            self.calls.append(call)
+            self._session.progress.note_used(self._question_key, call)
+        return attempt
+
+    async def _compute(self, request: _Request) -> Attempt:
+        session, shard, tokenizer, most = (
+            self._session,
+            self._shard,
+            self.tokenizer,
+            request.max_tokens,
+        )
+        self._model.load()
+        turns = session.turns_for(self._model)
+        turn = turns and turns.wait(shard, self._question_key, fork=request.fork, max_tokens=most)
+        async with session.budget.reserve(most), turn or nullcontext():
+            joined, sent_at = session.clock.join(), time.monotonic()
+            try:
+                reply = await request.send()
+            finally:
+                seconds = session.clock.leave(joined)
+            generated = (reply.generated_tokens or len(reply.token_ids)) if most else 0
+            session.budget.spend(generated)
+        session.progress.note_computed(sent=request.length, generated=generated)
+        ids, top_ids, prefix = reply.token_ids, reply.top_token_ids, request.prefix
+        is_text = request.operation != "top_tokens"
+        attempt = Attempt(
+            attempt_id=new_attempt_id(),
+            cache_key=request.key,
+            question_key=self._question_key,
+            model_id=self._model_id,
+            run_id=shard.plan.run_id,
+            stage=self.stage.name,
+            finish_reason=reply.finish_reason,
+            is_retokenized=reply.is_retokenized,
+            seconds=seconds,
+            latency=time.monotonic() - sent_at,
+            prompt=request.prompt.text + (tokenizer.continuation_text(prefix) if prefix else ""),
+            token_ids=ids,
+            tokens=reply.tokens
+            or (tokenizer.pieces(ids) if is_text else list(map(tokenizer.piece, ids))),
+            probabilities=reply.probabilities,
+            top_token_ids=top_ids,
+            top_tokens=list(map(tokenizer.piece, top_ids)) if top_ids else None,
+            top_probabilities=reply.top_probabilities,
+            prompt_tokens=reply.prompt_tokens,
+            generated_tokens=reply.generated_tokens,
+        )
+        shard.remember(attempt)
+        (session.save_attempt or shard.unsaved.append)(attempt)
+        return attempt

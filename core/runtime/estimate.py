@@ -1,0 +1,87 @@
+"""How long a run has left: the work that its questions still need, at its recent speed."""
+
+from collections import deque
+from collections.abc import Sequence
+from math import inf
+
+from ppcv.core.model.stages import Stage
+
+# A prompt's token costs about this much of a generated one.
+_PROMPT_WEIGHT = 0.02
+_LEAST_SHARE_TO_JUDGE_BY = 0.1
+_PATIENCE_SECONDS = 300
+# Its share stands in for so many questions, until a stage has seen more of its own.
+_PRIOR_QUESTIONS = 2
+_LEAST_STALL_SECONDS = 3.0
+
+
+def _work(sent: int, generated: int) -> float:
+    return 1 + generated + _PROMPT_WEIGHT * sent
+
+
+class _Ledger:
+    """One stage's work, by question."""
+
+    def __init__(self) -> None:
+        self.open: dict[str, float] = {}
+        self.done: list[float] = []
+
+    def left(self, questions: int, prior: float) -> float:
+        """Quick questions finish first, so one under way is expected to end as those that got
+        further did (Kaplan and Meier's estimate)."""
+        ends = [*self.done, *[prior] * _PRIOR_QUESTIONS]
+        seen = [(work, True) for work in ends] + [(work, False) for work in self.open.values()]
+        total = left = 0.0
+        for count, (work, has_ended) in enumerate(sorted(seen, reverse=True)):
+            expected = work if has_ended else total / count if count else 1.25 * work
+            total += expected
+            left += expected - work
+        return left + max(0, questions - len(self.done) - len(self.open)) * total / len(seen)
+
+
+class Estimate:
+    def __init__(self, stages: Sequence[Stage], questions: int) -> None:
+        self._ledgers = {stage: _Ledger() for stage in stages if stage.share}
+        self._questions = questions
+        self._computed = 0.0
+        # A clock that stops during an outage, with the work computed by each time.
+        self._marks = deque([(0.0, 0.0)])
+        self._clock = self._longest_gap = 0.0
+        self._last_reply = 0.0
+
+    def spend(self, stage: Stage, question: str, *, sent: int, generated: int) -> None:
+        """A call that the question used, whether or not the cache held it."""
+        if ledger := self._ledgers.get(stage):
+            ledger.open[question] = ledger.open.get(question, 0) + _work(sent, generated)
+
+    def compute(self, now: float, *, sent: int, generated: int) -> None:
+        """A call that the model answered, so many seconds into the run."""
+        longest = max(_LEAST_STALL_SECONDS, 2 * self._longest_gap) if self._computed else inf
+        gap = min(now - self._last_reply, longest)
+        self._longest_gap = max(self._longest_gap, gap if self._computed else 0)
+        self._clock, self._last_reply = self._clock + gap, now
+        self._computed += _work(sent, generated)
+        if self._clock - self._marks[-1][0] >= 1:
+            self._marks.append((self._clock, self._computed))
+        while len(self._marks) > 1 and self._marks[1][0] <= self._clock / 3:
+            self._marks.popleft()
+
+    def finish(self, stage: Stage, question: str) -> None:
+        if ledger := self._ledgers.get(stage):
+            ledger.done.append(ledger.open.pop(question, 0))
+
+    def seconds_left(self) -> float | None:
+        """None while there is too little to judge by."""
+        shares = sum(stage.share * len(ledger.done) for stage, ledger in self._ledgers.items())
+        then, computed_then = self._marks[0]
+        if not shares or self._computed == computed_then or self._clock == then:
+            return None
+        per_share = sum(sum(ledger.done) for ledger in self._ledgers.values()) / shares
+        left = sum(
+            ledger.left(self._questions, stage.share * per_share)
+            for stage, ledger in self._ledgers.items()
+        )
+        is_early = self._computed < _LEAST_SHARE_TO_JUDGE_BY * (self._computed + left)
+        if is_early and self._clock < _PATIENCE_SECONDS:
+            return None
+        return left * (self._clock - then) / (self._computed - computed_then)

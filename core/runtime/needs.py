@@ -1,0 +1,77 @@
+"""What a run asks of its model, and what follows for the run from what that model is."""
+
+import logging
+from functools import partial
+
+from ppcv.core.engines.identity import CANARY_TOP_TOKENS
+from ppcv.core.engines.protocol import ModelInfo
+from ppcv.core.engines.servers import Needs
+from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.method.methods import METHODS, methods_of
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.stages import Ability
+
+log = logging.getLogger(__name__)
+
+PARAPHRASER_NEEDS = Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=1)
+_THINKING_TOKENS = 16_384
+_PROMPT_ROOM = 1024
+_LACKS: dict[Ability, str] = {
+    "probabilities": "give its tokens' probabilities",
+    "continue": "continue from a given start",
+    "score": "score a given text",
+}
+_WHOLE_METHOD = (
+    "For the rest, give --server TGI, vLLM or SGLang, or llama-server together with --tokenizer."
+)
+
+
+def server_needs(settings: Settings) -> Needs:
+    wanted = {each for method in methods_of(settings) for each in method.required_abilities}
+    top_tokens = max(settings.top_k * ("continue" in wanted), CANARY_TOP_TOKENS)
+    return Needs("score" in wanted, top_tokens, settings.max_tokens, partial(_require, settings))
+
+
+def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> Settings:
+    prompts = settings.prompts
+    thinks = tokenizer.thinks(prompts.chat_options, prompts.thinking)
+    if thinks and prompts.thinking is False:
+        raise InputError(
+            f"The endpoint does not let '{info.name}' stop thinking. Take thinking = false out of "
+            'ppcv.toml; chat_options = { reasoning_effort = "low" } may shorten it.'
+        )
+    if not thinks and (prompts.thinking or prompts.thinking_budget):
+        raise InputError(
+            f"'{info.name}' does not think with this chat template and these settings. Take "
+            "thinking and thinking_budget out of ppcv.toml, or set thinking = true if it can."
+        )
+    if thinks and "max_tokens" not in settings.model_fields_set:
+        wanted = (prompts.thinking_budget or 0) + settings.max_tokens
+        wanted = wanted if prompts.thinking_budget else _THINKING_TOKENS
+        room = info.context - _PROMPT_ROOM if info.context else wanted
+        most = max(min(wanted, room), settings.max_tokens)
+        settings = settings.model_copy(update={"max_tokens": most})
+        log.info("%s thinks, so responses may have %d tokens (--max-tokens).", info.name, most)
+    if (prompts.thinking_budget or 0) >= settings.max_tokens:
+        raise InputError(
+            f"thinking_budget leaves no room for an answer in {settings.max_tokens} tokens. "
+            "Lower it, or raise --max-tokens."
+        )
+    return settings
+
+
+def _require(settings: Settings, abilities: frozenset[Ability]) -> None:
+    for method in methods_of(settings):
+        if lacking := sorted(method.required_abilities - abilities):
+            working = [m.name for m in METHODS.values() if m.required_abilities <= abilities]
+            raise InputError(
+                f"The method {method.name} needs the model to "
+                f"{' and to '.join(_LACKS[each] for each in lacking)}, which this chat endpoint "
+                f"cannot. These work with it, as --method: {', '.join(working)}. {_WHOLE_METHOD}"
+            )
+    if settings.prompts.thinking_budget and "continue" not in abilities:
+        raise InputError(
+            "A chat endpoint's thinking cannot be ended at thinking_budget. Take that out of "
+            'ppcv.toml; chat_options = { reasoning_effort = "low" } may shorten it.'
+        )

@@ -1,0 +1,23 @@
+"""Tuning a process that is ppcv's own. The Python interface never does this to its caller's."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterable
+
+from ppcv.core.engines.hub import forgo_unused_torch
+from ppcv.core.model.settings import Settings
+from ppcv.core.runtime.prefect_server import no_analytics
+
+_SWITCH_SECONDS = 0.0005
+
+
+def claim_process(runs: Iterable[Settings]) -> None:
+    """For a process that ends with these runs, once it has imported the flows."""
+    os.environ.update(no_analytics())
+    forgo_unused_torch(list(runs))
+    # A server's slot stands idle from a reply until the thread of the calls has read it. A full
+    # collection would walk every imported library meanwhile.
+    gc.freeze()
+    # After each use of a socket, that thread waits this long for a stage to give up the GIL.
+    sys.setswitchinterval(_SWITCH_SECONDS)

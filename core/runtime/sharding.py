@@ -1,0 +1,116 @@
+"""Cutting a run's questions into shards, each with what the store already holds for it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from ppcv.core.model.stages import PARAPHRASE
+from ppcv.core.model.trace import Pin, Trace
+from ppcv.core.runtime.orders import Order
+from ppcv.core.runtime.shard import Plan, Shard
+from ppcv.core.store import Database
+from ppcv.core.store.cache import CachePolicy, CacheSnapshot
+from ppcv.core.store.pins import read_inherited_pins, read_pins
+from ppcv.core.store.traces import new_traces, read_traces
+from ppcv.core.store.vettings import Vettings, read_inherited_vettings, read_vettings
+
+_DECIDE_SHARD = 512
+_SHARD = 16
+_LARGEST_SHARD = 128
+# Each shard in the window holds a thread for each of its stages.
+_WINDOW = 48
+_SLOTS_PER_WORKER = 64
+# Pruning asks for a question's cells one or two at a time, and a shard waits for its slowest
+# question, so a server needs several questions for each of its slots.
+_QUESTIONS_PER_SLOT = 6
+# Above 1, so that the last shard's early calls never wait behind the window's short rollouts.
+_LEAD_IN_WINDOWS = 1.3
+
+
+class Shards:
+    """The shards still to do. `window` of them at a time keep the model busy."""
+
+    def __init__(self, order: Order, plan: Plan, questions: pl.DataFrame, capacity: int) -> None:
+        self._order = order
+        self._plan = plan
+        self._questions = questions
+        self._capacity = capacity
+        self._cache: CacheSnapshot | None = None
+        self._pins: dict[str, Pin] = {}
+        self._vettings: Vettings = {}
+        settings = plan.settings
+        if not order.calls_model:
+            self._size, self.window = _DECIDE_SHARD, 1
+        elif settings.server and not settings.run_budget:
+            in_flight = capacity * _QUESTIONS_PER_SLOT
+            usual = max(1, min(_SHARD, in_flight // 16))
+            self._size = min(_LARGEST_SHARD, max(usual, in_flight // _WINDOW))
+            self.window = min(_WINDOW, math.ceil(in_flight / self._size))
+        else:
+            # Embedded, more questions would only push one another's prefixes out of memory.
+            # Under a budget, they would use it up with none of them finished.
+            # Shards are small, since each waits for its slowest question while the batch empties.
+            self._size = max(1, math.ceil(min(capacity, questions.height) / _WINDOW))
+            self.window = min(_WINDOW, math.ceil(capacity / self._size))
+
+    def __len__(self) -> int:
+        return math.ceil(self._questions.height / self._size)
+
+    def share_among_workers(self, cores: int) -> int:
+        """Divide each server's slots among some workers, and return how many."""
+        settings = self._plan.settings
+        slots = max(1, self._capacity // len(settings.server))
+        wanted = max(2, self._capacity // _SLOTS_PER_WORKER)
+        workers = max(1, min(wanted, cores, slots, len(self), self.window))
+        shared = settings.model_copy(update={"concurrency": slots // workers})
+        self._plan = replace(self._plan, settings=shared)
+        return workers
+
+    def read_store(self, database: Database, folder: Path) -> None:
+        order, plan = self._order, self._plan
+        parent_run_id = order.parent["run_id"] if order.parent else None
+        if order.pin:
+            self._pins = read_pins(database, order.pin, order.suite_entry)
+        elif parent_run_id and order.rerun_stage != PARAPHRASE:
+            self._pins = read_inherited_pins(database, parent_run_id)
+        keys = self._questions["question_key"].to_list()
+        self._vettings = read_vettings(database, plan.settings.judge, keys)
+        if parent_run_id and order.rerun_stage != PARAPHRASE:
+            self._vettings |= read_inherited_vettings(database, parent_run_id)
+        policy = CachePolicy(
+            plan.run_id,
+            [plan.model_id, plan.paraphraser_id],
+            plan.settings.fresh,
+            parent_run_id,
+            order.rerun_stage.name if order.rerun_stage else None,
+        )
+        wanted = self._questions.select("question_key", shard=pl.int_range(pl.len()) // self._size)
+        self._cache = CacheSnapshot(folder)
+        self._cache.fill(database, policy, wanted)
+
+    def __iter__(self) -> Iterator[Shard]:
+        # The last shards share a place, so that all their long searches start before the short.
+        # If more did, they would end together, and be decided while the server stood idle.
+        last_place = max(1, len(self) - self.window // 2)
+        for number, questions in enumerate(self._questions.iter_slices(self._size)):
+            yield Shard(
+                self._plan,
+                number,
+                self._traces(questions),
+                questions,
+                cached=self._cache.take(number) if self._cache else (),
+                place=min(number, last_place),
+                lead=min(1, _LEAD_IN_WINDOWS * self.window / len(self)),
+            )
+
+    def _traces(self, questions: pl.DataFrame) -> list[Trace]:
+        order = self._order
+        if order.parent and not order.calls_model:
+            return read_traces(order.database, order.parent["run_id"], questions)
+        return [
+            replace(trace, pin=self._pins.get(key), vettings=self._vettings.get(key, {}))
+            for trace, key in zip(new_traces(questions), questions["question_key"], strict=True)
+        ]
