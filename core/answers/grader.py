@@ -1,21 +1,41 @@
 """The one object that stages use to extract and compare answers."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ppcv.core.answers.choices import extract_choice
 from ppcv.core.answers.comparison import are_same
 from ppcv.core.answers.maths import extract_maths
+from ppcv.core.answers.numerals import read_plain_number
 from ppcv.core.answers.options import Options, options_of
 from ppcv.core.answers.plain import last_side, plain_form
 from ppcv.core.answers.run_on import find_run_on
 from ppcv.core.answers.statements import Extraction, visible_text
 from ppcv.core.answers.user_extractor import UserExtractor
+from ppcv.core.model.kind import Kind
 
 # Raise this whenever a change can alter an extraction or a verdict.
 GRADER_VERSION = 2
 # Joins the answers of a gold that accepts any of several.
 ANY_OF = " <OR> "
+
+
+def kind_of(gold: str) -> Kind:
+    """The kind that a gold's own form suggests."""
+    gold = gold.split(ANY_OF)[0].strip()
+    if re.match(r'\{\s*"|\[\s*["{]', gold):
+        return "json"
+    is_formula = "\\" in gold or not re.search(r"[^\W\d]{2}", gold)
+    return "math" if is_formula or read_plain_number(plain_form(gold)) else "text"
+
+
+@dataclass(frozen=True)
+class Graded:
+    answer: str | None
+    # None where there is nothing to score it by.
+    is_correct: bool | None
 
 
 class Grader:
@@ -25,7 +45,13 @@ class Grader:
     place of the built-in extraction. A file is looked for in `base_dir`.
     """
 
-    def __init__(self, extractor: str | None = None, base_dir: Path | None = None) -> None:
+    def __init__(
+        self,
+        extractor: str | None = None,
+        base_dir: Path | None = None,
+        *,
+        scorer: str | None = None,
+    ) -> None:
         self._extractor = UserExtractor(extractor, base_dir or Path.cwd()) if extractor else None
         digest = f"+{self._extractor.digest}" if self._extractor else ""
         self.version = f"{GRADER_VERSION}{digest}"
@@ -34,6 +60,7 @@ class Grader:
         self,
         response: str,
         *,
+        kind: Kind | None = None,
         choices: Sequence[str] = (),
         labels: Sequence[str] = (),
         is_truncated: bool = False,
@@ -53,7 +80,24 @@ class Grader:
         end = find_run_on(response, text, read)
         return read(text, is_truncated) if end is None else read(text[:end])
 
-    def are_equal(self, answer: str | None, other: str | None) -> bool:
+    def grade(
+        self,
+        response: str,
+        gold: str | None,
+        *,
+        kind: Kind | None = None,
+        choices: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        is_truncated: bool = False,
+        row: Mapping[str, object] | None = None,
+    ) -> Graded:
+        found = self.extract(response, choices=choices, labels=labels, is_truncated=is_truncated)
+        answer = found.answer if found else None
+        if gold is None:
+            return Graded(answer, None)
+        return Graded(answer, self.is_correct(answer, gold, choices=choices, labels=labels))
+
+    def are_equal(self, answer: str | None, other: str | None, *, kind: Kind | None = None) -> bool:
         """Symmetric but not transitive. A missing answer equals nothing, not even another."""
         return answer is not None and other is not None and are_same(answer, other)
 
@@ -62,6 +106,7 @@ class Grader:
         answer: str | None,
         gold: str,
         *,
+        kind: Kind | None = None,
         choices: Sequence[str] = (),
         labels: Sequence[str] = (),
     ) -> bool:
