@@ -25,6 +25,9 @@ class Prompt:
     # A response ends at the first of these.
     stop: tuple[str, ...] = ()
 
+    def before_stop(self, response: str) -> str:
+        return response[: min((response.find(s) for s in self.stop if s in response), default=None)]
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -33,7 +36,14 @@ class Sampling:
     seed: int
     temperature: float
     top_k: int = 40
+    # Applied after the temperature and `top_k`.
     top_p: float | None = None
+
+    @property
+    def warpers(self) -> dict[str, float]:
+        """By the names that servers share. TGI refuses a `top_p` of 1, which changes nothing."""
+        nucleus = {"top_p": self.top_p} if self.top_p and self.top_p < 1 else {}
+        return {"temperature": self.temperature, "top_k": self.top_k, **nucleus}
 
 
 @dataclass(frozen=True)
@@ -108,7 +118,10 @@ class Engine(Protocol):
         max_tokens: int,
         sampling: Sampling | None = None,
     ) -> Reply:
-        """Continue prompt + prefix by at most `max_tokens` tokens."""
+        """Continue prompt + prefix by at most `max_tokens` tokens.
+
+        It may overrun a stop string. `generate_response` makes the exact cut.
+        """
         ...
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:

@@ -98,12 +98,17 @@ class Tokenizer:
         options: Mapping[str, Any] | None = None,
         thinking: bool | None = None,
         affinity: str = "",
+        use_template: bool = True,
     ) -> Prompt:
         """The chat up to an assistant turn whose answer starts with `opening`.
 
         `thinking` of None leaves that to the template. An opening leaves no room for it.
+        Without a template, the prompt is the turns as written, with a blank line between them.
         """
-        turns = [{**message, "content": self._defuse(message["content"])} for message in messages]
+        if not (use_template and self.has_chat_template):
+            parts = [*(message["content"] for message in messages), *filter(None, [opening])]
+            return self._with_one_start("\n\n".join(parts), affinity)
+        turns = [{**message, "content": self.defuse(message["content"])} for message in messages]
         if turns[0]["role"] == "system" and not self._has_system_role:
             system, first, *rest = turns
             turns = [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
@@ -122,10 +127,11 @@ class Tokenizer:
                 text += block.skip(text)
             elif is_open:
                 open_thought = block.opener
-        text += opening
-        if self.adds_bos:
-            text = text.removeprefix(self._chat.bos_token)
-        return Prompt(text, self.encode(text), affinity, open_thought)
+        return self._with_one_start(text + opening, affinity, open_thought)
+
+    @property
+    def has_chat_template(self) -> bool:
+        return bool(self._chat.chat_template)
 
     def thinks(self, options: Mapping[str, Any], thinking: bool | None) -> bool:
         """Whether a response to a chat with these options may begin with thinking."""
@@ -211,6 +217,11 @@ class Tokenizer:
             return stated if isinstance(stated, list) else [stated]
         return []
 
+    def _with_one_start(self, text: str, affinity: str, open_thought: str = "") -> Prompt:
+        if self.adds_bos:
+            text = text.removeprefix(self._chat.bos_token)
+        return Prompt(text, self.encode(text), affinity, open_thought)
+
     def _continue_text(self, text: str, prefix: tuple[int, ...]) -> tuple[str, bool]:
         added = self.continuation_text(prefix)
         return added, self.encode(text + added) != self.encode(text) + prefix
@@ -227,15 +238,13 @@ class Tokenizer:
         text: str = self._backend.decode(list(token_ids), skip_special_tokens=False)
         return text
 
-    def _defuse(self, text: str) -> str:
+    def defuse(self, text: str) -> str:
         """Break control tokens with an invisible character, which holds on text-only servers."""
         return self._control.sub(lambda found: found[0][0] + _WORD_JOINER + found[0][1:], text)
 
     def _render(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
         if not self._chat.chat_template:
-            return "".join(f"{m['role'].title()}: {m['content']}\n\n" for m in messages) + (
-                "Assistant:"
-            )
+            return ""
         text: str = self._chat.apply_chat_template(
             list(messages),
             tokenize=False,

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypedDict, Unpack
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
-from ppcv.core.engines.thinking import generate_within_budget
+from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.keys import content_key, new_attempt_id
 from ppcv.core.model.stages import PARAPHRASE, Stage
@@ -95,7 +95,7 @@ class CachedModel:
         **cell: Unpack[Cell],
     ) -> Attempt:
         """`fork` is where the call leaves the path, which sets its turn at a server."""
-        generate = partial(generate_within_budget, self._model.engine, self.tokenizer)
+        generate = partial(generate_response, self._model.engine, self.tokenizer)
         send = partial(generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
         key = generation_key(self.stage, self._model_id, prompt, prefix, max_tokens, sampling)
         request = _Request("generate", prompt, prefix, key, send, max_tokens, fork)
@@ -105,6 +105,14 @@ class CachedModel:
         send = partial(self._model.engine.score, prompt, path)
         key = _key(self.stage, self._model_id, "score", prompt, path, None)
         return await self._call(_Request("score", prompt, path, key, send), cell)
+
+    async def own_probability(
+        self, prompt: Prompt, sample: Attempt, **cell: Unpack[Cell]
+    ) -> float | None:
+        """A whole response's mean probability. On TGI and SGLang, a sample's costs another call."""
+        if sample.mean_probability is None and "score" in self._model.engine.info.abilities:
+            sample = await self.score(prompt, tuple(sample.token_ids), **cell)
+        return sample.mean_probability
 
     async def top_tokens(
         self, prompt: Prompt, prefix: tuple[int, ...], *, count: int, **cell: Unpack[Cell]

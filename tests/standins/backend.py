@@ -51,10 +51,14 @@ class Decoded(NamedTuple):
     prefill: list[Step]
     steps: list[Step]
     has_ended: bool
+    stop: str | None = None
 
 
-def decode(backend, token_ids, *, max_tokens, score_from=None, sampling=None):
-    """Score the input from position `score_from` (1 or more), then generate."""
+def decode(backend, token_ids, *, max_tokens, score_from=None, sampling=None, stop=()):
+    """Score the input from position `score_from` (1 or more), then generate.
+
+    As on TGI, a stop string is met only at the end of a token, and only in what is generated.
+    """
     token_ids = list(token_ids)
     start = len(token_ids) if score_from is None else score_from
     distributions = backend.distributions(token_ids, start)
@@ -76,12 +80,18 @@ def decode(backend, token_ids, *, max_tokens, score_from=None, sampling=None):
         if step.token_id in ends:
             return Decoded(prefill, steps, has_ended=True)
         token_ids.append(step.token_id)
+        text = stop and backend.tokenizer.continuation_text(token_ids[-len(steps) :])
+        if met := next((each for each in stop if text.endswith(each)), None):
+            return Decoded(prefill, steps, has_ended=False, stop=met)
     return Decoded(prefill, steps, has_ended=False)
 
 
 def _sample(distribution, sampling, draws):
     logprobs = distribution.logprobs[: sampling.top_k]
     weights = [math.exp((each - logprobs[0]) / sampling.temperature) for each in logprobs]
+    total = sum(weights)
+    while len(weights) > 1 and sum(weights[:-1]) >= (sampling.top_p or 2) * total:
+        weights.pop()
     [rank] = draws.choices(range(len(weights)), weights)
     warped = math.log(weights[rank] / sum(weights))
     return Step(distribution.ids[rank], logprobs[rank], warped, distribution)

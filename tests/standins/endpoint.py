@@ -28,16 +28,21 @@ async def chat_completions(server, body):
         adapter=body["model"],
         max_tokens=body.get("max_tokens") or body["max_completion_tokens"],
         sampling=sampling_of(body, "seed"),
+        stop=body.get("stop", ()),
     )
     generated = [step.token_id for step in decoded.steps]
     text = opening + tokenizer.response_text(generated, has_ended=decoded.has_ended)
+    text = text.removesuffix(decoded.stop or "")
     message = {"role": "assistant", "content": text}
     if text.startswith("<think>") and body.get("reasoning_effort") != "none":
         thought, _, message["content"] = text.removeprefix("<think>").partition("</think>")
         message["reasoning_content"] = thought
     elif text.startswith("<think>"):
         message["content"] = text.partition("</think>")[2]
-    choice = {"message": message, "finish_reason": "stop" if decoded.has_ended else "length"}
+    choice = {
+        "message": message,
+        "finish_reason": "stop" if decoded.has_ended or decoded.stop else "length",
+    }
 
     def entry(token_id, logprob):
         return {"token": tokenizer.piece(token_id), "logprob": logprob}

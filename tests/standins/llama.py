@@ -29,7 +29,11 @@ async def completion(server, body):
         return error(400, "the request exceeds the available context size")
     max_tokens = min(body["n_predict"], server.max_total_tokens - len(token_ids))
     decoded = await server.run(
-        body, token_ids, max_tokens=max_tokens, sampling=sampling_of(body, "seed")
+        body,
+        token_ids,
+        max_tokens=max_tokens,
+        sampling=sampling_of(body, "seed"),
+        stop=body["stop"],
     )
     steps = decoded.steps
     for forced, _ in body.get("logit_bias", ()):
@@ -50,9 +54,10 @@ async def completion(server, body):
         for end, step in enumerate(steps, 1)
         if not tokenizer.ends_inside_character(generated[max(0, end - 4) : end])
     ]
+    finish = "word" if decoded.stop else "limit"
     reply = {
         "tokens": generated,
-        "stop_type": "eos" if generated[-1] in tokenizer.end_token_ids else "limit",
+        "stop_type": "eos" if generated[-1] in tokenizer.end_token_ids else finish,
         "truncated": False,
     }
     return web.json_response(reply | ({"completion_probabilities": entries} if entries else {}))

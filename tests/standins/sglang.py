@@ -28,6 +28,7 @@ async def generate(server, body):
         max_tokens=max_tokens,
         score_from=start + 1,
         sampling=sampling_of(given, "sampling_seed"),
+        stop=given.get("stop", ()),
     )
 
     def own(steps):
@@ -36,8 +37,8 @@ async def generate(server, body):
     def tops(steps):
         return [[[value, each, None] for each, value in server.top(step, count)] for step in steps]
 
-    has_stopped = decoded.has_ended and len(decoded.steps) < max_tokens
-    meta = {"finish_reason": {"type": "stop" if has_stopped else "length"}}
+    has_stopped = decoded.stop or (decoded.has_ended and len(decoded.steps) < max_tokens)
+    meta = {"finish_reason": {"type": "stop" if has_stopped else "length", "matched": decoded.stop}}
     if body.get("return_logprob"):
         meta["input_token_logprobs"] = [[None, token_ids[start], None], *own(decoded.prefill)]
         meta["output_token_logprobs"] = own(decoded.steps)

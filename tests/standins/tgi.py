@@ -51,7 +51,9 @@ async def generate(server, body):
     sampling = None
     if given.get("do_sample") or given.keys() & {"temperature", "top_k", "top_p"}:
         seed = given.get("seed", random.getrandbits(63))
-        sampling = Sampling(seed, given.get("temperature", 1), given.get("top_k", 1000))
+        sampling = Sampling(
+            seed, given.get("temperature", 1), given.get("top_k", 1000), given.get("top_p")
+        )
     has_prefill = given.get("decoder_input_details") and server.prefill_logprobs
     decoded = await server.run(
         body,
@@ -61,6 +63,7 @@ async def generate(server, body):
         max_tokens=-(-max_tokens // _CHUNK) * _CHUNK if max_tokens > _CHUNK else max_tokens,
         score_from=1 if has_prefill else None,
         sampling=sampling,
+        stop=given.get("stop", ()),
     )
     steps = decoded.steps
     text = tokenizer.response_text([step.token_id for step in steps], has_ended=decoded.has_ended)
@@ -77,8 +80,9 @@ async def generate(server, body):
     if server.shifts_batched_prefill and server.in_flight > 1 and prefill:
         late = [None, -9.0, *(logprob for _, logprob in prefill[1:])]
         prefill = list(zip(token_ids, late, strict=False))
+    finish = "eos_token" if decoded.has_ended and len(steps) < max_tokens else "length"
     reply["details"] = {
-        "finish_reason": "eos_token" if decoded.has_ended and len(steps) < max_tokens else "length",
+        "finish_reason": "stop_sequence" if decoded.stop else finish,
         "generated_tokens": len(steps),
         "seed": sampling and sampling.seed,
         "prefill": [{"id": i, "text": tokenizer.piece(i), "logprob": each} for i, each in prefill],

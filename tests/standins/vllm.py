@@ -14,7 +14,8 @@ def sampling_of(given, seed_key):
     temperature, top_k = given.get("temperature", 0.7), given.get("top_k", 20)
     if not temperature:
         return None
-    return Sampling(given.get(seed_key, 0), temperature, top_k if top_k > 0 else 1000)
+    nucleus = given.get("top_p") if given.get("top_p", 1) < 1 else None
+    return Sampling(given.get(seed_key, 0), temperature, top_k if top_k > 0 else 1000, nucleus)
 
 
 async def models(server, body):
@@ -44,6 +45,7 @@ async def completions(server, body):
         max_tokens=max_tokens,
         score_from=1 if has_prefill else None,
         sampling=sampling_of(body, "seed"),
+        stop=body.get("stop", ()),
     )
 
     def name(token_id):
@@ -56,7 +58,8 @@ async def completions(server, body):
     generated = [step.token_id for step in decoded.steps]
     choice = {
         "text": tokenizer.response_text(generated, has_ended=decoded.has_ended),
-        "finish_reason": "stop" if decoded.has_ended else "length",
+        "finish_reason": "stop" if decoded.has_ended or decoded.stop else "length",
+        "stop_reason": decoded.stop,
         "token_ids": generated if body.get("return_token_ids") else None,
         "prompt_token_ids": token_ids if body.get("return_token_ids") else None,
         "logprobs": None,

@@ -73,14 +73,13 @@ class PackedBatch:
         return True
 
     def step(self) -> None:
-        self._guess()
         self._reserve()
         spans = self._plan_spans()
         token_ids: list[int] = []
         wanted: list[range] = []
         for span in spans:
             row = self.rows[span.slot]
-            token_ids += row.token_ids[span.start : span.start + span.count] + row.draft
+            token_ids += row.token_ids[span.start : span.start + span.count]
             skipped = max(0, row.first_logit - span.start)
             wanted.append(range(span.offset + skipped, span.offset + span.count))
         device = self._model.device
@@ -109,22 +108,14 @@ class PackedBatch:
             self.rows[slot] = last
             self._slots.write(slot, self._slots.read(len(self.rows), last.fed), last.fed)
 
-    def _guess(self) -> None:
-        # On a GPU, one row's draft would pad the attention call that all rows share.
-        if self._model.device.type == "cpu":
-            # The fuller the batch, the less a saved step is worth.
-            least_chance = (len(self.rows) + 1) / (len(self.rows) + _STEP_COST_IN_TOKENS)
-            for row in self.rows:
-                row.draft = row.guess(least_chance)
-
     def _reserve(self) -> None:
-        longest = max(len(row.token_ids) + len(row.draft) for row in self.rows)
+        longest = max(len(row.token_ids) for row in self.rows)
         self._slots.reserve(len(self.rows), longest)
 
     def _plan_spans(self) -> list[Span]:
         spans, offset, allowance = [], 0, _READ_PER_STEP
         for slot, row in enumerate(self.rows):
-            count = min(len(row.token_ids) - row.fed, max(1, allowance)) + len(row.draft)
+            count = min(len(row.token_ids) - row.fed, max(1, allowance))
             spans.append(Span(slot, row.fed, count, offset))
             offset += count
             allowance -= count - 1

@@ -3,13 +3,11 @@
 import asyncio
 import queue
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
 from importlib.metadata import version
 from itertools import islice
 
 import torch
 
-from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.embedded.loading import choose_batch, find_revision, load_model
 from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopTokensRow
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling, Served
@@ -50,7 +48,6 @@ class EmbeddedEngine:
         self.batch = self._thread.submit(choose_batch, model, max_rows=max_rows).result()
         self.capacity = max_rows or self.batch.capacity
         self.spare_rows = min(self.capacity, self.batch.cheap_rows)
-        self._phrases_of = lru_cache(2 * self.capacity)(lambda question: Phrases())
         self._arrivals: queue.SimpleQueue[Row] = queue.SimpleQueue()
         self._waiting: list[Row] = []
         self._is_closed = False
@@ -63,8 +60,12 @@ class EmbeddedEngine:
         max_tokens: int,
         sampling: Sampling | None = None,
     ) -> Reply:
-        token_ids, phrases = [*prompt.token_ids, *prefix], self._phrases_of(prompt.affinity)
-        row = GenerateRow(token_ids, max_tokens, sampling, self._eos_ids, phrases)
+        def meets_stop(generated: list[int]) -> bool:
+            text = self.tokenizer.continuation_text([*prefix, *generated]) if prompt.stop else ""
+            return prompt.before_stop(text) != text
+
+        token_ids = [*prompt.token_ids, *prefix]
+        row = GenerateRow(token_ids, max_tokens, sampling, self._eos_ids, meets_stop)
         row.is_trunk = sampling is None and not prefix
         return await self._run(row)
 

@@ -1,11 +1,11 @@
 """One request as a row of the batch: which logits it needs, and what it makes of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from concurrent.futures import Future
 
 import torch
 
-from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.embedded.logits import Reading, Wish
 from ppcv.core.engines.protocol import Reply, Sampling
 
@@ -18,15 +18,10 @@ class Row(ABC):
         self.longest = longest
         self.input_length = len(token_ids)
         self.fed = 0
-        # Guessed tokens, fed after `token_ids` in this step.
-        self.draft: list[int] = []
         # Later requests will branch off what this row generates.
         self.is_trunk = False
         self.reply: Reply | None = None
         self.future: Future[Reply] = Future()
-
-    def guess(self, least_chance: float) -> list[int]:
-        return []
 
     @abstractmethod
     def wishes(self, count: int) -> list[Wish]:
@@ -44,49 +39,38 @@ class GenerateRow(Row):
         max_tokens: int,
         sampling: Sampling | None,
         eos_ids: set[int],
-        phrases: Phrases,
+        meets_stop: Callable[[list[int]], bool],
     ) -> None:
         length = len(token_ids)
         super().__init__(token_ids, first_logit=length - 1, longest=length + max_tokens)
         self._sampling = sampling
         self._eos_ids = eos_ids
-        self._phrases = phrases
-        self._learnt = 0
+        self._meets_stop = meets_stop
         self._probabilities: list[float | None] = []
         # A generator of its own, so that a sample does not depend on the rest of the batch.
         self._generator = torch.Generator().manual_seed(sampling.seed) if sampling else None
-
-    def guess(self, least_chance: float) -> list[int]:
-        if self.fed < self.input_length:
-            return []
-        self._phrases.learn(self.token_ids, self._learnt)
-        self._learnt = len(self.token_ids)
-        most = self.longest - len(self.token_ids) - 1
-        return self._phrases.guess(self.token_ids, most=most, least_chance=least_chance)
 
     def wishes(self, count: int) -> list[Wish]:
         return [Wish(self._sampling.top_k if self._sampling else 1)] * count
 
     def consume(self, readings: list[Reading]) -> None:
-        for reading, guessed in zip(readings, [*self.draft, None], strict=True):
-            self._choose(reading)
-            if self.reply or self.token_ids[-1] != guessed:
-                break
-        # The keys of wrong guesses stay in the slot, masked until they are overwritten.
-        self.fed = len(self.token_ids) - 1
-
-    def _choose(self, reading: Reading) -> None:
-        rank = 0
-        if self._sampling:
-            weights = (torch.tensor(reading.logits) / self._sampling.temperature).softmax(-1)
-            rank = int(weights.multinomial(1, generator=self._generator))
-        token_id = reading.token_ids[rank]
-        self.token_ids.append(token_id)
+        [reading] = readings
+        rank = self._draw(reading, self._sampling) if self._sampling else 0
+        self.token_ids.append(reading.token_ids[rank])
         self._probabilities.append(reading.probabilities[rank])
-        has_ended = token_id in self._eos_ids
-        if has_ended or len(self.token_ids) == self.longest:
-            generated = self.token_ids[self.input_length :]
-            self.reply = Reply(generated, self._probabilities, "eos" if has_ended else "length")
+        generated = self.token_ids[self.input_length :]
+        if generated[-1] in self._eos_ids:
+            self.reply = Reply(generated, self._probabilities, "eos")
+        elif self._meets_stop(generated):
+            self.reply = Reply(generated, self._probabilities, "stop")
+        elif len(self.token_ids) == self.longest:
+            self.reply = Reply(generated, self._probabilities, "length")
+
+    def _draw(self, reading: Reading, sampling: Sampling) -> int:
+        weights = (torch.tensor(reading.logits) / sampling.temperature).softmax(-1)
+        if sampling.top_p:
+            weights *= weights.cumsum(0) - weights < sampling.top_p
+        return int(weights.multinomial(1, generator=self._generator))
 
 
 class ScoreRow(Row):

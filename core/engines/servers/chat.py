@@ -48,12 +48,25 @@ class ChatPrompts(Tokenizer):
         options: Mapping[str, Any] | None = None,
         thinking: bool | None = None,
         affinity: str = "",
+        use_template: bool = True,
     ) -> Prompt:
+        if not use_template:
+            raise InputError(
+                "A chat endpoint applies its own chat template. Take chat = false out of "
+                "ppcv.toml, or give --server TGI, vLLM, SGLang or llama-server with --tokenizer."
+            )
         if opening or thinking is False:
             thinking = False if self.thinks_unasked and self.can_stop_thinking else None
         chat = {"messages": messages, "opening": opening, "options": options, "thinking": thinking}
         text = json.dumps(chat, sort_keys=True, default=str)
         return Prompt(text, self.encode(text), affinity)
+
+    @property
+    def has_chat_template(self) -> bool:
+        return True
+
+    def defuse(self, text: str) -> str:
+        return text
 
     def thinks(self, options: Mapping[str, Any], thinking: bool | None) -> bool:
         is_stopped = thinking is False and self.can_stop_thinking
@@ -113,8 +126,11 @@ class Chat(Server):
         opening, prompts = json.loads(prompt.text)["opening"], self.tokenizer
         if opening and prompts.thinks({}, thinking=False):
             max_tokens += _THINKING_ROOM
-        drawn = sampling and {"temperature": sampling.temperature, "seed": sampling.seed % _SEEDS}
-        choice = await self._request(prompt, max_tokens=max_tokens, logprobs=True, **drawn or {})
+        options: dict[str, Any] = {"stop": prompt.stop[:4]} if prompt.stop else {}
+        if sampling:
+            options |= {"seed": sampling.seed % _SEEDS, **sampling.warpers}
+            del options["top_k"]
+        choice = await self._request(prompt, max_tokens=max_tokens, logprobs=True, **options)
         has_ended = choice["finish_reason"] != "length"
         pieces = _pieces(choice, has_ended=has_ended)
         if opening:

@@ -6,9 +6,11 @@ from typing import Any
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.faults import RefusedError
 from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, probed, unzip
+from ppcv.core.model.trace import FinishReason
 
 _Position = dict[int, float | None]
 
+_FINISHES: dict[str, FinishReason] = {"eos": "eos", "word": "stop", "limit": "length"}
 _TOP_WHILE_FOLLOWING = 10
 _TOP_FOR_PART_OF_A_CHARACTER = 200
 # Logprobs are taken before the bias, so a forced token still has the model's own.
@@ -53,13 +55,16 @@ class LlamaCpp(Server):
             tokens.append(next(iter((await self._peek(token_ids, 1)).items())))
             token_ids += (tokens[-1][0],)
             if token_ids[-1] in self.tokenizer.end_token_ids:
-                return self._generated(tokens, has_stopped=True)
+                return self._generated(tokens, "eos")
         if len(tokens) == max_tokens:
-            return self._generated(tokens, has_stopped=False)
-        options = vars(sampling) | {"seed": sampling.seed % _SEEDS} if sampling else {}
+            return self._generated(tokens, "length")
+        options: dict[str, Any] = {"stop": prompt.stop}
+        if sampling:
+            samplers = ["top_k", "temperature", *sampling.warpers.keys() & {"top_p"}]
+            options |= {"samplers": samplers, "seed": sampling.seed % _SEEDS, **sampling.warpers}
         reply = await self._request(token_ids, max_tokens - len(tokens), n_probs=1, **options)
         tokens += [(token_id, seen.get(token_id)) for token_id, seen in self._steps(reply)]
-        return self._generated(tokens, has_stopped=reply["stop_type"] == "eos")
+        return self._generated(tokens, _FINISHES[reply["stop_type"]])
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         """As far as greedy decoding follows the continuation, and the token where it departs."""

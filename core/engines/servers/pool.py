@@ -79,14 +79,15 @@ class ServerPool:
             )
         token_ids: list[int] = []
         probabilities: list[float | None] = []
-        is_retokenized = has_ended = False
-        while not has_ended and (left := max_tokens - len(token_ids)) > 0:
+        is_retokenized = False
+        finish: FinishReason | None = "length"
+        while finish == "length" and (left := max_tokens - len(token_ids)) > 0:
             count = min(left, self._longest_generation or left)
             # A later part must not repeat the random draws of the first.
             seeded = sampling and replace(sampling, seed=(sampling.seed + len(token_ids)) % _SEEDS)
             request = methodcaller("generate", prompt, (*prefix, *token_ids), count, seeded)
             part = await self._call(prompt, request)
-            has_ended = part.finish_reason == "eos"
+            finish, has_ended = part.finish_reason, part.finish_reason != "length"
             if not has_ended and len(part.token_ids) < count:
                 raise QuestionError(
                     f"The server cut the response off after {len(part.token_ids)} of {count} "
@@ -96,8 +97,7 @@ class ServerPool:
             token_ids += part.token_ids[:kept]
             probabilities += part.probabilities[:kept]
             is_retokenized |= part.is_retokenized
-        finish_reason: FinishReason = "eos" if has_ended else "length"
-        return Reply(token_ids, probabilities, finish_reason, is_retokenized=is_retokenized)
+        return Reply(token_ids, probabilities, finish, is_retokenized=is_retokenized)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         if not continuation:

@@ -10,6 +10,7 @@ from ppcv.core.engines.protocol import EngineKind, ModelInfo, Prompt, Reply, Sam
 from ppcv.core.engines.servers.faults import RefusedError
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.trace import FinishReason
 
 Scored = tuple[int, float | None]
 
@@ -114,10 +115,10 @@ class Server(ABC):
         """The smallest request that shows the model at work."""
         await self.generate(self.tokenizer.text_prompt("Once upon a"), (), 1, None)
 
-    def _generated(self, tokens: list[Scored], *, has_stopped: bool) -> Reply:
+    def _generated(self, tokens: list[Scored], finish: FinishReason) -> Reply:
         # An end-of-sequence token that is also the last one allowed is reported as "length".
-        has_ended = tokens[-1][0] in self.tokenizer.end_token_ids or has_stopped
-        return Reply(*unzip(tokens), finish_reason="eos" if has_ended else "length")
+        has_ended = tokens[-1][0] in self.tokenizer.end_token_ids
+        return Reply(*unzip(tokens), finish_reason="eos" if has_ended else finish)
 
 
 def probability(logprob: float | None) -> float | None:

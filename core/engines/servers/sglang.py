@@ -27,20 +27,18 @@ class Sglang(Server):
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
-        options: dict[str, Any] = {"max_new_tokens": max_tokens}
+        options: dict[str, Any] = {"max_new_tokens": max_tokens, "stop": prompt.stop}
         if sampling:
-            options |= {
-                "temperature": sampling.temperature,
-                "top_k": sampling.top_k,
-                # Some releases keep it in 32 bits.
-                "sampling_seed": sampling.seed % 2**31,
-            }
+            # Some releases keep the seed in 32 bits.
+            options |= {"sampling_seed": sampling.seed % 2**31, **sampling.warpers}
         meta = await self._request(options, input_ids=prompt.token_ids + prefix)
         tokens = _scored(meta["output_token_logprobs"])
         if sampling:
             # These logprobs come after the temperature, so they are not the model's.
             tokens = [(token_id, None) for token_id, _ in tokens]
-        return self._generated(tokens, has_stopped=meta["finish_reason"]["type"] == "stop")
+        if (finish := meta["finish_reason"])["type"] == "length":
+            return self._generated(tokens, "length")
+        return self._generated(tokens, "stop" if finish.get("matched") in prompt.stop else "eos")
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         # The entry at the start is null, so start one token early.

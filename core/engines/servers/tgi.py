@@ -7,6 +7,14 @@ from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.servers.alignment import align
 from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, likeliest, unzip
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.trace import FinishReason
+
+_MOST_STOPS = 4
+_FINISHES: dict[str, FinishReason] = {
+    "eos_token": "eos",
+    "stop_sequence": "stop",
+    "length": "length",
+}
 
 
 class Tgi(Server):
@@ -22,14 +30,16 @@ class Tgi(Server):
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
-        options = vars(sampling) | {"do_sample": True} if sampling else {}
+        options: dict[str, Any] = {"stop": list(prompt.stop[:_MOST_STOPS])} if prompt.stop else {}
+        if sampling:
+            options |= {"do_sample": True, "seed": sampling.seed, **sampling.warpers}
         text, is_retokenized = self.tokenizer.continued(prompt, prefix)
         details = await self._request(text, max_new_tokens=max_tokens, **options)
         tokens = _scored(details["tokens"])
         if sampling:
             # These logprobs come after temperature and top-k, so they are not the model's.
             tokens = [(token_id, None) for token_id, _ in tokens]
-        reply = self._generated(tokens, has_stopped=details["finish_reason"] == "eos_token")
+        reply = self._generated(tokens, _FINISHES[details["finish_reason"]])
         return replace(reply, is_retokenized=is_retokenized)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:

@@ -26,13 +26,19 @@ class Vllm(Server):
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
-        options = vars(sampling) if sampling else {}
+        options: dict[str, Any] = {"stop": prompt.stop} if prompt.stop else {}
+        if sampling:
+            options |= {"seed": sampling.seed, **sampling.warpers}
         choice = await self._request(
             prompt.token_ids + prefix, max_tokens=max_tokens, logprobs=0, **options
         )
         logprobs = choice["logprobs"]["token_logprobs"]
         tokens = list(zip(choice["token_ids"], logprobs, strict=True))
-        return self._generated(tokens, has_stopped=choice["finish_reason"] == "stop")
+        if choice["finish_reason"] == "length":
+            return self._generated(tokens, "length")
+        return self._generated(
+            tokens, "stop" if choice.get("stop_reason") in prompt.stop else "eos"
+        )
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         choice = await self._request(prompt.token_ids + continuation, prompt_logprobs=1)

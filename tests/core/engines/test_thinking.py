@@ -12,7 +12,7 @@ import pytest
 
 from ppcv.core.answers import Grader
 from ppcv.core.engines.protocol import ModelInfo, Reply
-from ppcv.core.engines.thinking import generate_within_budget
+from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.method.responses import with_thought
 from ppcv.core.model.errors import InputError
@@ -156,7 +156,7 @@ async def test_a_budget_ends_the_thinking(model, start):
 
     async def generate(most):
         options = {"max_tokens": most, "sampling": None}
-        return await generate_within_budget(engine, tokenizer, prompt, thought[:start], **options)
+        return await generate_response(engine, tokenizer, prompt, thought[:start], **options)
 
     reply = await generate(200)
     text = tokenizer.response_text([*thought[:start], *reply.token_ids], has_ended=True)

@@ -99,9 +99,9 @@ def test_without_a_system_role_the_text_joins_the_first_turn(tmp_path, template)
     assert prompt.text == "<|user|>\nBe brief.\n\nthe cat<|end|>\n<|assistant|>\n"
 
 
-def test_a_base_model_gets_a_plain_transcript(tmp_path):
+def test_a_base_model_gets_the_text_as_written(tmp_path):
     tokenizer = with_template(tmp_path, None)
-    assert tokenizer.chat_prompt(CHAT).text == "System: Be brief.\n\nUser: the cat\n\nAssistant:"
+    assert tokenizer.chat_prompt(CHAT).text == "Be brief.\n\nthe cat"
     assert tokenizer.end_token_ids == {tokenizer.eos_token_id}
 
 

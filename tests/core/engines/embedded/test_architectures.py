@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +13,6 @@ from tokenizers import Tokenizer, models
 
 from ppcv.core.engines.embedded import EmbeddedEngine
 from ppcv.core.engines.embedded.batches import PackedBatch, SingleBatch
-from ppcv.core.engines.embedded.drafts import Phrases
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.model.errors import InputError, QuestionError
 from tests.core.engines.embedded.common import assert_greedy, assert_scored, together
@@ -112,29 +112,20 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_batch(engine):
     assert samples([2]) == [batched[2]]
 
 
-@pytest.mark.parametrize("kind", ["llama", "mistral"])
-@pytest.mark.parametrize("sampling", [None, Sampling(7, 1)])
-def test_guesses_save_steps_and_change_no_token(tmp_path, monkeypatch, kind, sampling):
-    engine = EmbeddedEngine(save_model(tmp_path, kind), device="cpu")
-    step, steps = engine.batch.step, []
-    monkeypatch.setattr(engine.batch, "step", lambda: steps.append(step()))
+def test_a_narrow_nucleus_leaves_only_the_likeliest_token(engine):
+    prompt = branching_prompts()[1]
+    samplings = (None, Sampling(1, 1, top_p=1e-6), Sampling(1, 1, top_p=1))
+    calls = (engine.generate(prompt, (), max_tokens=8, sampling=each) for each in samplings)
+    greedy, narrow, wide = (reply.token_ids for reply in together(calls))
+    assert greedy == narrow != wide
 
-    def generate(prompt):
-        steps.clear()
-        return together([engine.generate(prompt, (), max_tokens=40, sampling=sampling)])[0]
 
-    # The prompts share most of their words, so the guesses are right at times and wrong at others.
-    prompts = branching_prompts()[1::4]
-    with monkeypatch.context() as patch:
-        patch.setattr(Phrases, "guess", lambda *_, **__: [])
-        unguessed = list(map(generate, prompts))
-    for prompt, expected in zip(prompts, unguessed, strict=True):
-        for reply in (generate(prompt), generate(prompt)):
-            assert reply.token_ids == expected.token_ids
-            assert reply.finish_reason == expected.finish_reason
-            assert reply.probabilities == pytest.approx(expected.probabilities, abs=1e-4)
-        assert len(steps) <= 2 + len(expected.token_ids) / 3
-    asyncio.run(engine.close())
+def test_a_row_ends_at_a_stop_string_that_began_in_its_prefix(engine):
+    prompt = branching_prompts()[1]
+    path = together([engine.generate(prompt, (), max_tokens=8)])[0].token_ids
+    prompt = replace(prompt, stop=(engine.tokenizer.continuation_text(path[:4]),))
+    [reply] = together([engine.generate(prompt, tuple(path[:2]), max_tokens=6)])
+    assert (reply.token_ids, reply.finish_reason) == (path[2:4], "stop")
 
 
 def test_a_request_beyond_the_context_fails_alone(engine):
