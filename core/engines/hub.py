@@ -22,6 +22,15 @@ _REMEDIES = {
 }
 
 
+def quiet_libraries() -> None:
+    """For the command's own process: these last as long as it does."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # Huge pages for the weights, which a CPU reads whole in every step.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
 def forgo_unused_torch(runs: Sequence[Settings]) -> None:
     """Quiet transformers, and keep torch from it unless a run may use that.
 
