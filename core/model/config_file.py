@@ -27,6 +27,8 @@ def read_config(config: str | Path | None = None) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except RecursionError:
+        raise InputError(f"{path} nests its values too deeply. Flatten them.") from None
 
 
 def has_settings(config: str | Path | None = None) -> bool:

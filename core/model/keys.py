@@ -15,9 +15,9 @@ def content_key(*parts: Any) -> str:
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
-def question_key(text: str, choices: Sequence[str] | None) -> str:
-    """Names a question by what it asks, whatever its id, file or gold."""
-    return content_key(text, list(choices or ()))
+def question_key(text: str, choices: Sequence[str] | None, *context: Any) -> str:
+    """Names a question by what it asks, whatever its id, file, kind or gold."""
+    return content_key(text, list(choices or ()), *(context if any(context) else ()))
 
 
 def derive_seed(*parts: Any) -> int:

@@ -1,21 +1,50 @@
 """A question, as the stages see it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from ppcv.core.model.keys import question_key
+from ppcv.core.model.kind import Kind
+
+
+class Turn(NamedTuple):
+    """A message of a conversation. Its role is system, user or assistant."""
+
+    role: str
+    content: str
 
 
 @dataclass(frozen=True)
 class Question:
-    """What the model may be shown. The gold answer is left out on purpose."""
+    """What the model may be shown. The gold answer is left out on purpose.
+
+    Only `text` is ever paraphrased. Labels without choices are a set's few fixed answers.
+    """
 
     question_id: str
     text: str
     choices: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     paraphrases: tuple[str, ...] = ()
+    kind: Kind = "math"
+    # In its set, an answer may be several options at once.
+    is_multi_select: bool = False
+    system_turn: str | None = None
+    earlier_turns: tuple[Turn, ...] = ()
+    passage: str | None = None
+    unit: str | None = None
+    # What the prompt takes from the row's other columns, and from a file of examples.
+    template_values: Mapping[str, str] = field(default_factory=dict, hash=False)
+    example_turns: tuple[Turn, ...] = ()
+    stored_key: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.labels:
+            object.__setattr__(self, "kind", "choice")
 
     @cached_property
     def key(self) -> str:
-        return question_key(self.text, self.choices)
+        context = (self.system_turn, self.earlier_turns, self.passage, self.unit)
+        return self.stored_key or question_key(self.text, self.choices, *context)

@@ -18,6 +18,10 @@ from ppcv.core.store.user_rule import UserRule, read_rule
 
 log = logging.getLogger(__name__)
 
+CONTEXT_COLUMNS = (
+    *("system_turn", "earlier_turns", "passage", "unit"),
+    *("template_values", "example_turns", "used_columns"),
+)
 # Light enough for a laptop's CPU. Anything that the user sets wins over these.
 _DEMO_SETTINGS = {"paraphrases": 3, "top_k": 3, "max_tokens": 256}
 
@@ -65,9 +69,12 @@ def settings_for(dataset: str | Path, config: str | Path | None, flags: dict[str
 def order_run(source: str | Path | Dataset, settings: Settings) -> Order:
     dataset = source if isinstance(source, Dataset) else read_dataset(source, settings)
     questions = dataset.questions.with_row_index("ordinal").with_columns(
+        *(pl.lit(None, pl.String).alias(name) for name in CONTEXT_COLUMNS),
+        kind=pl.when(pl.col("labels").is_null()).then(pl.lit("math")).otherwise(pl.lit("choice")),
+        is_multi_select=False,
         question_key=pl.Series(
             [question_key(*row) for row in dataset.questions.select("question", "choices").rows()]
-        )
+        ),
     )
     return Order(settle(settings), dataset.name, dataset.revision, correct(questions, settings))
 

@@ -1,7 +1,14 @@
 -- One row per run and finished question. The question file's other columns follow by name.
 --   ordinal: Its place in the run, from 0.
 --   choices: The options of a multiple-choice question.
---   labels: Those options' labels.
+--   labels: Those options' labels; without options, the set's few fixed answers.
+--   question_kind: math, choice, text, json or judged: how it is asked and graded.
+--   system_turn: The system turn that its row gives.
+--   earlier_turns: The conversation before it, as a JSON list of role and content.
+--   passage: The text that goes before it, and is never paraphrased.
+--   answer_unit: The unit in which the model is told to answer.
+--   template_values: The row's columns that the prompt's template uses, as JSON.
+--   example_turns: The few-shot examples drawn for it from a file, as JSON.
 --   file_gold: The gold answer before any correction.
 --   is_excluded: The corrections file leaves it out of scoring.
 --   correction: The reason that the corrections file gives.
@@ -20,5 +27,12 @@ select
     correction,
     error_stage,
     error,
-    extra
+    extra,
+    kind as question_kind,
+    system_turn,
+    earlier_turns,
+    passage,
+    unit as answer_unit,
+    template_values,
+    example_turns
 from store.questions

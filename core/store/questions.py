@@ -1,0 +1,45 @@
+"""Rows of the table `questions` as what the stages and a user's scorer see."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from ppcv.core.model.question import Question, Turn
+from ppcv.core.model.trace import Trace
+
+
+def new_traces(questions: pl.DataFrame) -> list[Trace]:
+    return [Trace(question_of(row)) for row in questions.iter_rows(named=True)]
+
+
+def question_of(row: Mapping[str, Any]) -> Question:
+    """A column that is left out, such as `paraphrases` from a stored row, is empty."""
+    return Question(
+        row["question_id"],
+        row["question"],
+        *(tuple(row.get(name) or ()) for name in ("choices", "labels", "paraphrases")),
+        # A batch that an earlier release left pending has no kind.
+        kind=row.get("kind") or "math",
+        is_multi_select=bool(row.get("is_multi_select")),
+        system_turn=row.get("system_turn"),
+        earlier_turns=_turns(row.get("earlier_turns")),
+        passage=row.get("passage"),
+        unit=row.get("unit"),
+        template_values=json.loads(row.get("template_values") or "{}"),
+        example_turns=_turns(row.get("example_turns")),
+        stored_key=row.get("question_key"),
+    )
+
+
+def file_row(row: Mapping[str, Any]) -> dict[str, Any]:
+    """All of the file's columns by their own names, and `gold` unless one has that name."""
+    # Formats 1 and 2 did not keep the file's names for these.
+    ours = {"id": row["question_id"], "question": row["question"], "answer": row["gold"]}
+    used = json.loads(row["used_columns"]) if row["used_columns"] else ours
+    return {"gold": row["gold"], **json.loads(row["extra"]), **used}
+
+
+def _turns(text: str | None) -> tuple[Turn, ...]:
+    return tuple(Turn(**turn) for turn in json.loads(text or "[]"))
