@@ -10,7 +10,7 @@ from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.monitoring.compare import DEFAULT_ALPHA, Comparison, compare_runs, wording
 from ppcv.core.monitoring.compare.flip_wording import flip_lines
-from ppcv.core.monitoring.verdicts import check_targets, gate_verdict, write_verdicts
+from ppcv.core.monitoring.verdicts.files import check_targets, gate_verdict, write_verdicts
 from ppcv.core.store.results import open_database
 
 _EXIT_CODES = {"pass": 0, "incomplete": 1, "incomparable": 2, "regression": 3}

@@ -108,5 +108,9 @@ def _drop(connection: DuckDBPyConnection, *, whole: bool) -> None:
             "delete from store.vettings where question_key in (select question_key"
             f" from store.questions group by question_key having bool_and(run_id in ({_DROPPED})))"
         )
+        # A night's verdict outlives its run, but not the questions and responses that it quotes.
+        connection.execute(
+            f"update store.night_verdicts set evidence = '{{}}' where run_id in ({_DROPPED})"
+        )
         for table in (*EVIDENCE, *DECISIONS, "gate_baselines", "runs"):
             connection.execute(f"delete from store.{table} where run_id in ({_DROPPED})")

@@ -10,7 +10,7 @@ from ppcv.core.model.errors import InputError
 from ppcv.core.monitoring.compare import DEFAULT_ALPHA, Comparison, compare_runs
 from ppcv.core.monitoring.compare.wording import gate_sentence, one_line
 from ppcv.core.monitoring.drift import Drift
-from ppcv.core.monitoring.verdicts import Verdict, drift_verdict, gate_verdict
+from ppcv.core.monitoring.verdicts.files import Verdict, drift_verdict, gate_verdict
 from ppcv.core.store import Database
 from ppcv.core.store.gate_baselines import baseline_of, record_gate
 from ppcv.core.store.runs import find_run
