@@ -1,0 +1,48 @@
+-- One row per pair of runs and explained question: a token at which its answer turns from wrong to right.
+--   base_run_id: The run that answered it correctly.
+--   run_id: The run that did not, whose model made the rollouts.
+--   position: How many of the base's tokens come before the breaking one.
+--   base_token: The base's token there. Empty for the end of the response.
+--   new_token: What the new model writes in its place. Empty for the end of the response.
+--   text_before: The base's response up to there.
+--   base_probability: The base's token's probability in the base run.
+--   base_probability_now: Its probability under the new model. Null if that cannot score a text.
+--   new_probability: The new token's probability.
+--   wrong_answer: The new model's answer, given text_before.
+--   right_answer: Its answer, given the base's token too.
+--   wrong_response: The whole response that has wrong_answer.
+--   right_response: The whole response that has right_answer.
+--   is_noise: The turn did not repeat, or both rollouts have the same token there, so it shows nothing of the token.
+--   is_first_parting: The two runs' own paths first differ at this token.
+--   token_kind: The first that fits either token: end, digit, operator, word or other.
+--   place: The third of the base's response that it lies in: early, middle or late.
+--   base_tokens: The length of the base's response.
+--   rollouts: How many it took to find, repeats included.
+select
+    base_run_id,
+    run_id,
+    question_id,
+    position,
+    base_token,
+    new_token,
+    text_before,
+    base_probability,
+    base_probability_now,
+    new_probability,
+    wrong_answer,
+    right_answer,
+    wrong_response,
+    right_response,
+    not is_repeated or base_token = new_token as is_noise,
+    position = parting as is_first_parting,
+    case
+        when '' in (base_token, new_token) then 'end'
+        when regexp_matches(base_token || new_token, '\pN') then 'digit'
+        when regexp_matches(base_token || new_token, '[-+*/=<>^%×÷−]') then 'operator'
+        when regexp_matches(base_token || new_token, '\pL') then 'word'
+        else 'other'
+    end as token_kind,
+    ['early', 'middle', 'late'][1 + 3 * position // base_tokens] as place,
+    base_tokens,
+    rollouts
+from store.explanations
