@@ -43,7 +43,7 @@ def drift(
             if entry.name == run["suite_entry"]:
                 flags = entry.settings.model_dump() | flags
     settings = settings_to_check(run, config, flags)
-    claim_process([settings])
+    claim_process()
     found = check_drift(database, run, settings, limit=limit)
     write_verdicts([drift_verdict(name_of(run), found, is_gated=gate)], out or ())
     if as_json:

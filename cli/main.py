@@ -8,9 +8,10 @@ import sys
 from importlib import import_module
 from io import TextIOWrapper
 from types import FrameType
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from ppcv.cli.output import NoticeHandler, notice
 from ppcv.core.model.errors import PpcvError
@@ -29,6 +30,23 @@ _COMMANDS = {
     "paraphrases": ("vet", "paraphrase"),
     "servers": ("doctor",),
 }
+
+
+class _GroupedHelp(TyperCommand):
+    """Typer groups options only in its boxed help, which reads brackets in any text as markup."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for each in self.get_params(ctx):
+            usual = "Arguments" if each.param_type_name == "argument" else "Options"
+            if record := each.get_help_record(ctx):
+                groups.setdefault(getattr(each, "rich_help_panel", None) or usual, []).append(
+                    record
+                )
+        for title, records in groups.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
 
 def _print_version(is_asked: bool) -> None:
@@ -60,7 +78,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app.callback()(_before_any_command)
     commands = [(module, name) for module, names in _COMMANDS.items() for name in names]
     for module, name in [each for each in commands if each[1] == wanted] or commands:
-        app.command()(getattr(import_module(f"ppcv.cli.{module}"), name))
+        app.command(cls=_GroupedHelp)(getattr(import_module(f"ppcv.cli.{module}"), name))
     return app
 
 

@@ -54,7 +54,7 @@ def nightly(
     chosen = load_suites(suites or (), config=config, db=db)
     from ppcv.flows.nightly import run_nights
 
-    claim_process(entry.settings for suite in chosen for entry in suite.entries)
+    claim_process()
     nights = []
     for night in run_nights(chosen, fresh=fresh):
         nights.append(night)

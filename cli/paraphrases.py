@@ -8,6 +8,7 @@ from typing import Annotated
 import polars as pl
 from typer import Argument, Option
 
+from ppcv.cli.launching import prefect_ready
 from ppcv.cli.options import (
     FILE_FLAGS,
     RUN_FLAGS,
@@ -25,7 +26,7 @@ from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.settings import load_settings
 from ppcv.core.model.trace import Trace, Vetting
 from ppcv.core.paraphrases import judge
-from ppcv.core.runtime.orders import order_run, read_dataset, settings_for
+from ppcv.core.runtime.orders import settings_for
 
 _WRITING_FLAGS = (
     *("model", "server", "tokenizer", "adapter", "model_version"),
@@ -72,13 +73,12 @@ def paraphrase(
     """Write a question file with vetted paraphrases, to review and to reuse across models."""
     out = out.expanduser()
     check_target(out, dataset)
-    settings = settings_for(dataset, config, flags)
-    read = read_dataset(dataset, settings)
-    from ppcv.core.runtime.process import claim_process
-    from ppcv.flows.paraphrase import write_paraphrases
+    settings_for(dataset, config, flags)
+    with prefect_ready():
+        from ppcv.flows.paraphrase import paraphrase_flow
 
-    claim_process([settings])
-    found = {t.question.question_id: t for t in write_paraphrases(order_run(read, settings))}
+        read, unordered = paraphrase_flow(dataset, flags, config).unwrap()
+    found = {trace.question.question_id: trace for trace in unordered}
     traces = [found[question_id] for question_id in read.questions["question_id"]]
     if failed := [trace for trace in traces if trace.failures]:
         raise PpcvError(

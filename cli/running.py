@@ -1,37 +1,30 @@
-"""Commands that run the job. Input is checked first, since importing Prefect takes seconds."""
+"""Commands that run the job. Settings are checked first, since Prefect takes seconds to start."""
 
 import json
-from typing import Annotated
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ppcv.cli.options import (
-    FILE_FLAGS,
-    RUN_FLAGS,
-    SELECTION_FLAGS,
-    AsJson,
-    Config,
-    Flags,
-    with_flags,
-)
+from ppcv.cli.launching import prefect_ready
+from ppcv.cli.options import FILE_FLAGS, RUN_FLAGS, AsJson, Config, Flags, with_flags
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.cli.story import print_story
 from ppcv.cli.summary import print_summary, summary_as_json
-from ppcv.core.datasets import dataset_from_question
-from ppcv.core.model.stages import STAGES
+from ppcv.core.model.stages import DECIDE, STAGES
 from ppcv.core.runtime.orders import Order, order_run, settings_for
-from ppcv.core.runtime.prefect_server import may_be_recorded, starting_ahead
-from ppcv.core.runtime.process import claim_process
-from ppcv.core.runtime.reruns import order_rerun
+from ppcv.core.runtime.reruns import changes_from, order_rerun, settle_rerun
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
 
+_OF_A_SET = (*FILE_FLAGS, "limit", "sample", "skip_bad_rows")
 DryRun = Annotated[
     bool, Option("--dry-run", help="Show what is cached and what would be computed.")
 ]
 
 
-@with_flags(SELECTION_FLAGS | RUN_FLAGS | FILE_FLAGS)
+@with_flags(RUN_FLAGS)
 def run(
     flags: Flags,
     dataset: Annotated[str, Argument(help="A file, a benchmark's name, hf:OWNER/NAME, or demo.")],
@@ -40,11 +33,17 @@ def run(
     config: Config = None,
 ) -> None:
     """Run PPCV on a set of questions."""
-    order = order_run(dataset, settings_for(dataset, config, flags))
-    _run_and_print(order, dry_run=dry_run, as_json=as_json)
+    settings = settings_for(dataset, config, flags)
+    if dry_run:
+        return _print_dry_run(order_run(dataset, settings), as_json=as_json)
+    with prefect_ready():
+        import ppcv.flows
+
+        finished = ppcv.flows.evaluate(dataset, config=config, **flags)
+    _print_run(finished, {}, as_json=as_json)
 
 
-@with_flags({"seed": SELECTION_FLAGS["seed"]} | RUN_FLAGS)
+@with_flags({name: flag for name, flag in RUN_FLAGS.items() if name not in _OF_A_SET})
 def ask(
     flags: Flags,
     question: str,
@@ -54,17 +53,20 @@ def ask(
     config: Config = None,
 ) -> None:
     """Run PPCV on one question, and print its trace."""
-    dataset = dataset_from_question(question, choices=choice or (), gold=gold)
-    order = order_run(dataset, settings_for(dataset.name, config, flags))
-    finished = _execute(order)
+    settings_for("ask", config, flags)
+    with prefect_ready():
+        import ppcv.flows
+
+        finished = ppcv.flows.ask(question, choices=choice or (), gold=gold, config=config, **flags)
+    answers = finished.final_answers.to_dicts()
     if as_json:
-        print(json.dumps(summary_as_json(finished) | finished.final_answers.to_dicts()[0]))
-    elif not finished.final_answers.is_empty():
-        print_story(Database(finished.db), finished.run_id, dataset.questions["question_id"][0])
+        print(json.dumps(summary_as_json(finished) | next(iter(answers), {})))
+    elif answers:
+        print_story(Database(finished.db), finished.run_id, answers[0]["question_id"])
     _exit_unless_complete(finished)
 
 
-@with_flags(SELECTION_FLAGS | RUN_FLAGS | FILE_FLAGS)
+@with_flags(RUN_FLAGS)
 def rerun(
     flags: Flags,
     run: Annotated[str, Argument(help="A run's id or tag, or latest.")],
@@ -81,37 +83,27 @@ def rerun(
     config: Config = None,
 ) -> None:
     """Compute one stage of a stored run again, and what depends on it."""
-    _run_and_print(order_rerun(run, stage, config, flags), dry_run=dry_run, as_json=as_json)
-
-
-def _run_and_print(order: Order, *, dry_run: bool, as_json: bool) -> None:
     if dry_run:
-        _print_dry_run(order, as_json=as_json)
-        return
-    finished = _execute(order)
+        return _print_dry_run(order_rerun(run, stage, config, flags), as_json=as_json)
+    parent, start, settings = settle_rerun(run, stage, config, flags)
+    with nullcontext() if start == DECIDE else prefect_ready():
+        import ppcv.flows
+
+        finished = ppcv.flows.rerun(parent["run_id"], stage=stage, config=config, **flags)
+    _print_run(finished, changes_from(parent, settings.model_dump(mode="json")), as_json=as_json)
+
+
+def _print_run(finished: Run, changes: Mapping[str, tuple[Any, Any]], *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary_as_json(finished)))
     else:
-        print_summary(finished, order.changes)
+        print_summary(finished, changes)
     _exit_unless_complete(finished)
 
 
-def _execute(order: Order) -> Run:
-    if not order.calls_model and not may_be_recorded():
-        from ppcv.core.runtime.deciding import decide_again
-
-        return decide_again(order)
-    with starting_ahead():
-        from ppcv.flows.evaluate import carry_out
-
-        claim_process([order.settings])
-        return carry_out(order)
-
-
 def _print_dry_run(order: Order, *, as_json: bool) -> None:
-    from ppcv.flows.dry_run import dry_run
+    from ppcv.flows.interface import dry_run
 
-    claim_process([order.settings])
     stages = dry_run(order)
     if as_json:
         print(json.dumps({"run_id": None, "stages": stages.to_dicts()}))

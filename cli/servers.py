@@ -13,8 +13,8 @@ from typer import Exit
 
 from ppcv.cli.options import MODEL_FLAGS, Config, Db, Flags, with_flags
 from ppcv.cli.output import say
-from ppcv.core.method.methods import stages_of
 from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.method import stages_of
 from ppcv.core.model.settings import ModelSettings, Settings, load_settings
 from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.store import Database
@@ -43,10 +43,14 @@ def doctor(flags: Flags, config: Config = None) -> None:
 def _checks(settings: Settings) -> Iterator["Check"]:
     from ppcv.core.engines.servers import Check, Needs, diagnose
     from ppcv.core.runtime.needs import PARAPHRASER_NEEDS, server_needs
+    from ppcv.tasks.methods import METHODS, methods_of
 
-    models: list[tuple[ModelSettings, Needs]] = [(settings, server_needs(settings))]
+    methods = methods_of(settings)
+    models: list[tuple[ModelSettings, Needs]] = [
+        (settings, server_needs(settings, methods, list(METHODS.values())))
+    ]
     local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}
-    if PARAPHRASE in stages_of(settings):
+    if PARAPHRASE in stages_of(methods):
         local["embedding model"] = partial(_embedder, settings.embedding_model)
         local["judge"] = partial(_judge, settings.judge)
         if settings.paraphraser:

@@ -9,7 +9,7 @@ from ppcv.core.store.results import Run, load_run, query
 
 # Prefect first reports to its makers as it is imported.
 with environment(no_analytics()):
-    from ppcv.flows.evaluate import ask, evaluate, rerun
+    from ppcv.flows.interface import ask, evaluate, rerun
     from ppcv.flows.nightly import nightly
 
 __all__ = [

@@ -1,18 +1,21 @@
-"""The method, as a flow over shards of questions."""
+"""The method, as flows over shards of questions. Their parameters are plain, so they deploy."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from prefect import flow
+
 from ppcv.core.datasets import dataset_from_question
+from ppcv.core.runtime.job import Job
 from ppcv.core.runtime.orders import Order, order_run, settings_for
 from ppcv.core.runtime.reruns import order_rerun
 from ppcv.core.store.results import Run
-from ppcv.flows.runtime.runner import run_flow
+from ppcv.flows.runtime.pipeline import through
+from ppcv.flows.runtime.prefect_api import reported
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
-from ppcv.tasks.stage import ShardTask
+from ppcv.tasks.methods import METHODS, methods_of
 
-# One shard's way through the stages. Shards overlap, so the model never waits between them.
+# One shard's way through the stages. A run takes those that its methods need.
 RECIPE = (
     paraphrase.task,  # Reword the question.
     solve.task,  # Decode the path.
@@ -24,41 +27,40 @@ RECIPE = (
 )
 
 
-def evaluate(dataset: str | Path, *, config: str | Path | None = None, **settings: Any) -> Run:
-    """Run PPCV on a file, a benchmark's name or "demo". Settings are named as in ppcv.toml.
-
-    A run in which some questions failed is returned with the status "partial".
-    """
-    return carry_out(order_run(dataset, settings_for(dataset, config, settings)))
-
-
-def ask(
-    question: str,
-    *,
-    choices: Sequence[str] = (),
-    gold: str | None = None,
-    config: str | Path | None = None,
-    **settings: Any,
-) -> Run:
-    """Run PPCV on one question."""
-    dataset = dataset_from_question(question, choices=choices, gold=gold)
-    return carry_out(order_run(dataset, settings_for(dataset.name, config, settings)))
-
-
-def rerun(
-    run: str, *, stage: str | None = None, config: str | Path | None = None, **settings: Any
-) -> Run:
-    """Compute `stage` again, and later stages where their inputs changed.
-
-    Without a stage, it is the first that a changed setting belongs to.
-    """
-    return carry_out(order_rerun(run, stage, config, settings))
-
-
 def carry_out(order: Order) -> Run:
-    return run_flow("ppcv-rerun" if order.parent else "ppcv-evaluate", order, recipe_for(order))
+    with Job(order, methods_of(order.settings), offered=list(METHODS.values())) as job:
+        for shard in through(RECIPE, job):
+            job.land(shard)
+    return job.run
 
 
-def recipe_for(order: Order) -> list[ShardTask]:
-    """The tasks that the order's methods need."""
-    return [task for task in RECIPE if any(task.name == stage.name for stage in order.stages)]
+@flow(name="ppcv-evaluate", flow_run_name="{dataset}")
+def evaluate_flow(
+    dataset: str | Path, settings: dict[str, Any] | None = None, config: str | Path | None = None
+) -> Run:
+    """Evaluate a file, a benchmark or "demo". `settings` are named as in ppcv.toml."""
+    return reported(carry_out(order_run(dataset, settings_for(dataset, config, settings or {}))))
+
+
+@flow(name="ppcv-ask")
+def ask_flow(
+    question: str,
+    choices: list[str] | None = None,
+    gold: str | None = None,
+    settings: dict[str, Any] | None = None,
+    config: str | Path | None = None,
+) -> Run:
+    """Evaluate one question."""
+    asked = dataset_from_question(question, choices=choices or (), gold=gold)
+    return reported(carry_out(order_run(asked, settings_for(asked.name, config, settings or {}))))
+
+
+@flow(name="ppcv-rerun", flow_run_name="{run}")
+def rerun_flow(
+    run: str,
+    stage: str | None = None,
+    settings: dict[str, Any] | None = None,
+    config: str | Path | None = None,
+) -> Run:
+    """Compute a stage of a stored run again, and later stages where their inputs changed."""
+    return reported(carry_out(order_rerun(run, stage, config, settings or {})))

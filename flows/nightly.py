@@ -24,7 +24,7 @@ from ppcv.core.store.nights import begin_night, end_night, only_night
 from ppcv.core.store.runs import AlreadyCompleteError
 from ppcv.flows.evaluate import carry_out
 from ppcv.flows.runtime.artifacts import attach_night_summary
-from ppcv.flows.runtime.prefect_api import describe_fault, prefect_api
+from ppcv.flows.runtime.prefect_api import connected, describe_fault
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def run_nights(suites: list[Suite], *, fresh: bool) -> Iterator[Night]:
         webhook_url(suite.options.webhook_env)
     with ExitStack() as stack:
         try:
-            stack.enter_context(stack.enter_context(prefect_api()).connected())
+            stack.enter_context(connected())
         except PpcvError as error:
             yield from [abandon_night(suite, str(error)) for suite in suites]
             return

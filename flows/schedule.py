@@ -151,4 +151,4 @@ def _lasting_api(database: Database, port: int) -> Iterator[None]:
         with temporary_settings({PREFECT_API_URL: server.url}):
             yield
     finally:
-        server.stop()
+        server.close()

@@ -49,7 +49,7 @@ def scheduled_night(
         else:
             if _is_overtaken(chosen, context.flow_run, fresh=fresh):
                 return Cancelled(name="Skipped", message="A night has begun since this was due.")
-            claim_process(entry.settings for entry in chosen.entries)
+            claim_process()
             night = run_night(
                 chosen, fresh=fresh, patience=None, flow_run_id=str(context.flow_run.id)
             )

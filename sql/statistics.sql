@@ -5,10 +5,6 @@ create schema if not exists stats;
 -- How branches rank: the more consistent, then the one with more weight, then the lower one.
 create or replace macro stats.standing(consistency, weight, branch) as [consistency, weight, -branch];
 
--- A ballot counts once or, if weighted, by its probability a token. In billionths, so sums tie exactly.
-create or replace macro stats.votes(is_weighted, probability) as
-case when is_weighted then round(1e9 * coalesce(probability, 0))::bigint else 1 end;
-
 -- A paraphrase's weight before it is normalised. The authors' code takes the exponential twice.
 create or replace macro stats.tie_score(similarity, weight_lambda, is_authors) as
 exp(case
@@ -63,3 +59,31 @@ case when coalesce(settings ->> 'prompt_price', settings ->> 'generated_price') 
     prompt_tokens * coalesce((settings ->> 'prompt_price')::double, 0)
     + generated_tokens * coalesce((settings ->> 'generated_price')::double, 0)
 ) / 1e6 end;
+
+-- The paired interval and test for scores from 0 to 1, given the sums of the differences, of their
+-- sizes and of their squares. Shares are scaled to as many whole flips as have the same ratio of
+-- sum to standard deviation, so that for scores of 0 and 1 these are paired_bound and mcnemar_p.
+create or replace macro stats.mean_bound(total, squares, pairs, side) as
+stats.paired_bound((squares + total) / 2, (squares - total) / 2, pairs, side);
+
+create or replace macro stats.paired_p(total, size, squares) as
+case when squares = 0 then 1 else stats.mcnemar_p(
+    round((size + total) / 2 * size / squares)::bigint,
+    round((size - total) / 2 * size / squares)::bigint
+) end;
+
+-- The chance of at least so many successes, for a chance strictly between 0 and 1.
+create or replace macro stats.binomial_tail(successes, trials, chance) as
+least(1, coalesce(list_sum([
+    exp(
+        lgamma(trials + 1) - lgamma(k + 1) - lgamma(trials - k + 1)
+        + k * ln(chance) + (trials - k) * ln(1 - chance)
+    )
+    for k in range(successes, trials + 1)
+]), 0));
+
+-- The chance that k drawn from a whole, none put back, all belong to a part of it.
+create or replace macro stats.all_drawn(part, whole, k) as
+case when part < k then 0 else least(1, exp(
+    lgamma(part + 1) - lgamma(part - k + 1) - lgamma(whole + 1) + lgamma(whole - k + 1)
+)) end;

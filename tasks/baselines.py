@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ppcv.core.method.methods import methods_of
 from ppcv.core.model.stages import BASELINES
 from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.concurrency import together
@@ -11,7 +10,7 @@ from ppcv.tasks.stage import stage_task
 
 
 async def baselines(trace: Trace, context: Context) -> Trace:
-    methods = methods_of(context.settings)
+    methods = context.plan.methods
     joined = trace
     for grown in await together(context.take(m.generate, trace, m) for m in methods if m.generate):
         joined = replace(

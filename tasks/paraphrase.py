@@ -1,12 +1,11 @@
 """Rewrite each question N times, keeping every attempt with the reason it was rejected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.model.keys import derive_seed
-from ppcv.core.model.stages import PARAPHRASE, SOLVE
+from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.model.trace import Attempt, Paraphrase, Trace, Vetting
 from ppcv.core.paraphrases.checks import (
     CUT_OFF,
@@ -17,13 +16,10 @@ from ppcv.core.paraphrases.checks import (
 )
 from ppcv.core.paraphrases.judge import vet
 from ppcv.core.paraphrases.similarity import load_embedder
-from ppcv.core.runtime.calls import CachedModel
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context
-from ppcv.core.runtime.lookahead import Guess
 from ppcv.core.runtime.prompts import paraphrase_prompt
 from ppcv.core.store.traces import with_weights
-from ppcv.tasks.solve import decode_path
 from ppcv.tasks.stage import stage_task
 
 # What the model has just written must pass every check. A user's own wording is only flagged,
@@ -59,21 +55,16 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
     prompt = paraphrase_prompt(tokenizer, settings.prompts, question)
     max_tokens = len(tokenizer.encode(question.text)) * 3 // 2 + _SPARE_TOKENS
 
-    async def write(number: int, model: CachedModel = context.model) -> Attempt:
+    async def write(number: int) -> Attempt:
         seed = derive_seed(settings.seed, question.key, number)
         sampling = Sampling(seed, settings.paraphrase_temperature)
-        return await model.generate(
+        return await context.model.generate(
             prompt, max_tokens=max_tokens, sampling=sampling, branch=pinned + number
         )
 
-    def guess() -> Iterator[Guess]:
-        """As many more attempts as the rejections so far make likely."""
-        kept, aside = len(_usable(trace)), context.off_the_record().model
-        tries_each = (len(trace.paraphrases) + 1) / (kept + 1)
-        for number in range(made, min(allowed, made + int(count * tries_each)))[count:]:
-            yield Guess(number, 0.5, partial(write, number, aside))
-
-    async def wave() -> Trace:
+    pinned = len(trace.paraphrases)
+    made, allowed = 0, wanted * settings.paraphrase_attempts
+    while count := min(wanted - len(_usable(trace)), allowed - made):
         attempts = await together(map(write, range(made, made + count)))
         texts = [clean_paraphrase(attempt.text, question.text) for attempt in attempts]
         cut_off = [
@@ -81,14 +72,8 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
             for at, attempt in enumerate(attempts)
             if attempt.finish_reason != "eos" and '"' not in attempt.text
         ]
-        return await _add(trace, context, texts, "model", cut_off)
-
-    pinned = len(trace.paraphrases)
-    made, allowed = 0, wanted * settings.paraphrase_attempts
-    async with context.model.looking_ahead() as ahead:
-        while count := min(wanted - len(_usable(trace)), allowed - made):
-            trace = await ahead.during(wave(), guess)
-            made += count
+        trace = await _add(trace, context, texts, "model", cut_off)
+        made += count
     return trace
 
 
@@ -127,14 +112,4 @@ def _usable(trace: Trace) -> list[str]:
     return [each.text for each in trace.paraphrases if each.variant]
 
 
-async def _with_a_head_start(trace: Trace, context: Context) -> Trace:
-    """The next stage needs no paraphrase, so idle slots can decode its path meanwhile."""
-    solver = context.off_the_record().model.cached_as(SOLVE)
-    path = Guess(SOLVE, 1, partial(decode_path, trace, replace(context, model=solver)))
-    async with solver.looking_ahead() as ahead:
-        trace = await ahead.during(paraphrase(trace, context), lambda: [path])
-        await ahead.finish()
-    return trace
-
-
-task = stage_task(PARAPHRASE, _with_a_head_start, then=with_weights)
+task = stage_task(PARAPHRASE, paraphrase, then=with_weights)

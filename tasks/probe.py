@@ -1,8 +1,64 @@
-"""Teacher-force the path after each paraphrase, and let SQL find the critical token."""
+"""Teacher-force the path after each paraphrase. sql/rules/forks.sql finds the critical token."""
 
-from ppcv.core.method.probing import probe
+from collections import defaultdict
+from dataclasses import replace
+
 from ppcv.core.model.stages import PROBE
+from ppcv.core.model.trace import Attempt, Trace
+from ppcv.core.runtime.concurrency import together
+from ppcv.core.runtime.context import Context
 from ppcv.core.store.traces import with_forks
 from ppcv.tasks.stage import stage_task
+
+# Servers compute in half precision, so a bound on a probability is given this much slack.
+ROUNDING_MARGIN = 0.04
+_VISITS_PER_WAVE = 3
+
+
+async def probe(trace: Trace, context: Context) -> Trace:
+    context = replace(context, model=context.model.cached_as(PROBE))
+    path = tuple(trace.solved_path.token_ids)
+    probes = await together(
+        context.model.score(context.prompt(trace, variant), path, variant=variant)
+        for variant in trace.paraphrase_variants
+    )
+    if any(score.top_token_ids is None for score in probes):
+        probes += await _visit_fragile_positions(trace, context, probes)
+    return replace(trace, probes=tuple(probes))
+
+
+async def _visit_fragile_positions(
+    trace: Trace, context: Context, scores: list[Attempt]
+) -> list[Attempt]:
+    """Ask for the top-1 token wherever it could matter, on an engine that scores without it.
+
+    Another token has probability at most 1 - p, so delta is at most 1 - 2p. Visiting in rising p,
+    nothing is left to find once that bound cannot beat the deltas in hand.
+    """
+    path, model = tuple(trace.solved_path.token_ids), context.model
+    unvisited = sorted(
+        (probability, position, variant)
+        for variant, score in enumerate(scores, 1)
+        for position, probability in enumerate(score.probabilities[: trace.fork_limit])
+        if probability is not None
+    )
+    deltas: dict[int, float] = defaultdict(float)
+    visits: list[Attempt] = []
+    while True:
+        best = sorted(deltas.values(), reverse=True)[context.settings.critical_tokens - 1 :]
+        to_beat = best[0] if best else 0
+        wave, unvisited = unvisited[:_VISITS_PER_WAVE], unvisited[_VISITS_PER_WAVE:]
+        wave = [visit for visit in wave if 1 - 2 * visit[0] + ROUNDING_MARGIN >= to_beat]
+        if not wave:
+            return visits
+        tops = await together(
+            model.top_tokens(context.prompt(trace, v), path[:at], count=1, variant=v, position=at)
+            for _, at, v in wave
+        )
+        visits += tops
+        for (expected, position, _), top in zip(wave, tops, strict=True):
+            if top.token_ids[0] != path[position] and top.probabilities[0] is not None:
+                deltas[position] = max(deltas[position], top.probabilities[0] - expected)
+
 
 task = stage_task(PROBE, probe, then=with_forks)

@@ -4,22 +4,19 @@ from bisect import bisect_right
 from dataclasses import replace
 from itertools import accumulate
 
-from ppcv.core.method.methods import COT
-from ppcv.core.method.responses import as_response, extract
+from ppcv.core.model.method import COT
 from ppcv.core.model.stages import SOLVE
-from ppcv.core.model.trace import Attempt, Trace
+from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.context import Context
+from ppcv.tasks.responses import as_response, extract
 from ppcv.tasks.stage import stage_task
 
 
-async def decode_path(trace: Trace, context: Context) -> Attempt:
-    return await context.model.generate(
-        context.prompt(trace, 0), max_tokens=context.settings.max_tokens, variant=0, position=0
-    )
-
-
 async def solve(trace: Trace, context: Context) -> Trace:
-    settings, path = context.settings, await decode_path(trace, context)
+    settings = context.settings
+    path = await context.model.generate(
+        context.prompt(trace, 0), max_tokens=settings.max_tokens, variant=0, position=0
+    )
     response = as_response(trace, replace(context, method=COT), (), path, branch=0, variant=0)
     fork_limit = None
     # A fork at or after the stated answer would make every branch agree with itself.

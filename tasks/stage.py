@@ -11,7 +11,6 @@ from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import Stage
 from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.context import Step, take_step
-from ppcv.core.runtime.session import session_for
 from ppcv.core.runtime.shard import Shard
 
 ShardTask = Task[[Shard], Shard]
@@ -22,7 +21,7 @@ def stage_task(stage: Stage, step: Step, *, then: Rule | None = None) -> ShardTa
     """Takes the step on each trace, and then applies an SQL rule to all of them in one query."""
 
     def run(shard: Shard) -> Shard:
-        traces = take_step(session_for(shard.plan), shard, stage, step)
+        traces = take_step(shard, stage, step)
         shard.traces = then(traces, shard.plan.settings) if then else traces
         return shard
 

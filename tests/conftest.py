@@ -4,8 +4,9 @@ import atexit
 import gc
 import json
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
+from unittest.mock import Mock, patch
 
 import pytest
 
@@ -36,33 +37,81 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_user(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as changes:
         for name in list(os.environ):
             if name.startswith(("PPCV_", "PREFECT_")) and "_CONTRACT_" not in name:
-                patch.delenv(name)
+                changes.delenv(name)
         # The entailment model would cost each job seconds. Its own tests ask for it by name.
-        patch.setenv("PPCV_JUDGE", "rules")
-        patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect-home")))
+        changes.setenv("PPCV_JUDGE", "rules")
+        changes.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect-home")))
         yield
 
 
 @pytest.fixture(scope="session")
-def prefect_url():
-    """One Prefect server for every job: a temporary one, or TEST_PREFECT_API_URL's."""
-    from ppcv.flows.runtime.prefect_api import flush_reports  # noqa: I001 (it turns analytics off)
+def _prefect_server():
+    if url := os.environ.get("TEST_PREFECT_API_URL"):
+        yield url
+        return
+    with closing(LocalServer()) as server:
+        server.wait_until_ready()
+        yield server.url
+        from ppcv.flows.runtime.prefect_api import flush_reports
+
+        flush_reports()
+
+
+_WITHOUT_PREFECT = []
+
+
+@contextmanager
+def on_prefect(url):
+    """Flows really run in this block, on that server."""
+    import ppcv.flows  # noqa: F401, I001 (it turns analytics off)
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    url = os.environ.get("TEST_PREFECT_API_URL")
-    with ExitStack() as stack:
-        if not url:
-            server = LocalServer()
-            stack.callback(server.stop)
-            server.wait_until_ready()
-            url = server.url
-        stack.enter_context(pytest.MonkeyPatch.context()).setenv("PREFECT_API_URL", url)
-        stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
-        stack.callback(flush_reports)
+    with (
+        patch.dict(os.environ, PREFECT_API_URL=url),
+        temporary_settings({PREFECT_API_URL: url}),
+        ExitStack() as undo,
+    ):
+        for each in _WITHOUT_PREFECT:
+            each.stop()
+            undo.callback(each.start)
         yield url
+
+
+@pytest.fixture
+def prefect_url(_prefect_server, serverless):
+    """A real Prefect server, shared by the tests that ask for one."""
+    with on_prefect(_prefect_server) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def serverless():
+    """Flows and tasks are called as the plain functions that they wrap, but for `prefect_url`."""
+    import ppcv.flows  # noqa: F401, I001 (it turns analytics off)
+    from prefect import Flow, Task
+    from prefect.states import Completed, Failed
+
+    def call(self, *arguments, return_state=False, **keywords):
+        arguments = [each.unwrap() if hasattr(each, "unwrap") else each for each in arguments]
+        if not return_state:
+            return self.fn(*arguments, **keywords)
+        try:
+            result = self.fn(*arguments, **keywords)
+        except Exception as error:  # noqa: BLE001 (as Prefect does)
+            return Failed(data=error)
+        return result if isinstance(result, type(Completed())) else Completed(data=result)
+
+    _WITHOUT_PREFECT[:] = [
+        patch.object(Flow, "__call__", call),
+        patch.object(Task, "__call__", call),
+        patch("ppcv.flows.runtime.prefect_api.is_recorded", lambda: True),
+        patch("ppcv.cli.launching.LocalServer", lambda: Mock()),
+    ]
+    for each in _WITHOUT_PREFECT:
+        each.start()
 
 
 @pytest.fixture
@@ -73,7 +122,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def server(prefect_url, folder):
+def server(serverless, folder):
     """A stand-in TGI with a simulated model, 6 in 10 of whose branches are sound."""
     with StandIn(SimulatedModel(smol_tokenizer(), sound=0.6, length=20)) as stand_in:
         yield stand_in
@@ -93,7 +142,7 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture
-def ppcv(monkeypatch, capsys):
+def ppcv(monkeypatch, capsys, serverless):
     """Run the command in this process, as `ppcv("runs", "--format", "json")`."""
     import logging
     import signal
@@ -102,14 +151,12 @@ def ppcv(monkeypatch, capsys):
 
     def run(*arguments):
         capsys.readouterr()
-        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ending:
-            patch.setattr("sys.argv", ["ppcv", *map(str, arguments)])
-            patch.setattr(signal, "signal", lambda *_: None)
-            # Later tests in this process need torch.
-            patch.setattr("ppcv.core.engines.hub._may_use_torch", lambda run: True)
+        with monkeypatch.context() as changes, pytest.raises(SystemExit) as ending:
+            changes.setattr("sys.argv", ["ppcv", *map(str, arguments)])
+            changes.setattr(signal, "signal", lambda *_: None)
             for name in ("handlers", "propagate", "level"):
                 log = logging.getLogger("ppcv")
-                patch.setattr(log, name, getattr(log, name))
+                changes.setattr(log, name, getattr(log, name))
             main()
         # `show` sets this, and with torch imported later it would print warnings.
         atexit.unregister(gc.freeze)

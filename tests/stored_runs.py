@@ -47,7 +47,7 @@ def build(folder):
 
 
 @pytest.fixture
-def database(prefect_url, tmp_path_factory, folder):
+def database(serverless, tmp_path_factory, folder):
     """A copy of those runs that the test may change, as the working folder's ppcv.duckdb."""
     if not _built:
         _built.append(build(tmp_path_factory.mktemp("stored-runs")))

@@ -13,8 +13,6 @@ class Stage:
     name: str
     # Those whose results it reads. Where one has failed for a question, it leaves that question.
     needs: tuple["Stage", ...] = ()
-    # Those that can change its results, and no earlier stage's.
-    settings: tuple[str, ...] = ()
     # Its rough share of a run's tokens, until the run shows better. For the time left.
     share: int = 0
     # Part of its calls' cache keys. Raise it when a change makes its stored attempts wrong.
@@ -23,36 +21,12 @@ class Stage:
     abilities: tuple[Ability, ...] = ()
 
 
-PARAPHRASE = Stage(
-    "paraphrase",
-    settings=(
-        *("method", "seed", "paraphrases", "paraphrase_attempts", "paraphrase_temperature"),
-        *("paraphraser", "judge", "embedding_model", "prompts.chat_options"),
-        *("prompts.math_paraphrase", "prompts.choice_paraphrase"),
-    ),
-    share=15,
-)
-SOLVE = Stage(
-    "solve",
-    (),
-    ("max_tokens", "prompts.math", "prompts.choice", "prompts.thinking", "prompts.thinking_budget"),
-    share=15,
-)
-PROBE = Stage(
-    "probe",
-    (PARAPHRASE, SOLVE),
-    ("critical_tokens", "fork_before_answer"),
-    share=6,
-    abilities=("score",),
-)
-CANDIDATES = Stage(
-    "candidates",
-    (*PROBE.needs, PROBE),
-    ("top_k", "min_candidate_probability", "fork_when_stable"),
-    abilities=("continue",),
-)
-ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), ("search", "question_budget"), share=45)
-BASELINES = Stage("baselines", (), ("baseline", "samples", "sample_temperature"), share=70)
-DECIDE = Stage("decide", (), ("weight_lambda", "tie_weights", "rule", "extractor", "corrections"))
+PARAPHRASE = Stage("paraphrase", share=15)
+SOLVE = Stage("solve", share=15)
+PROBE = Stage("probe", (PARAPHRASE, SOLVE), share=6, abilities=("score",))
+CANDIDATES = Stage("candidates", (*PROBE.needs, PROBE), abilities=("continue",))
+ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), share=45)
+BASELINES = Stage("baselines", share=70)
+DECIDE = Stage("decide")
 
 STAGES = {s.name: s for s in (PARAPHRASE, SOLVE, PROBE, CANDIDATES, ROLLOUT, BASELINES, DECIDE)}

@@ -7,8 +7,8 @@ from typing import Literal
 
 from ppcv.core.model.question import Question
 
-# It ended by itself, met a limit, or was refused or filtered by the provider.
-FinishReason = Literal["eos", "length", "refusal"]
+# It ended by itself or at a stop string, met a limit, or was refused or filtered by the provider.
+FinishReason = Literal["eos", "stop", "length", "refusal"]
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,10 @@ class Attempt:
 
     @property
     def mean_probability(self) -> float | None:
-        known = [probability for probability in self.probabilities if probability]
-        return exp(fsum(map(log, known)) / len(known)) if known else None
+        known = [probability for probability in self.probabilities if probability is not None]
+        if not known:
+            return None
+        return exp(fsum(map(log, known)) / len(known)) if all(known) else 0.0
 
     @property
     def text(self) -> str:
@@ -150,6 +152,8 @@ class Response:
     agrees: bool | None = None
     keeps_initial: bool | None = None
     is_correct: bool | None = None
+    # From 0 to 1, where another harness gave one.
+    score: float | None = None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TypedDict, Unpack
@@ -11,10 +10,9 @@ from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.keys import content_key, new_attempt_id
-from ppcv.core.model.stages import PARAPHRASE, Stage
+from ppcv.core.model.stages import BASELINES, PARAPHRASE, STAGES, Stage
 from ppcv.core.model.trace import Attempt, Call
 from ppcv.core.runtime.concurrency import LeftForLater
-from ppcv.core.runtime.lookahead import Lookahead
 from ppcv.core.runtime.models import Model
 from ppcv.core.runtime.session import Session
 from ppcv.core.runtime.shard import Shard
@@ -36,7 +34,6 @@ class _Request:
     key: str
     send: Callable[[], Awaitable[Reply]]
     max_tokens: int = 0
-    fork: int = 0
 
     @property
     def length(self) -> int:
@@ -69,9 +66,11 @@ class CachedModel:
     _shard: Shard
     _question_key: str
     stage: Stage
-    # A stage or a method. None for guesses, which are not noted.
-    charged_to: str | None
+    # A stage or a method.
+    charged_to: str
     calls: list[Call]
+    # To learn what the cache holds: nothing is sent or noted, and a miss raises LeftForLater.
+    is_peeking: bool = False
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -81,9 +80,6 @@ class CachedModel:
         """For a method that shares a stage's cache."""
         return replace(self, stage=stage)
 
-    def looking_ahead(self) -> Lookahead:
-        return Lookahead(self._session.idle_slots_of(self._model))
-
     async def generate(
         self,
         prompt: Prompt,
@@ -91,14 +87,12 @@ class CachedModel:
         *,
         max_tokens: int,
         sampling: Sampling | None = None,
-        fork: int = 0,
         **cell: Unpack[Cell],
     ) -> Attempt:
-        """`fork` is where the call leaves the path, which sets its turn at a server."""
         generate = partial(generate_response, self._model.engine, self.tokenizer)
         send = partial(generate, prompt, prefix, max_tokens=max_tokens, sampling=sampling)
         key = generation_key(self.stage, self._model_id, prompt, prefix, max_tokens, sampling)
-        request = _Request("generate", prompt, prefix, key, send, max_tokens, fork)
+        request = _Request("generate", prompt, prefix, key, send, max_tokens)
         return await self._call(request, cell)
 
     async def score(self, prompt: Prompt, path: tuple[int, ...], **cell: Unpack[Cell]) -> Attempt:
@@ -134,27 +128,25 @@ class CachedModel:
     async def _call(self, request: _Request, cell: Cell) -> Attempt:
         key = (self._question_key, request.key)
         attempt = self._shard.cache.get(key)
-        generated_tokens = attempt.length if attempt and request.max_tokens else 0
-        if (counts := self._session.dry_counts) is not None:
+        if self._session.dry_counts and not self.is_peeking:
+            counts = self._session.dry_counts[STAGES.get(self.charged_to, BASELINES).name]
             counts["cached_calls" if attempt else "known_misses"] += 1
-            counts["cached_tokens"] += generated_tokens
-            if attempt is None:
-                raise LeftForLater
+            counts["cached_tokens"] += attempt.length if attempt and request.max_tokens else 0
         if attempt is None:
+            if self.is_peeking or self._session.dry_counts:
+                raise LeftForLater
             # Methods run side by side, and may want the same call at the same time.
             async with self._session.lock_for(self._shard.number, *key):
-                with self._session.idle_slots_of(self._model).in_use():
-                    attempt = self._shard.cache.get(key) or await self._compute(request)
-        if self.charged_to:
+                attempt = self._shard.cache.get(key) or await self._compute(request)
+        if not self.is_peeking:
+            sent = request.length if attempt.prompt_tokens is None else attempt.prompt_tokens
             call = Call(
                 self.charged_to,
                 request.operation,
                 attempt.attempt_id,
                 is_cached=attempt.run_id != self._shard.plan.run_id,
                 is_retokenized=attempt.is_retokenized,
-                prompt_tokens=request.length
-                if attempt.prompt_tokens is None
-                else attempt.prompt_tokens,
+                prompt_tokens=sent,
                 generated_tokens=attempt.length if request.max_tokens else 0,
                 seconds=attempt.seconds,
                 **cell,
@@ -171,9 +163,7 @@ class CachedModel:
             request.max_tokens,
         )
         self._model.load()
-        turns = session.turns_for(self._model)
-        turn = turns and turns.wait(shard, self._question_key, fork=request.fork, max_tokens=most)
-        async with session.budget.reserve(most), turn or nullcontext():
+        async with session.budget.reserve(most):
             joined, sent_at = session.clock.join(), time.monotonic()
             try:
                 reply = await request.send()
@@ -206,6 +196,6 @@ class CachedModel:
             prompt_tokens=reply.prompt_tokens,
             generated_tokens=reply.generated_tokens,
         )
-        shard.remember(attempt)
+        shard.cache[attempt.question_key, attempt.cache_key] = attempt
         (session.save_attempt or shard.unsaved.append)(attempt)
         return attempt

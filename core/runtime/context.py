@@ -5,25 +5,24 @@ from dataclasses import dataclass, replace
 
 from ppcv.core.answers import Grader
 from ppcv.core.engines.protocol import Prompt
-from ppcv.core.method.methods import PPCV, Method
 from ppcv.core.model.errors import QuestionError
+from ppcv.core.model.method import PPCV, Method
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import Stage
 from ppcv.core.model.trace import Failure, Trace
 from ppcv.core.runtime.calls import CachedModel
 from ppcv.core.runtime.concurrency import LeftForLater, together
+from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.prompts import solve_prompt
-from ppcv.core.runtime.session import Session
 from ppcv.core.runtime.shard import Shard
 from ppcv.core.runtime.threads import SideThreads
-from ppcv.core.store.traces import with_forks
 
 Step = Callable[[Trace, "Context"], Awaitable[Trace]]
 
 
 @dataclass(frozen=True)
 class Context:
-    settings: Settings
+    plan: Plan
     # The model under test or, in the stage paraphrase, the one that writes paraphrases.
     model: CachedModel
     grader: Grader
@@ -35,6 +34,10 @@ class Context:
     # Whose candidates and responses the step makes.
     method: Method = PPCV
 
+    @property
+    def settings(self) -> Settings:
+        return self.plan.settings
+
     def prompt(self, trace: Trace, variant: int) -> Prompt:
         key = (trace.question.question_id, variant)
         if key not in self.prompts:
@@ -43,15 +46,8 @@ class Context:
             )
         return self.prompts[key]
 
-    def off_the_record(self) -> "Context":
-        """For guesses, whose calls are no part of the trace."""
-        return replace(self, model=replace(self.model, charged_to=None))
-
-    async def with_forks(self, probed: Trace) -> Trace:
-        """For a method that probes only some questions. The stage probe does a shard's at once."""
-        own = replace(probed, calls=tuple(self.model.calls))
-        [found] = await self.grading.run(with_forks, [own], self.settings)
-        return found
+    def peeking(self) -> "Context":
+        return replace(self, model=replace(self.model, is_peeking=True))
 
     async def take(self, step: Step, trace: Trace, method: Method | None = None) -> Trace:
         """The trace after a step of the stage or of one method, with its calls or its failure."""
@@ -69,8 +65,9 @@ class Context:
         return replace(trace, calls=(*trace.calls, *model.calls))
 
 
-def take_step(session: Session, shard: Shard, stage: Stage, step: Step) -> list[Trace]:
+def take_step(shard: Shard, stage: Stage, step: Step) -> list[Trace]:
     """Run a step on all the shard's traces at once. Those left for later drop out."""
+    session = shard.session
 
     async def take(trace: Trace) -> Trace | None:
         await session.take_turn_to_start()
@@ -83,8 +80,10 @@ def take_step(session: Session, shard: Shard, stage: Stage, step: Step) -> list[
             shard.prompts,
         )
         try:
-            return await Context(shard.plan.settings, model, *helpers).take(step, trace)
+            return await Context(shard.plan, model, *helpers).take(step, trace)
         except LeftForLater:
+            if session.dry_counts:
+                session.dry_counts[stage.name]["stopped"] += 1
             return None
         finally:
             session.progress.advance(stage, trace.question.key)

@@ -1,112 +1,121 @@
-"""A run from its start to its end: everything around the stages."""
+"""A recorded run: resumed if it can be, its shards stored, and its end noted however it comes."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import ExitStack, suppress
 
 import polars as pl
 
-from ppcv.core.answers import Grader
-from ppcv.core.model.errors import PpcvError
-from ppcv.core.model.stages import PARAPHRASE
-from ppcv.core.paraphrases.judge import load_judge
-from ppcv.core.paraphrases.similarity import load_embedder
-from ppcv.core.runtime.models import Models
-from ppcv.core.runtime.orders import Order
-from ppcv.core.runtime.records import start_record
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.keys import content_key
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.settings.owners import Scope
+from ppcv.core.model.stages import BASELINES, STAGES
 from ppcv.core.runtime.reruns import other_model_error
-from ppcv.core.runtime.session import Session
-from ppcv.core.runtime.shard import Plan, Shard
-from ppcv.core.runtime.sharding import Shards
-from ppcv.core.store.models import issue_model_id, record_serving
-from ppcv.core.store.pending import land_batches
+from ppcv.core.runtime.runner import HURRIED_SECONDS, Runner
+from ppcv.core.runtime.shard import Shard
+from ppcv.core.store.methods import method_rows
+from ppcv.core.store.models import record_serving
 from ppcv.core.store.pins import pin_rows
 from ppcv.core.store.results import Run
-from ppcv.core.store.runs import register_extra_columns
+from ppcv.core.store.rules import RULE_VERSION
+from ppcv.core.store.runs import RunRecord, register_extra_columns
+from ppcv.core.store.schema import RELEASE
 from ppcv.core.store.vettings import vetting_rows
-from ppcv.core.store.writer import Writer
 
 log = logging.getLogger(__name__)
 
-_HURRIED_SECONDS = 3
 _RESUME = "Run the same command again to do only what is missing."
 
 
-class Job:
-    def __init__(self, order: Order, resources: ExitStack) -> None:
-        self.order, self.database, settings = order, order.database, order.settings
-        grader = Grader(settings.extractor)
-        models = Models()
-        resources.callback(models.close)
-        if order.calls_model:
-            settings = models.open(settings)
-            self.order = order = replace(order, settings=settings)
-        if PARAPHRASE in order.stages:
-            load_embedder(settings.embedding_model)
-            load_judge(settings.judge)
-        self.database.create()
-        land_batches(self.database)
-        model, model_id, paraphraser_id = self._identify(models)
-        register_extra_columns(self.database, order.questions)
-        self._record = start_record(self.database, order, model, model_id, grader.version)
-        resources.callback(self._record.release)
-        self.run_id = self._record.run_id
-
-        opened = (models.solver, models.paraphraser) if order.calls_model else ()
-        identities = tuple(each.identity for each in opened)
-        record_serving(self.database, self.run_id, next(iter(identities), None))
-        plan = Plan(self.run_id, settings, model_id, paraphraser_id, identities, order.rule)
-        self.session = Session(plan, models, grader)
-        resources.callback(self.session.close)
-        finished = self._record.finished_questions()["question_id"]
-        to_do = order.questions.filter(~pl.col("question_id").is_in(finished.implode()))
-        if self._record.is_resumed:
-            log.info("Resuming run %s: %d questions to go.", self.run_id, to_do.height)
-        self.shards = Shards(order, plan, to_do, models.solver.capacity if order.calls_model else 1)
-        if order.calls_model:
-            folder = resources.enter_context(TemporaryDirectory(prefix="ppcv-cache-"))
-            self.shards.read_store(self.database, Path(folder))
-        self._landed = 0
-        self._writer = Writer(self.database, self.session.stop)
-        self.session.save_attempt = self._writer.add_attempt
-        self.status: str | None = None
-        self.message: str | None = None
-        self.session.progress.start(order.stages, to_do.height)
-
-    @property
-    def run(self) -> Run:
-        """Once it has finished."""
-        assert self.status is not None
-        return Run(self.run_id, self.status, self.message, self.database.path)
+class Job(Runner):
+    # Once it has ended.
+    run: Run
 
     def land(self, shard: Shard) -> None:
         """Store a shard that has passed every stage."""
-        self.keep_calls(shard)
+        settings = self.order.settings
         if self.order.pin:
-            shard.rows["pins"] = pin_rows(self.order.pin, shard.traces, self.order.settings)
-        shard.rows["vettings"] = vetting_rows(shard.traces, self.order.settings.judge)
-        self._writer.add_results(shard.rows)
-        if self.order.settings.ray:
-            for trace in shard.traces:
-                self.session.progress.note_done_elsewhere(trace)
-        self._landed += len(shard.traces)
-        self.session.progress.reach(self._landed)
+            shard.rows["pins"] = pin_rows(self.order.pin, shard.traces, settings)
+        shard.rows["vettings"] = vetting_rows(shard.traces, settings.judge)
+        self.writer.add_results(shard.rows)
+        self.session.progress.note_landed(shard.traces, is_elsewhere=bool(settings.ray))
         shard.release()
 
-    def keep_calls(self, shard: Shard) -> None:
-        """Store the calls that a worker made for a shard, finished or not."""
-        for attempt in shard.unsaved:
-            self._writer.add_attempt(attempt)
+    def _begin(
+        self, model_ids: list[str], resources: ExitStack
+    ) -> tuple[str, list[str], pl.DataFrame]:
+        order, parent = self.order, self.order.parent
+        if parent and not order.calls_model:
+            identity, model, model_ids = None, parent["model"], [parent["model_id"]] * 2
+        else:
+            identity = self.models.solver.identity
+            model = identity.info.name
+        if parent and parent["model_id"] != model_ids[0]:
+            raise other_model_error(parent)
+        register_extra_columns(self.database, order.questions)
+        self._record = record = self._start_record(model, model_ids[0])
+        resources.callback(record.release)
+        record_serving(self.database, record.run_id, identity)
+        finished = record.finished_questions()["question_id"]
+        to_do = order.questions.filter(~pl.col("question_id").is_in(finished.implode()))
+        if record.is_resumed:
+            log.info("Resuming run %s: %d questions to go.", record.run_id, to_do.height)
+        return record.run_id, model_ids, to_do
 
-    def finish(self) -> None:
-        self.session.progress.stop()
-        self._writer.close()
-        land_batches(self.database)
+    def _start_record(self, model: str, model_id: str) -> RunRecord:
+        order, settings = self.order, self.order.settings
+        if order.rule and order.rule.name in (*STAGES, *(m.name for m in self._offered)):
+            raise InputError(
+                f"A rule goes by its file's name, and {order.rule.name} is taken. "
+                f"Rename {order.rule.path}."
+            )
+        described = {
+            "parent_run_id": order.parent["run_id"] if order.parent else None,
+            "rerun_stage": order.rerun_stage.name if order.rerun_stage else None,
+            "tag": settings.tag,
+            "suite": order.suite,
+            "suite_entry": order.suite_entry,
+            "model": model,
+            "model_id": model_id,
+            "question_count": order.questions.height,
+            "rule_version": RULE_VERSION,
+            "grader_version": self.grader.version,
+            "rule": order.rule and order.rule.query,
+        }
+        # The model is known by its id, whatever it was called.
+        deciding = {
+            name: value
+            for name, value in settings.model_dump(mode="json", exclude={"model"}).items()
+            if Settings.owner_of(name) not in (Scope.CONNECTION, Scope.INVOCATION)
+        }
+        questions = order.questions.write_ndjson()
+        own_calls = [method.name for method in self.methods if method.generate]
+        description = described | {
+            "fingerprint": content_key(described, deciding, settings.fresh, questions),
+            "dataset": order.dataset,
+            "dataset_revision": order.dataset_revision,
+            "settings": settings.model_dump_json(),
+            "cost_stages": [name for name in STAGES if name != BASELINES.name] + own_calls,
+            "release": RELEASE,
+        }
+        methods = method_rows(self.methods, settings.method, order.rule and order.rule.name)
+        return RunRecord(self.database, description, methods)
+
+    def _end(self, timeout: float | None = None) -> None:
+        try:
+            super()._end()
+            shortfalls = self._shortfalls()
+        except BaseException as cause:
+            self._note_stop(cause)
+            raise
+        status = "partial" if shortfalls else "complete"
+        message = " ".join([*shortfalls, _RESUME]) if shortfalls else None
+        self._record.end(status, message)
+        self.run = Run(self._record.run_id, status, message, self.database.path)
+
+    def _shortfalls(self) -> list[str]:
         is_served = self.order.calls_model and self.order.settings.server
-        if is_served and self.session.models.has_solver_changed():
+        if is_served and self.models.has_solver_changed():
             self._record.disown_attempts()
             raise PpcvError(
                 "The server's model changed during the run, so its results mix two models and "
@@ -119,42 +128,15 @@ class Job:
         if missing := total - finished.height:
             cause = "budget ended" if self.session.budget.is_spent else "results were set aside"
             shortfalls.append(f"The run's {cause} with {missing} questions unfinished.")
-        self.status = "partial" if shortfalls else "complete"
-        self.message = " ".join([*shortfalls, _RESUME]) if shortfalls else None
-        self._record.end(self.status, self.message)
+        return shortfalls
 
-    def abort(self, cause: BaseException) -> None:
-        """Keep what can be kept, without waiting: what stays pending lands with the next run."""
-        self.session.stop(cause)
-        self.session.progress.stop()
-        status = "failed" if isinstance(cause, Exception) else "interrupted"
+    def _abort(self, cause: BaseException) -> None:
+        super()._abort(cause)
+        self._note_stop(cause)
+
+    def _note_stop(self, cause: BaseException) -> None:
+        ending = (
+            ("failed", str(cause)) if isinstance(cause, Exception) else ("interrupted", _RESUME)
+        )
         with suppress(PpcvError):
-            self._writer.close()
-            land_batches(self.database, timeout=_HURRIED_SECONDS)
-            message = str(cause) if status == "failed" else _RESUME
-            self._record.end(status, message, timeout=_HURRIED_SECONDS)
-
-    def _identify(self, models: Models) -> tuple[str, str, str]:
-        """The model's name and id, and the id of the model that writes paraphrases."""
-        parent = self.order.parent
-        if parent and not self.order.calls_model:
-            return parent["model"], parent["model_id"], parent["model_id"]
-        with self.database.write() as connection:
-            model_id = issue_model_id(connection, models.solver.identity)
-            if parent and parent["model_id"] != model_id:
-                raise other_model_error(parent)
-            paraphraser_id = issue_model_id(connection, models.paraphraser.identity)
-        return models.solver.identity.info.name, model_id, paraphraser_id
-
-
-@contextmanager
-def open_job(order: Order) -> Iterator[Job]:
-    """A started job, whose run is recorded as failed or interrupted unless it was finished."""
-    with ExitStack() as resources:
-        job = Job(order, resources)
-        try:
-            yield job
-        except BaseException as cause:
-            if job.status is None:
-                job.abort(cause)
-            raise
+            self._record.end(*ending, timeout=HURRIED_SECONDS)

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from ppcv.core.engines.identity import Identity, identify
 from ppcv.core.engines.protocol import Engine
 from ppcv.core.engines.servers import Needs, ServerPool, connect
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.method.methods import stages_of
 from ppcv.core.model.errors import InputError, OutageError, PpcvError, QuestionError
+from ppcv.core.model.method import Method, stages_of
 from ppcv.core.model.settings import ModelSettings, Settings
 from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.runtime.needs import PARAPHRASER_NEEDS, server_needs, suit_to_model
@@ -74,11 +74,15 @@ class Models:
     def paraphraser(self) -> Model:
         return self._opened[-1]
 
-    def open(self, settings: Settings) -> Settings:
+    def open(
+        self, settings: Settings, methods: Sequence[Method], offered: Sequence[Method] = ()
+    ) -> Settings:
         """Returns the settings, with those whose default depends on the model filled in."""
-        self._opened.append(self._open(settings, server_needs(settings), settings))
+        self._opened.append(
+            self._open(settings, server_needs(settings, methods, offered), settings)
+        )
         suited = suit_to_model(settings, self.solver.engine.info, self.solver.tokenizer)
-        if settings.paraphraser and PARAPHRASE in stages_of(settings):
+        if settings.paraphraser and PARAPHRASE in stages_of(methods):
             self._opened.append(self._open(settings.paraphraser, PARAPHRASER_NEEDS, settings))
         return suited
 

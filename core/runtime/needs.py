@@ -1,14 +1,15 @@
 """What a run asks of its model, and what follows for the run from what that model is."""
 
 import logging
+from collections.abc import Sequence
 from functools import partial
 
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS
 from ppcv.core.engines.protocol import ModelInfo
 from ppcv.core.engines.servers import Needs
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.method.methods import METHODS, methods_of
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.method import Method
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import Ability
 
@@ -27,10 +28,18 @@ _WHOLE_METHOD = (
 )
 
 
-def server_needs(settings: Settings) -> Needs:
-    wanted = {each for method in methods_of(settings) for each in method.required_abilities}
+def server_needs(
+    settings: Settings, methods: Sequence[Method], offered: Sequence[Method] = ()
+) -> Needs:
+    """A refusal names those of the `offered` methods that would work."""
+    wanted = {each for method in methods for each in method.required_abilities}
     top_tokens = max(settings.top_k * ("continue" in wanted), CANARY_TOP_TOKENS)
-    return Needs("score" in wanted, top_tokens, settings.max_tokens, partial(_require, settings))
+    return Needs(
+        "score" in wanted,
+        top_tokens,
+        settings.max_tokens,
+        partial(_require, settings, methods, offered),
+    )
 
 
 def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> Settings:
@@ -61,10 +70,15 @@ def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> 
     return settings
 
 
-def _require(settings: Settings, abilities: frozenset[Ability]) -> None:
-    for method in methods_of(settings):
+def _require(
+    settings: Settings,
+    methods: Sequence[Method],
+    offered: Sequence[Method],
+    abilities: frozenset[Ability],
+) -> None:
+    for method in methods:
         if lacking := sorted(method.required_abilities - abilities):
-            working = [m.name for m in METHODS.values() if m.required_abilities <= abilities]
+            working = [m.name for m in offered if m.required_abilities <= abilities]
             raise InputError(
                 f"The method {method.name} needs the model to "
                 f"{' and to '.join(_LACKS[each] for each in lacking)}, which this chat endpoint "

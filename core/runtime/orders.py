@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from ppcv.core.datasets import Dataset, apply_corrections, load_dataset
-from ppcv.core.method.methods import stages_of
 from ppcv.core.model.keys import question_key
 from ppcv.core.model.settings import Settings, given_values, validate
 from ppcv.core.model.stages import DECIDE, Stage
@@ -33,10 +32,9 @@ class Order:
     dataset_revision: str | None
     # Rows for the table `questions`, with each one's paraphrases from its file.
     questions: pl.DataFrame
-    # A rerun: the run it starts from, the stage it starts at, and the settings it changed.
+    # A rerun: the run it starts from, and the stage it starts at.
     parent: Row | None = None
     rerun_stage: Stage | None = None
-    changes: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     # A night: runs with the same `pin` share one set of paraphrases.
     suite: str | None = None
     suite_entry: str | None = None
@@ -50,11 +48,6 @@ class Order:
     def calls_model(self) -> bool:
         """False for a run that only decides again on its parent's responses."""
         return self.rerun_stage != DECIDE
-
-    @property
-    def stages(self) -> list[Stage]:
-        """Other reruns pass through every stage: the earlier ones find their calls in the cache."""
-        return stages_of(self.settings) if self.calls_model else [DECIDE]
 
     @property
     def database(self) -> Database:

@@ -1,14 +1,13 @@
-"""Starting a local Prefect server. It needs no Prefect here, so both can load side by side."""
+"""Starting a local Prefect server. It needs no Prefect here, so both can load side by side.
+
+Prefect's own launcher takes twice as long, and its server outlives a run that is killed.
+"""
 
 import os
-import re
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import mkdtemp
@@ -19,8 +18,6 @@ from ppcv.core.model.errors import InputError, PpcvError
 
 _START_SECONDS = 300
 _ANALYTICS = "PREFECT_SERVER_ANALYTICS_ENABLED"
-
-STARTED_AHEAD: ContextVar["LocalServer | None"] = ContextVar("started_ahead", default=None)
 
 
 class LocalServer:
@@ -68,43 +65,10 @@ class LocalServer:
             "Try again, or set PREFECT_API_URL to a running server."
         )
 
-    def stop(self) -> None:
+    def close(self) -> None:
         # Closing its input is the signal to end.
         if self._process.returncode is None:
             self._process.communicate()
-
-
-@contextmanager
-def starting_ahead() -> Iterator[None]:
-    """For the next run. Prefect, once imported, may turn out to have a server in a profile."""
-    if os.environ.get("PREFECT_API_URL"):
-        yield
-        return
-    server = LocalServer()
-    token = STARTED_AHEAD.set(server)
-    try:
-        yield
-    finally:
-        STARTED_AHEAD.reset(token)
-        server.stop()
-
-
-def may_be_recorded() -> bool:
-    """False if nothing that Prefect reads its settings from could name a server.
-
-    Asking Prefect itself takes seconds.
-    """
-    home = os.environ.get("PREFECT_HOME", "~/.prefect")
-    profiles = os.environ.get("PREFECT_PROFILES_PATH", f"{home}/profiles.toml")
-    files = [Path(each).expanduser() for each in (profiles, "prefect.toml")]
-    shared = filter(Path.is_file, map(Path, (".env", "pyproject.toml")))
-    return (
-        "PREFECT_API_URL" in os.environ
-        or any(map(Path.exists, files))
-        or any(
-            re.search(rb"(?im)prefect_api_url|^\s*\[tool\.prefect", f.read_bytes()) for f in shared
-        )
-    )
 
 
 def no_analytics() -> dict[str, str]:

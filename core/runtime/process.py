@@ -3,19 +3,17 @@
 import gc
 import os
 import sys
-from collections.abc import Iterable
 
-from ppcv.core.engines.hub import forgo_unused_torch
-from ppcv.core.model.settings import Settings
+from ppcv.core.engines.hub import quiet_libraries
 from ppcv.core.runtime.prefect_server import no_analytics
 
 _SWITCH_SECONDS = 0.0005
 
 
-def claim_process(runs: Iterable[Settings]) -> None:
-    """For a process that ends with these runs, once it has imported the flows."""
+def claim_process() -> None:
+    """For a process that ends with its runs, once it has imported the flows."""
     os.environ.update(no_analytics())
-    forgo_unused_torch(list(runs))
+    quiet_libraries()
     # A server's slot stands idle from a reply until the thread of the calls has read it. A full
     # collection would walk every imported library meanwhile.
     gc.freeze()

@@ -36,6 +36,7 @@ class Progress:
         self._estimate = Estimate((), 0)
         self._started = self._last_line = self._last_estimate = time.monotonic()
         self._time_left = ""
+        self._landed = 0
 
     def start(self, stages: Sequence[Stage], questions: int) -> None:
         self._total = questions
@@ -64,20 +65,18 @@ class Progress:
                 self._estimate.finish(stage, question_key)
                 self._show()
 
-    def note_done_elsewhere(self, trace: Trace) -> None:
-        """A worker's progress is known only once its shard has come back."""
-        for call in trace.calls:
-            self.note_used(trace.question.key, call)
-            if not call.is_cached:
-                self.note_computed(sent=call.prompt_tokens, generated=call.generated_tokens)
-        with self._lock:
+    def note_landed(self, traces: Sequence[Trace], *, is_elsewhere: bool) -> None:
+        """These have passed every stage. A worker's progress is known only now."""
+        for trace in traces if is_elsewhere else ():
+            for call in trace.calls:
+                self.note_used(trace.question.key, call)
+                if not call.is_cached:
+                    self.note_computed(sent=call.prompt_tokens, generated=call.generated_tokens)
             for stage in self._done:
-                self._estimate.finish(stage, trace.question.key)
-
-    def reach(self, questions: int) -> None:
-        """This many questions have passed every stage, wherever they were run."""
+                self.advance(stage, trace.question.key)
         with self._lock:
-            self._done = {stage: max(done, questions) for stage, done in self._done.items()}
+            self._landed += len(traces)
+            self._done = {stage: max(done, self._landed) for stage, done in self._done.items()}
             self._show()
 
     def stop(self) -> None:

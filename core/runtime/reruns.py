@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,53 +12,23 @@ import polars as pl
 from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import Settings, given_values, load_settings, validate
+from ppcv.core.model.settings.owners import Scope, flag_in
 from ppcv.core.model.stages import DECIDE, PARAPHRASE, STAGES, Stage
 from ppcv.core.runtime.orders import Order, correct, read_dataset, settle
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
-from ppcv.core.store.traces import read_rows
+from ppcv.core.store.traces import read_parent_questions, read_rows
 
 log = logging.getLogger(__name__)
 
-_OWNER = {name: stage for stage in STAGES.values() for name in stage.settings}
-_DATASET_SETTINGS = (
-    *("limit", "sample", "columns"),
-    *("encoding", "sheet", "decimal", "skip_bad_rows"),
-)
-_MODEL_SETTINGS = ("model", "tokenizer", "adapter", "model_version")
-# These describe one invocation, so a rerun never inherits them.
-_OWN_SETTINGS = ("db", "tag", "fresh", "run_budget", "ray", "lock_timeout", "device")
-# These have no flag, or name files that the user edits, so ppcv.toml is how they are changed.
-_FROM_CONFIG = (
-    *("prompts", "paraphraser", "paraphrase_attempts", "paraphrase_temperature"),
-    *("embedding_model", "sample_temperature", "weight_lambda", "extractor", "corrections"),
-    *("request_timeout", "outage_timeout", "canary_tolerance", "requests_per_minute"),
-    *("prompt_price", "generated_price", "rule", "tie_weights", "fork_when_stable"),
-)
-
 _RULE_TRIAL = 512
 
-_PARENT_QUESTIONS = """
-select
-    questions.* exclude (gold, file_gold, is_excluded, correction),
-    questions.file_gold as gold,
-    given.paraphrases
-from store.questions
-left join (
-    select question_id, list(text order by attempt) as paraphrases
-    from store.paraphrases
-    where run_id = $run_id and source = 'file'
-    group by question_id
-) as given using (question_id)
-where run_id = $run_id
-order by ordinal
-"""
 
-
-def order_rerun(
+def settle_rerun(
     run: str, start: str | None, config: str | Path | None, flags: dict[str, Any]
-) -> Order:
+) -> tuple[Row, Stage, Settings]:
+    """Its parent, the stage that it starts at, and its settings."""
     # With none named, every change counts, and the earliest decides.
     if (stage := STAGES.get(start or PARAPHRASE.name)) is None:
         raise InputError(f"There is no stage '{start}'. The stages are {', '.join(STAGES)}.")
@@ -66,24 +36,39 @@ def order_rerun(
     if flags.get("fresh"):
         raise InputError("A rerun reuses its parent's attempts. For --fresh, use `ppcv run`.")
     here = load_settings(config, **{n: flags.get(n) for n in ("db", "lock_timeout")})
-    database = Database(here.db, lock_timeout=here.lock_timeout)
-    parent = find_run(database, run)
-    questions = database.query(_PARENT_QUESTIONS, {"run_id": parent["run_id"]})
+    parent = find_run(Database(here.db, lock_timeout=here.lock_timeout), run)
 
-    given = given_values(config, **flags)
-    inherited = validate(Settings, {**parent["settings"], "ray": None}).model_dump(mode="json")
-    values = {name: value for name, value in inherited.items() if name not in _OWN_SETTINGS}
-    values |= {name: given[name] for name in (*_OWN_SETTINGS, *flags) if name in given}
-    values |= _config_changes(given, inherited, stage, skipping=flags)
+    given, values = given_values(config, **flags), _inherited(parent)
+    values |= _config_changes(given, values, stage)
+    values |= {name: given[name] for name in given if name in flags or _is_own(name)}
     settings = settle(validate(Settings, {**values, "fresh": False}))
-    changes = _changes(inherited, settings.model_dump(mode="json"))
+    changes = changes_from(parent, settings.model_dump(mode="json"))
     if not start:
-        owners = [_OWNER.get(name) for name in changes]
+        owners = [Settings.owner_of(name) for name in changes]
         stage = next((each for each in STAGES.values() if each in owners), DECIDE)
-    _check_parent(parent, stage, questions.height)
-    _notice_other_golds(parent, questions, settings, config_path(config).parent)
+    if parent["tokens_dropped_at"] and stage != DECIDE:
+        raise InputError(
+            f"The tokens of run {parent['run_id']} were dropped, so only --stage decide can be "
+            "rerun. For the other stages, use `ppcv run`."
+        )
     for name in changes:
         _check_change(name, parent, stage, settings)
+    return parent, stage, settings
+
+
+def order_rerun(
+    run: str, start: str | None, config: str | Path | None, flags: dict[str, Any]
+) -> Order:
+    parent, stage, settings = settle_rerun(run, start, config, flags)
+    database = Database(settings.db, lock_timeout=settings.lock_timeout)
+    questions = read_parent_questions(database, parent["run_id"])
+    if questions.height < parent["questions"]:
+        raise InputError(
+            f"Run {parent['run_id']} has finished {questions.height} of {parent['questions']} "
+            "questions. Resume it by running its command again, then rerun it."
+        )
+    _notice_other_golds(parent, questions, settings, config_path(config).parent)
+    _notice_unused(given_values(config, **flags), settings)
     order = Order(
         settings,
         parent["dataset"],
@@ -91,7 +76,6 @@ def order_rerun(
         correct(questions, settings),
         parent=parent,
         rerun_stage=stage,
-        changes=changes,
     )
     if order.rule:
         # So that a faulty rule leaves no failed run to be the next rerun's `latest`.
@@ -99,16 +83,35 @@ def order_rerun(
     return order
 
 
-def _check_parent(parent: Row, stage: Stage, finished: int) -> None:
-    if finished < parent["questions"]:
-        raise InputError(
-            f"Run {parent['run_id']} has finished {finished} of {parent['questions']} questions. "
-            "Resume it by running its command again, then rerun it."
-        )
-    if parent["tokens_dropped_at"] and stage != DECIDE:
-        raise InputError(
-            f"The tokens of run {parent['run_id']} were dropped, so only --stage decide can be "
-            "rerun. For the other stages, use `ppcv run`."
+def changes_from(parent: Row, settings: Row) -> dict[str, tuple[Any, Any]]:
+    """Each setting in which a rerun differs from its parent, with the old value and the new."""
+    before = validate(Settings, _inherited(parent)).model_dump(mode="json")
+    old = dict(_flatten(before))
+    return {
+        name: (old[name], new)
+        for name, new in _flatten(settings)
+        if not _is_own(name) and new != old[name]
+    }
+
+
+def _inherited(parent: Row) -> Row:
+    return {name: value for name, value in parent["settings"].items() if not _is_own(name)}
+
+
+def _is_own(name: str) -> bool:
+    is_known = name.partition(".")[0] in Settings.model_fields
+    return not is_known or Settings.owner_of(name) == Scope.INVOCATION
+
+
+def _notice_unused(given: Row, settings: Settings) -> None:
+    """What ppcv.toml or a variable says of a stage, and this rerun leaves as its parent had it."""
+    staged = [n for n in given if n != "prompts" and isinstance(Settings.owner_of(n), Stage)]
+    wanted = settle(validate(Settings, {name: given[name] for name in staged}))
+    if unused := [name for name in staged if getattr(wanted, name) != getattr(settings, name)]:
+        log.warning(
+            "The rerun keeps its parent's %s, whatever ppcv.toml or a variable says. To change "
+            "one, give its flag or, if it has none, leave out --stage.",
+            ", ".join(unused),
         )
 
 
@@ -137,14 +140,12 @@ def _notice_other_golds(
     )
 
 
-def _config_changes(
-    given: Row, inherited: Row, stage: Stage, *, skipping: Mapping[str, Any]
-) -> Row:
+def _config_changes(given: Row, inherited: Row, stage: Stage) -> Row:
     """Values from ppcv.toml for this stage and later ones. Earlier stages keep the parent's."""
-    names = [name for name in _FROM_CONFIG if name in given and name not in skipping]
+    names = [name for name in given if not _is_own(name) and _is_changed_by_config(name)]
     configured = validate(Settings, {n: given[n] for n in names}).model_dump(mode="json")
     changes = {name: configured[name] for name in names if not _is_earlier(name, stage)}
-    if "prompts" in changes:
+    if "prompts" in names:
         changes["prompts"] = inherited["prompts"] | {
             name: configured["prompts"][name]
             for name in dict(given["prompts"])
@@ -153,13 +154,10 @@ def _config_changes(
     return changes
 
 
-def _changes(before: Row, after: Row) -> dict[str, tuple[Any, Any]]:
-    old = dict(_flatten(before))
-    return {
-        name: (old[name], new)
-        for name, new in _flatten(after)
-        if name not in _OWN_SETTINGS and new != old[name]
-    }
+def _is_changed_by_config(name: str) -> bool:
+    """It has no flag, which the parent may have been given, or names a file that users edit."""
+    flag = flag_in(Settings.model_fields[name])
+    return flag is None or flag.metavar.startswith("FILE")
 
 
 def _flatten(settings: Row) -> Iterator[tuple[str, Any]]:
@@ -168,21 +166,21 @@ def _flatten(settings: Row) -> Iterator[tuple[str, Any]]:
 
 
 def _is_earlier(name: str, stage: Stage) -> bool:
-    order = list(STAGES.values())
-    return name in _OWNER and order.index(_OWNER[name]) < order.index(stage)
+    order, owner = list(STAGES.values()), Settings.owner_of(name)
+    return isinstance(owner, Stage) and order.index(owner) < order.index(stage)
 
 
 def _check_change(name: str, parent: Row, stage: Stage, settings: Settings) -> None:
-    if name in _DATASET_SETTINGS:
-        raise InputError(f"A rerun keeps its parent's questions. To change {name}, use `ppcv run`.")
-    if name == "preset":
-        raise InputError("A rerun keeps its parent's defaults. For another preset, use `ppcv run`.")
-    if name in _MODEL_SETTINGS and (name != "model" or settings.model != parent["model"]):
+    owner = Settings.owner_of(name)
+    if owner == Scope.QUESTIONS:
+        kept = "defaults" if name == "preset" else "questions"
+        raise InputError(f"A rerun keeps its parent's {kept}. To change {name}, use `ppcv run`.")
+    if owner == Scope.MODEL and (name != "model" or settings.model != parent["model"]):
         raise other_model_error(parent)
     if _is_earlier(name, stage):
         raise InputError(
-            f"{name} belongs to the stage {_OWNER[name].name}, which comes before {stage.name}. "
-            f"Rerun with --stage {_OWNER[name].name}."
+            f"{name} belongs to the stage {owner.name}, which comes before {stage.name}. "
+            f"Rerun with --stage {owner.name}."
         )
 
 

@@ -10,40 +10,45 @@ import polars as pl
 from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.model.trace import Pin, Trace
 from ppcv.core.runtime.orders import Order
-from ppcv.core.runtime.shard import Plan, Shard
+from ppcv.core.runtime.session import Session
+from ppcv.core.runtime.shard import Shard
 from ppcv.core.store import Database
 from ppcv.core.store.cache import CachePolicy, CacheSnapshot
 from ppcv.core.store.pins import read_inherited_pins, read_pins
-from ppcv.core.store.traces import new_traces, read_traces
+from ppcv.core.store.questions import new_traces
+from ppcv.core.store.traces import read_traces
 from ppcv.core.store.vettings import Vettings, read_inherited_vettings, read_vettings
 
 _DECIDE_SHARD = 512
 _SHARD = 16
 _LARGEST_SHARD = 128
-# Each shard in the window holds a thread for each of its stages.
+# Each shard in the window holds a thread.
 _WINDOW = 48
-_SLOTS_PER_WORKER = 64
+_SLOTS_PER_WORKER = 32
 # Pruning asks for a question's cells one or two at a time, and a shard waits for its slowest
 # question, so a server needs several questions for each of its slots.
 _QUESTIONS_PER_SLOT = 6
-# Above 1, so that the last shard's early calls never wait behind the window's short rollouts.
-_LEAD_IN_WINDOWS = 1.3
 
 
 class Shards:
     """The shards still to do. `window` of them at a time keep the model busy."""
 
-    def __init__(self, order: Order, plan: Plan, questions: pl.DataFrame, capacity: int) -> None:
+    def __init__(self, order: Order, session: Session, questions: pl.DataFrame) -> None:
         self._order = order
-        self._plan = plan
+        self._session, self._plan = session, session.plan
         self._questions = questions
-        self._capacity = capacity
+        self._capacity = capacity = session.models.solver.capacity if order.calls_model else 1
         self._cache: CacheSnapshot | None = None
         self._pins: dict[str, Pin] = {}
         self._vettings: Vettings = {}
-        settings = plan.settings
+        settings = order.settings
         if not order.calls_model:
             self._size, self.window = _DECIDE_SHARD, 1
+        elif settings.ray:
+            # A task has its worker to itself, so one shard must fill that worker's slots.
+            self.window = max(2, capacity // _SLOTS_PER_WORKER)
+            in_flight = min(capacity * _QUESTIONS_PER_SLOT, questions.height)
+            self._size = max(1, math.ceil(in_flight / self.window))
         elif settings.server and not settings.run_budget:
             in_flight = capacity * _QUESTIONS_PER_SLOT
             usual = max(1, min(_SHARD, in_flight // 16))
@@ -59,15 +64,14 @@ class Shards:
     def __len__(self) -> int:
         return math.ceil(self._questions.height / self._size)
 
-    def share_among_workers(self, cores: int) -> int:
+    def share_among_workers(self, cores: int | None) -> int:
         """Divide each server's slots among some workers, and return how many."""
         settings = self._plan.settings
         slots = max(1, self._capacity // len(settings.server))
-        wanted = max(2, self._capacity // _SLOTS_PER_WORKER)
-        workers = max(1, min(wanted, cores, slots, len(self), self.window))
-        shared = settings.model_copy(update={"concurrency": slots // workers})
+        self.window = max(1, min(self.window, cores or slots, slots, len(self)))
+        shared = settings.model_copy(update={"concurrency": slots // self.window})
         self._plan = replace(self._plan, settings=shared)
-        return workers
+        return self.window
 
     def read_store(self, database: Database, folder: Path) -> None:
         order, plan = self._order, self._plan
@@ -92,19 +96,11 @@ class Shards:
         self._cache.fill(database, policy, wanted)
 
     def __iter__(self) -> Iterator[Shard]:
-        # The last shards share a place, so that all their long searches start before the short.
-        # If more did, they would end together, and be decided while the server stood idle.
-        last_place = max(1, len(self) - self.window // 2)
         for number, questions in enumerate(self._questions.iter_slices(self._size)):
-            yield Shard(
-                self._plan,
-                number,
-                self._traces(questions),
-                questions,
-                cached=self._cache.take(number) if self._cache else (),
-                place=min(number, last_place),
-                lead=min(1, _LEAD_IN_WINDOWS * self.window / len(self)),
-            )
+            cached = self._cache.take(number) if self._cache else ()
+            shard = Shard(self._session, number, self._traces(questions), questions, cached)
+            shard.plan = self._plan
+            yield shard
 
     def _traces(self, questions: pl.DataFrame) -> list[Trace]:
         order = self._order

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from ppcv.core.model.config_file import DEFAULT_DB, has_settings
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import load_settings
 from ppcv.core.model.stages import STAGES
 from ppcv.core.store import Database
 from ppcv.core.store.database import Parameters, fetch_frame
@@ -48,11 +48,6 @@ class Run:
 
 
 def open_database(db: str | Path | None = None, config: str | Path | None = None) -> Database:
-    if not has_settings(config):
-        return Database(db or DEFAULT_DB)
-    # Not at the top, so that `ppcv show` can start without building the settings' checks.
-    from ppcv.core.model.settings import load_settings
-
     settings = load_settings(config, db=db)
     return Database(settings.db, lock_timeout=settings.lock_timeout)
 

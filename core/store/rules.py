@@ -8,12 +8,12 @@ import duckdb
 import polars as pl
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.method.methods import CONSISTENCY, Method
+from ppcv.core.model.method import Method
 from ppcv.core.store.tables import frame_of, schema_of
-from ppcv.core.store.views import View, literal, read_sql, views_in, with_dependencies
+from ppcv.core.store.views import View, literal, read_sql, stored_views, views_in, with_dependencies
 
 # Raise this when a file in sql/rules changes what is decided.
-RULE_VERSION = 2
+RULE_VERSION = 3
 
 _TURN = threading.Lock()
 
@@ -59,12 +59,13 @@ def _select(
 @cache
 def _empty_store(name: str, methods: tuple[Method, ...]) -> tuple[DuckDBPyConnection, set[str]]:
     """Views over empty tables. Making them takes longer than a shard's query."""
-    known = views_in("views") | views_in("rules", prefix="rule.") | _declarations(methods)
+    known = stored_views() | views_in("rules", prefix="rule.") | {"rule.picks": _picks(methods)}
     views = with_dependencies([name], known)
     references = {reference for view in views for reference in view.references}
     tables = {r.removeprefix("store.") for r in references if r.startswith("store.")}
     connection = duckdb.connect(config={"threads": 1})
-    connection.execute("set enable_progress_bar = false; create schema store; create schema rule")
+    connection.execute("set enable_progress_bar = false")
+    connection.execute("create schema store; create schema shared; create schema rule")
     connection.execute(read_sql("statistics.sql"))
     for table in tables:
         connection.register("arrivals", frame_of(table).to_arrow())
@@ -74,17 +75,11 @@ def _empty_store(name: str, methods: tuple[Method, ...]) -> tuple[DuckDBPyConnec
     return connection, tables
 
 
-def _declarations(methods: tuple[Method, ...]) -> dict[str, View]:
-    """The run's methods, and what each one's own rule picks, as sql/rules/verdicts.sql has them."""
-    listed = " union all ".join(
-        f"select {literal(method.name)} as method, {method.rule == CONSISTENCY} as is_branching,"
-        f" {[stage.name for stage in method.needs]}::varchar[] as stages"
-        for method in methods
-    )
+def _picks(methods: tuple[Method, ...]) -> View:
+    """What each method's own rule picks."""
     picks = [
         f"select * from ({rule.read_text(encoding='utf-8')}\n) where method in"
         f" ({', '.join(literal(method.name) for method in methods if method.rule == rule)})"
         for rule in dict.fromkeys(method.rule for method in methods)
     ]
-    queries = {"rule.methods": listed, "rule.picks": " union all by name ".join(picks)}
-    return {name: View(name, query) for name, query in queries.items()}
+    return View("rule.picks", " union all by name ".join(picks))

@@ -32,18 +32,24 @@ class AlreadyCompleteError(Exception):
 class RunRecord:
     """A started run. Its lock file tells other processes that it is alive."""
 
-    def __init__(self, database: Database, description: Row, fingerprints: list[str]) -> None:
-        """Resume the unfinished run that has one of these fingerprints, or start a new one."""
+    def __init__(self, database: Database, description: Row, methods: pl.DataFrame) -> None:
+        """Resume the unfinished run that has this fingerprint, or start a new one."""
         self._database = database
         with database.write() as connection:
             _mark_dead_runs(connection, database)
             if description.get("suite_entry"):
                 _refuse_repeat(connection, description["fingerprint"])
-            unfinished = _find_unfinished(connection, fingerprints)
+            unfinished = _find_unfinished(connection, description["fingerprint"])
             self.is_resumed = unfinished is not None
             self.run_id = unfinished or _insert_run(connection, description)
             if self.is_resumed:
-                _reopen(connection, self.run_id, description)
+                _reopen(connection, self.run_id)
+            else:
+                connection.register("arrivals", methods.to_arrow())
+                connection.execute(
+                    "insert into store.methods select * replace (? as run_id) from arrivals",
+                    [self.run_id],
+                )
             self._lock = _run_lock(database, self.run_id)
             self._lock.acquire()
 
@@ -142,12 +148,12 @@ def _refuse_repeat(connection: DuckDBPyConnection, fingerprint: str) -> None:
         raise AlreadyCompleteError(complete[0][0])
 
 
-def _find_unfinished(connection: DuckDBPyConnection, fingerprints: list[str]) -> str | None:
+def _find_unfinished(connection: DuckDBPyConnection, fingerprint: str) -> str | None:
     """Only the newest start counts: an older failure was superseded by what followed it."""
     newest = connection.execute(
         "select run_id, status = 'complete' or tokens_dropped_at is not null from store.runs"
-        " where fingerprint in ? and status != 'running' order by started_at desc limit 1",
-        [fingerprints],
+        " where fingerprint = ? and status != 'running' order by started_at desc limit 1",
+        [fingerprint],
     ).fetchall()
     return next((run_id for run_id, is_closed in newest if not is_closed), None)
 
@@ -182,7 +188,7 @@ def _unused_tag(connection: DuckDBPyConnection, tag: str) -> str:
     return f"{entry}@{night}"
 
 
-def _reopen(connection: DuckDBPyConnection, run_id: str, description: Row) -> None:
+def _reopen(connection: DuckDBPyConnection, run_id: str) -> None:
     """Failed questions lose their rows and are done again; their attempts stay."""
     for table in reversed((*EVIDENCE, *DECISIONS)):
         connection.execute(
@@ -191,14 +197,8 @@ def _reopen(connection: DuckDBPyConnection, run_id: str, description: Row) -> No
             " where run_id = $run_id and error is not null)",
             {"run_id": run_id},
         )
-    # A run that an earlier release began keeps that grader's verdicts, and names both versions.
     connection.execute(
-        """
-        update store.runs set
-            status = 'running', message = null, finished_at = null, fingerprint = $1,
-            grader_version = if(fingerprint = $1 or grader_version = $2, grader_version,
-                grader_version || ',' || $2)
-        where run_id = $3
-        """,
-        [description["fingerprint"], description["grader_version"], run_id],
+        "update store.runs set status = 'running', message = null, finished_at = null"
+        " where run_id = ?",
+        [run_id],
     )

@@ -7,14 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.method.methods import PATH, Method, methods_of
 from ppcv.core.model import trace as records
-from ppcv.core.model.question import Question
+from ppcv.core.model.method import PATH, Method
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import PROBE, STAGES
 from ppcv.core.model.trace import Trace
 from ppcv.core.store.attempts import attempt_frames
 from ppcv.core.store.database import Database
+from ppcv.core.store.methods import method_rows
+from ppcv.core.store.questions import new_traces
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import DECISIONS, EVIDENCE, frame_of, schema_of
 
@@ -29,14 +30,26 @@ RECORDS: dict[str, type[Any]] = {
     "equal_answers": records.EqualAnswers,
     "failures": records.Failure,
 }
+_PARENT_QUESTIONS = """
+select
+    questions.* exclude (gold, file_gold, is_excluded, correction),
+    questions.file_gold as gold,
+    given.paraphrases
+from store.questions
+left join (
+    select question_id, list(text order by attempt) as paraphrases
+    from store.paraphrases
+    where run_id = $run_id and source = 'file'
+    group by question_id
+) as given using (question_id)
+where run_id = $run_id
+order by ordinal
+"""
 
 
-def new_traces(questions: pl.DataFrame) -> list[Trace]:
-    asked = questions.select("question_id", "question", "choices", "labels", "paraphrases")
-    return [
-        Trace(Question(question_id, text, *(tuple(each or ()) for each in lists)))
-        for question_id, text, *lists in asked.iter_rows()
-    ]
+def read_parent_questions(database: Database, run_id: str) -> pl.DataFrame:
+    """A run's finished questions as their file had them, before any correction."""
+    return database.query(_PARENT_QUESTIONS, {"run_id": run_id})
 
 
 def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> list[Trace]:
@@ -62,7 +75,7 @@ def read_rows(database: Database, run_id: str, *, questions: int) -> dict[str, p
     own = "run_id = $run_id"
     first = f"select question_id from store.questions where {own} and ordinal < {questions}"
     wanted = dict.fromkeys((*EVIDENCE, *DECISIONS), f"{own} and question_id in ({first})")
-    wanted["runs"] = own
+    wanted["runs"] = wanted["methods"] = own
     with database.read() as connection:
         return {
             table: connection.sql(
@@ -89,7 +102,11 @@ def with_forks(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
 
 
 def decided_rows(
-    run_id: str, questions: pl.DataFrame, traces: Sequence[Trace], settings: Settings
+    run_id: str,
+    questions: pl.DataFrame,
+    traces: Sequence[Trace],
+    settings: Settings,
+    methods: Sequence[Method],
 ) -> dict[str, pl.DataFrame]:
     """All that is stored of graded traces, with what the rules decide from it."""
     progress = _progress(traces)
@@ -101,8 +118,11 @@ def decided_rows(
         is_cached=pl.col("is_cached") | ~pl.col("attempt_id").is_first_distinct()
     )
     frames["weights"] = _weights(frames["paraphrases"], settings)
-    frames["branch_scores"] = apply_rule("branch_scores", frames)
-    frames["verdicts"] = apply_rule("verdicts", frames, methods_of(settings))
+    has_branches = frames["candidates"].height
+    frames["branch_scores"] = (
+        apply_rule("branch_scores", frames) if has_branches else frame_of("branch_scores")
+    )
+    frames["verdicts"] = _verdicts(frames, methods, has_scorer=bool(settings.scorer))
     return {table: frame.with_columns(run_id=pl.lit(run_id)) for table, frame in frames.items()}
 
 
@@ -121,7 +141,14 @@ def rule_verdicts(
         "responses": frame_of("responses", responses),
         "calls": calls.with_columns(stage=pl.lit(method.name)),
     }
-    return apply_rule("verdicts", {**frames, **own}, [method]).with_columns(method=pl.lit(name))
+    return _verdicts({**frames, **own}, [method]).with_columns(method=pl.lit(name))
+
+
+def _verdicts(
+    frames: Mapping[str, pl.DataFrame], methods: Sequence[Method], *, has_scorer: bool = False
+) -> pl.DataFrame:
+    traits = method_rows(methods, main="")
+    return apply_rule("verdicts", {**frames, "methods": traits}, methods, has_scorer=has_scorer)
 
 
 def _weights(paraphrases: pl.DataFrame, settings: Settings) -> pl.DataFrame:

@@ -10,9 +10,7 @@ import polars as pl
 
 from ppcv.core.datasets.formats.text import decode
 from ppcv.core.datasets.table import Reading, Table
-from ppcv.core.method.methods import METHODS
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.stages import STAGES
 from ppcv.core.store.read_only import is_reading
 from ppcv.core.store.rules import view_of
 
@@ -78,10 +76,6 @@ def read_rule(path: Path) -> UserRule:
     except OSError as error:
         raise InputError(f"Cannot read the rule {path}: {error.strerror}. Check --rule.") from error
     rule = UserRule(path, text)
-    if rule.name in (*METHODS, *STAGES):
-        raise InputError(
-            f"A rule goes by its file's name, and {rule.name} is taken. Rename {path}."
-        )
     try:
         if not is_reading(text):
             raise InputError(f"The rule {path} must be one SELECT statement, which only reads.")

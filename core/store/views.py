@@ -52,6 +52,11 @@ def views_in(folder: str, *, prefix: str = "") -> dict[str, View]:
     return {view.name: view for view in views}
 
 
+def stored_views() -> dict[str, View]:
+    """The public views, and the private ones that they share with each other and with the rules."""
+    return views_in("shared", prefix="shared.") | views_in("views")
+
+
 def public_views() -> list[str]:
     return list(views_in("views"))
 
@@ -68,14 +73,18 @@ def with_dependencies(names: Iterable[str], views: Mapping[str, View]) -> list[V
 
 @cache
 def views_digest() -> str:
-    queries = [view.query for view in views_in("views").values()]
+    queries = [view.query for view in stored_views().values()]
     return content_key(queries, read_sql("statistics.sql"), read_sql("columns.toml"))
 
 
 def create_views(connection: DuckDBPyConnection) -> None:
     connection.execute(read_sql("statistics.sql"))
-    for view in with_dependencies(public_views(), views_in("views")):
-        create_view(connection, view.name)
+    connection.execute("create schema if not exists shared")
+    for view in with_dependencies(stored_views(), stored_views()):
+        if view.name in public_views():
+            create_view(connection, view.name)
+        else:
+            connection.execute(f"create or replace view {view.name} as {view.query}")
     connection.execute("delete from store.view_digest")
     connection.execute("insert into store.view_digest values (?)", [views_digest()])
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from prefect.artifacts import create_markdown_artifact
+from prefect.context import FlowRunContext
 
 from ppcv.core.monitoring.nightly import Night
 from ppcv.core.monitoring.nightly.wording import accuracy_lines, evidence_lines, verdict_lines
@@ -22,6 +23,8 @@ def attach_run_summary(run_id: str, status: str, database: Database) -> None:
 
 
 def _attach(key: str, status: str, lines: Iterable[str]) -> None:
+    if FlowRunContext.get() is None:
+        return
     # As an indented block, nothing in a question or a response is read as Markdown or HTML.
     block = "\n".join(f"    {line}".rstrip() for line in lines)
     create_markdown_artifact(

@@ -39,34 +39,27 @@ _LOCAL_ONLY = {
 }
 
 
-def check_ray_is_installed() -> None:
-    if find_spec("prefect_ray") is None:
-        raise InputError("--ray needs the extra `ray` (in a clone: uv run --extra ray ppcv ...).")
-
-
 @contextmanager
 def ray_task_runner(address: str, shards: Shards) -> Iterator[TaskRunner[Any]]:
-    """Workers on the cluster at `address`, or for "local" on one that lasts as long as the run."""
+    """On the cluster at `address`, or for "local" on one that lasts as long as the run.
+
+    Ray repeats a task whose worker has died, up to three times.
+    """
+    if find_spec("prefect_ray") is None:
+        raise InputError("--ray needs the extra `ray` (in a clone: uv run --extra ray ppcv ...).")
     with ExitStack() as resources:
         variables = _ALWAYS | (_local_variables(resources) if address == "local" else {})
         with environment(variables) as before:
             import ray
+            from prefect_ray import RayTaskRunner
 
             if not ray.is_initialized():
                 resources.callback(ray.shutdown)
-                _connect(address)
-        from ppcv.flows.runtime.workers import WorkerTaskRunner, check_workers, start_workers
-
-        cores = int(ray.cluster_resources().get("CPU", 0))
-        # An autoscaling cluster may start with no cores, and adds them as workers ask.
-        count = shards.share_among_workers(cores or shards.window)
-        log.info("Starting %d Ray worker%s.", count, "s" * (count > 1))
-        proxies = {name: value for name, value in before.items() if name.endswith("_proxy")}
-        workers = start_workers(count, shards_at_once=shards.window, variables=proxies)
-        for worker in workers:
-            resources.callback(ray.kill, worker)
-        check_workers(workers)
-        yield WorkerTaskRunner(workers)
+                _connect(address, {n: was or "" for n, was in before.items() if "_proxy" in n})
+        # An autoscaling cluster may start with no cores, and adds them as tasks ask.
+        count = shards.share_among_workers(int(ray.cluster_resources().get("CPU", 0)) or None)
+        log.info("Running on %d Ray worker%s.", count, "s" * (count > 1))
+        yield resources.enter_context(RayTaskRunner())
 
 
 def _local_variables(resources: ExitStack) -> dict[str, str]:
@@ -78,10 +71,11 @@ def _local_variables(resources: ExitStack) -> dict[str, str]:
     return _LOCAL_ONLY | {"http_proxy": proxy, "no_proxy": "127.0.0.1,localhost"}
 
 
-def _connect(address: str) -> None:
+def _connect(address: str, workers_variables: dict[str, str]) -> None:
     import ray
 
-    options = _LOCAL_OPTIONS if address == "local" else {}
+    local = _LOCAL_OPTIONS | {"runtime_env": {"env_vars": workers_variables}}
+    options = local if address == "local" else {}
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
             handlers.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))

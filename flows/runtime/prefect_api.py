@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,47 +12,64 @@ from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from ppcv.core.model.errors import PpcvError
-from ppcv.core.runtime.prefect_server import STARTED_AHEAD, LocalServer
+from ppcv.core.model.errors import OutageError, PpcvError
+from ppcv.core.runtime.prefect_server import LocalServer
+from ppcv.core.store import Database
+from ppcv.core.store.results import Run
+from ppcv.flows.runtime.artifacts import attach_run_summary
+
+log = logging.getLogger(__name__)
 
 
-class PrefectApi:
-    def __init__(self, server: LocalServer | None) -> None:
-        self._server = server
+class PartialRunError(PpcvError):
+    """Fails the flow run in Prefect, while the caller still gets the run."""
 
-    @contextmanager
-    def connected(self) -> Iterator[None]:
-        with ExitStack() as stack:
-            if FlowRunContext.get() is None and "PREFECT_LOGGING_LEVEL" not in os.environ:
-                stack.enter_context(quiet_console())
-            if self._server:
-                self._server.wait_until_ready()
-                stack.enter_context(temporary_settings({PREFECT_API_URL: self._server.url}))
-                stack.callback(flush_reports)
-            yield
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.run = run
+
+    def __str__(self) -> str:
+        return f"Run {self.run.run_id} is {self.run.status}: {self.run.message}"
 
 
 def is_recorded() -> bool:
-    """Whether a run has a server of the user's to report to. A temporary one keeps nothing."""
+    """Whether a flow has a server to report to, without a temporary one."""
     return bool(get_current_settings().api.url or FlowRunContext.get())
 
 
 @contextmanager
-def prefect_api() -> Iterator[PrefectApi]:
-    """A temporary server starts at once and is awaited later, while the model loads."""
-    url, server = get_current_settings().api.url, STARTED_AHEAD.get()
-    if is_recorded():
-        if server:
-            server.stop()
-        if url:
-            check_reachable(url)
-        yield PrefectApi(None)
-        return
-    server = server or LocalServer()
-    try:
-        yield PrefectApi(server)
-    finally:
-        server.stop()
+def connected(ahead: LocalServer | None = None) -> Iterator[None]:
+    """Flows may run in this block. `ahead` is a temporary server that is already starting."""
+    with ExitStack() as stack:
+        if FlowRunContext.get() is None and "PREFECT_LOGGING_LEVEL" not in os.environ:
+            stack.enter_context(quiet_console())
+        if is_recorded():
+            if ahead:
+                ahead.close()
+            if url := get_current_settings().api.url:
+                check_reachable(url)
+        else:
+            server = stack.enter_context(closing(ahead or LocalServer()))
+            server.wait_until_ready()
+            stack.enter_context(temporary_settings({PREFECT_API_URL: server.url}))
+            stack.callback(flush_reports)
+        try:
+            yield
+        except httpx.HTTPError as error:
+            raise OutageError(f"{describe_fault(error)} Finished work is kept.") from None
+
+
+def reported(run: Run) -> Run:
+    """Give the flow run its run's id and summary. A partial run fails it."""
+    if (context := FlowRunContext.get()) and context.flow_run:
+        try:
+            context.client.update_flow_run(context.flow_run.id, name=run.run_id)
+            attach_run_summary(run.run_id, run.status, Database(run.db))
+        except httpx.HTTPError as error:
+            log.warning("The run's summary was not stored in Prefect. %s", describe_fault(error))
+    if run.status != "complete":
+        raise PartialRunError(run)
+    return run
 
 
 def check_reachable(url: str) -> None:

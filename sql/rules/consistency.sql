@@ -2,7 +2,7 @@
 -- wins, then the one with more weight, then the lower one. A branch needs a variant 0 answer.
 with leaders as (
     select *
-    from rule.branch_scores
+    from store.branch_scores
     where answer is not null
     qualify row_number() over (
         partition by run_id, question_id, method
@@ -25,7 +25,7 @@ contests as (
                 > stats.standing(leaders.consistency, leaders.weight, leaders.branch)
             )
         ) as is_undecided
-    from rule.branch_scores as rivals
+    from store.branch_scores as rivals
     left join leaders using (run_id, question_id, method)
     group by rivals.run_id, rivals.question_id, rivals.method
 )

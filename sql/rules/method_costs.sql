@@ -6,5 +6,5 @@ select
     sum(calls.generated_tokens)::bigint as generated_tokens,
     sum(calls.prompt_tokens)::bigint as prompt_tokens
 from store.calls
-inner join rule.methods on list_contains(methods.stages || [methods.method], calls.stage)
+inner join store.methods on list_contains(methods.stages || [methods.method], calls.stage)
 group by calls.run_id, calls.question_id, methods.method

@@ -1,10 +1,10 @@
 -- One row per run, question and method: the response that the method chose, and how it fared.
--- rule.methods lists the run's methods as they are declared, and rule.picks has the rows of each
--- one's own rule: at most one for a question, with the `branch` and `variant` of a response.
+-- rule.picks has the rows of each method's own rule: at most one for a question, with the `branch`
+-- and `variant` of a response. A method whose rule picks nothing has no answer.
 with failed as (
     select distinct failures.run_id, failures.question_id, methods.method
     from store.failures
-    inner join rule.methods
+    inner join store.methods
         on coalesce(failures.method = methods.method, list_contains(methods.stages, failures.stage))
 ),
 
@@ -19,20 +19,27 @@ choices as (
         questions.run_id,
         questions.question_id,
         methods.method,
-        questions.gold is not null as has_gold,
-        failed.method is not null as has_failed,
-        methods.is_branching,
-        methods.is_branching and picks.method is not null as has_fork,
-        coalesce(picks.is_undecided and not questions.is_over_budget, false) as is_undecided,
+        methods.rule,
+        questions.gold is not null
+        or (getvariable('has_scorer') and not questions.is_excluded) is true as is_scored,
+        failed.method is not null or picks.has_failed is true as has_failed,
+        methods.rule = 'consistency' as is_branching,
+        is_branching and picks.method is not null as has_fork,
+        -- Without a mismatch, every paraphrase would decode the same path.
+        is_branching and not has_fork as keeps_path,
+        picks.branch is not null or keeps_path as has_pick,
+        (picks.is_undecided and not questions.is_over_budget) is true as is_undecided,
+        -- With no pick, the first response only tells why there is no answer.
         coalesce(picks.branch, 0) as branch,
         coalesce(picks.variant, 0) as variant,
         coalesce(usable.paraphrases, 0) as paraphrases,
-        -- Without a mismatch, every paraphrase would decode the same path.
-        if(has_fork, picks.consistency, usable.paraphrases) as consistency,
-        if(has_fork, picks.weight, usable.weight) as weight,
-        coalesce(picks.is_bound, false) as is_bound
+        if(keeps_path, usable.paraphrases, picks.consistency) as consistency,
+        if(keeps_path, usable.weight, picks.weight) as weight,
+        picks.is_bound is true as is_bound,
+        picks.confidence,
+        picks.score
     from store.questions
-    cross join rule.methods
+    cross join (select * exclude (run_id) from store.methods) as methods
     left join usable using (run_id, question_id)
     left join rule.picks using (run_id, question_id, method)
     left join failed using (run_id, question_id, method)
@@ -41,11 +48,10 @@ choices as (
 answered as (
     select
         choices.*,
-        responses.answer,
-        responses.is_correct,
+        if(has_pick, responses.answer, null) as answer,
+        has_pick and responses.is_correct is true as is_right,
         responses.keeps_initial,
-        responses.finish_reason,
-        choices.is_branching and responses.answer is not null as is_verified
+        responses.finish_reason
     from choices
     left join store.responses
         on
@@ -53,7 +59,7 @@ answered as (
             and responses.run_id = choices.run_id
             and responses.question_id = choices.question_id
             and responses.method
-            = if(choices.is_branching and not choices.has_fork, 'cot', choices.method)
+            = if(keeps_path, (select method from store.methods where is_plain), choices.method)
             and responses.branch = choices.branch
             and responses.variant = choices.variant
 )
@@ -63,29 +69,36 @@ select
     question_id,
     method,
     answer,
-    if(has_gold, coalesce(is_correct, false), null) as is_correct,
+    if(is_scored, is_right, null) as is_correct,
     case
         when has_failed then 'error'
+        when is_right then 'correct'
         when answer is null and finish_reason = 'length' then 'truncated'
+        when answer is null and finish_reason = 'refusal' then 'refused'
         when answer is null then 'unparsed'
-        when answered.is_correct then 'correct'
-        when has_gold then 'wrong'
+        when is_scored then 'wrong'
     end as verdict,
     case
         when has_failed then 'error'
         when is_undecided then 'undecided'
         when answer is null then 'no_answer'
-        when not is_branching or paraphrases = 0 then 'unverified'
-        when not has_fork then 'stable'
+        when rule in ('vote', 'weighted_vote') then 'voted'
+        when not is_branching then 'plain'
+        when paraphrases = 0 then 'unverified'
+        when keeps_path then 'stable'
+        when consistency = 0 then 'unconfirmed'
         when keeps_initial then 'confirmed'
         else 'revised'
     end as outcome,
-    if(is_verified and has_fork, branch, null) as branch,
-    if(is_verified, consistency, null) as consistency,
-    if(is_verified, weight, null) as weight,
+    if(answer is not null and has_fork, branch, null) as branch,
+    if(answer is not null, consistency, null) as consistency,
+    if(answer is not null, weight, null) as weight,
+    if(answer is not null, confidence, null) as confidence,
+    if(is_scored and not has_failed, score, null) as score,
     is_bound,
     paraphrases,
-    coalesce(method_costs.generated_tokens, 0) as generated_tokens,
-    coalesce(method_costs.prompt_tokens, 0) as prompt_tokens
+    -- A failed method may have made no call. Of an imported answer, the cost may be unknown.
+    coalesce(method_costs.generated_tokens, if(has_failed, 0, null)) as generated_tokens,
+    coalesce(method_costs.prompt_tokens, if(has_failed, 0, null)) as prompt_tokens
 from answered
 left join rule.method_costs using (run_id, question_id, method)

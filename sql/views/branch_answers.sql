@@ -18,4 +18,4 @@ select
     responses.is_retokenized
 from store.responses
 inner join store.candidates using (run_id, question_id, method, branch)
-where method = 'ppcv'
+semi join (select * from store.methods where has_grid) as methods using (run_id, method)

@@ -17,4 +17,4 @@ select
 from store.branch_scores
 inner join store.candidates using (run_id, question_id, method, branch)
 inner join store.verdicts using (run_id, question_id, method)
-where method = 'ppcv'
+semi join (select * from store.methods where has_grid) as methods using (run_id, method)

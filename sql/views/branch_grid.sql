@@ -20,4 +20,4 @@ select
 from store.candidates
 inner join variants using (run_id, question_id)
 left join store.responses using (run_id, question_id, method, branch, variant)
-where candidates.method = 'ppcv'
+anti join (select * from store.methods where not has_grid) as others using (run_id, method)

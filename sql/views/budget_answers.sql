@@ -7,119 +7,53 @@ with verdicts as (
     select
         verdicts.*,
         runs.settings,
-        method in ('ppcv', 'random-token') as is_branching,
-        case
-            when method in (
-                'self-consistency', 'adaptive-consistency', 'weighted-vote', 'paraphrase-sampling'
-            ) then 'samples'
-            when method in ('ppcv', 'ppcv-vote', 'random-token', 'branch-majority') then 'top_k'
-            when method = 'paraphrase-vote' then 'paraphrases'
-        end as setting
+        runs.release,
+        methods.rule = 'consistency' as is_branching,
+        methods.budget as setting,
+        methods.stops_early
     from store.verdicts
     inner join store.runs using (run_id)
-),
-
--- A thing's `step` is the least budget at which it is made.
-paraphrase_steps as (
-    select
-        run_id,
-        question_id,
-        attempt,
-        variant,
-        source,
-        1 + greatest(
-            count(variant) over earlier,
-            case when source = 'model' then attempt // (settings ->> 'paraphrase_attempts')::integer end
-        ) as step
-    from store.paraphrases
-    inner join store.runs using (run_id)
-    window earlier as (
-        partition by run_id, question_id order by attempt
-        rows between unbounded preceding and 1 preceding
-    )
+    inner join store.methods using (run_id, method)
 ),
 
 cells as (
-    select
-        responses.* exclude (text),
-        verdicts.is_branching,
-        case verdicts.setting
-            when 'samples' then responses.branch + 1
-            when 'paraphrases' then coalesce(paraphrase_steps.step, 1)
-            else coalesce(candidates.rank, 0) + 1
-        end as step
-    from store.responses
+    select cells.*
+    from shared.cells
     inner join verdicts using (run_id, question_id, method)
-    left join paraphrase_steps using (run_id, question_id, variant)
-    left join store.candidates
-        on
-            candidates.run_id = responses.run_id
-            and candidates.question_id = responses.question_id
-            and candidates.method = replace(responses.method, 'branch-majority', 'ppcv')
-            and candidates.branch = responses.branch
     where verdicts.setting is not null and verdicts.verdict is distinct from 'error'
 ),
 
--- Calls that every budget makes are left out.
+own_calls as (
+    select calls.*, methods.method, methods.rule, methods.budget
+    from store.calls
+    inner join store.methods using (run_id)
+    where
+        calls.stage = methods.method
+        or (calls.stage = 'rollout' and methods.has_grid)
+        or (calls.stage = 'paraphrase' and methods.budget = 'paraphrases')
+),
+
+-- Calls that every budget makes are left out. A vote probes only once it may branch.
 spending as (
-    select run_id, question_id, method, cells.step, calls.prompt_tokens, calls.generated_tokens
-    from (
-        select *, replace(stage, 'rollout', 'ppcv') as method
-        from store.calls
-        where operation = 'generate'
-    ) as calls
+    select run_id, question_id, method, step, calls.prompt_tokens, calls.generated_tokens
+    from own_calls as calls
     inner join cells using (run_id, question_id, method, branch, variant)
     union all
-    select run_id, question_id, 'ppcv-vote', 2, prompt_tokens, generated_tokens
-    from store.calls
-    where stage = 'ppcv-vote' and operation != 'generate'
+    select run_id, question_id, method, 2, prompt_tokens, generated_tokens
+    from own_calls
+    where budget = 'top_k' and rule != 'consistency' and operation != 'generate'
     union all
-    select run_id, question_id, 'paraphrase-vote', step, prompt_tokens, generated_tokens
-    from (select *, branch as attempt from store.calls where stage = 'paraphrase') as calls
-    inner join paraphrase_steps using (run_id, question_id, attempt)
+    select run_id, question_id, method, step, prompt_tokens, generated_tokens
+    from (select *, branch as attempt from own_calls where stage = 'paraphrase') as calls
+    inner join shared.paraphrase_steps using (run_id, question_id, attempt)
     where source = 'model'
-),
-
-ballots as (
-    select *, stats.votes(method = 'weighted-vote', probability) as votes
-    from cells
-    where not is_branching and answer is not null
-),
-
-support as (
-    select
-        run_id,
-        question_id,
-        method,
-        step,
-        answer,
-        votes,
-        { 'place': [branch, variant], 'is_correct': is_correct } as voter
-    from ballots
-    union all
-    select run_id, question_id, method, step, equal_answers.other_answer, votes, null
-    from ballots
-    inner join store.equal_answers using (run_id, question_id, answer)
-),
-
-tallies as (
-    select *, sum(votes) over so_far as total, min(voter) over so_far as first
-    from support
-    window so_far as (partition by run_id, question_id, method, answer order by step)
 ),
 
 -- A standing only ever rises, so the best one so far is the winner's, as sql/rules ranks them.
 standings as (
-    select
-        run_id,
-        question_id,
-        method,
-        step,
-        [total, -first.place[1], -first.place[2]] as standing,
-        answer,
-        first.is_correct
-    from tallies
-    where first is not null
+    select run_id, question_id, method, step, standing, answer, first.is_correct
+    from shared.tallies
+    where not lacks_weight
     union all
     select
         run_id,
@@ -131,7 +65,7 @@ standings as (
         cells.is_correct
     from cells
     inner join store.branch_scores as scores using (run_id, question_id, method, branch)
-    where cells.is_branching and cells.variant = 0 and cells.answer is not null
+    where cells.rule = 'consistency' and cells.variant = 0 and cells.answer is not null
 ),
 
 reaches as (
@@ -142,7 +76,7 @@ reaches as (
 
 -- A smaller pruned search would need cells that this one skipped, and the first release did not
 -- note which call wrote which paraphrase.
-methods as (
+replays as (
     select
         run_id,
         method,
@@ -150,19 +84,13 @@ methods as (
             when setting is null then 1
             else (settings ->> setting)::integer
         end) as stated,
-        case
-            when method in ('adaptive-consistency', 'paraphrase-vote') then max(reach)
-            else min(reach)
-        end as reached,
-        min(reach) < max(reach) and any_value(setting) = 'samples'
-        and method != 'adaptive-consistency' as is_uneven,
+        case when bool_or(stops_early) then max(reach) else min(reach) end as reached,
+        min(reach) < max(reach) and bool_and(setting = 'samples' and not stops_early) as is_uneven,
         bool_and(case
             when setting is null then false
             when is_branching then
                 (settings ->> 'search') = 'full' and (settings ->> 'question_budget') is null
-            when setting = 'paraphrases' then run_id not in (
-                select run_id from store.runs where starts_with(release, '0.1.')
-            )
+            when setting = 'paraphrases' then not starts_with(release, '0.1.')
             else true
         end) as can_replay
     from verdicts
@@ -172,7 +100,7 @@ methods as (
 
 budgets as (
     select run_id, method, unnest(range(1, coalesce(stated, reached) + 1)) as step, true as is_budget
-    from methods
+    from replays
     where can_replay
 ),
 
@@ -248,5 +176,5 @@ select
     prompt_tokens,
     generated_tokens
 from verdicts
-inner join methods using (run_id, method)
+inner join replays using (run_id, method)
 where not can_replay or (stated is null and (is_uneven or reached is null))

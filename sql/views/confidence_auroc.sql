@@ -1,14 +1,14 @@
--- One row per run that has gold answers.
+-- One row per run that has scored answers with a confidence.
 --   auroc: The chance that a correct answer has more confidence than an incorrect one, ties counting half.
 with levels as (
     select
         run_id,
-        coalesce(confidence, 0) as confidence,
+        confidence,
         count(*) filter (is_correct) as correct,
         count(*) filter (not is_correct) as incorrect
     from final_answers
-    where is_correct is not null
-    group by run_id, coalesce(confidence, 0)
+    where is_correct is not null and confidence is not null
+    group by run_id, confidence
 ),
 
 ranked as (

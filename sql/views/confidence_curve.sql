@@ -1,5 +1,5 @@
--- One row per run and level of confidence. A question with no confidence counts as 0.
---   confidence: Consistency over usable paraphrases.
+-- One row per run and level of confidence. Questions that have none come last, at the level null.
+--   confidence: As in final_answers.
 --   questions: Questions at this level.
 --   accuracy: Accuracy at this level.
 --   coverage: The share of questions answered when abstaining below this level.
@@ -7,12 +7,12 @@
 with levels as (
     select
         run_id,
-        coalesce(confidence, 0) as confidence,
+        confidence,
         count(*) as questions,
         count(is_correct) as graded,
         count(*) filter (is_correct) as correct
     from final_answers
-    group by run_id, coalesce(confidence, 0)
+    group by run_id, confidence
 )
 
 select
@@ -23,4 +23,4 @@ select
     sum(questions) over answered / sum(questions) over (partition by run_id) as coverage,
     sum(correct) over answered / nullif(sum(graded) over answered, 0) as selective_accuracy
 from levels
-window answered as (partition by run_id order by confidence desc)
+window answered as (partition by run_id order by confidence desc nulls last)

@@ -1,12 +1,12 @@
 -- One row per run and finished question.
 --   initial_answer: The path's answer, which is that of plain decoding.
---   final_answer: Variant 0's answer on the winning branch.
+--   final_answer: The answer of the run's method: for PPCV, variant 0's on the winning branch.
 --   is_initial_correct: The initial answer equals the gold. Null without a gold.
 --   initial_verdict: The verdict on the initial answer.
---   outcome: stable, confirmed, revised, unverified, undecided, no_answer or error.
+--   outcome: stable, confirmed, revised, unconfirmed, unverified, voted, plain, undecided, no_answer or error.
 --   branch: The winning branch.
 --   paraphrases: How many usable paraphrases there were.
---   confidence: Consistency over usable paraphrases, from 0 to 1. Not a chance of being right.
+--   confidence: Consistency over usable paraphrases, or a vote's winning share. Null if there is neither. Not a chance of being right.
 select
     run_id,
     question_id,
@@ -23,10 +23,13 @@ select
     final.paraphrases,
     final.consistency,
     final.weight / 1e9 as weighted_consistency,
-    final.consistency / nullif(final.paraphrases, 0) as confidence,
+    coalesce(final.confidence, final.consistency / nullif(final.paraphrases, 0)) as confidence,
     final.is_bound,
-    questions.error
+    coalesce(
+        questions.error,
+        case when final.outcome = 'error' then 'A response lacks the probability that its vote needs.' end
+    ) as error
 from store.questions
-inner join (select run_id, settings ->> 'method' as method from store.runs) as runs using (run_id)
-inner join store.verdicts as final using (run_id, question_id, method)
-inner join (select * from store.verdicts where method = 'cot') as plain using (run_id, question_id)
+inner join store.verdicts as final using (run_id, question_id)
+semi join (select * from store.methods where is_main) as main using (run_id, method)
+inner join shared.plain_verdicts as plain using (run_id, question_id)

@@ -5,45 +5,51 @@
 --   accuracy: The share of them that a run at this budget answers correctly.
 --   ci_low: The 95% Wilson interval's lower end.
 --   ci_high: The 95% Wilson interval's upper end.
---   gain: Accuracy minus that of cot.
+--   gain: Accuracy minus that of plain decoding.
 --   gain_ci_low: The lower end of the gain's paired 95% interval (Agresti and Min).
 --   gain_ci_high: The upper end of that interval.
 --   prompt_tokens: What that run would send for this method, before any prefix caching.
 --   generated_tokens: What it would generate for this method, cached or not.
-with counts as (
+-- A question's repeats count once, by their mean.
+with scores as (
     select
         run_id,
         own.method,
         own.setting,
         own.budget,
-        count(own.is_correct) as questions,
-        count(*) filter (own.is_correct) as correct,
-        count(*) filter (own.is_correct and not plain.is_correct) as fixed,
-        count(*) filter (plain.is_correct and not own.is_correct) as broken,
-        sum(own.prompt_tokens)::bigint as prompt_tokens,
-        sum(own.generated_tokens)::bigint as generated_tokens
+        count(own.is_correct) as repeats,
+        avg(case when own.method = plain.method then mean_score else own.is_correct::double end)
+            as own_score,
+        case when own.method != plain.method then own_score - avg(mean_score) end as gain,
+        sum(own.prompt_tokens) as prompt_tokens,
+        sum(own.generated_tokens) as generated_tokens
     from budget_answers as own
-    inner join (select * from store.verdicts where method = 'cot') as plain
-        using (run_id, question_id)
-    group by run_id, own.method, own.setting, own.budget
+    inner join shared.plain_verdicts as plain using (run_id, question_id)
+    inner join store.questions using (run_id, question_id)
+    group by run_id, own.method, plain.method, own.setting, own.budget, question_key
+),
+
+points as (
+    select
+        run_id,
+        method,
+        setting,
+        budget,
+        sum(repeats)::bigint as questions,
+        avg(own_score) as accuracy,
+        stats.wilson_bound(sum(own_score), count(own_score), -1) as ci_low,
+        stats.wilson_bound(sum(own_score), count(own_score), 1) as ci_high,
+        avg(scores.gain) as gain,
+        stats.mean_bound(sum(scores.gain), sum(scores.gain ** 2), count(scores.gain), -1)
+            as gain_ci_low,
+        stats.mean_bound(sum(scores.gain), sum(scores.gain ** 2), count(scores.gain), 1)
+            as gain_ci_high,
+        sum(prompt_tokens)::bigint as prompt_tokens,
+        sum(generated_tokens)::bigint as generated_tokens
+    from scores
+    group by run_id, method, setting, budget
 )
 
-select
-    run_id,
-    method,
-    setting,
-    budget,
-    questions,
-    correct / nullif(questions, 0) as accuracy,
-    stats.wilson_bound(correct, questions, -1) as ci_low,
-    stats.wilson_bound(correct, questions, 1) as ci_high,
-    case when method != 'cot' then (fixed - broken) / nullif(questions, 0) end as gain,
-    case when method != 'cot' then stats.paired_bound(fixed, broken, questions, -1) end
-        as gain_ci_low,
-    case when method != 'cot' then stats.paired_bound(fixed, broken, questions, 1) end
-        as gain_ci_high,
-    prompt_tokens,
-    generated_tokens,
-    stats.cost(runs.settings, prompt_tokens, generated_tokens) as cost
-from counts
+select points.*, stats.cost(runs.settings, prompt_tokens, generated_tokens) as cost
+from points
 inner join store.runs using (run_id)

@@ -1,20 +1,22 @@
 -- One row per run and method. Errors and missing answers count as not correct.
 --   questions: Finished questions that have a gold answer.
---   accuracy: correct / questions. Null without gold answers.
+--   distinct_questions: The same, with a question's repeats counted once, as in every interval and test.
+--   accuracy: The mean score of those: without repeats, correct / questions. Null without gold answers.
 --   ci_low: The 95% Wilson interval's lower end.
 --   ci_high: The 95% Wilson interval's upper end.
 --   correct: Answers equal to the gold.
 --   wrong: Answers that differ from the gold.
 --   unparsed: Responses that ended without an answer.
 --   truncated: Responses cut off before an answer.
+--   refused: Responses that the provider refused or filtered.
 --   errors: Questions that failed.
---   fixed: Correct here and not under cot.
+--   fixed: Correct here and not under plain decoding.
 --   rescued: Of those fixed, how many had a path cut off before its answer.
---   broken: Correct under cot and not here.
---   gain: Accuracy minus that of cot.
+--   broken: Correct under plain decoding and not here.
+--   gain: Accuracy minus that of plain decoding.
 --   gain_ci_low: The lower end of the gain's paired 95% interval (Agresti and Min).
 --   gain_ci_high: The upper end of that interval.
---   p_value: The exact two-sided McNemar test against cot.
+--   p_value: The exact two-sided McNemar test against plain decoding.
 --   generated_tokens: What the method would generate alone, cached or not.
 --   prompt_tokens: What the method would send alone, before any prefix caching.
 --   is_mixed: The model changed during the run, so this score belongs to no one model.
@@ -27,6 +29,7 @@ with counts as (
         count(*) filter (not own.is_correct and own.verdict = 'wrong') as wrong,
         count(*) filter (not own.is_correct and own.verdict = 'unparsed') as unparsed,
         count(*) filter (not own.is_correct and own.verdict = 'truncated') as truncated,
+        count(*) filter (not own.is_correct and own.verdict = 'refused') as refused,
         count(*) filter (not own.is_correct and own.verdict = 'error') as errors,
         count(*) filter (own.is_correct and not plain.is_correct) as fixed,
         count(*) filter (own.is_correct and plain.verdict = 'truncated') as rescued,
@@ -34,18 +37,30 @@ with counts as (
         sum(own.generated_tokens)::bigint as generated_tokens,
         sum(own.prompt_tokens)::bigint as prompt_tokens
     from store.verdicts as own
-    inner join (select * from store.verdicts where method = 'cot') as plain
-        using (run_id, question_id)
+    inner join shared.plain_verdicts as plain using (run_id, question_id)
     group by run_id, own.method
+),
+
+sums as (
+    select
+        run_id,
+        method,
+        count(*) as scored,
+        sum(score) as total,
+        sum(gain) as gained,
+        sum(abs(gain)) as moved,
+        sum(gain ** 2) as squares
+    from shared.scores
+    group by run_id, method
 )
 
 select
     run_id,
     method,
     questions,
-    correct / nullif(questions, 0) as accuracy,
-    stats.wilson_bound(correct, questions, -1) as ci_low,
-    stats.wilson_bound(correct, questions, 1) as ci_high,
+    total / scored as accuracy,
+    stats.wilson_bound(total, scored, -1) as ci_low,
+    stats.wilson_bound(total, scored, 1) as ci_high,
     correct,
     wrong,
     unparsed,
@@ -54,15 +69,17 @@ select
     fixed,
     rescued,
     broken,
-    case when method != 'cot' then (fixed - broken) / nullif(questions, 0) end as gain,
-    case when method != 'cot' then stats.paired_bound(fixed, broken, questions, -1) end
-        as gain_ci_low,
-    case when method != 'cot' then stats.paired_bound(fixed, broken, questions, 1) end
-        as gain_ci_high,
-    case when method != 'cot' and questions > 0 then stats.mcnemar_p(fixed, broken) end as p_value,
+    case when not is_plain then gained / scored end as gain,
+    case when not is_plain then stats.mean_bound(gained, squares, scored, -1) end as gain_ci_low,
+    case when not is_plain then stats.mean_bound(gained, squares, scored, 1) end as gain_ci_high,
+    case when not is_plain and scored > 0 then stats.paired_p(gained, moved, squares) end as p_value,
     generated_tokens,
     prompt_tokens,
     stats.cost(prices.settings, prompt_tokens, generated_tokens) as cost,
-    run_id in (select run_id from runs where is_mixed) as is_mixed
+    run_id in (select run_id from runs where is_mixed) as is_mixed,
+    refused,
+    coalesce(scored, 0) as distinct_questions
 from counts
+inner join store.methods using (run_id, method)
 inner join (select run_id, settings from store.runs) as prices using (run_id)
+left join sums using (run_id, method)

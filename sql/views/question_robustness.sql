@@ -11,10 +11,10 @@ with wordings as (
     from store.responses
     -- A failed call says nothing about the wording.
     anti join (
-        select run_id, question_id from store.verdicts
-        where method = 'paraphrase-vote' and verdict = 'error'
-    ) as failed using (run_id, question_id)
-    where method = 'paraphrase-vote'
+        select run_id, question_id, method from store.verdicts where verdict = 'error'
+    ) as failed using (run_id, question_id, method)
+    semi join (select * from store.methods where budget = 'paraphrases') as methods
+        using (run_id, method)
 ),
 
 compared as (

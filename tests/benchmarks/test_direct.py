@@ -6,7 +6,7 @@ from tests.benchmarks.direct import SERVER
 from tests.standins import SimulatedModel, StandIn, smol_tokenizer
 
 
-def test_the_model_called_directly_answers_as_it_does_over_http(prefect_url, tmp_path, monkeypatch):
+def test_the_model_called_directly_answers_as_it_does_over_http(serverless, tmp_path, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
     questions, database = write_questions(tmp_path, 4), tmp_path / "direct.duckdb"
     run_module("tests.benchmarks.direct", "run", questions, "--server", SERVER, "--db", database)

@@ -2,15 +2,13 @@
 
 import json
 import re
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from ppcv.core.runtime.prefect_server import may_be_recorded
 from ppcv.core.store.results import load_run
+from ppcv.flows import rerun
 from tests.stored_runs import QUESTIONS, change, database, rows_of
 
 __all__ = ["database"]
@@ -102,11 +100,11 @@ def test_a_rule_cannot_take_a_methods_name(follow):
     assert "Rename" in follow(DOCUMENTED, "ppcv.sql").err
 
 
-def test_deciding_again_imports_prefect_only_if_a_server_could_record_it(database, monkeypatch):
-    monkeypatch.delenv("PREFECT_API_URL")
-    command = [sys.executable, "-X", "importtime", "-m", "ppcv.cli", "rerun", "full", "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert json.loads(done.stdout)["status"] == "complete"
-    assert not re.search(r"(?m)\| +(prefect|transformers)$", done.stderr)
-    Path(".env").write_text("PREFECT_API_URL=http://127.0.0.1:9/api\n")
-    assert may_be_recorded()
+def test_deciding_again_starts_no_prefect_server(database, monkeypatch):
+    def refuse():
+        raise AssertionError("a server was started")
+
+    for module in ("cli.launching", "flows.runtime.prefect_api"):
+        monkeypatch.setattr(f"ppcv.{module}.LocalServer", refuse)
+    monkeypatch.setattr("ppcv.flows.runtime.prefect_api.is_recorded", lambda: False)
+    assert rerun("full").status == "complete"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ppcv.cli.launching import prefect_ready
 from ppcv.core.runtime import prefect_server
 from tests.conftest import write_questions
 
@@ -18,38 +19,33 @@ def started(monkeypatch):
     return servers
 
 
-def test_no_server_is_started_if_a_variable_names_one(ppcv, server, folder, started):
+def test_no_server_is_started_if_a_variable_names_one(prefect_url, ppcv, server, folder, started):
     write_questions(folder / "q.jsonl", 1)
     assert ppcv("run", "q.jsonl", "--server", server.url, "--method", "cot").code == 0
     assert started == []
 
 
-def test_the_early_server_gives_way_to_one_in_prefects_settings(prefect_url, started, monkeypatch):
+@pytest.fixture
+def unclaimed(monkeypatch):
+    monkeypatch.setattr("ppcv.cli.launching.claim_process", lambda: None)
+    monkeypatch.setattr("ppcv.flows.runtime.prefect_api.flush_reports", lambda: None)
+    monkeypatch.delenv("PREFECT_API_URL")
+
+
+def test_the_early_server_gives_way_to_one_in_prefects_settings(prefect_url, started, unclaimed):
     from prefect.settings import get_current_settings
 
-    from ppcv.flows.runtime.prefect_api import prefect_api
-
-    monkeypatch.delenv("PREFECT_API_URL")
-    with prefect_server.starting_ahead(), prefect_api() as api, api.connected():
+    with prefect_ready():
         [early] = started
         assert early._process.returncode == 0
         assert not early._folder.exists()
         assert get_current_settings().api.url == prefect_url
 
 
-def test_the_early_server_is_the_one_that_a_run_uses(prefect_url, started, monkeypatch):
+def test_the_early_server_is_the_one_that_a_run_uses(prefect_url, started, unclaimed):
     from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-    from ppcv.flows.runtime.prefect_api import prefect_api
-
-    monkeypatch.delenv("PREFECT_API_URL")
-    monkeypatch.setattr("ppcv.flows.runtime.prefect_api.flush_reports", lambda: None)
-    with (
-        temporary_settings(restore_defaults=[PREFECT_API_URL]),
-        prefect_server.starting_ahead(),
-        prefect_api() as api,
-        api.connected(),
-    ):
+    with temporary_settings(restore_defaults=[PREFECT_API_URL]), prefect_ready():
         [early] = started
         assert get_current_settings().api.url == early.url
     assert not early._folder.exists()

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest, mannwhitneyu
 
-from ppcv.core.method.methods import baseline_names
 from ppcv.core.report import write_report
 from ppcv.core.store import Database
+from ppcv.tasks.methods import baseline_names
 from tests.conftest import write_questions
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 from tests.tasks import shortest
@@ -22,7 +22,7 @@ SETTINGS = {"paraphrases": 3, "top_k": 3, "max_tokens": 64, "search": "full"}
 
 
 @pytest.fixture(scope="module")
-def evaluate(prefect_url, tmp_path_factory):
+def evaluate(serverless, tmp_path_factory):
     from ppcv.flows import evaluate
 
     folder = tmp_path_factory.mktemp("baselines")

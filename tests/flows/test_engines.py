@@ -9,7 +9,7 @@ from tests.standins import SMOL, StandIn
 
 
 @pytest.fixture(autouse=True)
-def _questions(prefect_url, folder):
+def _questions(serverless, folder):
     write_questions(folder / "questions.jsonl", 3)
 
 

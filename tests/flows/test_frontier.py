@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ppcv.core.method.methods import baseline_names
+from ppcv.tasks.methods import baseline_names
 from tests.conftest import write_questions
 from tests.standins import SimulatedModel, StandIn, smol_tokenizer
 
@@ -12,7 +12,7 @@ POINT = ("question_id", "answer", "is_correct", "prompt_tokens", "generated_toke
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_a_point_equals_a_real_run_at_its_budget(prefect_url, folder, seed):
+def test_a_point_equals_a_real_run_at_its_budget(serverless, folder, seed):
     from ppcv.flows import evaluate
 
     draws = random.Random(seed)

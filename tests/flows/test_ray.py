@@ -24,7 +24,7 @@ PATIENCE_SECONDS = 900
 
 
 @pytest.fixture(autouse=True)
-def _no_killing_for_memory(monkeypatch):
+def _no_killing_for_memory(monkeypatch, prefect_url):
     """Ray would kill workers for the memory that other programs use."""
     monkeypatch.setenv("RAY_memory_monitor_refresh_ms", "0")
 
@@ -62,7 +62,7 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
     def kill_both():
         try:
             assert are_both_held.wait(PATIENCE_SECONDS)
-            workers = ray_processes("ray::Worker")
+            workers = ray_processes("ray::probe")
             hosts = {
                 connection.laddr.ip
                 for process in ray_processes()

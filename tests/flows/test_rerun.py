@@ -6,7 +6,7 @@ from tests.standins import SimulatedModel, smol_tokenizer
 
 
 @pytest.fixture
-def rerun(prefect_url):
+def rerun(serverless):
     from ppcv.flows import rerun
 
     return rerun

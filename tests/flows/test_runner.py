@@ -19,10 +19,9 @@ from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.settings import Settings
 from ppcv.core.paraphrases.similarity import Embedder
 from ppcv.core.runtime.context import Context
-from ppcv.core.runtime.shard import Plan
+from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.sharding import Shards
 from ppcv.core.runtime.threads import SideThreads
-from ppcv.core.runtime.turns import Turns
 from ppcv.core.store import traces
 from tests.conftest import write_questions
 
@@ -47,25 +46,27 @@ def break_the_probe(monkeypatch):
     return arrange
 
 
-def test_an_early_stage_s_own_error_is_reported(run_job, break_the_probe):
+def test_an_early_stage_s_own_error_is_reported(prefect_url, run_job, break_the_probe):
     break_the_probe(times=3)
     with pytest.raises(PpcvError, match="ZeroDivisionError: made on purpose") as raised:
         run_job(limit=2)
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
 
 
-def test_a_fault_of_prefects_server_is_explained_and_loses_no_finished_run(run_job, monkeypatch):
+def test_a_fault_of_prefects_server_is_explained_and_loses_no_finished_run(
+    prefect_url, run_job, monkeypatch
+):
     def refuse(*arguments, **options):
         raise httpx.ConnectError("http://user:secret@prefect")
 
-    monkeypatch.setattr("ppcv.flows.runtime.runner.attach_run_summary", refuse)
+    monkeypatch.setattr("ppcv.flows.runtime.prefect_api.attach_run_summary", refuse)
     assert run_job(limit=1, method="cot").status == "complete"
     monkeypatch.setattr("prefect.client.orchestration.SyncPrefectClient.create_flow_run", refuse)
     with pytest.raises(PpcvError, match=r"Prefect server failed \(ConnectError\)\. Check"):
         run_job(limit=1, method="cot")
 
 
-def test_a_retried_stage_adds_its_rows_once(run_job, break_the_probe):
+def test_a_retried_stage_adds_its_rows_once(prefect_url, run_job, break_the_probe):
     break_the_probe(times=1)
     retried = run_job(limit=2)
     smooth = run_job(limit=2, db="smooth.duckdb")
@@ -74,7 +75,7 @@ def test_a_retried_stage_adds_its_rows_once(run_job, break_the_probe):
     )
 
 
-def test_overlapping_runs_leave_their_caller_s_process_as_it_was(run_job, monkeypatch):
+def test_overlapping_runs_leave_their_caller_s_process_as_it_was(prefect_url, run_job, monkeypatch):
     def state():
         return gc.get_threshold(), sys.getswitchinterval(), dict(os.environ)
 
@@ -88,7 +89,7 @@ def test_overlapping_runs_leave_their_caller_s_process_as_it_was(run_job, monkey
         seen.append(state())
         return decided_rows(*arguments)
 
-    monkeypatch.setattr("ppcv.core.runtime.deciding.decided_rows", meet)
+    monkeypatch.setattr("ppcv.tasks.decide.decided_rows", meet)
     with ThreadPoolExecutor(2) as threads:
         runs = [threads.submit(copy_context().run, run_job, limit=1, tag=tag) for tag in "ab"]
     assert [run.result().status for run in runs] == ["complete"] * 2
@@ -104,7 +105,7 @@ def test_importing_the_python_interface_leaves_the_process_as_it_was():
     subprocess.run([sys.executable, "-c", program], env=variables, check=True)
 
 
-def test_ray_without_its_extra_says_how_to_get_it(run_job, monkeypatch):
+def test_ray_without_its_extra_says_how_to_get_it(prefect_url, run_job, monkeypatch):
     monkeypatch.setitem(sys.modules, "prefect_ray", None)
     with pytest.raises(InputError, match="extra `ray`"):
         run_job(ray="local")
@@ -129,37 +130,6 @@ def test_slow_embedding_holds_up_no_reply(run_job, folder, monkeypatch):
     assert run_job(file, paraphrases=1, top_k=2).status == "complete"
 
 
-@pytest.mark.parametrize(("waiting", "share"), [(17, 2), (100, 7), (400, 25)])
-def test_one_token_calls_get_a_share_that_grows_with_their_queue(waiting, share):
-    turns, shard = (
-        Turns(capacity=48, replicas=1),
-        SimpleNamespace(number=0, place=0, path_lengths={}, lead=0),
-    )
-    in_flight = []
-
-    async def call(max_tokens):
-        async with turns.wait(shard, "question", fork=0, max_tokens=max_tokens):
-            in_flight.append(max_tokens)
-            await asyncio.Event().wait()
-
-    async def replace(calls):
-        in_flight.clear()
-        for each in calls:
-            each.cancel()
-        await asyncio.wait(calls)
-        await asyncio.sleep(0)
-        return in_flight.count(0), in_flight.count(100)
-
-    async def call_all():
-        calls = [asyncio.create_task(call(tokens)) for tokens in [100] * 100 + [0] * waiting]
-        await asyncio.sleep(0)
-        assert await replace(calls[:48]) == (share, 48 - share)
-        # Calls that are cancelled as they wait take no slot with them.
-        assert await replace(calls[48:100]) == (min(48, waiting) - share, 0)
-
-    asyncio.run(call_all())
-
-
 def test_the_loop_turns_between_one_questions_prompts_and_the_next(run_job, monkeypatch):
     starts, prompt = [], Context.prompt
 
@@ -174,37 +144,10 @@ def test_the_loop_turns_between_one_questions_prompts_and_the_next(run_job, monk
     assert starts == ["prompt", "turn"] * 6
 
 
-def test_waiting_calls_go_short_first_then_by_shard_with_long_chains_moved_forward():
-    turns, sent = Turns(capacity=1, replicas=1), []
-
-    async def call(name, number, *, fork=None, max_tokens=100):
-        paths = {} if fork is None else {"question": 100}
-        shard = SimpleNamespace(number=number, place=number, lead=0.5, path_lengths=paths)
-        async with turns.wait(shard, "question", fork=fork or 0, max_tokens=max_tokens):
-            sent.append(name)
-            await asyncio.sleep(0)
-
-    async def call_all():
-        await asyncio.gather(
-            call("under way", 0),
-            call("short rollout", 10, fork=95),
-            call("long rollout", 10, fork=30),
-            call("later shard's path", 11),
-            call("long rollout, same fork", 10, fork=30),
-            call("old shard's rollout", 2, fork=95),
-            call("probe", 20, fork=50, max_tokens=0),
-        )
-
-    asyncio.run(call_all())
-    assert sent == [
-        *("under way", "probe", "old shard's rollout", "later shard's path"),
-        *("long rollout", "long rollout, same fork", "short rollout"),
-    ]
-
-
 def shards_of(questions, *, replicas=1, slots=128):
-    settings = Settings(server=[f"http://127.0.0.1:{port + 1}" for port in range(replicas)])
-    order = SimpleNamespace(calls_model=True, parent=None)
+    servers = [f"http://127.0.0.1:{port + 1}" for port in range(replicas)]
+    settings = Settings(server=servers, ray="local")
+    order = SimpleNamespace(calls_model=True, parent=None, settings=settings)
     row = {
         "question_id": "q",
         "question_key": "k",
@@ -213,18 +156,14 @@ def shards_of(questions, *, replicas=1, slots=128):
         "labels": None,
         "paraphrases": None,
     }
-    plan = Plan("run", settings, "model", "model")
-    return Shards(order, plan, pl.DataFrame([row] * questions), replicas * slots)
-
-
-def test_the_last_half_window_of_shards_share_a_place():
-    assert [shard.place for shard in shards_of(16 * 60)] == [*range(36), *[36] * 24]
-    assert [shard.place for shard in shards_of(16 * 4)] == [0, 1, 1, 1]
+    models = SimpleNamespace(solver=SimpleNamespace(capacity=replicas * slots))
+    session = SimpleNamespace(plan=Plan("run", settings, (), "model", "model"), models=models)
+    return Shards(order, session, pl.DataFrame([row] * questions))
 
 
 @pytest.mark.parametrize(
     ("replicas", "slots", "cores", "workers"),
-    [(1, 128, 64, 2), (8, 128, 64, 16), (8, 128, 3, 3), (1, 1, 8, 1), (1, 5, 8, 2)],
+    [(1, 128, 64, 4), (8, 128, 64, 32), (8, 128, 3, 3), (1, 1, 8, 1), (1, 5, 8, 2)],
 )
 def test_workers_together_stay_within_each_server_s_slots(replicas, slots, cores, workers):
     shards = shards_of(10_000, replicas=replicas, slots=slots)

@@ -29,7 +29,7 @@ class Shifted:
 
 
 @pytest.fixture(scope="module")
-def base_file(prefect_url, tmp_path_factory):
+def base_file(serverless, tmp_path_factory):
     from ppcv.flows import evaluate
 
     folder = tmp_path_factory.mktemp("drift")

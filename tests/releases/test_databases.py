@@ -44,7 +44,7 @@ def test_every_view_has_the_same_rows(shown):
 
 
 def test_its_commands_call_no_model_and_its_unfinished_runs_resume(
-    shown, ppcv, prefect_url, monkeypatch
+    shown, ppcv, serverless, monkeypatch
 ):
     monkeypatch.delenv("PPCV_JUDGE")
     ids = dict(query("select tag, run_id from runs").rows())
@@ -75,7 +75,7 @@ def test_its_commands_call_no_model_and_its_unfinished_runs_resume(
     assert_rows_are_kept(shown, but=(ids["partial"], ids["killed"]))
 
 
-def test_deciding_its_runs_again_changes_no_verdict(shown, ppcv, prefect_url):
+def test_deciding_its_runs_again_changes_no_verdict(shown, ppcv, serverless):
     for tag in ("baselines", "partial"):
         ppcv("rerun", tag, "--stage", "decide", "--tag", "again")
         old, new = (

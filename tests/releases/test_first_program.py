@@ -80,7 +80,7 @@ def has(row, kind):
 
 
 @pytest.fixture
-def url(shown, prefect_url):
+def url(shown, serverless):
     Path("mine.py").write_text(
         "def extract(response, choices):\n    return response.split()[-1].rstrip('.')\n"
     )

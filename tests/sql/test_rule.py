@@ -6,10 +6,11 @@ from itertools import product
 
 import pytest
 
-from ppcv.core.method.methods import COT, PPCV
-from ppcv.core.method.search import Branch, full_search, pruned_search
+from ppcv.core.model.method import COT, PPCV
+from ppcv.core.store.methods import method_rows
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import frame_of
+from ppcv.tasks.search import Branch, full_search, pruned_search
 
 GRIDS = 3000
 RUN = {"run_id": "run"}
@@ -63,6 +64,8 @@ def decided_by_sql(problems, rolled_out):
             for (b, v), a in seen.items()
         ]
     frames = {table: frame_of(table, own) for table, own in rows.items()}
+    frames["methods"] = method_rows([COT, PPCV], "ppcv")
+    frames["branch_scores"] = apply_rule("branch_scores", frames)
     return apply_rule("verdicts", frames, [COT, PPCV]).filter(method="ppcv").sort("question_id")
 
 

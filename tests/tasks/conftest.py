@@ -7,12 +7,15 @@ import pytest
 
 from ppcv.core.answers import Grader
 from ppcv.core.model.errors import QuestionError
+from ppcv.core.model.method import PPCV
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.models import Models
+from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.session import Session
-from ppcv.core.runtime.shard import Plan, Shard
+from ppcv.core.runtime.shard import Shard
+from ppcv.tasks.methods import methods_of
 from tests.benchmarks.direct import SERVER, SharedWords, direct_model
 from tests.standins import simulated_questions
 
@@ -24,7 +27,7 @@ NEW = Trace(Question(ROW["id"], ROW["question"]))
 def models():
     with closing(Models()) as opened:
         with direct_model():
-            opened.open(Settings(server=SERVER))
+            opened.open(Settings(server=SERVER), [PPCV])
         yield opened
 
 
@@ -40,10 +43,10 @@ def take(models, monkeypatch):
         chosen = Settings(
             server=SERVER, judge="rules", **{"paraphrases": 2, "top_k": 3, **settings}
         )
-        plan = Plan("run", chosen, "model", "model")
+        plan = Plan("run", chosen, tuple(methods_of(chosen)), "model", "model")
         questions = pl.DataFrame({"question_id": [ROW["id"]], "gold": [ROW["answer"]]})
-        shard = Shard(plan, 0, [trace], questions)
-        with closing(Session(plan, models, Grader())):
+        with closing(Session(plan, models, Grader())) as session:
+            shard = Shard(session, 0, [trace], questions)
             for stage in stages:
                 stage.task.fn(shard)
         return shard.rows if "verdicts" in shard.rows else shard.traces[0]

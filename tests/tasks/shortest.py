@@ -3,10 +3,11 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from ppcv.core.method.methods import METHODS, Method, declare
-from ppcv.core.method.responses import respond
+from ppcv.core.model.method import Method
 from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.runtime.concurrency import together
+from ppcv.tasks.methods import METHODS, declare
+from ppcv.tasks.responses import respond
 
 
 async def generate(trace, context):

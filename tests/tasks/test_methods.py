@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from ppcv.core.method.methods import METHODS, Method, baseline_names, declare, stages_of
 from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.method import Method, stages_of
 from ppcv.core.model.settings import Settings
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
+from ppcv.tasks.methods import METHODS, baseline_names, declare, methods_of
 from tests.tasks import shortest
 from tests.tasks.conftest import NEW
 
@@ -63,7 +64,7 @@ def test_a_refusal_after_a_kept_paraphrase_leaves_rows_that_can_be_stored(take, 
     ],
 )
 def test_the_stages_follow_from_the_method(method, stages):
-    assert [each.name for each in stages_of(Settings(method=method, samples=2))] == stages.split()
+    assert [each.name for each in stages_of(methods_of(Settings(method=method)))] == stages.split()
 
 
 def test_a_method_in_one_python_file_and_one_sql_file(take):

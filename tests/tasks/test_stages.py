@@ -5,7 +5,6 @@ from dataclasses import fields, replace
 import pytest
 
 from ppcv.core.model.settings import Settings
-from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.model.stages import STAGES
 from ppcv.core.model.trace import Fork, Paraphrase, Pin, Response
 from ppcv.core.store.tables import EVIDENCE, schema_of
@@ -81,9 +80,13 @@ def test_the_recipe_has_every_stage_after_those_that_it_needs():
         assert {needed.name for needed in stage.needs} <= set(names[:place])
 
 
-def test_a_stage_s_settings_exist():
-    known = {*Settings.model_fields, *(f"prompts.{name}" for name in Prompts.model_fields)}
-    assert {name for stage in STAGES.values() for name in stage.settings} <= known
+def test_every_setting_says_what_owns_it():
+    owners = {name: Settings.owner_of(name) for name in Settings.model_fields}
+    assert {name for name, owner in owners.items() if owner == STAGES["probe"]} == {
+        "critical_tokens",
+        "fork_before_answer",
+    }
+    assert Settings.owner_of("prompts.math_paraphrase") == owners["judge"]
 
 
 def test_a_record_s_fields_are_its_table_s_columns():

@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import beta
 
 from ppcv.core.engines.protocol import Reply
-from ppcv.core.method.sampling import votes_until_safe
 from ppcv.core.model.settings import Settings
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
+from ppcv.tasks.sampling import votes_until_safe
 from tests.tasks.conftest import NEW
 
 

@@ -3,104 +3,140 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from ppcv.core.method.methods import METHODS, PPCV, baseline_names
 from ppcv.core.model.config_file import DEFAULT_DB
 from ppcv.core.model.kind import Kind
+from ppcv.core.model.method import PPCV
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings.grader import GraderSettings
+from ppcv.core.model.settings.owners import Flag, Owner, Scope, owner_in
 from ppcv.core.model.settings.presets import with_preset
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.model.settings.served import ModelSettings, OneOrMore
+from ppcv.core.model.stages import BASELINES, CANDIDATES, DECIDE, PARAPHRASE, PROBE, ROLLOUT, SOLVE
+
+QUESTIONS, CONNECTION, INVOCATION = Scope.QUESTIONS, Scope.CONNECTION, Scope.INVOCATION
 
 
 class Settings(ModelSettings):
     """See docs/settings.md."""
 
-    db: Path = DEFAULT_DB
-    tag: str | None = Field(None, min_length=1)
+    limit: Annotated[int | None, QUESTIONS, Flag("Take only the first N questions.", "N")] = Field(
+        None, ge=1
+    )
+    sample: Annotated[bool, QUESTIONS, Flag("With --limit, take a seeded sample instead.")] = False
+    kind: Annotated[
+        Kind | None,
+        QUESTIONS,
+        Flag("math, choice, text, json or judged. [default: inferred]", "KIND"),
+    ] = None
+    columns: Annotated[dict[str, str], QUESTIONS, Flag("As in question=prompt.", "OURS=THEIRS")] = (
+        Field({})
+    )
+    encoding: Annotated[str | None, QUESTIONS, Flag("The file's text encoding.", "NAME")] = None
+    sheet: Annotated[str | None, QUESTIONS, Flag("The workbook's sheet.", "NAME")] = None
+    decimal: Annotated[
+        Literal["point", "comma"] | None, QUESTIONS, Flag("The file's decimal mark.", "point|comma")
+    ] = None
+    skip_bad_rows: Annotated[bool, QUESTIONS, Flag("Leave out and name the rows at fault.")] = False
+    preset: Annotated[
+        Literal["authors"] | None,
+        QUESTIONS,
+        Flag("Default to the choices of the authors' code.", "authors"),
+    ] = None
 
-    limit: int | None = Field(None, ge=1)
-    sample: bool = False
-    seed: int = Field(0, ge=0)
-    columns: dict[str, str] = Field(default_factory=dict)
-    encoding: str | None = None
-    sheet: str | None = None
-    decimal: Literal["point", "comma"] | None = None
-    skip_bad_rows: bool = False
-    # None: inferred from the whole set.
-    kind: Kind | None = None
-
-    method: str = PPCV.name
-    preset: Literal["authors"] | None = None
-    prompts: Prompts = Prompts()
-    # None: 4, or 3 for multiple choice.
-    paraphrases: int | None = Field(None, ge=1, le=32)
-    paraphrase_attempts: int = Field(3, ge=1, le=20)
-    paraphrase_temperature: float = Field(0.8, gt=0, le=2)
-    paraphraser: ModelSettings | None = None
-    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    method: Annotated[
+        str, PARAPHRASE, Flag("ppcv, cot (plain decoding) or a baseline.", "NAME")
+    ] = PPCV.name
+    seed: Annotated[int, PARAPHRASE, Flag("Seeds all that is drawn.", "S")] = Field(0, ge=0)
+    paraphrases: Annotated[
+        int | None, PARAPHRASE, Flag("For each question. [default: 4; 3 with choices]", "N")
+    ] = Field(None, ge=1, le=32)
+    paraphrase_attempts: Annotated[int, PARAPHRASE] = Field(3, ge=1, le=20)
+    paraphrase_temperature: Annotated[float, PARAPHRASE] = Field(0.8, gt=0, le=2)
+    paraphraser: Annotated[ModelSettings | None, PARAPHRASE] = None
+    embedding_model: Annotated[str, PARAPHRASE] = "Xenova/all-MiniLM-L6-v2"
     # An entailment model, or "rules" for none.
-    judge: str = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
-    max_tokens: int = Field(1024, ge=1)
-    stop: tuple[str, ...] = ()
-    critical_tokens: int = Field(1, ge=1, le=16)
-    fork_before_answer: bool = False
-    fork_when_stable: bool = False
-    top_k: int = Field(10, ge=1, le=100)
-    min_candidate_probability: float = Field(0, ge=0, le=1)
-    search: Literal["pruned", "full"] = "pruned"
-    question_budget: int | None = Field(None, ge=1)
-    weight_lambda: float = Field(2, ge=0, le=100)
-    tie_weights: Literal["paper", "authors"] = "paper"
-    rule: Path | None = None
-    extractor: str | None = None
-    scorer: str | None = None
-    grader: GraderSettings | None = None
-    corrections: Path | None = None
+    judge: Annotated[str, PARAPHRASE] = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
 
-    baseline: Annotated[tuple[str, ...], OneOrMore] = ()
-    # None: as many tokens as PPCV generated; 40 without PPCV, and at most for adaptive sampling.
-    samples: int | None = Field(None, ge=1, le=1024)
-    sample_temperature: float = Field(0.7, gt=0, le=2)
-    top_p: float | None = Field(None, gt=0, le=1)
+    prompts: Annotated[Prompts, SOLVE] = Prompts()
+    max_tokens: Annotated[int, SOLVE, Flag("The longest whole response.", "T")] = Field(1024, ge=1)
+    stop: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], SOLVE] = ()
 
+    critical_tokens: Annotated[int, PROBE, Flag("Branch at the best M positions.", "M")] = Field(
+        1, ge=1, le=16
+    )
+    fork_before_answer: Annotated[bool, PROBE, Flag("Branch before the stated answer.")] = False
+
+    top_k: Annotated[int, CANDIDATES, Flag("Branches at a token.", "K")] = Field(10, ge=1, le=100)
+    min_candidate_probability: Annotated[
+        float, CANDIDATES, Flag("Drop rarer branches; may change answers.", "P")
+    ] = Field(0, ge=0, le=1)
+    fork_when_stable: Annotated[bool, CANDIDATES] = False
+
+    search: Annotated[
+        Literal["pruned", "full"], ROLLOUT, Flag("Both give the same answers.", "pruned|full")
+    ] = "pruned"
+    question_budget: Annotated[
+        int | None, ROLLOUT, Flag("Rollout tokens a question; may change answers.", "TOKENS")
+    ] = Field(None, ge=1)
+
+    baseline: Annotated[
+        tuple[str, ...],
+        OneOrMore,
+        AfterValidator(lambda names: tuple(sorted(set(names)))),
+        BASELINES,
+        Flag("Another method to score beside it, such as self-consistency. Repeatable.", "NAME"),
+    ] = ()
+    samples: Annotated[
+        int | None, BASELINES, Flag("For a vote. [default: PPCV's tokens, or else 40]", "N")
+    ] = Field(None, ge=1, le=1024)
+    sample_temperature: Annotated[float, BASELINES] = Field(0.7, gt=0, le=2)
+    top_p: Annotated[float | None, BASELINES] = Field(None, gt=0, le=1)
+
+    grader: Annotated[GraderSettings | None, DECIDE] = None
+
+    weight_lambda: Annotated[
+        float, DECIDE, Flag("How much more a less similar paraphrase weighs.", "L")
+    ] = Field(2, ge=0, le=100)
+    tie_weights: Annotated[Literal["paper", "authors"], DECIDE] = "paper"
+    rule: Annotated[Path | None, DECIDE, Flag("Your own decision rule.", "FILE.sql")] = None
+    extractor: Annotated[
+        str | None, DECIDE, Flag("Your own answer extractor.", "FILE.py:FUNCTION")
+    ] = None
+    scorer: Annotated[str | None, DECIDE] = None
+    corrections: Annotated[
+        Path | None, DECIDE, Flag("Corrected golds and excluded questions.", "FILE")
+    ] = None
+
+    concurrency: Annotated[
+        int | None, CONNECTION, Flag("Calls in flight. [default: 128 a server]", "C")
+    ] = Field(None, ge=1, le=8192)
+    request_timeout: Annotated[float, CONNECTION] = Field(600, gt=0)
+    outage_timeout: Annotated[float, CONNECTION] = Field(300, gt=0)
+    # None: from the server's own noise.
+    canary_tolerance: Annotated[float | None, CONNECTION] = Field(None, gt=0)
     # For a million tokens, in any one currency.
-    prompt_price: float | None = Field(None, ge=0)
-    generated_price: float | None = Field(None, ge=0)
+    prompt_price: Annotated[float | None, CONNECTION] = Field(None, ge=0)
+    generated_price: Annotated[float | None, CONNECTION] = Field(None, ge=0)
 
-    fresh: bool = False
-    run_budget: int | None = Field(None, ge=1)
-    # None: 128 requests for each server, or as many rows as fit the embedded engine's memory.
-    concurrency: int | None = Field(None, ge=1, le=8192)
-    request_timeout: float = Field(600, gt=0)
-    outage_timeout: float = Field(300, gt=0)
-    lock_timeout: float = Field(900, ge=0)
-    # None: 0.3, or 0.002 for an exact engine.
-    canary_tolerance: float | None = Field(None, gt=0)
-    device: str | None = None
-    # "local", or a Ray cluster's address.
-    ray: str | None = None
+    db: Annotated[Path, INVOCATION, Flag("The database.", "FILE")] = DEFAULT_DB
+    tag: Annotated[str | None, INVOCATION, Flag("A name by which to find the run.", "NAME")] = (
+        Field(None, min_length=1)
+    )
+    fresh: Annotated[bool, INVOCATION, Flag("Call the model afresh; reuse paraphrases.")] = False
+    run_budget: Annotated[
+        int | None, INVOCATION, Flag("Stop cleanly before generating more.", "TOKENS")
+    ] = Field(None, ge=1)
+    ray: Annotated[str | None, INVOCATION, Flag("Run on a Ray cluster.", "local|ADDRESS")] = None
+    lock_timeout: Annotated[float, INVOCATION] = Field(900, ge=0)
+    device: Annotated[str | None, INVOCATION] = None
 
     @model_validator(mode="before")
     @classmethod
     def _start_from_the_preset(cls, values: Any) -> Any:
         return with_preset(values)
-
-    @field_validator("method")
-    @classmethod
-    def _is_a_method(cls, name: str) -> str:
-        if name not in METHODS:
-            raise ValueError(f"should be one of {', '.join(METHODS)}")
-        return name
-
-    @field_validator("baseline")
-    @classmethod
-    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        if set(names) - set(baseline_names()):
-            raise ValueError(f"should be among {', '.join(baseline_names())}")
-        return tuple(name for name in METHODS if name in names)
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
@@ -110,9 +146,12 @@ class Settings(ModelSettings):
             raise ValueError("--run-budget is counted in one process. Drop it, or drop --ray.")
         return self
 
-    @property
-    def runs_ppcv(self) -> bool:
-        return self.method == PPCV.name
+    @classmethod
+    def owner_of(cls, name: str) -> Owner:
+        """Of a setting, or of one prompt, as in `prompts.math`."""
+        if name.startswith("prompts.") and name.endswith(("_paraphrase", ".chat_options")):
+            return PARAPHRASE
+        return owner_in(cls.model_fields[name.partition(".")[0]])
 
     def paraphrases_wanted(self, question: Question) -> int:
         return self.paraphrases or (3 if question.choices else 4)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
+from ppcv.core.model.settings.owners import Flag, Scope
 from ppcv.core.model.settings.prompts import Section
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -38,15 +39,25 @@ _NameOrPath = Annotated[str | None, BeforeValidator(_path_as_text)]
 
 
 class ModelSettings(Section):
-    model: _NameOrPath = None
-    server: Annotated[tuple[str, ...], OneOrMore] = ()
-    tokenizer: _NameOrPath = None
-    adapter: str | None = None
-    model_version: str | None = None
+    model: Annotated[
+        _NameOrPath, Scope.MODEL, Flag("A Hub name or folder, or the model that is served.", "NAME")
+    ] = None
+    server: Annotated[
+        tuple[str, ...], OneOrMore, Scope.CONNECTION, Flag("Repeat it for replicas.", "URL")
+    ] = ()
+    tokenizer: Annotated[
+        _NameOrPath, Scope.MODEL, Flag("If the server's model id does not name one.", "NAME")
+    ] = None
+    adapter: Annotated[str | None, Scope.MODEL, Flag("A LoRA adapter on the server.", "NAME")] = (
+        None
+    )
+    model_version: Annotated[
+        str | None, Scope.MODEL, Flag("Your label for the weights, to tell them apart.", "LABEL")
+    ] = None
     # The name of the variable that holds the key, never the key.
-    api_key_env: Annotated[str, variable_holding("the key")] = "PPCV_API_KEY"
+    api_key_env: Annotated[str, variable_holding("the key"), Scope.CONNECTION] = "PPCV_API_KEY"
     # For each server, retries and checks included.
-    requests_per_minute: float | None = Field(default=None, gt=0)
+    requests_per_minute: Annotated[float | None, Scope.CONNECTION] = Field(default=None, gt=0)
 
     @property
     def embedded_name(self) -> str:

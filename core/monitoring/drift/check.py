@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.method.methods import COT, PPCV
 from ppcv.core.model.errors import InputError, PpcvError, QuestionError
 from ppcv.core.model.keys import new_attempt_id
+from ppcv.core.model.method import COT, PPCV
 from ppcv.core.model.settings import ModelSettings, Settings, given_values, validate
 from ppcv.core.monitoring.drift.readings import Reader, noise_range
 from ppcv.core.monitoring.drift.result import Drift
@@ -115,10 +115,10 @@ def _check_server(
 
 def _open(models: Models, settings: Settings, server: str | None) -> bool:
     """Whether the model passed the checks that the probe needs. If not, it is opened without."""
-    alone = {"server": (server,) if server else (), "baseline": (), "paraphraser": None, "top_k": 1}
+    alone = {"server": (server,) if server else (), "paraphraser": None, "top_k": 1}
     try:
-        models.open(settings.model_copy(update=alone | {"method": PPCV.name}))
+        models.open(settings.model_copy(update=alone), [PPCV])
     except InputError:
-        models.open(settings.model_copy(update=alone | {"method": COT.name}))
+        models.open(settings.model_copy(update=alone), [COT])
         return False
     return True

@@ -14,13 +14,13 @@ from ppcv.core.answers import Grader
 from ppcv.core.engines.protocol import ModelInfo, Reply
 from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.method.responses import with_thought
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.runtime.needs import suit_to_model
 from ppcv.core.runtime.prompts import PARAPHRASE_OPENING, paraphrase_prompt, solve_prompt
+from ppcv.tasks.responses import with_thought
 from tests.standins import smol_tokenizer
 from tests.standins.sentencepiece import save_sentencepiece
 

@@ -13,7 +13,7 @@ def _short_pauses(monkeypatch):
 
 
 @pytest.fixture(scope="package")
-def clean(prefect_url, tmp_path_factory):
+def clean(serverless, tmp_path_factory):
     """The answers of an undisturbed run on 30 questions."""
     from ppcv.flows import evaluate
 

@@ -8,15 +8,15 @@ import httpx
 import pytest
 
 from ppcv.core.store.results import load_run, query
+from tests.conftest import on_prefect
 from tests.flows.reliability.common import command
 
 KEY, HUB_TOKEN = "key-5f0c1d9e77ab", "hf_never4a1b2c3d4e5f"
 
 
 @pytest.fixture
-def lasting_prefect(prefect_url, tmp_path_factory):
+def lasting_prefect(serverless, tmp_path_factory):
     """Unlike a temporary server, it records task runs."""
-    from prefect.settings import PREFECT_API_URL, temporary_settings
 
     from ppcv.core.runtime.prefect_server import LocalServer
     from ppcv.flows.runtime.prefect_api import flush_reports
@@ -26,11 +26,11 @@ def lasting_prefect(prefect_url, tmp_path_factory):
     server = LocalServer(home=tmp_path_factory.mktemp("lasting"))
     try:
         server.wait_until_ready()
-        with temporary_settings({PREFECT_API_URL: server.url}):
+        with on_prefect(server.url):
             yield server.url
     finally:
         flush_reports()
-        server.stop()
+        server.close()
 
 
 def prefect_records(url, run_id):

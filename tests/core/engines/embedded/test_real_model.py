@@ -50,7 +50,7 @@ def test_probabilities_and_greedy_tokens_match_a_plain_forward_pass(plain):
     assert branch.token_ids == assert_greedy(branch, plain.model, start, 1e-4)
 
 
-def test_tgi_over_http_finds_the_same_critical_tokens_and_answers(plain, prefect_url, folder):
+def test_tgi_over_http_finds_the_same_critical_tokens_and_answers(plain, serverless, folder):
     from ppcv.flows import evaluate
 
     file = write_questions(folder / "questions.jsonl", QUESTIONS)
@@ -70,7 +70,7 @@ def test_tgi_over_http_finds_the_same_critical_tokens_and_answers(plain, prefect
 
 
 def test_a_known_model_is_loaded_only_for_a_call_that_the_cache_lacks(
-    prefect_url, folder, monkeypatch
+    serverless, folder, monkeypatch
 ):
     from ppcv.core.runtime import models
     from ppcv.flows import evaluate

@@ -4,15 +4,11 @@ This only saves work. The winner is chosen in sql/rules/consistency.sql, which w
 question as undecided if a skipped cell could have changed it.
 """
 
-import random
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 Cell = tuple[int, int]
-
-_DRAWS = 12
-_LEAST_CHANCE = 0.4
 
 
 @dataclass
@@ -62,27 +58,16 @@ def pruned_search(branches: Sequence[Branch], weights: Mapping[int, int]) -> lis
     return best.cells(unknown[:count])
 
 
-def likely_cells(
-    branches: Sequence[Branch], weights: Mapping[int, int]
-) -> list[tuple[Cell, float]]:
-    """Cells that the pruned search will probably want after its next ones, the likeliest first.
-
-    The rest of the search is played out with paraphrases that agree about as often as so far.
-    """
-    seen = Counter(each for branch in branches for each in branch.agreements.values())
+def spare_cells(
+    branches: Sequence[Branch], weights: Mapping[int, int], needed: Sequence[Cell], *, width: int
+) -> list[Cell]:
+    """What the search may need next, to fill its wave to `width` where slots would stand idle."""
     # A strong model's own branch usually holds, and then nothing more is needed.
-    if not seen[False]:
+    if needed[0][0] == 0:
         return []
-    draws, wanted = random.Random(0), Counter[Cell]()
-    for _ in range(_DRAWS):
-        rate = draws.betavariate(1 + seen[True], 1 + seen[False])
-        played = [replace(branch, agreements=dict(branch.agreements)) for branch in branches]
-        while cells := pruned_search(played, weights):
-            wanted.update(cells)
-            for number, variant in cells:
-                played[number].has_answer = True
-                if variant:
-                    played[number].agreements[variant] = draws.random() < rate
-    under_way = pruned_search(branches, weights)
-    chances = ((cell, count / _DRAWS) for cell, count in wanted.most_common())
-    return [(cell, p) for cell, p in chances if p >= _LEAST_CHANCE and cell not in under_way]
+    contenders = [branch for branch in branches if branch.has_answer is not False]
+    ranked = sorted(contenders, key=lambda branch: branch.bound(weights), reverse=True)
+    # No branch behind a finished one can win.
+    hopeful = list(takewhile(lambda branch: branch.open_variants(weights), ranked))
+    cells = [cell for cell in full_search(hopeful, weights) if cell not in needed]
+    return cells[: max(0, width - len(needed))]

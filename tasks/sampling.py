@@ -1,18 +1,15 @@
 """The methods that vote among sampled responses. A smaller budget draws the same first samples."""
 
-from __future__ import annotations
-
 from math import comb
-from typing import TYPE_CHECKING
 
 from ppcv.core.engines.protocol import Sampling
-from ppcv.core.method.responses import lead, respond
+from ppcv.core.model.errors import QuestionError
 from ppcv.core.model.keys import derive_seed
+from ppcv.core.model.method import PPCV, WEIGHTED_VOTE
 from ppcv.core.model.trace import Response, Trace
 from ppcv.core.runtime.concurrency import together
-
-if TYPE_CHECKING:
-    from ppcv.core.runtime.context import Context
+from ppcv.core.runtime.context import Context
+from ppcv.tasks.responses import lead, respond
 
 # As in Wang et al. (arXiv 2203.11171), and the cap and threshold of Aggarwal et al.
 USUAL_SAMPLES = 40
@@ -55,7 +52,7 @@ def _chance_of_leading(leader: int, runner_up: int) -> float:
 
 async def _sample_to_budget(trace: Trace, context: Context, *, wordings: int) -> Trace:
     settings = context.settings
-    if settings.samples or not settings.runs_ppcv:
+    if settings.samples or PPCV not in context.plan.methods:
         count = settings.samples or USUAL_SAMPLES
         return trace.with_responses(await _draw(trace, context, 0, count, wordings))
     # Sample until the tokens are as near as they can be to PPCV's on this question.
@@ -80,8 +77,15 @@ async def _draw(
 
     async def draw(number: int) -> Response:
         seed = derive_seed(settings.seed, "sample", trace.question.key, number)
-        sampling = Sampling(seed, settings.sample_temperature)
+        sampling = Sampling(seed, settings.sample_temperature, top_p=settings.top_p)
         variant = number % wordings
-        return await respond(trace, context, branch=number, variant=variant, sampling=sampling)
+        drawn = await respond(trace, context, branch=number, variant=variant, sampling=sampling)
+        is_weighed = context.method.rule == WEIGHTED_VOTE and drawn.finish_reason != "refusal"
+        if is_weighed and drawn.probability is None:
+            raise QuestionError(
+                f"A sample came without probabilities, which {context.method.name} weighs it by. "
+                "Use a server that gives them for every reply, or a plain vote."
+            )
+        return drawn
 
     return await together(map(draw, range(first, first + count)))

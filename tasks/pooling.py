@@ -1,19 +1,17 @@
 """ppcv-vote: one vote over the wordings' greedy answers and, where they differ, over branches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
-from typing import TYPE_CHECKING
 
-from ppcv.core.method.grid import add_candidates, roll_out
-from ppcv.core.method.probing import probe
-from ppcv.core.method.responses import lead, solve_wordings
 from ppcv.core.model.trace import Candidate, Response, Trace
 from ppcv.core.runtime.concurrency import together
-
-if TYPE_CHECKING:
-    from ppcv.core.runtime.context import Context
+from ppcv.core.runtime.context import Context
+from ppcv.core.store.traces import with_forks
+from ppcv.tasks.candidates import add_candidates
+from ppcv.tasks.probe import probe
+from ppcv.tasks.responses import lead, solve_wordings
+from ppcv.tasks.rollout import roll_out
 
 # An answer that leads by so many votes is taken.
 _MARGIN = 2
@@ -27,8 +25,9 @@ async def pool_wordings_and_branches(trace: Trace, context: Context) -> Trace:
     ballots = list((await solve_wordings(trace, context)).responses[len(trace.responses) :])
     count = await votes_lacking(ballots)
     if count and trace.paraphrase_variants and context.settings.top_k > 1:
-        forks = (await context.with_forks(await probe(trace, context))).forks
-        trace = await add_candidates(trace, context, [fork.position for fork in forks])
+        probed = replace(await probe(trace, context), calls=tuple(context.model.calls))
+        [forked] = await context.grading.run(with_forks, [probed], context.settings)
+        trace = await add_candidates(trace, context, [fork.position for fork in forked.forks])
         cells = _diagonal(trace.candidates_of(context.method.name), trace)
         while wave := cells[:count]:
             ballots += await together(roll_out(trace, context, *cell) for cell in wave)

@@ -1,21 +1,16 @@
 """Whole responses: generating one, and finding its answer."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from ppcv.core.answers import Extraction, Grader
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.engines.thinking import find_block
 from ppcv.core.model.question import Question
 from ppcv.core.model.trace import Attempt, Response, Trace
 from ppcv.core.runtime.concurrency import together
-
-if TYPE_CHECKING:
-    from ppcv.core.answers import Extraction, Grader
-    from ppcv.core.runtime.context import Context
+from ppcv.core.runtime.context import Context
 
 
 async def respond(

@@ -1,0 +1,20 @@
+"""Getting ready to run a flow. Only these commands import Prefect, which takes a second."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+
+from ppcv.core.runtime.prefect_server import LocalServer, no_analytics
+from ppcv.core.runtime.process import claim_process
+
+
+@contextmanager
+def prefect_ready() -> Iterator[None]:
+    """A temporary server starts while Prefect is imported, though a profile may name another."""
+    os.environ.update(no_analytics())
+    with nullcontext() if os.environ.get("PREFECT_API_URL") else closing(LocalServer()) as ahead:
+        from ppcv.flows.runtime.prefect_api import connected
+
+        claim_process()
+        with connected(ahead):
+            yield

@@ -1,1 +1,0 @@
-"""The method itself: a question's trace, the stages, the methods and the search."""

@@ -1,0 +1,39 @@
+"""Each setting's field says what it belongs to. Reruns, resuming and flags follow from that."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from pydantic.fields import FieldInfo
+
+from ppcv.core.model.stages import Stage
+
+
+class Scope(Enum):
+    """The owners that are no stage. A stage owns what can change its results, and no earlier's."""
+
+    # A rerun keeps its parent's.
+    QUESTIONS = "The questions"
+    MODEL = "The model"
+    # These cannot change a result, so a run may be resumed with other values of them.
+    CONNECTION = "The connection"
+    # Nor can these. They describe one start of a command, so a rerun never inherits them.
+    INVOCATION = "The run"
+
+
+@dataclass(frozen=True)
+class Flag:
+    help: str
+    # Empty for a switch.
+    metavar: str = ""
+
+
+Owner = Stage | Scope
+
+
+def owner_in(field: FieldInfo) -> Owner:
+    [owner] = (each for each in field.metadata if isinstance(each, Owner))
+    return owner
+
+
+def flag_in(field: FieldInfo) -> Flag | None:
+    return next((each for each in field.metadata if isinstance(each, Flag)), None)

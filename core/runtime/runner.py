@@ -1,0 +1,120 @@
+"""The one runner: an order's models, its shards with their cache, and the writer of its calls."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import polars as pl
+
+from ppcv.core.engines.identity import Identity
+from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.method import Method, stages_of
+from ppcv.core.model.stages import DECIDE, PARAPHRASE, Stage
+from ppcv.core.paraphrases.judge import load_judge
+from ppcv.core.paraphrases.similarity import load_embedder
+from ppcv.core.runtime.models import Models
+from ppcv.core.runtime.orders import Order
+from ppcv.core.runtime.plan import Plan
+from ppcv.core.runtime.session import Session, grader_for
+from ppcv.core.runtime.shard import Shard
+from ppcv.core.runtime.sharding import Shards
+from ppcv.core.store.models import issue_model_id
+from ppcv.core.store.pending import land_batches
+from ppcv.core.store.writer import Writer
+
+# How long a stopped run waits for the database. What stays pending lands with the next run.
+HURRIED_SECONDS = 3
+
+
+class Runner:
+    """A context manager. By itself it fills the cache; a Job also records a run."""
+
+    def __init__(
+        self,
+        order: Order,
+        methods: Sequence[Method],
+        *,
+        stages: Sequence[Stage] = (),
+        offered: Sequence[Method] = (),
+    ) -> None:
+        """`stages` are those to take, if not the methods' own. A refusal suggests `offered`."""
+        self.order, self.database = order, order.database
+        self.methods, self._offered = tuple(methods), offered
+        # A rerun passes through every stage: the earlier ones find their calls in the cache.
+        self.stages = list(stages or (stages_of(methods) if order.calls_model else [DECIDE]))
+
+    def __enter__(self) -> Self:
+        with ExitStack() as resources:
+            self._open(resources)
+            self._resources = resources.pop_all()
+        return self
+
+    def __exit__(self, kind: object, cause: BaseException | None, traceback: object) -> None:
+        with self._resources:
+            if cause is None:
+                self._end()
+            else:
+                self.session.stop(cause)
+                with suppress(PpcvError):
+                    self._abort(cause)
+
+    def keep_calls(self, shard: Shard) -> None:
+        """Store the calls that a worker made for a shard."""
+        while shard.unsaved:
+            self.writer.add_attempt(shard.unsaved.pop())
+
+    def _open(self, resources: ExitStack) -> None:
+        order, settings = self.order, self.order.settings
+        self.grader = grader_for(settings)
+        self.models = models = resources.enter_context(closing(Models()))
+        self._folder = Path(resources.enter_context(TemporaryDirectory(prefix="ppcv-cache-")))
+        identities: tuple[Identity, ...] = ()
+        if order.calls_model:
+            settings = models.open(settings, self.methods, self._offered)
+            self.order = order = replace(order, settings=settings)
+            identities = (models.solver.identity, models.paraphraser.identity)
+        if PARAPHRASE in self.stages:
+            load_embedder(settings.embedding_model)
+            load_judge(settings.judge)
+        self._open_database()
+        model_ids = [self._model_id(identity) for identity in identities]
+        run_id, model_ids, to_do = self._begin(model_ids, resources)
+        plan = Plan(
+            run_id, settings, self.methods, model_ids[0], model_ids[1], identities, order.rule
+        )
+        # A rollout that proves needless is paid for, so none is risked where tokens are counted.
+        limits = (settings.run_budget, settings.question_budget)
+        if identities and not any((*limits, settings.prompt_price, settings.generated_price)):
+            plan = replace(plan, search_width=models.solver.spare_slots // len(order.questions))
+        self.session = resources.enter_context(closing(Session(plan, models, self.grader)))
+        self.shards = Shards(order, self.session, to_do)
+        if order.calls_model:
+            self.shards.read_store(self.database, self._folder)
+        self.writer = Writer(self.database, self.session.stop)
+        self.session.save_attempt = self.writer.add_attempt
+        self.session.progress.start(self.stages, to_do.height)
+
+    def _open_database(self) -> None:
+        self.database.create()
+        land_batches(self.database)
+
+    def _model_id(self, identity: Identity) -> str:
+        with self.database.write() as connection:
+            return issue_model_id(connection, identity)
+
+    def _begin(
+        self, model_ids: list[str], resources: ExitStack
+    ) -> tuple[str, list[str], pl.DataFrame]:
+        """The id under which calls are stored, the models' ids, and the questions to do."""
+        return self.stages[0].name, model_ids, self.order.questions
+
+    def _end(self, timeout: float | None = None) -> None:
+        self.session.progress.stop()
+        self.writer.close()
+        land_batches(self.database, timeout=timeout)
+
+    def _abort(self, cause: BaseException) -> None:
+        Runner._end(self, HURRIED_SECONDS)
