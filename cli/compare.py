@@ -1,6 +1,5 @@
 """The command that compares two runs."""
 
-from itertools import chain
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -8,19 +7,23 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import AsJson, Config, Db, VerdictFiles
 from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
-from ppcv.core.monitoring.compare import DEFAULT_ALPHA, Comparison, compare_runs, wording
-from ppcv.core.monitoring.compare.flip_wording import flip_lines
-from ppcv.core.monitoring.verdicts.files import check_targets, gate_verdict, write_verdicts
+from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, compare_runs
+from ppcv.core.monitoring.verdicts import EXIT_CODES, check_targets, write_verdicts
+from ppcv.core.monitoring.verdicts.checks import gate_verdict
+from ppcv.core.monitoring.verdicts.rendering import detail_lines
 from ppcv.core.store.results import open_database
-
-_EXIT_CODES = {"pass": 0, "incomplete": 1, "incomparable": 2, "regression": 3}
 
 
 def compare(
     base: Annotated[str, Argument(help="A run's id or tag, a suite entry, or latest.")],
     new: Annotated[str, Argument(help="The run to judge against it.")],
-    gate: Annotated[bool, Option("--gate", help="Exit 3 on a significant drop.")] = False,
+    gate: Annotated[
+        bool, Option("--gate", help="Exit 3 on a regression, and 4 if it is inconclusive.")
+    ] = False,
     alpha: Annotated[float, Option(metavar="P", help="The significance level.")] = DEFAULT_ALPHA,
+    margin: Annotated[
+        float, Option(metavar="SHARE", help="The drop in accuracy that a pass must rule out.")
+    ] = DEFAULT_MARGIN,
     out: VerdictFiles = None,
     as_json: AsJson = False,
     db: Db = None,
@@ -28,31 +31,13 @@ def compare(
 ) -> None:
     """Compare two runs on the questions they share."""
     check_targets(out or ())
-    comparison = compare_runs(open_database(db, config), base, new, alpha=alpha)
-    write_verdicts([gate_verdict(wording.name_of(comparison.new), comparison)], out or ())
+    comparison = compare_runs(open_database(db, config), base, new, alpha=alpha, margin=margin)
+    write_verdicts([gate_verdict(comparison)], out or ())
+    verdict = gate_verdict(comparison, limit=None)
     if as_json:
-        print(json_text(comparison.to_dict()))
+        print(json_text(comparison.to_dict() | {"message": verdict.message}))
     else:
-        _print(comparison, gate=gate)
+        say("\n".join([*detail_lines(verdict), ""]))
+        say(f"{verdict.headline}: {verdict.message}", "bold")
     if gate:
-        raise Exit(_EXIT_CODES[comparison.gate])
-
-
-def _print(comparison: Comparison, *, gate: bool) -> None:
-    for side, run in (("Base:", comparison.base), ("New: ", comparison.new)):
-        about = f"{run['dataset']} on {run['model']}, {run['status']}"
-        about += ", MIXES TWO MODELS" * run["is_mixed"]
-        say(f"{side} {wording.name_of(run)}, {about}", "bold")
-    lines = chain(
-        wording.figure_lines(comparison),
-        [""],
-        wording.difference_lines(comparison),
-        flip_lines(comparison, "broken"),
-        flip_lines(comparison, "fixed"),
-        [""],
-    )
-    say("\n".join(lines))
-    verdict = (
-        "Gate passed. " * comparison.could_fail if comparison.gate == "pass" else "Gate failed: "
-    )
-    say(verdict * gate + wording.gate_sentence(comparison), "bold")
+        raise Exit(2 if comparison.gate == "incomparable" else EXIT_CODES[verdict.status])

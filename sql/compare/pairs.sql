@@ -1,35 +1,19 @@
--- One row per question that both runs finished. A question is known by its text and options,
--- since an id may be only a row number. Repeats of one text pair by id, then in order.
-with base as (select * from store.questions where run_id = getvariable('base')),
-
-new as (select * from store.questions where run_id = getvariable('new')),
-
-same_id as (
-    select question_id, question_key from base inner join new using (question_id, question_key)
-),
-
-places as (
-    select
-        both_runs.*,
-        same_id.question_id as shared_id,
-        row_number() over (
-            partition by side, both_runs.question_key, same_id.question_id order by ordinal
-        ) as repeat
-    from (select 'base' as side, * from base union all select 'new' as side, * from new) as both_runs
-    left join same_id using (question_id, question_key)
-)
-
+-- One row per pair of runs in `compared` and distinct question that both finished.
 select
-    after.question_id,
-    before.question_id as base_question_id,
-    after.ordinal,
-    after.question,
-    before.gold as base_gold,
-    after.gold as new_gold
-from places as before
-inner join places as after
-    on
-        before.question_key = after.question_key
-        and before.shared_id is not distinct from after.shared_id
-        and before.repeat = after.repeat
-where before.side = 'base' and after.side = 'new'
+    base_run,
+    new_run,
+    base.question_key,
+    any_value(new.question_id) as question_id,
+    any_value(base.question_id) as base_question_id,
+    any_value(new.ordinal) as ordinal,
+    any_value(base.gold) as base_gold,
+    any_value(new.gold) as new_gold,
+    -- The same answer scores otherwise under an edited gold, which says nothing of the model.
+    coalesce(bool_or(
+        base.gold != new.gold and base.score != new.score
+        and base.answers is not distinct from new.answers
+    ) filter (base.is_main and new.is_main or base.is_plain and new.is_plain), false) as is_regraded
+from compared
+inner join scores as base on base.run_id = base_run
+inner join scores as new on new.run_id = new_run and new.question_key = base.question_key
+group by base_run, new_run, base.question_key

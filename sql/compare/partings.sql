@@ -2,7 +2,10 @@
 -- That is the last token boundary they share before their texts differ, so the runs may have
 -- different tokenizers. If either path's tokens were dropped, words stand in for both.
 with flipped as (
-    select distinct question_id, base_question_id from scored where was_correct != is_correct
+    select question_id, min(base_question_id) as base_question_id
+    from scored
+    where base_score != new_score
+    group by question_id
 ),
 
 sides as (
@@ -28,7 +31,8 @@ words as (
     from sides
     inner join store.responses
         on responses.run_id = sides.run_id and responses.question_id = sides.own_id
-    where responses.method = 'cot' and sides.question_id not in (from with_tokens)
+    inner join methods on methods.run_id = responses.run_id and methods.method = responses.method
+    where methods.is_plain and responses.branch = 0 and sides.question_id not in (from with_tokens)
 ),
 
 pieces as (

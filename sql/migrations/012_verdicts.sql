@@ -19,7 +19,7 @@ create table store.night_verdicts (
     margin double,
     -- The questions that were compared and left out, in words.
     coverage varchar,
-    -- The rows of sql/compare/methods.sql.
+    -- The rows of sql/compare/figures.sql.
     methods json not null,
     drift varchar,
     drift_message varchar,

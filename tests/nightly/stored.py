@@ -17,8 +17,9 @@ def flipping(*, both=0, broken=0, fixed=0, neither=0):
     return [[{"cot": pair[side]} for pair in pairs] for side in (0, 1)]
 
 
-def add_run(database, run_id, questions, *, settings=None, days_old=0, **record):
-    """A question may give id, text, gold, cot and ppcv (verdicts), path, and attempt (to reuse).
+def add_run(database, run_id, questions, *, main="ppcv", settings=None, days_old=0, **record):
+    """A question may give id, text, gold, cot and the main method (verdicts), answer, path,
+    attempt (to reuse), and samples (whether each of the main method's is right).
 
     A path is a list of tokens, or of (token, probability). Returns the paths' attempt ids.
     """
@@ -28,8 +29,15 @@ def add_run(database, run_id, questions, *, settings=None, days_old=0, **record)
     run |= {"rule_version": 1, "grader_version": "1", "started_at": moment, "finished_at": moment}
     run |= {"settings": json.dumps(Settings(**settings or {}).model_dump(mode="json")), **record}
     tables = {t: [] for t in ("questions", "verdicts", "responses", "calls", "attempts", "tokens")}
+    budget = "samples" if any("samples" in question for question in questions) else None
+    tables["methods"] = [
+        {"run_id": run_id, "method": name, "rule": "path", "stages": [], "stops_early": False}
+        | {"is_plain": name == "cot", "is_main": name == main, "has_grid": name == "ppcv"}
+        | {"budget": budget if name == main else None}
+        for name in {"cot", main}
+    ]
     for ordinal, question in enumerate(questions):
-        _add_question(tables, run_id, ordinal, question)
+        _add_question(tables, run_id, ordinal, question, main)
     with database.write() as connection:
         for table, rows in {"runs": [run], **tables}.items():
             connection.register("arrivals", frame_of(table, rows).to_arrow())
@@ -37,7 +45,7 @@ def add_run(database, run_id, questions, *, settings=None, days_old=0, **record)
     return [call["attempt_id"] for call in tables["calls"]]
 
 
-def _add_question(tables, run_id, ordinal, question):
+def _add_question(tables, run_id, ordinal, question, main):
     own = {"run_id": run_id, "question_id": question.get("id", f"q{ordinal}")}
     text, gold = question.get("text", f"Question {ordinal}?"), question.get("gold", "1")
     key = question_key(text, None)
@@ -47,13 +55,20 @@ def _add_question(tables, run_id, ordinal, question):
         | {"is_excluded": False, "is_over_budget": False}
     )
     costs = {"generated_tokens": 1, "prompt_tokens": 1, "is_retokenized": False, "seconds": 0}
-    for method in ("cot", "ppcv"):
+    for method in {"cot", main}:
         verdict = question.get(method, question.get("cot", "correct"))
         tables["verdicts"].append(
             own
-            | {"method": method, "verdict": verdict, "answer": _ANSWERS.get(verdict), **costs}
+            | {"method": method, "verdict": verdict, **costs}
+            | {"answer": question.get("answer", _ANSWERS.get(verdict))}
             | {"is_correct": gold and verdict == "correct", "paraphrases": 0}
         )
+    tables["responses"] += [
+        own
+        | {"method": main, "branch": number, "variant": 0, "text": "", "is_correct": is_right}
+        | {"finish_reason": "eos", "prefix_tokens": 0, **costs}
+        for number, is_right in enumerate(question.get("samples", ()))
+    ]
     if "path" not in question:
         return
     path = [step if isinstance(step, tuple) else (step, 0.5) for step in question["path"]]

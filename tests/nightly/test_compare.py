@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
@@ -22,8 +23,7 @@ def test_the_gate_exits_3_only_when_asked(database, ppcv):
     assert code == 3
     assert "Broken (9):" in out
     assert "Fixed (1):" in out
-    assert "35.0 points in cot (8 broken against 1 fixed)" in out
-    assert "Gate failed: cot fell from 95.0% to 55.0% (9 broken, 1 fixed, p = 0.021)" in out
+    assert "Regression: cot fell from 95.0% to 55.0% (9 broken, 1 fixed, p = 0.021)" in out
     assert ppcv("compare", "new", "base", "--gate").code == 0
     code, out, _ = ppcv("compare", "base", "new", "--gate", "--json")
     assert (code, json.loads(out)["gate"], len(json.loads(out)["flips"])) == (3, "regression", 20)
@@ -53,15 +53,6 @@ def test_runs_with_nothing_in_common_do_not_pass(database, ppcv):
     assert "1 only in the base, 1 only in the new run" in out
 
 
-def test_a_gate_that_could_see_nothing_says_so(database, ppcv):
-    compared(database, *flipping(broken=5))
-    code, out, _ = ppcv("compare", "base", "new", "--gate")
-    assert code == 0
-    assert "The gate cannot fail: the base has too few correct answers to lose" in out
-    assert "Gate passed" not in out
-    assert "No significant drop" not in out
-
-
 def test_the_drop_is_split_by_cause(database):
     after = ["wrong", "unparsed", "unparsed", "truncated", "error", "correct", "truncated"]
     before = ["correct"] * 5 + ["wrong"] * 2
@@ -70,15 +61,18 @@ def test_the_drop_is_split_by_cause(database):
     assert comparison.methods.select(causes).row(0) == (-1, 2, 2, 1, 5, 1)
 
 
-def test_questions_pair_by_text_and_repeats_pair_once(database):
+def test_questions_pair_by_text_and_repeats_by_their_mean(database):
     base = [("1", "A", "correct"), ("2", "B", "wrong"), ("3", "C", "correct"), ("4", "C", "wrong")]
     new = [("1", "B", "wrong"), ("2", "A", "wrong"), ("4", "C", "wrong"), ("8", "C", "correct")]
     new.append(("9", "C", "wrong"))
     runs = ([dict(zip(("id", "text", "cot"), q, strict=True)) for q in run] for run in (base, new))
     comparison = compared(database, *runs)
-    assert (comparison.overlap["shared"], comparison.overlap["only_in_new"]) == (4, 1)
+    assert (comparison.overlap["shared"], comparison.overlap["only_in_new"]) == (3, 0)
     flips = comparison.flips.filter(method="cot")
-    assert flips.select("base_question_id", "question_id", "flip").rows() == [("1", "2", "broken")]
+    assert flips.select("base_question_id", "question_id", "base_score", "new_score").rows() == [
+        ("1", "2", 1, 0),
+        ("3", "4", 1 / 2, 1 / 3),
+    ]
 
 
 def test_what_differs_is_listed(database, ppcv):
@@ -95,14 +89,14 @@ def test_what_differs_is_listed(database, ppcv):
         "top_k",
     ]
     out = ppcv("compare", "base", "new").out
-    for part in ("top_k: 10 -> 3", "Be brief.", "golds: 2 (q1, q2)", "gold 1 -> 7", "1 shared but"):
+    for part in (
+        "top_k: 10 -> 3",
+        "Be brief.",
+        "golds: 2 (q1, q2)",
+        "gold 1 -> 7",
+        "1 without a gold",
+    ):
         assert part in out
-
-
-def test_a_cached_path_is_pointed_out(database, ppcv):
-    [attempt] = add_run(database, "base", [{"path": ["a"]}])
-    add_run(database, "new", [{"path": ["a"], "attempt": attempt}])
-    assert "For 1 of them both runs used one cached path" in ppcv("compare", "base", "new").out
 
 
 PARTINGS = [
@@ -150,9 +144,9 @@ def test_bad_input_is_named(database, ppcv):
     add_run(database, "base", [{}])
     code, _, err = ppcv("compare", "base", "nowhere")
     assert (code, "There is no run 'nowhere'" in err) == (2, True)
-    for alpha in ("0", "5", "nan"):
-        code, _, err = ppcv("compare", "base", "base", "--alpha", alpha)
-        assert (code, "--alpha is" in err) == (2, True)
+    for flag, value in product(("--alpha", "--margin"), ("0", "5", "nan")):
+        code, _, err = ppcv("compare", "base", "base", flag, value)
+        assert (code, f"{flag} is" in err) == (2, True)
 
 
 def test_the_commands_that_only_read_do_not_import_prefect():

@@ -81,12 +81,13 @@ def test_the_paired_interval_covers_the_truth_about_95_times_in_100(pairs, fix, 
     ("fixed", "broken", "alpha", "gate"),
     [
         (0, 0, 0.05, "pass"),
-        (0, 5, 0.05, "pass"),
+        (0, 1, 0.05, "pass"),
+        (0, 5, 0.05, "inconclusive"),
         (0, 6, 0.05, "regression"),
-        (0, 6, 0.01, "pass"),
+        (0, 6, 0.01, "inconclusive"),
         (12, 0, 0.05, "pass"),
         (40, 70, 0.05, "regression"),
-        (100, 120, 0.000001, "pass"),
+        (100, 120, 0.000001, "inconclusive"),
     ],
 )
 def test_a_comparison_has_the_reference_figures(database, fixed, broken, alpha, gate):
@@ -105,3 +106,16 @@ def test_a_comparison_has_the_reference_figures(database, fixed, broken, alpha, 
     least = next(b for b in range(fixed + 1, 999) if reference_p(fixed, b) < alpha)
     assert row["broken_to_fail"] == least
     assert row["smallest_visible_drop"] == pytest.approx((least - fixed) / len(base))
+
+
+def test_scores_between_0_and_1_are_tested_as_a_permutation_would():
+    draws = np.random.default_rng(0)
+    samples = [draws.binomial(4, 0.45, 60) / 4 - draws.binomial(4, 0.55, 60) / 4 for _ in range(20)]
+    sums = [(each.sum(), abs(each).sum(), (each**2).sum()) for each in samples]
+    found = evaluate(
+        "stats.paired_p(fixed, broken, pairs), stats.mean_bound(fixed, pairs, 60, -1)", sums
+    )
+    for changes, (p, low) in zip(samples, found, strict=True):
+        exact = stats.permutation_test((changes,), np.mean, permutation_type="samples", rng=0)
+        assert exact.pvalue - 0.015 < p < 2.5 * exact.pvalue + 0.005
+        assert low == pytest.approx(DescrStatsW(changes).tconfint_mean()[0], abs=0.01)

@@ -1,5 +1,5 @@
 """Two runs side by side, on the questions they share."""
 
-from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, Comparison, compare, compare_runs
+from ppcv.core.monitoring.compare.comparison import Comparison, compare, compare_runs
 
-__all__ = ["DEFAULT_ALPHA", "Comparison", "compare", "compare_runs"]
+__all__ = ["Comparison", "compare", "compare_runs"]

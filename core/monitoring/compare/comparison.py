@@ -1,4 +1,4 @@
-"""Running the files in sql/compare, and the gate's verdict on what they give."""
+"""Running the files in sql/compare, which give the figures and the gate's verdict."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,24 +8,32 @@ import polars as pl
 
 from ppcv.core.model.errors import InputError
 from ppcv.core.store import Database
+from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
-Gate = Literal["pass", "regression", "incomplete", "incomparable"]
+Gate = Literal["pass", "regression", "inconclusive", "incomplete", "incomparable"]
 
 DEFAULT_ALPHA = 0.05
-LEAST_ALPHA, GREATEST_ALPHA = 1e-6, 0.5
+GREATEST_ALPHA = 0.5
+DEFAULT_MARGIN = 0.05
+# The share of the base's questions that a pass needs compared, and asked anew.
+NEARLY_ALL = 0.95
+
+_STEPS = ("pairs", "scored", "partings", "overlap", "figures", "flips", "differences", "decision")
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`base` and `new` are rows of the view `runs`. docs/compare.md describes the rest."""
+    """`base` and `new` are rows of the view `runs`. docs/nightly.md describes the rest."""
 
     base: Row
     new: Row
     alpha: float
+    margin: float
+    decision: Row
     overlap: Row
     methods: pl.DataFrame
     flips: pl.DataFrame
@@ -33,26 +41,16 @@ class Comparison:
 
     @property
     def gate(self) -> Gate:
-        # Failed questions count as misses, so an outage would otherwise pass for a regression.
-        if any(run["status"] != "complete" or run["is_mixed"] for run in (self.base, self.new)):
-            return "incomplete"
-        gated = self.methods.filter("is_gated")
-        if gated.is_empty():
-            return "incomparable"
-        return "regression" if gated["is_significant_drop"].any() else "pass"
-
-    @property
-    def could_fail(self) -> bool:
-        """False where even the loss of every correct answer would not be significant."""
-        return self.methods.filter("is_gated")["broken_to_fail"].count() > 0
+        gate: Gate = self.decision["gate"]
+        return gate
 
     def to_dict(self) -> Row:
         return {
             "base_run_id": self.base["run_id"],
             "new_run_id": self.new["run_id"],
-            "gate": self.gate,
-            "could_fail": self.could_fail,
+            **self.decision,
             "alpha": self.alpha,
+            "margin": self.margin,
             "overlap": self.overlap,
             "methods": self.methods.to_dicts(),
             "differences": self.differences.to_dicts(),
@@ -61,26 +59,44 @@ class Comparison:
 
 
 def compare(
-    base: str, new: str, *, alpha: float = DEFAULT_ALPHA, db: str | Path | None = None
+    base: str,
+    new: str,
+    *,
+    alpha: float = DEFAULT_ALPHA,
+    margin: float = DEFAULT_MARGIN,
+    db: str | Path | None = None,
 ) -> Comparison:
     """Compare two stored runs, each named by an id, a tag, a suite entry or `latest`."""
-    return compare_runs(open_database(db), base, new, alpha=alpha)
+    return compare_runs(open_database(db), base, new, alpha=alpha, margin=margin)
 
 
-def compare_runs(database: Database, base: str, new: str, *, alpha: float) -> Comparison:
-    if not LEAST_ALPHA <= alpha <= GREATEST_ALPHA:
-        raise InputError(f"--alpha is {alpha}. Give a level from 0.000001 to 0.5, such as 0.05.")
+def compare_runs(
+    database: Database,
+    base: str,
+    new: str,
+    *,
+    alpha: float = DEFAULT_ALPHA,
+    margin: float = DEFAULT_MARGIN,
+) -> Comparison:
+    if not 0 < alpha <= GREATEST_ALPHA:
+        raise InputError(f"--alpha is {alpha}. Give a level above 0 and up to 0.5, such as 0.05.")
+    if not 0 < margin < 1:
+        raise InputError(f"--margin is {margin}. Give a share above 0 and below 1, such as 0.05.")
     runs = {"base": find_run(database, base), "new": find_run(database, new)}
-    variables = {side: run["run_id"] for side, run in runs.items()} | {"alpha": alpha}
+    variables = {side: run["run_id"] for side, run in runs.items()}
+    variables |= {"alpha": alpha, "margin": margin, "nearly_all": NEARLY_ALL}
     with database.read() as connection:
         for name, value in variables.items():
             connection.execute(f"set variable {name} = ?", [value])
-        for step in ("pairs", "scored", "partings"):
-            connection.execute(f"create temp table {step} as {read_sql(f'compare/{step}.sql')}")
-        overlap, methods, flips, differences = (
-            connection.sql(read_sql(f"compare/{name}.sql")).pl()
-            for name in ("overlap", "methods", "flips", "differences")
+        connection.execute(
+            f"create temp table scores as from ({read_sql('compare/question_scores.sql')})"
+            " where run_id in (getvariable('base'), getvariable('new'));"
+            "create temp table compared as"
+            " select getvariable('base') as base_run, getvariable('new') as new_run"
         )
-    return Comparison(
-        runs["base"], runs["new"], alpha, overlap.row(0, named=True), methods, flips, differences
-    )
+        for step in _STEPS:
+            connection.execute(f"create temp table {step} as {read_sql(f'compare/{step}.sql')}")
+        [decision] = fetch_rows(connection, "from decision")
+        [overlap] = fetch_rows(connection, "from overlap")
+        frames = [connection.table(step).pl() for step in ("figures", "flips", "differences")]
+    return Comparison(runs["base"], runs["new"], alpha, margin, decision, overlap, *frames)

@@ -1,9 +1,6 @@
 """The questions that flipped, each with the place where the two runs parted."""
 
 from collections.abc import Iterator
-from typing import Literal
-
-import polars as pl
 
 from ppcv.core.monitoring.compare.comparison import Comparison
 from ppcv.core.monitoring.compare.wording import one_line
@@ -13,38 +10,34 @@ _QUESTION_WIDTH = 90
 _ANSWER_WIDTH = 40
 
 
-def flip_lines(
-    comparison: Comparison, flip: Literal["broken", "fixed"], *, limit: int | None = None
-) -> Iterator[str]:
-    gated = comparison.methods.filter("is_gated")["method"].implode()
-    flips = comparison.flips.filter(pl.col("method").is_in(gated), flip=flip)
+def flip_section(comparison: Comparison, flip: str, limit: int | None) -> dict[str, list[str]]:
+    flips = comparison.flips.filter("is_gated", flip=flip)
     questions = flips.partition_by("question_id", maintain_order=True)
-    if not questions:
-        return
-    yield ""
-    yield f"{flip.capitalize()} ({len(questions)}):"
-    for question in questions[:limit]:
-        yield from _question_lines(question.to_dicts())
+    lines = [line for each in questions[:limit] for line in _question_lines(each.to_dicts())]
     if limit is not None and len(questions) > limit:
-        yield f"  ... and {len(questions) - limit} more, which `ppcv compare` lists."
+        lines.append(f"... and {len(questions) - limit} more, which `ppcv compare` lists.")
+    return {f"{flip.capitalize()} ({len(questions)})": lines} if lines else {}
 
 
 def _question_lines(rows: list[Row]) -> Iterator[str]:
     first = rows[0]
     golds = dict.fromkeys(one_line(first[f"{s}_gold"], _ANSWER_WIDTH) for s in ("base", "new"))
     changes = (f"{row['method']} {_answer(row, 'base')} -> {_answer(row, 'new')}" for row in rows)
-    yield f"  {one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
-    yield f"    gold {' -> '.join(golds)}; {'; '.join(changes)}"
-    yield f"    {_parting(first)}"
-    last = rows[-1]
-    if last["method"] == "ppcv" and (first["is_same_path"] or len(rows) == 1):
-        before, after = _winner(last, "base"), _winner(last, "new")
-        yield f"    ppcv chose {before}" + (" both times" if before == after else f", now {after}")
+    yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
+    yield f"  gold {' -> '.join(golds)}; {'; '.join(changes)}"
+    yield f"  {_parting(first)}"
+    for row in rows if first["is_same_path"] or len(rows) == 1 else ():
+        if row["base_branch_token"] is not None or row["new_branch_token"] is not None:
+            before, after = _winner(row, "base"), _winner(row, "new")
+            now = " both times" if before == after else f", now {after}"
+            yield f"  {row['method']} chose {before}{now}"
 
 
 def _answer(row: Row, side: str) -> str:
     answer = row[f"{side}_answer"]
-    return f"({row[f'{side}_verdict']})" if answer is None else one_line(answer, _ANSWER_WIDTH)
+    said = f"({row[f'{side}_verdict']})" if answer is None else one_line(answer, _ANSWER_WIDTH)
+    score = row[f"{side}_score"]
+    return said if score in (0, 1) else f"{said} (scores {score:.2g})"
 
 
 def _parting(row: Row) -> str:

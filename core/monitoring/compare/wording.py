@@ -3,13 +3,20 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from ppcv.core.model.money import money
 from ppcv.core.monitoring.compare.comparison import Comparison
+from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
 
-_CAUSES = ("wrong", "unparsed", "truncated", "errors")
+_CAUSES = ("wrong", "unparsed", "truncated", "refused", "errors")
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
+_ACCURACY = """
+select method, accuracy, questions, ci_low, ci_high, generated_tokens, cost
+from method_accuracy inner join methods using (run_id, method)
+where run_id = ? and questions > 0 order by not is_plain, not is_main, method
+"""
 
 
 def one_line(text: str, width: int | None = None) -> str:
@@ -29,99 +36,60 @@ def aligned(rows: Sequence[Sequence[object]]) -> Iterator[str]:
         yield "  ".join(cells).rstrip()
 
 
-def figure_lines(comparison: Comparison) -> Iterator[str]:
-    yield from _overlap_lines(comparison.overlap)
-    if not (methods := comparison.methods.to_dicts()):
-        return
-    yield ""
-    header = ("method", "base", "new", "points", "95% interval", "p", "fixed", "broken")
-    yield from aligned([(*header, "misses"), *map(_figures, methods)])
+def method_of(row: Row) -> str:
+    return " -> ".join(dict.fromkeys((row["base_method"], row["method"])))
 
 
-def difference_lines(comparison: Comparison) -> Iterator[str]:
-    lines = list(map(_difference, comparison.differences.to_dicts()))
-    if ids := comparison.overlap["other_gold_ids"]:
-        shown = ", ".join(map(one_line, ids[:_IDS_SHOWN])) + ", ..." * (len(ids) > _IDS_SHOWN)
-        lines.append(f"golds: {len(ids)} ({shown}); each run is scored by its own")
-    if count := comparison.overlap["other_paraphrases"]:
-        lines.append(f"paraphrases: those of {count} of the questions")
-    yield (
-        "What differs:" if lines else "The model, settings, golds and grader version are the same."
-    )
-    yield from (f"  {line}" for line in lines)
-    # Anything less is rounding.
-    if (distance := comparison.new["canary_distance"] or 0) >= _LEAST_DISTANCE:
-        yield (
-            f"The new run's canaries lay {distance:.2g} from the stored ones; up to "
-            f"{comparison.new['canary_tolerance']:.2g} counted as the same model."
-        )
+def figure_rows(methods: list[Row]) -> list[tuple[object, ...]]:
+    header = ("method", "base", "new", "points", "95% interval", "p", "fixed", "broken", "misses")
+    return [header, *map(_figures, methods)] if methods else []
 
 
-def gate_sentence(comparison: Comparison) -> str:
-    for run in (comparison.new, comparison.base):
-        if run["is_mixed"]:
-            return f"The model changed during run {run['run_id']}, so its scores mix two models."
-    if comparison.gate == "incomplete":
-        run = next(r for r in (comparison.new, comparison.base) if r["status"] != "complete")
-        cause = f" {one_line(run['message'])}" if run["message"] else ""
-        return f"Run {run['run_id']} is {run['status']}, and only complete runs can pass.{cause}"
-    if comparison.gate == "incomparable":
-        return "The runs share no question that has a gold, so there is nothing to test."
-    gated = comparison.methods.filter("is_gated").to_dicts()
-    changes = ", ".join(f"{row['method']} {_points(row['difference'])} points" for row in gated)
-    if not comparison.could_fail:
-        return (
-            f"The gate cannot fail: the base has too few correct answers to lose for any drop to "
-            f"reach p < {comparison.alpha:g}. Add questions. Change: {changes}."
-        )
-    reach = (
-        f"The smallest drop the gate could have seen (p < {comparison.alpha:g}): "
-        f"{', '.join(map(_smallest_drop, gated))}."
-    )
-    if comparison.gate == "pass":
-        return f"No significant drop: {changes}. {reach}"
-    drops = (
-        f"{row['method']} fell from {row['base_accuracy']:.1%} to {row['new_accuracy']:.1%} "
-        f"({row['broken']} broken, {row['fixed']} fixed, p = {row['p_value']:.2g})"
-        for row in gated
-        if row["is_significant_drop"]
-    )
-    return f"{'; '.join(drops)}. {reach}"
+def accuracy_rows(database: Database, run_id: str) -> list[tuple[object, ...]]:
+    found = database.query(_ACCURACY, [run_id])
+    rows = [
+        (method, f"{share:.1%} of {of}", f"{low:.1%} to {high:.1%}", f"{tokens:,}", money(cost))
+        for method, share, of, low, high, tokens, cost in found.rows()
+    ]
+    header = ("method", "accuracy", "95% interval", "tokens", "cost" * bool(found["cost"].count()))
+    return [header, *rows] if rows else []
 
 
-def _smallest_drop(row: Row) -> str:
-    if row["broken_to_fail"] is None:
-        return f"none in {row['method']} (too few correct answers to lose)"
-    return (
-        f"{100 * row['smallest_visible_drop']:.1f} points in {row['method']} "
-        f"({row['broken_to_fail']} broken against {row['fixed']} fixed)"
-    )
-
-
-def _overlap_lines(overlap: Row) -> Iterator[str]:
+def coverage_sentence(overlap: Row) -> str:
     left_out = {
         "only in the base": overlap["only_in_base"],
         "only in the new run": overlap["only_in_new"],
-        "shared but without a gold": overlap["without_gold"],
+        "without a gold": overlap["without_gold"],
+        "with the same answer and another gold": overlap["regraded"],
     }
-    notes = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
-    yield f"Shared questions: {overlap['shared']:,}." + (f" Left out: {notes}." if notes else "")
-    if reused := overlap["reused_paths"]:
-        yield f"For {reused:,} of them both runs used one cached path; --fresh asks the model anew."
+    compared = overlap["shared"] - overlap["without_gold"] - overlap["regraded"]
+    notes = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count) or "none"
+    reused = overlap["reused_paths"]
+    cached = f" For {reused:,}, the new run's path came from the cache." if reused else ""
+    return f"Questions compared: {compared:,}. Left out: {notes}.{cached}"
+
+
+def difference_lines(comparison: Comparison) -> Iterator[str]:
+    yield from map(_difference, comparison.differences.to_dicts())
+    if ids := comparison.overlap["other_gold_ids"]:
+        shown = ", ".join(map(one_line, ids[:_IDS_SHOWN])) + ", ..." * (len(ids) > _IDS_SHOWN)
+        yield f"golds: {len(ids)} ({shown}); each run is scored by its own"
+    if count := comparison.overlap["other_paraphrases"]:
+        yield f"paraphrases: those of {count} of the questions"
+    distance, tolerance = (comparison.new[f"canary_{name}"] for name in ("distance", "tolerance"))
+    # Anything less is rounding.
+    if distance is not None and distance >= _LEAST_DISTANCE:
+        yield f"canaries: {distance:.2g} from the stored ones; up to {tolerance:.2g} is one model"
 
 
 def _figures(row: Row) -> tuple[object, ...]:
     misses = (f"{row[f'more_{cause}']:+} {cause}" for cause in _CAUSES if row[f"more_{cause}"])
     return (
-        *(row["method"], f"{row['base_accuracy']:.1%}", f"{row['new_accuracy']:.1%}"),
-        _points(row["difference"]),
-        f"{_points(row['ci_low'])} to {_points(row['ci_high'])}",
+        *(method_of(row), f"{row['base_accuracy']:.1%}", f"{row['new_accuracy']:.1%}"),
+        f"{100 * row['difference']:+.1f}",
+        f"{100 * row['ci_low']:+.1f} to {100 * row['ci_high']:+.1f}",
         *(f"{row['p_value']:.2g}", row["fixed"], row["broken"], ", ".join(misses)),
     )
-
-
-def _points(share: float) -> str:
-    return f"{100 * share:+.1f}"
 
 
 def _difference(row: Row) -> str:

@@ -1,6 +1,6 @@
 """A verdict's record, and its renderings for a terminal, a pull request and a CI system."""
 
-from ppcv.core.monitoring.verdicts.files import check_targets, drift_verdict, write_verdicts
+from ppcv.core.monitoring.verdicts.checks import drift_verdict
 from ppcv.core.monitoring.verdicts.record import (
     EXIT_CODES,
     Verdict,
@@ -8,6 +8,7 @@ from ppcv.core.monitoring.verdicts.record import (
     verdict_of_run,
     verdicts_of_night,
 )
+from ppcv.core.monitoring.verdicts.rendering import check_targets, write_verdicts
 
 __all__ = [
     "EXIT_CODES",

@@ -63,20 +63,21 @@ class Verdict:
             return f"{words}, {'but' if is_sound else 'and'} the model changed"
         return words
 
+    @property
+    def sentences(self) -> list[str]:
+        return [each for each in (self.message, self.drift_message) if each]
+
     def led_by(self, heading: str, lines: list[str]) -> "Verdict":
         return replace(self, evidence={heading: lines} | self.evidence) if lines else self
+
+    def failed_in(self, step: str, error: Exception) -> "Verdict":
+        message = f"{self.message} {step} failed: {one_line(str(error))}"
+        return replace(self, status=worst(self.status, "failure"), message=message)
 
     def to_dict(self) -> Row:
         names = ("entry", "status", "headline", "message", "gate", "run_id", "tag")
         names += ("baseline_run_id", "compare_command", "margin", "methods")
         return {name: getattr(self, name) for name in names} | {"drift": self.drift_figures}
-
-
-def model_of(run: Row) -> str:
-    """A run's model, with what is known of its build."""
-    build = (run["engine"], run["server_version"], run["dtype"], run["quantization"])
-    known = ", ".join(filter(None, (*build, (run["model_revision"] or "")[:12])))
-    return one_line(f"{run['model']} ({known})" if known else run["model"])
 
 
 def save_verdicts(database: Database, verdicts: list[Verdict]) -> None:
