@@ -14,7 +14,6 @@ from ppcv.core.model.errors import InputError
 from ppcv.core.monitoring.compare.wording import name_of
 from ppcv.core.monitoring.nightly import load_suites
 from ppcv.core.monitoring.nightly.results import exit_code
-from ppcv.core.monitoring.nightly.wording import evidence_lines, verdict_lines
 from ppcv.core.monitoring.verdicts import check_targets, write_verdicts
 from ppcv.core.runtime.prefect_server import no_analytics
 from ppcv.core.runtime.process import claim_process
@@ -58,12 +57,12 @@ def nightly(
     nights = []
     for night in run_nights(chosen, fresh=fresh):
         nights.append(night)
-        if not as_json and (evidence := list(evidence_lines(night, chosen[0].database))):
+        if not as_json and (evidence := list(night.details())):
             say("\n".join(evidence))
     if as_json:
         print(json_text({"nights": [night.to_dict() for night in nights]}))
     else:
-        say("\n".join(line for night in nights for line in verdict_lines(night)), "bold")
+        say("\n".join(line for night in nights for line in night.lines()), "bold")
     write_verdicts([verdict for night in nights for verdict in night.verdicts()], out or ())
     raise Exit(exit_code(nights))
 
@@ -103,7 +102,7 @@ def baseline(
             raise InputError("--entry needs a run to move the baseline to. Add one.")
         baselines = list_baselines(database)
         if baselines.is_empty():
-            notice("There is no baseline yet. An entry's first complete night becomes one.")
+            notice("There is no baseline yet. An entry's first sound night becomes one.")
         print_frame(baselines, output_format)
         return
     found = find_run(database, run)

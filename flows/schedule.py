@@ -27,9 +27,8 @@ from ppcv.core.monitoring.nightly.webhook import webhook_url
 from ppcv.core.runtime.prefect_server import LocalServer
 from ppcv.core.store import Database
 from ppcv.core.store.nights import is_night_under_way, was_cut_off
-from ppcv.flows.nightly import FLOW_NAME
+from ppcv.flows.nightly import nightly_flow
 from ppcv.flows.runtime.prefect_api import check_reachable
-from ppcv.flows.scheduled_night import scheduled_night
 
 log = logging.getLogger(__name__)
 
@@ -60,16 +59,11 @@ async def _serve(suites: list[Suite]) -> None:
     for suite in suites:
         cron, timezone = str(suite.options.cron), suite.options.timezone
         deployment_id = await runner.aadd_flow(
-            scheduled_night,
+            nightly_flow,
             name=suite.name,
             schedule=Cron(cron, timezone=timezone),
             paused=False,
-            parameters={
-                "suite": suite.name,
-                "config": str(config),
-                "db": str(database.path),
-                "webhook_env": suite.options.webhook_env,
-            },
+            parameters=suite.parameters,
             description=f"A night of the suite {suite.name}.",
             tags=["ppcv"],
             entrypoint_type=EntrypointType.MODULE_PATH,
@@ -101,7 +95,7 @@ async def _pause_retired(config: Path, database: Database, served: set[str]) -> 
     """A suite that left the file, or lost its cron, would pile up late runs for ever."""
     ours = {"config": str(config), "db": str(database.path)}
     async with get_client() as client:
-        nightly = FlowFilter(name=FlowFilterName(any_=[FLOW_NAME]))
+        nightly = FlowFilter(name=FlowFilterName(any_=[nightly_flow.name]))
         for deployment in await client.read_deployments(flow_filter=nightly):
             is_ours = ours.items() <= deployment.parameters.items()
             if is_ours and deployment.name not in served and not deployment.paused:

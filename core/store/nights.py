@@ -13,15 +13,33 @@ from ppcv.core.store.database import Database
 log = logging.getLogger(__name__)
 
 # Under a day, so that a daily call never takes yesterday's night for its own.
-_RESUMABLE = """
+_RECENT = """
 select night, state from (from store.nights where suite = $suite order by started_at desc limit 1)
-where state != 'finished' and started_at > now() - interval 20 hours
+where started_at > now() - interval 20 hours
+"""
+_TAKEN = """
+select night from store.nights where suite = $suite
+union select night from store.night_verdicts where suite = $suite
+union select split_part(tag, '@', -1) from store.runs where suite = $suite
+"""
+_LAST_RUN = """
+select run_id from store.runs
+asof join store.nights on nights.suite = runs.suite and nights.started_at <= runs.started_at
+where suite_entry = ? and night = ? and parent_run_id is null
+order by runs.started_at desc limit 1
 """
 
 
 def following_night(night: str) -> str:
     day, _, number = night.partition(".")
     return f"{day}.{int(number or 1) + 1}"
+
+
+def unused_night(database: Database, suite: str, night: str) -> str:
+    taken = database.query(_TAKEN, {"suite": suite})["night"]
+    while night in taken:
+        night = following_night(night)
+    return night
 
 
 @contextmanager
@@ -49,42 +67,39 @@ def begin_night(
     database: Database, suite: str, today: date, *, fresh: bool, flow_run_id: str | None = None
 ) -> str:
     """The name of the night to work on. A retried flow run keeps its night even if `fresh`."""
+    query = "select night from store.nights where suite = ? and flow_run_id = ?"
+    found = list(database.query(query, [suite, flow_run_id])["night"])
+    for night, state in () if fresh else database.query(_RECENT, {"suite": suite}).rows():
+        if state == "running" or (state == "unfinished" and night.startswith(str(today))):
+            found.append(night)
+    if found:
+        log.info("Resuming the night %s of suite %s.", found[0], suite)
+        set_state(database, suite, found[0], "running")
+        return str(found[0])
+    night = unused_night(database, suite, str(today))
     with database.write() as connection:
-        found = connection.execute(
-            "select night from store.nights where suite = ? and flow_run_id = ?",
-            [suite, flow_run_id],
-        ).fetchall()
-        if not found and not fresh:
-            found = connection.execute(_RESUMABLE, {"suite": suite}).fetchall()
-        if found:
-            night: str = found[0][0]
-            log.info("Resuming the night %s of suite %s.", night, suite)
-            connection.execute(
-                "update store.nights set state = 'running' where suite = ? and night = ?",
-                [suite, night],
-            )
-            return night
-        taken = connection.execute(
-            "select night from store.nights where suite = $suite"
-            " union select split_part(tag, '@', -1) from store.runs where suite = $suite",
-            {"suite": suite},
-        ).fetchall()
-        night = today.isoformat()
-        while (night,) in taken:
-            night = following_night(night)
         connection.execute(
             "insert into store.nights values (?, ?, ?, now(), 'running')",
             [suite, night, flow_run_id],
         )
-        return night
+    return night
 
 
-def end_night(database: Database, suite: str, night: str, *, is_finished: bool) -> None:
+def set_state(database: Database, suite: str, night: str, state: str) -> None:
     with database.write() as connection:
         connection.execute(
-            "update store.nights set state = ? where suite = ? and night = ?",
-            ["finished" if is_finished else "unfinished", suite, night],
+            "update store.nights set state = ? where suite = ? and night = ?", [state, suite, night]
         )
+
+
+def open_nights(database: Database, suite: str) -> dict[str, str | None]:
+    """Those that have not reached their end, each with the flow run that began it."""
+    query = "select night, flow_run_id from store.nights where suite = ? and state = 'running'"
+    return dict(database.query(query, [suite]).rows())
+
+
+def last_run_of_night(database: Database, entry: str, night: str) -> str | None:
+    return next(iter(database.query(_LAST_RUN, [entry, night])["run_id"]), None)
 
 
 def is_night_under_way(database: Database) -> bool:
@@ -97,7 +112,7 @@ def is_night_under_way(database: Database) -> bool:
 
 def was_cut_off(database: Database, suite: str) -> bool:
     """Whether the suite's last night is recent and never reached its end."""
-    return "running" in database.query(_RESUMABLE, {"suite": suite})["state"]
+    return "running" in database.query(_RECENT, {"suite": suite})["state"]
 
 
 def has_night_since(database: Database, suite: str, moment: datetime) -> bool:

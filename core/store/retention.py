@@ -112,5 +112,9 @@ def _drop(connection: DuckDBPyConnection, *, whole: bool) -> None:
         connection.execute(
             f"update store.night_verdicts set evidence = '{{}}' where run_id in ({_DROPPED})"
         )
+        connection.execute(
+            "delete from store.explanations"
+            f" where run_id in ({_DROPPED}) or base_run_id in ({_DROPPED})"
+        )
         for table in (*EVIDENCE, *DECISIONS, "gate_baselines", "methods", "runs"):
             connection.execute(f"delete from store.{table} where run_id in ({_DROPPED})")

@@ -7,5 +7,6 @@ select
     accuracy - lag(accuracy) over (partition by suite_entry, method order by started_at) as change
 from runs
 inner join method_accuracy using (run_id)
-where suite_entry is not null and status = 'complete' and method in ('cot', 'ppcv')
+inner join methods using (run_id, method)
+where suite_entry is not null and status = 'complete' and (is_plain or is_main)
 order by suite_entry, method, started_at

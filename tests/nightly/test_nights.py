@@ -5,6 +5,8 @@ import json
 import logging
 import re
 import shlex
+import sys
+import time
 
 import httpx
 import polars as pl
@@ -15,6 +17,7 @@ from tests.conftest import write_questions
 from tests.nightly.conftest import SECRET
 from tests.standins import SimulatedModel, StandIn, smol_tokenizer
 
+FLOW_MODULE = importlib.import_module("ppcv.flows.nightly")
 COT = 'method = "cot"'
 
 
@@ -22,7 +25,8 @@ def simulated(**options):
     return SimulatedModel(smol_tokenizer(), length=8, **options)
 
 
-def write_suite(folder, servers, *lines, questions=3):
+def write_suite(folder, servers, *lines, questions=3, reports="false"):
+    lines = (*lines, f"reports = {reports}") if reports else lines
     write_questions(folder / "q.jsonl", questions)
     models = ", ".join(f'{{ server = "{server.url}" }}' for server in servers)
     suite = ["[suites.s]", 'datasets = ["q.jsonl"]', f"models = [{models}]", "concurrency = 64"]
@@ -36,7 +40,7 @@ def night(ppcv, *options):
 
 
 def last_flow_run():
-    """The newest night's flow run in Prefect, and its artifact."""
+    """The newest night's flow run in Prefect, its artifact, and its tasks' states by name."""
     from prefect import get_client
     from prefect.client.schemas import filters, sorting
 
@@ -46,11 +50,18 @@ def last_flow_run():
             sort=sorting.ArtifactSort.CREATED_DESC,
             limit=1,
         )
-        return client.read_flow_run(artifact.flow_run_id), artifact.data
+        own = filters.FlowRunFilter(id={"any_": [artifact.flow_run_id]})
+        # Task runs reach the server as events, a moment later.
+        for _ in range(100):
+            tasks = {run.name: run.state_name for run in client.read_task_runs(flow_run_filter=own)}
+            if tasks.get("s/q") not in (None, "Pending", "Running"):
+                break
+            time.sleep(0.2)
+        return client.read_flow_run(artifact.flow_run_id), artifact.data, tasks
 
 
 def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
-    server, folder, database, webhook, ppcv, caplog
+    prefect_url, server, folder, database, webhook, ppcv, caplog
 ):
     caplog.set_level(logging.DEBUG, "httpx")
     server.backend = simulated(sound=1)
@@ -58,8 +69,11 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert [ppcv("nightly").code for _ in range(2)] == [0, 0]
     assert last_flow_run()[0].state.is_completed()
     server.backend = simulated(sound=0.5, accuracy=0.1, weights=1)
-    code, out, err = ppcv("nightly")
+    code, out, err = ppcv("nightly", "--out", "night.md")
     assert code == 3
+    for text in (out, (folder / "night.md").read_text()):
+        assert text.index("Breaking tokens") < text.index("What differs") < text.index("Broken (")
+        assert "Given the base" in text
 
     runs = database.query("from runs order by started_at")
     first, _, worse = runs["run_id"]
@@ -74,9 +88,17 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
         )
     assert "Suite s, night" in out.splitlines()[-4]
     assert out.splitlines()[-2].strip().startswith("The model changed")
-    flow_run, artifact = last_flow_run()
-    assert flow_run.state.is_failed()
-    assert "paths part at token" in artifact
+    flow_run, artifact, tasks = last_flow_run()
+    assert (flow_run.state.is_failed(), flow_run.state_name) == (True, "Regression")
+    assert (flow_run.name, tasks["s/q"]) == (runs["tag"][2].replace("/q", ""), "Regression")
+    assert "| s/q | Regression, and the model changed | 100.0% |" in artifact
+    assert database.query(
+        "select status, gate, drift, broken > 5, baseline_run_id from verdicts order by decided_at"
+    ).rows() == [
+        ("success", "baseline", None, None, None),
+        ("success", "pass", "unchanged", False, first),
+        ("regression", "regression", "changed", True, first),
+    ]
 
     # Each night called the model afresh, with the first night's paraphrases.
     costs = database.query("from stage_costs where stage = 'solve'")
@@ -93,7 +115,7 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert not any(SECRET in text for text in said)
 
     assert {view.name for view in (folder / "out").iterdir()} == set(public_views())
-    for view in ("final_answers", "path_tokens"):
+    for view in ("final_answers", "path_tokens", "verdicts"):
         published = pl.read_parquet(folder / "out" / view / "*.parquet")
         assert published.sort(pl.all()).equals(database.query(f"from {view}").sort(pl.all()))
 
@@ -116,6 +138,9 @@ def test_the_baseline_stays_until_it_is_moved(server, folder, database, ppcv):
         assert ppcv("baseline", "latest", "--entry", "typo").code == 2
         assert ppcv("baseline", "s/q").code == 0
         assert night(ppcv)[0] == 0
+    verdicts = database.query("from verdicts order by decided_at")
+    assert ppcv("prune", first, "--whole").code == 0
+    assert database.query("from verdicts order by decided_at").equals(verdicts)
 
 
 def test_an_outage_spares_the_other_entries_and_a_retry_resumes(
@@ -136,12 +161,68 @@ def test_an_outage_spares_the_other_entries_and_a_retry_resumes(
         server.fault, healthy.backend = None, good
         code, resumed = night(ppcv)
         assert (code, resumed["night"]) == (0, failed["night"])
-        assert resumed["entries"][1]["run_id"] == failed["entries"][1]["run_id"]
     tags = database.query("select tag from runs")["tag"]
-    assert (len(tags), tags.n_unique()) == (3, 3)
+    assert (len(tags), tags.n_unique()) == (4, 4)
+    assert database.query("select status from verdicts")["status"].to_list() == ["success"] * 2
+
+
+def test_a_finished_entry_is_kept_only_for_the_same_model(server, folder, database, ppcv):
+    write_suite(folder, [server], COT, questions=7)
+    server.backend = good = simulated(sound=1)
+    night(ppcv)
+    config = folder / "ppcv.toml"
+    config.write_text(config.read_text().replace('["q.jsonl"]', '["q.jsonl", "gone.csv"]'))
+
+    def call(backend):
+        server.backend = backend
+        return night(ppcv)[1]["entries"][0]
+
+    first, kept = call(good), call(good)
+    assert (kept["status"], kept["run_id"]) == ("success", first["run_id"])
+    assert [call(each)["status"] for each in (simulated(sound=0), good)] == [
+        "regression",
+        "success",
+    ]
+    # The canaries took all of these for one model.
+    assert database.query("select distinct model_id from runs").height == 1
+    assert database.query("select distinct night from verdicts").height == 2
+
+
+def test_drift_fails_a_night_only_if_the_suite_says_so(server, folder, database, ppcv):
+    write_suite(folder, [server], COT, questions=8)
+    server.backend = simulated(sound=1)
+    night(ppcv)
+    server.backend = simulated(sound=1, weights=1)
+    assert night(ppcv)[0] == 0
+    write_suite(folder, [server], COT, "fail_on_drift = true", questions=8)
+    assert night(ppcv)[0] == 3
+    assert database.query("select headline from verdicts order by decided_at").rows()[1:] == [
+        ("Pass, but the model changed",),
+        ("Regression: the model changed",),
+    ]
+
+
+def test_a_server_that_dies_and_a_night_that_is_killed_are_outages(
+    server, folder, database, ppcv, monkeypatch
+):
+    write_suite(folder, [server], COT, "outage_timeout = 0", reports=None)
+    server.fault = lambda body: 503 if "Box" in str(body) else None
+    code, died = night(ppcv)
+    assert (code, died["status"], died["problems"]) == (1, "outage", [])
+    assert "Outage" in (folder / "reports" / "s" / "index.html").read_text()
+
+    server.fault = None
+    write_suite(folder, [server], COT)
+    with monkeypatch.context() as patch:
+        patch.setattr(FLOW_MODULE, "carry_out", lambda order: sys.exit(9))
+        ppcv("nightly", "--fresh")
+    night(ppcv, "--fresh")
+    stored = database.query("select status, run_id is null from verdicts order by night")
+    assert stored.rows() == [("outage", False), ("outage", True), ("success", False)]
 
 
 def test_an_incomplete_run_is_no_baseline_and_is_resumed(server, folder, database, ppcv):
+    server.backend = simulated(sound=1)
     write_suite(folder, [server], COT)
     server.fault = lambda body: 422 if "Box 2 " in str(body) else None
     code, partial = night(ppcv)
@@ -153,19 +234,22 @@ def test_an_incomplete_run_is_no_baseline_and_is_resumed(server, folder, databas
     server.fault, calls = None, len(server.requests)
     code, resumed = night(ppcv)
     assert (code, resumed["entries"][0]["run_id"]) == (0, entry["run_id"])
-    assert set(re.findall(r"Box \d", str(server.requests[calls:]))) == {"Box 2"}
+    paths = [
+        each for each in server.requests[calls:] if each.body["parameters"]["max_new_tokens"] > 9
+    ]
+    assert set(re.findall(r"Box \d", str(paths))) == {"Box 2"}
 
 
 def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, monkeypatch):
     from ppcv.core.monitoring.nightly import Entry
     from ppcv.flows import nightly
 
-    def order(entry, night, order=Entry.order):
-        return order(entry, night) if entry.dataset != "demo" else 1 / 0
+    def order(entry, tag, order=Entry.order):
+        return order(entry, tag) if entry.dataset != "demo" else 1 / 0
 
     monkeypatch.setattr(Entry, "order", order)
     (folder / "taken").write_text("a file where a folder should be")
-    write_suite(folder, [server], COT, 'parquet = "taken"', 'reports = "pages"')
+    write_suite(folder, [server], COT, 'parquet = "taken"', reports='"pages"')
     config = folder / "ppcv.toml"
     config.write_text(config.read_text().replace('["q.jsonl"]', '["gone.csv", "demo", "q.jsonl"]'))
     [found] = nightly()
@@ -174,7 +258,7 @@ def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, 
     assert (buggy.status, buggy.message) == ("failure", "ZeroDivisionError: division by zero")
     assert (found.status, sound.status) == ("failure", "success")
     assert "Cannot publish Parquet" in found.problems[0]
-    assert sound.run["run_id"] in (folder / "pages" / f"{sound.run['tag']}.html").read_text()
+    assert sound.run_id in (folder / "pages" / f"{sound.tag}.html").read_text()
 
 
 def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
@@ -183,14 +267,13 @@ def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
     def refuse(*_):
         raise httpx.ConnectError("refused")
 
-    flow_module = importlib.import_module("ppcv.flows.nightly")
-    for name in ("carry_out", "attach_night_summary"):
-        monkeypatch.setattr(flow_module, name, refuse)
+    monkeypatch.setattr(FLOW_MODULE, "carry_out", refuse)
+    monkeypatch.setattr(FLOW_MODULE.night_runs, "attach_night_summary", refuse)
     write_suite(folder, [server])
     code, out, err = ppcv("nightly")
     assert (code, webhook.bodies[0]["status"]) == (1, "outage")
-    assert "s/q: outage. A call to the Prefect server failed (ConnectError)" in out
-    assert "The summary was not stored" in err
+    assert "s/q: Outage. A call to the Prefect server failed (ConnectError)" in out
+    assert "summary was not stored" in err
 
 
 def test_nights_do_not_overlap(server, folder, database, webhook, ppcv):
@@ -199,3 +282,4 @@ def test_nights_do_not_overlap(server, folder, database, webhook, ppcv):
         code, out, _ = ppcv("nightly")
     assert (code, "nights do not overlap" in out, server.requests) == (1, True, [])
     assert webhook.bodies[0]["status"] == "outage"
+    assert database.query("select entry, status from verdicts").rows() == [("s/q", "outage")]

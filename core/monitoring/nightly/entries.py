@@ -36,8 +36,8 @@ class Entry:
     pin: str
     settings: Settings
 
-    def order(self, night: str) -> Order:
-        settings = self.settings.model_copy(update={"tag": f"{self.name}@{night}", "fresh": True})
+    def order(self, tag: str) -> Order:
+        settings = self.settings.model_copy(update={"tag": tag, "fresh": True})
         return replace(
             order_run(self.source, settings),
             dataset=self.dataset,

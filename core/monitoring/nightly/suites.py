@@ -3,7 +3,7 @@
 import difflib
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator
@@ -13,7 +13,7 @@ from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import Settings, validate
 from ppcv.core.model.settings.prompts import Section
 from ppcv.core.model.settings.served import variable_holding
-from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, GREATEST_ALPHA, LEAST_ALPHA
+from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, GREATEST_ALPHA
 from ppcv.core.monitoring.nightly.entries import NAME, Entry, expand_entries
 from ppcv.core.store import Database
 
@@ -28,12 +28,13 @@ class SuiteOptions(Section):
     settings: list[dict[str, Any]] = Field(default_factory=lambda: [dict[str, Any]()], min_length=1)
     cron: str | None = Field(None, min_length=1)
     timezone: str = "UTC"
-    alpha: float = Field(DEFAULT_ALPHA, ge=LEAST_ALPHA, le=GREATEST_ALPHA)
+    alpha: float = Field(DEFAULT_ALPHA, gt=0, le=GREATEST_ALPHA)
+    margin: float = Field(DEFAULT_MARGIN, gt=0, lt=1)
     fail_on_drift: bool = False
     # The name of the variable that holds the URL, never the URL.
     webhook_env: Annotated[str, variable_holding("the URL")] = DEFAULT_WEBHOOK_ENV
     parquet: Path | None = None
-    reports: Path | None = None
+    reports: Path | Literal[False] | None = None
 
     @field_validator("datasets", mode="before")
     @classmethod
@@ -72,6 +73,14 @@ class Suite:
         settings = self.entries[0].settings
         self.lock_timeout = settings.lock_timeout
         self.database = Database(settings.db, lock_timeout=self.lock_timeout)
+        beside = self.database.path.with_name("reports")
+        self.reports = beside if options.reports is None else options.reports
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Those of the flow that runs it."""
+        places = {"config": str(self.config), "db": str(self.database.path)}
+        return {"suite": self.name, **places, "webhook_env": self.options.webhook_env}
 
     def today(self) -> date:
         return datetime.now(ZoneInfo(self.options.timezone)).date()

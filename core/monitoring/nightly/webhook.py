@@ -14,12 +14,14 @@ from ppcv.core.datasets.export import json_text
 from ppcv.core.model.errors import InputError
 from ppcv.core.monitoring.nightly.results import Night
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
-from ppcv.core.monitoring.nightly.wording import verdict_lines
+from ppcv.core.store.tables import Row
 
 log = logging.getLogger(__name__)
 
 PAUSES = (1.0, 5.0)
 _TIMEOUT_SECONDS = 15
+_DISCORD = (".discord.com", ".discordapp.com")
+_TEAMS = (".logic.azure.com", ".powerplatform.com", ".webhook.office.com")
 
 
 def webhook_url(variable: str) -> httpx.URL | None:
@@ -43,9 +45,7 @@ def notify(night: Night, variable: str) -> None:
     """A webhook that cannot be reached is a warning: the night's verdict stands."""
     if (url := webhook_url(variable)) is None:
         return
-    # Chat services show `text`, and read angle brackets in it as mentions and links.
-    text = html.escape("\n".join(verdict_lines(night)), quote=False)
-    payload = json.loads(json_text({"text": text, **night.to_dict()}))
+    payload = payload_for(url.host, night)
     for pause in (*PAUSES, None):
         try:
             with _unlogged_requests():
@@ -61,6 +61,29 @@ def notify(night: Night, variable: str) -> None:
             break
         time.sleep(pause)
     log.warning("The webhook was not delivered (%s). Check the URL in %s.", problem, variable)
+
+
+def payload_for(host: str, night: Night) -> Row:
+    """Each service refuses the others' `attachments`. In none may a text be markup or a mention."""
+    lines = list(night.lines())
+    if f".{host}".endswith(_DISCORD):
+        text = _within(1990, lines).replace("`", "'")
+        return {"content": f"```\n{text}\n```", "allowed_mentions": {"parse": []}}
+    if f".{host}".endswith(_TEAMS):
+        body = [
+            {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line}]}
+            for line in _within(8000, lines).splitlines()
+        ]
+        card = {"type": "AdaptiveCard", "version": "1.2", "body": body}
+        attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+        return {"type": "message", "attachments": [attachment]}
+    text = html.escape("\n".join(lines), quote=False)
+    return dict(json.loads(json_text({"text": text, **night.to_dict()})))
+
+
+def _within(characters: int, lines: list[str]) -> str:
+    text = "\n".join(lines)
+    return text if len(text) <= characters else text[: characters - 3] + "..."
 
 
 @contextmanager
