@@ -44,6 +44,10 @@ class Comparison:
         gate: Gate = self.decision["gate"]
         return gate
 
+    @property
+    def could_fail(self) -> bool:
+        return bool(self.decision["could_fail"])
+
     def to_dict(self) -> Row:
         return {
             "base_run_id": self.base["run_id"],
