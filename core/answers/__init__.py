@@ -1,9 +1,10 @@
 """Finding the answer in a response, and judging whether two answers are the same."""
 
-from ppcv.core.answers.grader import ANY_OF, GRADER_VERSION, Graded, Grader, kind_of
+from ppcv.core.answers.grader import GRADER_VERSION, Graded, Grader, kind_of
+from ppcv.core.answers.judged import check_judged
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.quantities import find_quantities
-from ppcv.core.answers.statements import Extraction, find_boxes
+from ppcv.core.answers.statements import ANY_OF, Extraction, find_boxes
 
 __all__ = [
     "ANY_OF",
@@ -11,6 +12,7 @@ __all__ = [
     "Extraction",
     "Graded",
     "Grader",
+    "check_judged",
     "find_boxes",
     "find_quantities",
     "kind_of",

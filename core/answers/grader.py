@@ -12,14 +12,12 @@ from ppcv.core.answers.numerals import read_plain_number
 from ppcv.core.answers.options import Options, options_of
 from ppcv.core.answers.plain import last_side, plain_form
 from ppcv.core.answers.run_on import find_run_on
-from ppcv.core.answers.statements import Extraction, visible_text
+from ppcv.core.answers.statements import ANY_OF, Extraction, visible_text
 from ppcv.core.answers.user_extractor import UserExtractor
 from ppcv.core.model.kind import Kind
 
 # Raise this whenever a change can alter an extraction or a verdict.
 GRADER_VERSION = 2
-# Joins the answers of a gold that accepts any of several.
-ANY_OF = " <OR> "
 
 
 def kind_of(gold: str) -> Kind:
@@ -63,6 +61,7 @@ class Grader:
         kind: Kind | None = None,
         choices: Sequence[str] = (),
         labels: Sequence[str] = (),
+        is_multi_select: bool = False,
         is_truncated: bool = False,
     ) -> Extraction | None:
         """The response's answer. A truncated one has an answer only if it had fully stated it."""

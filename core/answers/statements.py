@@ -7,6 +7,8 @@ from typing import Literal, TypeVar
 
 from ppcv.core.answers.plain import MAX_ANSWER_LENGTH
 
+# Joins the answers of a gold that accepts any of several.
+ANY_OF = " <OR> "
 # A looping model can repeat a phrase thousands of times; only the first and last can matter.
 _MAX_STATEMENTS = 32
 _T = TypeVar("_T")
@@ -49,6 +51,12 @@ class Extraction:
 
     answer: str
     start: int
+    # What a number counts or measures, if the response says.
+    unit: str = ""
+
+    @property
+    def with_unit(self) -> str:
+        return f"{self.answer} {self.unit}".rstrip()
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ PROBE = Stage("probe", (PARAPHRASE, SOLVE), share=6, abilities=("score",))
 CANDIDATES = Stage("candidates", (*PROBE.needs, PROBE), abilities=("continue",))
 ROLLOUT = Stage("rollout", (*CANDIDATES.needs, CANDIDATES), share=45)
 BASELINES = Stage("baselines", share=70)
+GRADE = Stage("grade", share=3)
 DECIDE = Stage("decide")
 
-STAGES = {s.name: s for s in (PARAPHRASE, SOLVE, PROBE, CANDIDATES, ROLLOUT, BASELINES, DECIDE)}
+STAGES = {
+    stage.name: stage
+    for stage in (PARAPHRASE, SOLVE, PROBE, CANDIDATES, ROLLOUT, BASELINES, GRADE, DECIDE)
+}
