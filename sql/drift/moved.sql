@@ -7,6 +7,8 @@ with tokens as (
         ) as text_before,
         avg(divergence) over (partition by question_id) as question_divergence
     from drift_tokens
+    -- What did not repeat was noise.
+    anti join (from store.drift_questions where is_suspect and not has_moved) using (check_id, question_id)
     where check_id = $check_id
 )
 

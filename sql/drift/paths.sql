@@ -5,22 +5,25 @@ with paths as (
     from store.questions
     inner join store.calls using (run_id, question_id)
     semi join store.attempts using (attempt_id)
-    where run_id in ($base, $night) and calls.stage = 'solve'
-    qualify row_number() over (partition by run_id, question_key order by ordinal) = 1
+    where run_id = $base and calls.stage = 'solve'
+    qualify row_number() over (partition by question_key order by ordinal) = 1
+),
+
+night as (
+    select question_key, arg_min(question_id, ordinal) as question_id
+    from store.questions
+    where run_id = $night
+    group by question_key
 )
 
 select
-    coalesce(night.question_id, base.question_id) as question_id,
-    base.question,
-    base.choices,
-    base.labels,
-    null::varchar[] as paraphrases,
-    base.attempt_id::varchar as attempt_id,
-    night.attempt_id::varchar as night_attempt_id,
-    base.prompt_tokens,
-    night.prompt_tokens as night_prompt_tokens
-from (from paths where run_id = $base) as base
-left join (from paths where run_id = $night) as night using (question_key)
-where $night is null or night.run_id is not null
+    paths.* replace (
+        coalesce(night.question_id, paths.question_id) as question_id,
+        paths.attempt_id::varchar as attempt_id
+    ),
+    (select count(distinct question_key) from store.questions where run_id = $base) as base_questions
+from paths
+left join night using (question_key)
+where $night is null or night.question_id is not null
 order by question_key
 limit $limit

@@ -1,49 +1,98 @@
--- One row per drift check and question: how far its tokens moved, beside the server's own noise.
--- A shift is the mean change of log-odds, each token weighed by p(1 - p). That puts certain and
--- uncertain tokens on one scale, so that a short sample of noise can be set against a long path.
-with readings as (
-    select
-        *,
-        abs(probability - new_probability) as change,
-        (probability + new_probability) / 2 * (1 - (probability + new_probability) / 2) as doubt,
-        position / max(position + 1) over (partition by check_id, question_id, is_noise) as progress
-    from store.drift_tokens
-    where probability is not null and new_probability is not null
-),
-
-sums as (
+-- One row per drift check and question: whether it moved by more than the server's own noise.
+-- A reading stands out if its shift, or any token's jump, is beyond the noise. A question whose first
+-- reading does is a suspect and is read again, since a large model has rare large noise.
+with shifts as (
     select
         check_id,
         question_id,
-        count(*) filter (not is_noise) as tokens,
-        count(new_token) filter (not is_noise) as flips,
-        sum(stats.token_divergence(probability, new_probability)) filter (not is_noise) as nats,
-        sum(change) filter (not is_noise) / (sum(doubt) filter (not is_noise) + 1e-3) as shift,
-        sum(change) filter (not is_noise and progress < 1 / 3)
-        / (sum(doubt) filter (not is_noise and progress < 1 / 3) + 1e-3) as early_shift,
-        sum(change) filter (not is_noise and progress >= 2 / 3)
-        / (sum(doubt) filter (not is_noise and progress >= 2 / 3) + 1e-3) as late_shift,
-        sum(change) filter (is_noise) as noise_change,
-        sum(doubt) filter (is_noise) + 1e-3 as noise_doubt
-    from readings
+        any_value(shift) filter (is_noise) as own_noise,
+        any_value(shift) filter (not is_noise) as shift
+    from rule.drift_readings
+    where reading = 0
     group by check_id, question_id
 ),
 
--- A question's own noise may be low by luck, so that of the questions so far is its least.
-floors as (
+-- The others' noise is taken a little low, as a bad replica inflates up to half of the samples.
+-- The base may have met a busier server. If the typical shift is under 3 times the noise, it is taken for that.
+typical as (
     select
-        *,
-        least(most_noise, greatest(
-            least_noise,
-            noise_change / noise_doubt,
-            sum(noise_change) over so_far / sum(noise_doubt) over so_far
-        )) as noise
+        check_id,
+        quantile_cont(own_noise, 0.4) as usual_noise,
+        median(shift) / (usual_noise + 1e-9) as ratio,
+        case when ratio between 1 and 3 then ratio else 1 end as load
+    from shifts
+    group by check_id
+),
+
+-- A question's own noise may be low by luck. The constants cover a server that repeats itself exactly.
+bars as (
+    select
+        * exclude (is_suspect, has_moved),
+        greatest(least_noise, own_noise, usual_noise) as noise,
+        4 * greatest(least_noise, load * own_noise, load * usual_noise) + 0.01 as least_shift,
+        5 * least_shift + 0.15 as least_jump
     from store.drift_questions
-    left join sums using (check_id, question_id)
-    window so_far as (partition by check_id order by step)
+    left join shifts using (check_id, question_id)
+    left join typical using (check_id)
+),
+
+tokens as (
+    select
+        readings.*,
+        readings.shift > least_shift as is_shifted,
+        abs(jump) > least_jump as has_jumped
+    from rule.drift_readings as readings
+    inner join bars using (check_id, question_id)
+),
+
+-- A later reading repeats the first where it lies at most half as far from it as the base does.
+repeats as (
+    select
+        check_id,
+        question_id,
+        later.reading,
+        any_value(first.is_shifted)
+        and sum(abs(later.new_probability - first.new_probability)) < sum(first.change) / 2
+            as repeats_shift,
+        max(case
+            when first.has_jumped and abs(later.jump - first.jump) < abs(first.jump) / 2
+                then abs(first.jump)
+            else 0
+        end) as repeated_jump
+    from (from tokens where not is_noise and reading = 0) as first
+    inner join (from tokens where not is_noise and reading > 0) as later
+        using (check_id, question_id, position)
+    group by check_id, question_id, later.reading
+),
+
+-- Noise does not repeat a whole path's shift, nor a token's fall from 99% to 20%. So once is enough for
+-- those, which also finds one bad replica among several. A token may waver between two nearer values,
+-- so a smaller jump has to be there nearly every time.
+moves as (
+    select
+        check_id,
+        question_id,
+        bool_or(repeats_shift or repeated_jump > 6) or avg((repeated_jump > 0)::integer) >= 0.8
+            as is_repeated
+    from repeats
+    group by check_id, question_id
+),
+
+counts as (
+    select
+        check_id,
+        question_id,
+        bool_or(is_shifted or has_jumped) filter (not is_noise and reading = 0) as is_suspect,
+        count(distinct reading) filter (not is_noise) as readings,
+        count(distinct reading) filter (not is_noise and (is_shifted or has_jumped)) as odd_readings,
+        count(*) filter (is_noise) as noise_tokens,
+        count(*) filter (is_noise and has_jumped) as noise_jumps
+    from tokens
+    group by check_id, question_id
 )
 
--- An unchanged model's shift and noise are alike, so it passes this well under half of the time.
--- The constant covers the rounding of a server that happens to repeat itself exactly.
-select *, shift > 2 * noise + 0.01 as has_moved
-from floors
+-- has_moved is null for a question that could not be read, and for a suspect until it is read again.
+select *, is_suspect and is_repeated as has_moved
+from bars
+left join counts using (check_id, question_id)
+left join moves using (check_id, question_id)

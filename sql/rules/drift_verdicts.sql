@@ -1,28 +1,47 @@
--- One row per drift check. The test is a sign test on whole questions, as a bet: the stake grows 1.8
--- times where a question has moved and shrinks to a fifth where it has not. If an unchanged model
--- moves at most half of them, the stake ever reaches 100 at most once in 100 checks (Ville's
--- inequality), so the check may stop at any question. Replicas share that 1 in 100.
-with bets as (
+-- One row per drift check: changed, unchanged or, where is_changed is null, inconclusive.
+--
+-- The base's reading had noise too, and a freak in it looks like a move however often the question
+-- is read again. So the moves must be too many in two ways, and p_value is the larger of the two:
+--   Against today's readings. Freaks would fall on the base's and on today's in proportion.
+--   Against the noise samples, which were generated and then scored as the base's path is, and
+--   against 1 question in 100 where they show fewer jumps than that.
+-- The level is 1 in 200, as a check looks several times. Replicas share it.
+with sizes as (
+    select
+        check_id,
+        question_id,
+        count(*) as tokens,
+        count(new_token) as flips,
+        sum(stats.token_divergence(probability, new_probability)) as nats,
+        sum(change) filter (progress < 1 / 3) / (sum(doubt) filter (progress < 1 / 3) + 1e-3) as early,
+        sum(change) filter (progress >= 2 / 3) / (sum(doubt) filter (progress >= 2 / 3) + 1e-3) as late
+    from rule.drift_readings
+    where not is_noise and reading = 0
+    group by check_id, question_id
+),
+
+questions as (
     select
         *,
-        exp(sum(case when has_moved then ln(1.8) when not has_moved then ln(0.2) else 0 end)
-            over (partition by check_id order by step)) as stake,
         sum(nats) over whole / sum(tokens) over whole as divergence,
         sum(flips) over whole / sum(tokens) over whole as flipped_share
     from rule.drift_questions
+    left join sizes using (check_id, question_id)
     window whole as (partition by check_id)
 ),
 
 totals as (
     select
         check_id,
-        count(*) filter (tokens > 0 or other_input is not null) as questions,
+        count(*) filter (has_moved is not null or other_input is not null) as questions,
+        count(question_id) as asked,
         count(has_moved) as judged,
         count(*) filter (has_moved) as moved_questions,
+        coalesce(sum(odd_readings) filter (not has_moved), 0)::bigint as unrepeated_moves,
+        sum(readings) as todays_readings,
+        sum(noise_jumps) / nullif(sum(noise_tokens), 0) * avg(tokens) as jumps_a_path,
         coalesce(sum(tokens), 0) as all_tokens,
         max(other_input) as other_input,
-        least(1, getvariable('replicas')::integer / max(stake)) as p_value,
-        arg_max(stake, step) as last_stake,
         any_value(divergence) as mean_divergence,
         any_value(flipped_share) as mean_flipped,
         -- The variances of those two ratios, with questions as clusters.
@@ -30,18 +49,43 @@ totals as (
         sum((flips - flipped_share * tokens) ** 2) / sum(tokens) ** 2 as flipped_variance,
         nullif(count(nats) - 1, 0) as freedom,
         median(shift) as shift,
+        quantile_cont(shift, 0.25) as low_shift,
         median(noise) as noise,
-        median(late_shift) > 3 * median(early_shift) as is_growing
-    from bets
+        median(least_shift) as least_shift,
+        median(least_jump) as least_jump,
+        median(late) > 3 * median(early) as is_growing
+    from (select check_id from store.drift_checks)
+    left join questions using (check_id)
+    group by check_id
+),
+
+-- Clopper and Pearson's one-sided 95% bound on the share that moved, rounded up to a thousandth.
+-- A question that could not be read may have.
+bounds as (
+    select check_id, min(share) as moved_share_high
+    from totals, (select range / 1000 as share from range(1, 1000))
+    where stats.binomial_tail(judged - moved_questions, asked, 1 - share) <= 0.05
     group by check_id
 ),
 
 tested as (
     select
         *,
+        case when judged > 0 then least(1, getvariable('replicas')::integer * greatest(
+            stats.binomial_tail(
+                moved_questions, moved_questions + unrepeated_moves, (judged / (judged + todays_readings))::double
+            ),
+            stats.binomial_tail(moved_questions, judged, greatest(0.01, least(0.99, 1 - exp(-jumps_a_path))))
+        )) end as p_value,
+        p_value <= 0.005 as have_too_many_moved,
         case
-            when other_input is not null or p_value <= 0.01 then true
-            when judged > 0 then false
+            when other_input is not null or other_model is not null or have_too_many_moved then true
+            -- These speak against it: more moves than freaks, and a slight shift in most questions.
+            when moved_questions > unrepeated_moves or shift > 2 * noise + 0.01 then null
+            -- In so much noise a change would be lost.
+            when noise > 0.5 or unrepeated_moves > 0.2 * judged then null
+            when moved_share_high <= 0.05 then false
+            when judged = base_questions and moved_questions < 0.05 * judged then false
         end as is_changed,
         stats.t95(freedom) * sqrt((freedom + 1) / freedom) as reach,
         -- As many independent tokens would give an interval as wide.
@@ -52,21 +96,25 @@ tested as (
         ) as effective_tokens,
         exp(reach * sqrt(divergence_variance) / nullif(mean_divergence, 0)) as factor
     from totals
+    inner join store.drift_checks using (check_id)
+    left join bounds using (check_id)
 )
 
 select
     check_id,
     is_changed,
-    coalesce(is_changed, false) or last_stake < 0.01 as is_settled,
+    is_changed is not null as is_settled,
     case
         when is_changed is not true then null
         when other_input is not null then other_input
+        when have_too_many_moved is not true then 'identity'
+        when low_shift <= 2 * noise + 0.01 then 'some questions'
         when is_growing then 'position'
         when mean_divergence < 0.02 then 'precision'
         when mean_divergence > 0.1 then 'weights'
         else 'unknown'
     end as cause,
-    case when judged > 0 then p_value end as p_value,
+    p_value,
     questions,
     moved_questions,
     all_tokens as tokens,
@@ -77,5 +125,9 @@ select
     stats.wilson_bound(mean_flipped * effective_tokens, effective_tokens, -1) as flipped_low,
     stats.wilson_bound(mean_flipped * effective_tokens, effective_tokens, 1) as flipped_high,
     shift,
-    noise
+    noise,
+    unrepeated_moves,
+    case when judged > 0 then coalesce(moved_share_high, 1) end as moved_share_high,
+    least_shift,
+    least_jump
 from tested

@@ -5,13 +5,16 @@
 --   checked_at: When the check began.
 --   seconds: How long its calls took, without connecting.
 --   basis: path (the whole path was scored) or shared start (of the base's path and a new one).
---   message: Why nothing was measured.
---   is_changed: The model is not the base's, beyond the server's noise. Null if not measured.
+--   message: Why nothing was measured, or why some questions were not.
+--   other_model: How the model's identity differs from the base's; null if it does not.
+--   base_questions: How many different questions the base has.
+--   status: changed, unchanged or inconclusive.
+--   is_changed: The model is not the base's, beyond the server's noise. Null if inconclusive, which release 0.2 stored as false.
 --   is_settled: The evidence sufficed, either way, before the questions ran out.
---   cause: system prompt, prompt, tokenizer, precision, weights, position or unknown.
---   p_value: The sequential sign test's, valid wherever it stopped. At most 0.01 is a change.
+--   cause: system prompt, prompt, tokenizer, precision, weights, position, some questions, identity or unknown.
+--   p_value: The chance that noise moves so many questions. At most 0.005 is a change; in release 0.2, 0.01.
 --   questions: Questions compared.
---   moved_questions: Those that moved by more than twice the noise.
+--   moved_questions: Those that moved by more than the noise, and did so again.
 --   tokens: Tokens compared.
 --   divergence: The mean KL divergence of a path token's probability, in nats.
 --   divergence_low: The lower end of its 95% interval, with questions as clusters.
@@ -21,4 +24,16 @@
 --   flipped_high: The upper end of that interval.
 --   shift: How far a median question's log-odds moved.
 --   noise: How far they may move on that server by themselves.
-select * from store.drift_checks inner join store.drift_verdicts using (check_id)
+--   unrepeated_moves: Readings that stood out, of questions that did not move when read again.
+--   moved_share_high: The upper 95% bound on the share of questions that moved.
+--   least_shift: The shift of a whole path's log-odds that counts as a move, for a median question.
+--   least_jump: The same for one token's.
+select
+    *,
+    case
+        when is_changed then 'changed'
+        when not is_changed and is_settled then 'unchanged'
+        else 'inconclusive'
+    end as status
+from store.drift_checks
+inner join store.drift_verdicts using (check_id)

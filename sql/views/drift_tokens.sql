@@ -8,8 +8,9 @@
 select
     check_id,
     checks.run_id,
-    tokens.* exclude (check_id, is_noise),
+    tokens.* exclude (check_id, is_noise, reading),
     stats.token_divergence(probability, new_probability) as divergence
 from store.drift_tokens as tokens
 inner join store.drift_checks as checks using (check_id)
-where not is_noise
+-- A batch that an earlier release left pending has one reading, with no number.
+where not is_noise and coalesce(reading, 0) = 0

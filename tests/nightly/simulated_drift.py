@@ -1,50 +1,94 @@
 """Drift checks as rows, with the noise of a server that computes in half precision."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
+from ppcv.core.monitoring.drift.check import LOOKS
+from ppcv.core.monitoring.drift.readings import READINGS_AGAIN
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import schema_of
 
 # The spacing of bfloat16 logits between 16 and 32.
 STEP = 0.125
-START = 32
 
 
-def simulated_checks(checks, *, questions=24, length=48, noise=0.06, shift=0.0, growth=0, seed=0):
-    """The verdicts of so many checks.
+@dataclass(frozen=True)
+class Server:
+    """Noise is Student's t with 2.5 degrees of freedom. Its scale differs by question and by night,
+    and the base's night has a load of its own. A share `freaks` of all tokens jump besides."""
 
-    Noise is Student's t with 2.5 degrees of freedom. Its scale differs by question and by night,
-    and the base's night has a load of its own. With `growth`, the shift grows along the path.
-    """
+    noise: float = 0.06
+    freaks: float = 0
+    # A share `moved` of the questions move: each token by about `shift`, or the last by `jump`.
+    moved: float = 1
+    shift: float = 0
+    jump: float = 0
+    # The shift grows along the path by this power.
+    growth: float = 0
+    # The share of readings that meet the moved model. The others meet the base's.
+    replica: float = 1
+
+
+def simulated_checks(checks, server, *, questions=256, length=40, sample=32, seed=0):
+    """The verdicts of so many checks, each taken look by look and stopped as a real one is."""
     draws = np.random.default_rng(seed)
-    shape = (checks, questions, length + START)
-    odds = draws.gamma(1.2, 3, shape) * draws.lognormal(0, 0.4, (checks, questions, 1)) - 0.5
-    scale = noise * draws.lognormal(0, 0.5, (checks, questions, 1))
+    shape, each = (checks, questions, length), (checks, questions, 1)
+    odds = draws.gamma(1.2, 3, shape) * draws.lognormal(0, 0.4, each) - 0.5
+    scale = server.noise * draws.lognormal(0, 0.5, each)
     then, now = (draws.lognormal(0, 0.3, (checks, 1, 1)) for _ in range(2))
-    is_noise = np.broadcast_to(np.arange(length + START) >= length, shape)
-    position = np.broadcast_to(np.r_[np.arange(length), np.arange(START)], shape)
+    change = server.shift * (np.arange(length) / length) ** server.growth * draws.normal(size=shape)
+    change[..., -1] -= server.jump
+    change *= draws.random(each) < server.moved
 
-    def read(true_odds, load):
-        blurred = true_odds + scale * load * draws.standard_t(2.5, shape)
+    def read(load, is_today=True):
+        true = odds + is_today * change * (draws.random(each) < server.replica)
+        freak = (draws.random(shape) < server.freaks) * draws.normal(0, 5, shape)
+        blurred = true + freak + scale * load * draws.standard_t(2.5, shape)
         return 1 / (1 + np.exp(-np.clip(np.round(blurred / STEP) * STEP, -30, 30)))
 
-    moved = odds + shift * (position / length) ** growth * draws.normal(size=shape)
-    first = np.where(is_noise, read(moved, now), read(odds, then))
-    second = read(moved, now)
-    check, question, _ = np.indices(shape)
-    tokens = pl.DataFrame(
-        {
-            "check_id": check.ravel(),
-            "question_id": question.ravel(),
-            "is_noise": is_noise.ravel(),
-            "position": position.ravel(),
-            "probability": first.ravel(),
-            "new_probability": second.ravel(),
-            "new_token": ((first > 0.5) & (second < 0.5)).ravel(),
-        }
-    ).with_columns(new_token=pl.when("new_token").then(pl.lit("b")), token=pl.lit("a"))
-    asked = tokens.select("check_id", "question_id", step="question_id").unique()
-    frames = {"drift_tokens": tokens, "drift_questions": asked}
+    base = read(then, is_today=False)
+    first = [_rows(base, read(now), 0), _rows(read(now), read(now), 0, sample)]
+    again = [_rows(base, read(now), 1 + n) for n in range(READINGS_AGAIN)]
+    return _look_by_look(pl.concat(first), pl.concat(again), questions)
+
+
+def _rows(first, second, reading, sample=None):
+    first, second = first[..., :sample], second[..., :sample]
+    check, question, position = np.indices(first.shape)
+    columns = {"check_id": check, "question_id": question, "position": position}
+    columns |= {"probability": first, "new_probability": second}
+    return pl.DataFrame({name: each.ravel() for name, each in columns.items()}).with_columns(
+        is_noise=sample is not None,
+        reading=reading,
+        new_token=pl.when(pl.col("probability") > 0.5, pl.col("new_probability") < 0.5).then(1),
+    )
+
+
+def _look_by_look(first, again, questions):
+    settled, keys = [], ["check_id", "question_id"]
+    for count in (*(look for look in LOOKS if look < questions), questions):
+        tokens = first.filter(pl.col("question_id") < count)
+        judged = _rule("drift_questions", tokens, questions)
+        suspects = judged.filter("is_suspect").select(pl.col(keys).cast(int))
+        tokens = pl.concat([tokens, again.join(suspects, on=keys, how="semi")])
+        verdicts = _rule("drift_verdicts", tokens, questions)
+        settled.append(verdicts.filter(pl.col("is_settled") | (count == questions)))
+        first = first.join(settled[-1].select(pl.col("check_id").cast(int)), "check_id", "anti")
+    return pl.concat(settled)
+
+
+def _rule(name, tokens, questions):
+    frames = {
+        "drift_tokens": tokens,
+        "drift_questions": tokens.select(
+            # As the canaries of such a server show.
+            "check_id",
+            "question_id",
+            least_noise=STEP / 2,
+        ).unique(),
+        "drift_checks": tokens.select(pl.col("check_id").unique(), base_questions=questions),
+    }
     typed = {t: f.cast({c: schema_of(t)[c] for c in f.columns}) for t, f in frames.items()}
-    return apply_rule("drift_verdicts", typed, replicas=1)
+    return apply_rule(name, typed, replicas=1)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import shutil
 from xml.etree import ElementTree
 
@@ -28,12 +29,40 @@ class Shifted:
             yield Distribution(each.ids, [lp - total for lp in (top - self._by, *others)])
 
 
+class OtherAnswers:
+    """Another model's own probabilities, but the two likeliest tokens swap where one is a digit."""
+
+    def __init__(self, model):
+        self.tokenizer, self._model = model.tokenizer, model
+
+    def distributions(self, token_ids, start):
+        for each in self._model.distributions(token_ids, start):
+            first, second, *rest = each.ids
+            is_digit = self.tokenizer.piece(first).isdigit()
+            yield Distribution((second, first, *rest), each.logprobs) if is_digit else each
+
+
+class Either:
+    """The usual model, and the odd one for each request whose text passes the test."""
+
+    def __init__(self, usual, odd, test):
+        self.tokenizer, self._models, self._test = usual.tokenizer, (usual, odd), test
+
+    def distributions(self, token_ids, start):
+        is_odd = self._test(self.tokenizer.continuation_text(token_ids))
+        return self._models[is_odd].distributions(token_ids, start)
+
+
+def in_boxes(numbers):
+    return lambda text: any(f"Box {n} " in text for n in numbers)
+
+
 @pytest.fixture(scope="module")
 def base_file(serverless, tmp_path_factory):
     from ppcv.flows import evaluate
 
     folder = tmp_path_factory.mktemp("drift")
-    rows = [{"question": f"Box {n} holds 3 pens and 4 pencils. How many?"} for n in range(20)]
+    rows = [{"question": f"Box {n} holds 3 pens and 4 pencils. How many?"} for n in range(60)]
     with StandIn(simulated()) as server:
         file = write_questions(folder / "q.jsonl", rows)
         return evaluate(file, server=server.url, method="cot", db=folder / "ppcv.duckdb").db
@@ -52,13 +81,56 @@ def drift(base_file, folder, ppcv):
     return check
 
 
-def test_an_unchanged_noisy_server_passes_after_one_wave(drift):
+def test_an_unchanged_noisy_server_passes_once_59_questions_stay_put(drift):
     with StandIn(simulated(), noise=0.05) as server:
         found = drift(server)
     assert (found["is_changed"], found["cause"], found["basis"]) == (False, None, "path")
-    assert (found["questions"], found["flipped_share"]) == (8, 0)
+    assert (found["questions"], found["flipped_share"], found["status"]) == (59, 0, "unchanged")
+    assert "0 of 59 questions moved, which rules out more than 5.0%" in found["verdict"]
     assert found["noise"] > 0.05
     assert query("select is_changed, tokens from drift_checks").rows() == [(False, found["tokens"])]
+
+
+def test_too_few_questions_are_inconclusive_and_say_what_would_settle_it(drift):
+    with StandIn(simulated()) as server:
+        found = drift(server, code=4, flags=("--limit", 8))
+    assert (found["status"], found["is_changed"]) == ("inconclusive", None)
+    assert "up to 31% may have" in found["verdict"]
+    assert "Read more of the base's 60 (--limit); 59 that stay put" in found["verdict"]
+
+
+@pytest.mark.parametrize(("boxes", "limit"), [(range(12), 60), (range(60), 5)])
+def test_a_change_in_some_questions_or_in_all_of_a_few_is_flagged(drift, boxes, limit):
+    model = simulated()
+    with StandIn(Either(model, Shifted(model, 2), in_boxes(boxes)), noise=0.01) as server:
+        found = drift(server, code=3, flags=("--limit", limit))
+    assert (found["other_model"], found["p_value"] < 0.005) == (None, True)
+    assert (found["cause"] == "some questions") == (len(boxes) == 12)
+
+
+def test_a_change_in_the_answer_s_token_alone_is_flagged(drift):
+    model = simulated()
+    with StandIn(Either(model, OtherAnswers(model), in_boxes(range(35))), noise=0.01) as server:
+        found = drift(server, code=3)
+    assert (found["other_model"], found["moved"][0]["token"].isdigit()) == (None, True)
+    assert found["moved"][0]["probability"] > 0.999 > 1e-5 > found["moved"][0]["new_probability"]
+
+
+def test_one_bad_replica_behind_one_address_is_a_change(drift):
+    model, draws = simulated(), random.Random(0)
+
+    def meets_it(text):
+        return "Box" in text and draws.random() < 1 / 3
+
+    with StandIn(Either(model, Shifted(model, 1), meets_it), "vllm") as server:
+        assert drift(server, code=3)["other_model"] is None
+
+
+def test_other_canaries_are_a_change_though_no_question_moved(drift):
+    with StandIn(Either(simulated(weights=1), simulated(), in_boxes(range(60)))) as server:
+        found = drift(server, code=3)
+    assert (found["cause"], found["moved_questions"]) == ("identity", 0)
+    assert "Its canaries lie" in found["verdict"]
 
 
 def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):
@@ -77,7 +149,7 @@ def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):
 
 def test_a_check_is_pruned_with_its_base(drift, ppcv):
     with StandIn(simulated()) as server:
-        drift(server, flags=("--limit", 1))
+        drift(server, code=4, flags=("--limit", 1))
 
     def counts():
         tables = ("checks", "verdicts", "questions", "tokens")

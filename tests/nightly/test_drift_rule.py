@@ -4,81 +4,109 @@ from dataclasses import replace
 
 import duckdb
 import pytest
-from scipy.stats import entropy, t
+from scipy.stats import beta, entropy, t
 
 from ppcv.core.engines.identity import Identity
 from ppcv.core.engines.protocol import ModelInfo, Served
-from ppcv.core.monitoring.drift.readings import noise_range
+from ppcv.core.monitoring.drift.readings import READINGS_AGAIN
+from ppcv.core.monitoring.drift.served import least_noise, other_model
 from ppcv.core.store.drift import Measured, Reading, judged_rows
 from ppcv.core.store.views import read_sql
-from tests.nightly.simulated_drift import simulated_checks
+from tests.nightly.simulated_drift import Server, simulated_checks
 
 
-def verdict(moves, *, wobble=0.0, **options):
-    """Of questions whose one token goes from 0.5 by each of these."""
-    measured = [
-        Measured(
-            str(n),
-            None,
-            [Reading("a", 0.5, 0.5 + move, None)],
-            [Reading("a", 0.5, 0.5 + wobble, None)],
-        )
-        for n, move in enumerate(moves)
-    ]
-    return judged_rows("check", measured, **options)["drift_verdicts"].row(0, named=True)
+def verdict(moves, *, repeats=READINGS_AGAIN, of=1000, **options):
+    """Of questions whose tokens go from 0.5 by each of these, and do so again so many times."""
+
+    def path(move):
+        return [Reading("a", 0.5, 0.5 + move, None)] * 4
+
+    def readings(move):
+        return [path(move)] * (1 + repeats) + [path(0)] * (READINGS_AGAIN - repeats)
+
+    measured = [Measured(str(n), None, readings(move), path(0)) for n, move in enumerate(moves)]
+    rows = judged_rows({"check_id": "check", "base_questions": of}, measured, **options)
+    return rows["drift_verdicts"].row(0, named=True)
 
 
-def test_an_unchanged_model_is_flagged_at_most_once_in_100_nights():
-    verdicts = simulated_checks(1000, questions=16, length=32)
+@pytest.mark.parametrize("freaks", [0, 0.001])
+def test_heavy_tailed_noise_is_flagged_at_most_once_in_100_checks(freaks):
+    verdicts = simulated_checks(200, Server(freaks=freaks), length=20, sample=16)
     assert verdicts["noise"].median() > 0.05
-    assert verdicts["is_changed"].sum() <= 10
+    assert verdicts["is_changed"].sum() <= 2
+    assert (~verdicts["is_changed"]).sum() >= (160 if freaks else 190)
+
+
+@pytest.mark.parametrize("change", [{"shift": 2}, {"jump": 20}])
+def test_a_tenth_of_the_questions_that_move_are_flagged_in_95_of_100_checks(change):
+    verdicts = simulated_checks(100, Server(moved=0.1, **change), length=20, sample=16)
+    assert verdicts["is_changed"].sum() >= 95
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"shift": 0.3, "noise": 0.01}, "precision"),
+        ({"shift": 0.55, "noise": 0.02}, "precision"),
         ({"shift": 3}, "weights"),
-        ({"shift": 3, "growth": 2}, "position"),
-        ({"shift": 1.1}, "unknown"),
+        ({"shift": 4, "growth": 2}, "position"),
+        ({"shift": 1.1, "noise": 0.02}, "unknown"),
+        ({"shift": 3, "replica": 0.25}, "some questions"),
     ],
 )
 def test_a_change_is_flagged_with_its_cause(change, cause):
-    verdicts = simulated_checks(20, questions=20, **change)
+    verdicts = simulated_checks(20, Server(**change), questions=128)
     assert verdicts["is_changed"].sum() >= 19
     assert verdicts["cause"].mode().to_list() == [cause]
 
 
 @pytest.mark.parametrize("name", ["divergence", "flipped"])
 def test_the_intervals_cover_the_mean_of_many_checks(name):
-    verdicts = simulated_checks(400, questions=8, shift=1, noise=0.01)
+    verdicts = simulated_checks(400, Server(shift=1, noise=0.01), questions=8)
     truth = verdicts["flipped_share" if name == "flipped" else name].mean()
     covers = (verdicts[f"{name}_low"] <= truth) & (truth <= verdicts[f"{name}_high"])
     assert 0.92 <= covers.mean() <= 0.99
 
 
-def test_eight_questions_show_a_change_and_replicas_need_more():
-    assert [verdict([0.1] * count)["is_changed"] for count in (7, 8)] == [False, True]
-    assert verdict([0.1] * 8)["p_value"] == pytest.approx(1.8**-8)
-    assert [verdict([0.1] * n, replicas=3)["is_changed"] for n in (9, 10)] == [False, True]
-    assert [verdict([0.0] * count)["is_settled"] for count in (2, 3)] == [False, True]
+@pytest.mark.parametrize(
+    ("moves", "options", "is_changed"),
+    [
+        ([0.1] * 5, {}, True),
+        ([0.1] * 12 + [0] * 48, {}, True),
+        ([0.1] * 3, {}, True),
+        ([0.1] * 3, {"replicas": 3}, None),
+        ([0.1] + [0] * 99, {}, None),
+        ([0.1] * 3 + [0] * 56, {"repeats": 0}, False),
+        ([0.1] * 30 + [0] * 29, {"repeats": 0}, None),
+        ([0] * 58, {}, None),
+        ([0] * 59, {}, False),
+        ([0] * 5, {"of": 5}, False),
+        ([], {}, None),
+    ],
+)
+def test_the_three_outcomes(moves, options, is_changed):
+    assert verdict(moves, **options)["is_changed"] is is_changed
 
 
-def test_what_is_known_of_a_quantised_model_s_noise():
+@pytest.mark.parametrize(("moved", "read"), [(0, 59), (2, 128), (12, 60)])
+def test_the_share_ruled_out_is_clopper_and_pearson_s(moved, read):
+    found = verdict([0.1] * moved + [0] * (read - moved))["moved_share_high"]
+    assert 0 <= found - beta.ppf(0.95, moved + 1, read - moved) < 0.001
+
+
+def test_other_batch_sizes_leave_a_quantised_model_the_same():
     def served(quantization):
         info = ModelInfo("llama.cpp", "m", None, served=Served(quantization=quantization))
         return Identity(info, None, [{"1": -1.0, "2": -2.3456}])
 
     plain, quantised = served("16.01 bits a weight"), served("8.51 bits a weight")
     # Idle, it repeats itself exactly, and still lies this far from its own busier night.
-    assert not verdict([0.02] * 8, noise=noise_range(quantised, quantised))["is_changed"]
-    # Another batch size moves its canaries too.
+    assert verdict([0.02] * 8, of=8, noise=least_noise(quantised))["is_changed"] is False
+    assert verdict([0.02] * 8, of=8, noise=least_noise(plain))["is_changed"] is True
+    run = {"engine": "llama.cpp", "model_revision": None}
     rebatched = replace(quantised, canaries=[{"1": -1.05, "2": -2.2789}])
     assert not rebatched.matches(quantised)
-    assert not verdict([0.02] * 8, noise=noise_range(quantised, rebatched))["is_changed"]
-    # Busy, it is as noisy as it is far from the original.
-    assert not verdict([0.02] * 8, wobble=0.02)["is_changed"]
-    assert verdict([0.02] * 8, wobble=0.02, noise=noise_range(plain, quantised))["is_changed"]
+    assert other_model(run, quantised, rebatched) is None
+    assert "quantisation was 16.01 bits" in other_model(run, plain, quantised)
 
 
 def test_the_formulas_are_scipy_s():

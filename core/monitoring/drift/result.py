@@ -2,16 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.store import Database
 from ppcv.core.store.drift import read_checks
 from ppcv.core.store.tables import Row
 
+Status = Literal["changed", "unchanged", "inconclusive"]
+
 _CAUSES = {
     "system prompt": "the system prompt is another",
     "prompt": "the prompt's tokens are others (the template, a system prompt or the tokenizer)",
     "tokenizer": "the tokenizer is another",
+    "identity": "its identity is another",
+    "some questions": "only some questions or tokens moved, as from a narrow fault or one replica",
     "precision": "a small shift everywhere, as from another precision or kernel",
     "weights": "a large shift, as from other weights, an adapter or coarse quantisation",
     "position": "a shift that grows with position, as from the KV cache or position scaling",
@@ -29,27 +34,28 @@ class Drift:
         return self.checks[0]
 
     @property
+    def status(self) -> Status:
+        status: Status = self.worst["status"]
+        return status
+
+    @property
     def is_changed(self) -> bool | None:
-        """None if no server showed a change, and one was not measured."""
-        verdicts = {check["is_changed"] for check in self.checks}
-        return True if True in verdicts else None if None in verdicts else False
+        return None if self.status == "inconclusive" else self.status == "changed"
 
     @property
     def odd_servers(self) -> list[str]:
         """Those that changed, where another replica did not."""
-        is_mixed = any(check["is_changed"] is False for check in self.checks)
+        is_mixed = self.checks[-1]["status"] == "unchanged"
         return [check["server"] for check in self.checks if is_mixed and check["is_changed"]]
 
     @property
     def sentence(self) -> str:
-        if len(self.checks) == 1:
-            return _sentence(self.worst)
-        if odd := self.odd_servers:
-            return f"Unlike the other replicas, at {', '.join(odd)}: {_sentence(self.worst)}"
-        unmeasured = [check for check in self.checks if check["is_changed"] is None]
-        if self.is_changed is None:
-            return f"At {unmeasured[0]['server']}: {_sentence(unmeasured[0])}"
-        return f"On {len(self.checks) - len(unmeasured)} replicas: {_sentence(self.worst)}"
+        where = ""
+        if self.checks[1:]:
+            alike = ", ".join(c["server"] for c in self.checks if c["status"] == self.status)
+            where = f"{'Unlike the other replicas, at' if self.odd_servers else 'At'} {alike}: "
+        notes = filter(None, (self.worst["other_model"], self.worst["message"]))
+        return one_line(" ".join([where + _sentence(self.worst), *notes]))
 
     def to_dict(self) -> Row:
         replicas = self.checks if len(self.checks) > 1 else []
@@ -61,7 +67,7 @@ class Drift:
             if check["tokens"]:
                 where = f" at {check['server']}" if self.checks[1:] else ""
                 yield f"Drift{where}: {_figures(check)}"
-        if self.is_changed and self.worst["moved"]:
+        if self.worst["moved"] and (self.is_changed or self.worst["moved_questions"]):
             yield "Moved most:"
             yield from map(_moved_line, self.worst["moved"])
 
@@ -73,19 +79,31 @@ def drift_of_night(database: Database, run_id: str, base_run_id: str) -> Drift |
 
 
 def _sentence(check: Row) -> str:
-    note = f" {one_line(check['message'])}" if check["message"] else ""
-    if check["is_changed"] is None:
-        return f"Drift was not measured.{note or ' No token had two probabilities to compare.'}"
-    if check["is_changed"]:
-        size = f" ({check['divergence']:.2g} nats a token)" if check["tokens"] else ""
-        return f"The model changed{size}: {_CAUSES[check['cause']]}.{note}"
-    if not check["is_settled"]:
+    read, high = check["questions"], check["moved_share_high"]
+    moved = f"{check['moved_questions']} of {read} questions moved"
+    if check["status"] == "changed":
+        size = f" ({moved}; {check['divergence']:.2g} nats a token)" if check["tokens"] else ""
+        return f"The model changed{size}: {_CAUSES[check['cause']]}."
+    if not check["tokens"]:
+        return "Drift is inconclusive, since nothing was measured."
+    if high is None:
+        return f"Drift was found {check['status']}, with no bound on the share that moved: {moved}."
+    if check["status"] == "unchanged":
+        is_all = read == check["base_questions"]
+        scope = "and the base has no others" if is_all else f"which rules out more than {high:.1%}"
         return (
-            f"No change was shown, but {check['questions']} questions are too few to tell: "
-            f"{check['moved_questions']} moved by more than the server's noise.{note}"
+            f"The model is unchanged: {moved}, {scope}. A move is a change in log-odds of "
+            f"{check['least_shift']:.2g} along a path, or {check['least_jump']:.2g} in one token."
         )
-    least = 2 * (check["noise"] or 0) + 0.01
-    return f"The model is unchanged; a shift of {least:.2g} in log-odds would have shown.{note}"
+    remedy = "Use a base with more questions"
+    if read < check["base_questions"]:
+        remedy = f"Read more of the base's {check['base_questions']} (--limit)"
+    remedy += "; 59 that stay put settle it" * (read < 59)
+    freaks = check["unrepeated_moves"]
+    return (
+        f"Drift is inconclusive: {moved}, and up to {high:.0%} may have. The server's noise is "
+        f"{check['noise']:.2g} in log-odds, and {freaks} odd readings did not repeat. {remedy}."
+    )
 
 
 def _figures(check: Row) -> str:
@@ -96,7 +114,7 @@ def _figures(check: Row) -> str:
     return (
         f"{check['divergence']:.2g} nats a token{interval('divergence', '.2g')}, "
         f"{check['flipped_share']:.1%} of top tokens flipped{interval('flipped', '.1%')}; "
-        f"log-odds moved {check['shift']:.2g} against noise of {check['noise'] or 0:.2g}; "
+        f"log-odds moved {check['shift']:.2g} against noise of {check['noise']:.2g}; "
         f"{check['tokens']:,} tokens of {check['questions']} questions, by {check['basis']}."
     )
 
@@ -106,5 +124,5 @@ def _moved_line(row: Row) -> str:
     rival = f", and {row['new_token']!r} leads" if row["new_token"] is not None else ""
     return (
         f"  {one_line(row['question_id'])}, token {row['position']}{context}: {row['token']!r} "
-        f"went from {row['probability']:.3f} to {row['new_probability']:.3f}{rival}"
+        f"went from {row['probability']:.4g} to {row['new_probability']:.4g}{rival}"
     )
