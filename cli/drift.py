@@ -1,5 +1,6 @@
-"""The command that checks a served model against a stored run."""
+"""The commands that put a stored run's responses to the model as it is served now."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -8,25 +9,29 @@ from ppcv.cli.options import MODEL_FLAGS, AsJson, Config, Db, Flags, VerdictFile
 from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.model.config_file import read_config
+from ppcv.core.model.settings import Settings
 from ppcv.core.monitoring.compare.wording import name_of
-from ppcv.core.monitoring.drift.check import DEFAULT_LIMIT, check_drift, settings_to_check
+from ppcv.core.monitoring.drift.check import DEFAULT_LIMIT, check_drift
+from ppcv.core.monitoring.drift.served import settings_today
 from ppcv.core.monitoring.nightly import load_suites
 from ppcv.core.monitoring.verdicts import check_targets, drift_verdict, write_verdicts
 from ppcv.core.runtime.process import claim_process
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
+from ppcv.core.store.tables import Row
 
-_EXIT_CODES = {False: 0, None: 1, True: 3}
+Base = Annotated[str, Argument(help="A run's id or tag, a suite entry, or latest.")]
+_LIMIT = Option("--limit", min=1, metavar="N", help="Take at most N questions.")
+_MODEL_FLAGS = {name: MODEL_FLAGS[name] for name in ("server", "model", "tokenizer", "adapter")}
+_EXIT_CODES = {"unchanged": 0, "changed": 3, "inconclusive": 4}
 
 
-@with_flags({name: MODEL_FLAGS[name] for name in ("server", "model", "tokenizer", "adapter")})
+@with_flags(_MODEL_FLAGS)
 def drift(
     flags: Flags,
-    base: Annotated[str, Argument(help="A run's id or tag, a suite entry, or latest.")],
-    limit: Annotated[
-        int, Option(min=1, metavar="N", help="Check at most N questions.")
-    ] = DEFAULT_LIMIT,
-    gate: Annotated[bool, Option("--gate", help="Exit 3 if the model has changed.")] = False,
+    base: Base,
+    limit: Annotated[int, _LIMIT] = DEFAULT_LIMIT,
+    gate: Annotated[bool, Option("--gate", help="Exit 3 if changed, 4 if inconclusive.")] = False,
     out: VerdictFiles = None,
     as_json: AsJson = False,
     db: Db = None,
@@ -36,13 +41,7 @@ def drift(
     check_targets(out or ())
     database = open_database(db, config)
     run = find_run(database, base)
-    # A night's model and prompts are set in its suite, not at the top of the file.
-    if run["suite"] in read_config(config).get("suites", ()):
-        [suite] = load_suites([run["suite"]], config=config, db=db)
-        for entry in suite.entries:
-            if entry.name == run["suite_entry"]:
-                flags = entry.settings.model_dump() | flags
-    settings = settings_to_check(run, config, flags)
+    settings = _settings(run, config, flags, "prompts")
     claim_process()
     found = check_drift(database, run, settings, limit=limit)
     write_verdicts([drift_verdict(name_of(run), found, is_gated=gate)], out or ())
@@ -54,4 +53,39 @@ def drift(
             say(line)
         say(found.sentence, "bold")
     if gate:
-        raise Exit(_EXIT_CODES[found.is_changed])
+        raise Exit(_EXIT_CODES[found.status])
+
+
+@with_flags(_MODEL_FLAGS)
+def explain(
+    flags: Flags,
+    base: Base,
+    new: Annotated[str, Argument(help="The run in which answers broke. Its model is called.")],
+    limit: Annotated[int | None, _LIMIT] = None,
+    as_json: AsJson = False,
+    db: Db = None,
+    config: Config = None,
+) -> None:
+    """Find, by experiment, a token at which each broken answer turns from wrong to right."""
+    from ppcv.tasks.explain import explain as task
+
+    database = open_database(db, config)
+    base_id, run = find_run(database, base)["run_id"], find_run(database, new)
+    settings = _settings(run, config, flags)
+    claim_process()
+    found = task.fn(database, base_id, run["run_id"], settings, limit=limit)
+    lines = found.lines() or ["No plain response is right in the base and wrong in the new run."]
+    if as_json:
+        print(json_text(found.to_dict()))
+    else:
+        say("\n".join(lines))
+
+
+def _settings(run: Row, config: Path | None, flags: Flags, *more: str) -> Settings:
+    # A night's model and prompts are set in its suite, not at the top of the file.
+    if run["suite"] in read_config(config).get("suites", ()):
+        [suite] = load_suites([run["suite"]], config=config)
+        for entry in suite.entries:
+            if entry.name == run["suite_entry"]:
+                flags = entry.settings.model_dump() | flags
+    return settings_today(run, config, flags, *more)

@@ -6,13 +6,13 @@
 --   new_token: What the new model writes in its place. Empty for the end of the response.
 --   text_before: The base's response up to there.
 --   base_probability: The base's token's probability in the base run.
---   base_probability_now: Its probability under the new model. Null if that cannot score a text.
+--   base_probability_now: Its probability under the new model. Null unless it is one of that model's five likeliest tokens.
 --   new_probability: The new token's probability.
 --   wrong_answer: The new model's answer, given text_before.
 --   right_answer: Its answer, given the base's token too.
 --   wrong_response: The whole response that has wrong_answer.
 --   right_response: The whole response that has right_answer.
---   is_noise: The turn did not repeat, or both rollouts have the same token there, so it shows nothing of the token.
+--   is_noise: The turn did not repeat, or both rollouts have the same token there, so it shows nothing of the token. The rollouts shown are the repeats.
 --   is_first_parting: The two runs' own paths first differ at this token.
 --   token_kind: The first that fits either token: end, digit, operator, word or other.
 --   place: The third of the base's response that it lies in: early, middle or late.
@@ -46,3 +46,5 @@ select
     base_tokens,
     rollouts
 from store.explanations
+-- Two processes may have explained one question at once.
+qualify row_number() over (partition by base_run_id, run_id, question_id order by rowid) = 1

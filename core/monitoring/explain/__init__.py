@@ -35,7 +35,7 @@ class Explanations:
     def summary(self) -> str:
         found = [row for row in self.rows if not row["is_noise"]]
         tried = len(self.rows) + len(self.unexplained)
-        parts = [f"A breaking token was found in {len(found)} of {tried} broken answers."]
+        parts = [f"A breaking token was found in {len(found)} of {tried} broken answers tried."]
         if found:
             kinds = Counter(_KINDS[row["token_kind"]] for row in found).most_common()
             places = Counter(row["place"] for row in found).most_common()
@@ -76,7 +76,11 @@ def _sentence(row: Row) -> str:
         f"Given the base's next token too, {repr(old) if old else 'its end'}{chances}, "
         f"it ends {right}."
     )
-    return f"Noise: this did not repeat. {seen}" if row["is_noise"] else seen
+    return (
+        f"Noise, since the turn did not repeat. The second time: {seen}"
+        if row["is_noise"]
+        else seen
+    )
 
 
 def _ending(answer: str | None) -> str:

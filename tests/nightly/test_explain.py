@@ -1,0 +1,236 @@
+"""`ppcv explain` on planted models, and the preference pairs of a run."""
+
+import json
+import math
+import re
+import shutil
+from collections import Counter
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ppcv.core.model.trace import Attempt
+from ppcv.core.monitoring.explain.cuts import Cuts
+from ppcv.core.store.results import query
+from tests.conftest import write_questions
+from tests.standins import ScriptedModel, StandIn, smol_tokenizer
+
+# Each question's response breaks after so many words.
+LATE = (1, 17, 40, 61)
+WORDS = 62
+
+
+def planted(*, is_new, breaks=lambda question: True):
+    """The new model opens with another word, which is harmless, and later takes away for adding."""
+    tokenizer = smol_tokenizer()
+
+    def next_tokens(prompt, response):
+        if not (box := re.search(r"Box (\d+)", prompt)):
+            return {" new" if is_new else " old": 0.9}
+        words = len(response.split())
+        if words == 0:
+            return {"Well": 0.6, "So": 0.3} if is_new else {"So": 0.6, "Well": 0.3}
+        if words == int(box[1]):
+            is_wrong = is_new and breaks(box[1])
+            return {" -": 0.61, " +": 0.22} if is_wrong else {" +": 0.9, " -": 0.05}
+        if words < WORDS:
+            return {" then": 0.9}
+        ending = f" The answer is {7 if '+' in response else 1}."
+        said = "".join(response.partition(" The")[1:])
+        rest = tokenizer.encode_after(ending)[len(tokenizer.encode_after(said)) :]
+        return {rest[0]: 0.99} if rest else None
+
+    return ScriptedModel(tokenizer, next_tokens)
+
+
+def run(server, folder, tag, *, gold=7, **options):
+    from ppcv.flows import evaluate
+
+    rows = [{"id": f"q{n}", "question": f"Box {n}: what is 4 and 3?", "answer": gold} for n in LATE]
+    file = write_questions(folder / "q.jsonl", rows)
+    return evaluate(
+        file, server=server.url, method="cot", tag=tag, db=folder / "ppcv.duckdb", **options
+    )
+
+
+@pytest.fixture(scope="module")
+def stored(serverless, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("explain")
+    for tag in ("base", "new"):
+        with StandIn(planted(is_new=tag == "new")) as server:
+            run(server, folder, tag, generated_price=1e6)
+    return folder / "ppcv.duckdb"
+
+
+@pytest.fixture
+def new_server(stored, folder):
+    shutil.copy(stored, folder)
+    with StandIn(planted(is_new=True)) as server:
+        yield server
+
+
+@pytest.fixture
+def explain(new_server, ppcv):
+    def explained(*flags, new="new"):
+        outcome = ppcv("explain", "base", new, "--server", new_server.url, "--json", *flags)
+        assert outcome.code == 0, outcome
+        return json.loads(outcome.out)
+
+    return explained
+
+
+def rollouts(server):
+    asked = (each for each in server.requests if "Box" in each.body["inputs"])
+    return [each for each in asked if each.body["parameters"]["max_new_tokens"] > 1]
+
+
+def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_server, ppcv):
+    accuracy = query("from method_accuracy order by all")
+    found = explain()
+    rows = query("from breaking_tokens order by position")
+    assert rows.select("position", "base_token", "new_token").rows() == [
+        (n, " +", " -") for n in LATE
+    ]
+    assert set(rows.select("wrong_answer", "right_answer", "is_noise").rows()) == {
+        ("1", "7", False)
+    }
+    for row in rows.to_dicts():
+        assert row["wrong_response"].startswith(row["text_before"] + " -")
+        assert row["right_response"].startswith(row["text_before"] + " +")
+        made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
+        assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
+    assert found["explained"][0]["sentence"] == (
+        "Given the base's words up to 'So', the new model writes ' -' (p 0.61) and ends at 1. "
+        "Given the base's next token too, ' +' (p 0.9 then, 0.22 now), it ends at 7."
+    )
+    for words in ("4 of 4", "an operator in 4", "early in 2", "In 4 it is not where", "is one"):
+        assert words in found["summary"]
+
+    tokens = sum(each.generated_tokens for each in rollouts(new_server))
+    costs = "select generated_tokens, cost from stage_costs where stage = 'explain'"
+    assert query(costs).rows() == [(tokens, tokens)]
+    assert query("from method_accuracy order by all").equals(accuracy)
+    new_server.stop()
+    assert found["explained"][1]["sentence"] in ppcv("explain", "base", "new").out
+
+
+def test_it_resumes_after_a_failure_and_repeats_no_call(explain, new_server):
+    def refuse_a_late_call(body):
+        return 422 if re.search(r"Box 40.*So( then){39}$", body.get("inputs", ""), re.S) else None
+
+    new_server.fault = refuse_a_late_call
+    first = explain("--limit", 3)
+    assert (len(first["explained"]), list(first["unexplained"])) == (2, ["q40"])
+    new_server.fault = None
+    assert len(explain()["explained"]) == 4
+    made = rollouts(new_server)
+    assert len(made) == query("select sum(rollouts) from breaking_tokens").item()
+    charged = query("select generated_tokens from stage_costs where stage = 'explain'").item()
+    assert charged == sum(each.generated_tokens for each in made)
+
+
+def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
+    met = Counter()
+
+    def only_at_first(box):
+        met[box] += 1
+        return box != "17" or met[box] == 1
+
+    new_server.backend = planted(is_new=True, breaks=only_at_first)
+    found = explain()
+    assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
+    assert found["explained"][-1]["sentence"].startswith("Noise")
+    assert "found in 3 of 4" in found["summary"]
+    assert "In 1 the turn is the server's noise" in found["summary"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({"gold": 9}, "new run's gold"), ({"max_tokens": 20}, "max_tokens")]
+)
+def test_a_break_that_is_not_the_model_s_names_no_token(
+    explain, new_server, folder, options, words
+):
+    run(new_server, folder, "other", **options)
+    found = explain(new="other")
+    assert found["explained"] == []
+    assert [words in why for why in found["unexplained"].values()] == [True] * 4
+
+
+def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
+    def refusal(server, new="new"):
+        outcome = ppcv("explain", "base", new, "--server", server.url)
+        assert outcome.code == 2, outcome
+        return outcome.err
+
+    assert "No plain response is right in the base" in ppcv("explain", "new", "base").out
+    with StandIn(planted(is_new=False)) as old:
+        assert "not the model that run" in refusal(old)
+    with StandIn(planted(is_new=True), "chat") as chat:
+        run(chat, folder, "chat")
+        assert "cannot continue" in refusal(chat, "chat")
+    ppcv("prune", "base")
+    assert "pruned" in refusal(new_server)
+
+
+def test_a_base_with_other_tokens_is_cut_where_both_split(explain, folder):
+    import duckdb
+
+    # As if its tokenizer had split " then" in two, under other ids.
+    with duckdb.connect(folder / "ppcv.duckdb") as connection:
+        connection.execute(
+            """
+            create temp table own as from store.tokens where attempt_id in (
+                select attempt_id from store.calls inner join store.runs using (run_id)
+                where tag = 'base');
+            delete from store.tokens where attempt_id in (select attempt_id from own);
+            insert into store.tokens by name
+            select attempt_id, 2 * token_index + part as token_index, 5 as token_id, probability,
+                if(token = ' then', [' th', 'en'][part + 1], token) as token
+            from own, (values (0), (1)) as parts(part) where part = 0 or token = ' then'
+            """
+        )
+    found = [(row["position"], row["base_token"]) for row in explain()["explained"]]
+    assert found == [(2 * n - 1, " +") for n in LATE]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(st.text("ab 12é∑🙂\n", min_size=1, max_size=12), st.booleans())
+def test_every_cut_gives_the_model_the_base_s_own_text(text, is_same_tokenizer):
+    tokenizer = smol_tokenizer()
+    ids = [*tokenizer.encode_after(text), tokenizer.eos_token_id]
+    tokens = tokenizer.pieces(ids) if is_same_tokenizer else [*text, "</s>"]
+    base = Attempt(*[""] * 6, "eos", False, 0, ids, tokens, [], None, None, None)
+    cuts = Cuts(base, tokenizer)
+    given_texts = [tokenizer.continuation_text(cuts.prefix(cut)) for cut in range(cuts.whole)]
+    assert given_texts == ["".join(tokens[:position]) for position in cuts.positions[:-1]]
+    assert (given_texts[0], given_texts[-1], len(set(given_texts))) == ("", text, cuts.whole)
+
+
+@pytest.mark.parametrize("name", ["pairs.jsonl", "pairs.parquet"])
+def test_exported_pairs_share_their_prompt_and_differ_from_their_first_token(
+    server, folder, ppcv, name
+):
+    file = write_questions(folder / "q.jsonl", 4)
+    flags = ("--paraphrases", 2, "--top-k", 4, "--search", "full")
+    assert ppcv("run", file, "--server", server.url, *flags).code == 0
+    assert ppcv("export", "preference_pairs", "--run", "latest", "--out", name).code == 0
+    pairs = (pl.read_ndjson if name.endswith("l") else pl.read_parquet)(folder / name)
+    assert pairs.select("prompt", "chosen", "rejected").dtypes == [pl.String] * 3
+    branches = query("from branch_answers where variant = 0")
+    right = branches.group_by("question_id", "position").agg(
+        pairs=pl.col("is_correct").sum() * (~pl.col("is_correct")).sum()
+    )
+    assert pairs.height == right["pairs"].sum() > 0
+    for pair in pairs.to_dicts():
+        chat, _, start = pair["prompt"].rpartition("assistant\n")
+        own = {
+            row["text"]: row for row in branches.filter(question_id=pair["question_id"]).to_dicts()
+        }
+        chosen, rejected = own[start + pair["chosen"]], own[start + pair["rejected"]]
+        assert chat.startswith("<|im_start|>")
+        assert (chosen["is_correct"], rejected["is_correct"]) == (True, False)
+        assert chosen["token"] != rejected["token"]
+        assert pair["chosen"].startswith(chosen["token"])
+        assert pair["rejected"].startswith(rejected["token"])
