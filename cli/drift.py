@@ -14,7 +14,7 @@ from ppcv.core.monitoring.compare.wording import name_of
 from ppcv.core.monitoring.drift.check import DEFAULT_LIMIT, check_drift
 from ppcv.core.monitoring.drift.served import settings_today
 from ppcv.core.monitoring.nightly import load_suites
-from ppcv.core.monitoring.verdicts import check_targets, drift_verdict, write_verdicts
+from ppcv.core.monitoring.verdicts import EXIT_CODES, check_targets, drift_verdict, write_verdicts
 from ppcv.core.runtime.process import claim_process
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
@@ -23,7 +23,6 @@ from ppcv.core.store.tables import Row
 Base = Annotated[str, Argument(help="A run's id or tag, a suite entry, or latest.")]
 _LIMIT = Option("--limit", min=1, metavar="N", help="Take at most N questions.")
 _MODEL_FLAGS = {name: MODEL_FLAGS[name] for name in ("server", "model", "tokenizer", "adapter")}
-_EXIT_CODES = {"unchanged": 0, "changed": 3, "inconclusive": 4}
 
 
 @with_flags(_MODEL_FLAGS)
@@ -44,7 +43,9 @@ def drift(
     settings = _settings(run, config, flags, "prompts")
     claim_process()
     found = check_drift(database, run, settings, limit=limit)
-    write_verdicts([drift_verdict(name_of(run), found, is_gated=gate)], out or ())
+    served = ", ".join(settings.server) or settings.embedded_name
+    verdict = drift_verdict(served, found, is_gated=gate, base=run)
+    write_verdicts([verdict], out or ())
     if as_json:
         print(json_text(found.to_dict()))
     else:
@@ -53,7 +54,7 @@ def drift(
             say(line)
         say(found.sentence, "bold")
     if gate:
-        raise Exit(_EXIT_CODES[found.status])
+        raise Exit(EXIT_CODES[verdict.status])
 
 
 @with_flags(_MODEL_FLAGS)

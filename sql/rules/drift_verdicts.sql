@@ -80,8 +80,9 @@ tested as (
         p_value <= 0.005 as have_too_many_moved,
         case
             when other_input is not null or other_model is not null or have_too_many_moved then true
-            -- These speak against it: more moves than freaks, and a slight shift in most questions.
-            when moved_questions > unrepeated_moves or shift > 2 * noise + 0.01 then null
+            -- These speak against it: more moves than freaks explain, and a slight shift in most questions.
+            when moved_questions > unrepeated_moves + if(noise > 0.01, 0.01 * judged, 0) then null
+            when shift > 2 * noise + 0.01 then null
             -- In so much noise a change would be lost.
             when noise > 0.5 or unrepeated_moves > 0.2 * judged then null
             when moved_share_high <= 0.05 then false

@@ -75,7 +75,7 @@ def drift(base_file, folder, ppcv):
     def check(*servers, code=0, flags=()):
         named = [word for server in servers for word in ("--server", server.url)]
         outcome = ppcv("drift", "latest", *named, "--json", "--gate", *flags)
-        assert outcome.code == code, outcome
+        assert outcome.code == code, outcome.out + outcome.err
         return json.loads(outcome.out)
 
     return check

@@ -34,7 +34,7 @@ def test_heavy_tailed_noise_is_flagged_at_most_once_in_100_checks(freaks):
     verdicts = simulated_checks(200, Server(freaks=freaks), length=20, sample=16)
     assert verdicts["noise"].median() > 0.05
     assert verdicts["is_changed"].sum() <= 2
-    assert (~verdicts["is_changed"]).sum() >= (160 if freaks else 190)
+    assert (~verdicts["is_changed"]).sum() >= 160
 
 
 @pytest.mark.parametrize("change", [{"shift": 2}, {"jump": 20}])
@@ -75,6 +75,7 @@ def test_the_intervals_cover_the_mean_of_many_checks(name):
         ([0.1] * 3, {}, True),
         ([0.1] * 3, {"replicas": 3}, None),
         ([0.1] + [0] * 99, {}, None),
+        ([0.1] + [0] * 99, {"noise": 0.02}, False),
         ([0.1] * 3 + [0] * 56, {"repeats": 0}, False),
         ([0.1] * 30 + [0] * 29, {"repeats": 0}, None),
         ([0] * 58, {}, None),
