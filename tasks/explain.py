@@ -10,6 +10,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from ppcv.core.answers.grader import Graded
+from ppcv.core.datasets.logs import HARNESSES
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS
 from ppcv.core.model.errors import InputError, QuestionError
 from ppcv.core.model.method import COT
@@ -121,12 +122,14 @@ def explain(
     key, new = {"base_run_id": base_id, "run_id": run_id}, find_run(database, run_id)
     broken = read_broken(database, base_id, run_id, limit)
     rows = {row["question_id"]: row for row in broken.to_dicts()}
-    wanted = [*broken["attempt_id"], *broken["base_attempt_id"]]
-    paths = attempts_by_id(database, wanted)
+    paths = attempts_by_id(database, [*broken["attempt_id"], *broken["base_attempt_id"]])
+    for run in (find_run(database, base_id), new):
+        if run["engine"] in HARNESSES or (rows and run["tokens_dropped_at"]):
+            raise InputError(f"Run {run['run_id']} has no tokens, as it was imported or pruned.")
+    if "judged" in broken["kind"]:
+        raise InputError("Answers that a grader model judges cannot be explained.")
     if rows and new["engine"] == "chat":
         raise InputError(_CANNOT_CONTINUE)
-    if not paths.keys() >= set(wanted):
-        raise InputError("Explaining takes both runs' tokens, and one was pruned or imported.")
     unexplained = dict.fromkeys(rows, "The run's budget ended. The same command goes on.")
     found: dict[str, Row] = {}
 

@@ -30,7 +30,8 @@ bars as (
         * exclude (is_suspect, has_moved),
         greatest(least_noise, own_noise, usual_noise) as noise,
         4 * greatest(least_noise, load * own_noise, load * usual_noise) + 0.01 as least_shift,
-        5 * least_shift + 0.15 as least_jump
+        -- No noise excuses a fall from 99% to 20% that repeats.
+        least(6, 5 * least_shift + 0.15) as least_jump
     from store.drift_questions
     left join shifts using (check_id, question_id)
     left join typical using (check_id)

@@ -61,16 +61,14 @@ def _check_server(
 ) -> dict[str, pl.DataFrame]:
     if not any(any(path.base.probabilities) for path in paths):
         raise InputError(
-            f"Run {base['run_id']} has no token probabilities for these questions: its tokens were "
-            "pruned, or its endpoint gave none. Choose another run as the base."
+            f"Run {base['run_id']} has no tokens with probabilities for these questions: it was "
+            "imported, its tokens were pruned, or its endpoint gave none. Choose another base."
         )
     with closing(Models()) as models:
         can_score = _open(models, settings, check["server"]) and base["engine"] != "chat"
         today = models.solver.identity
         if "probabilities" not in today.info.abilities:
-            raise InputError(
-                "The endpoint gives no token probabilities. Use one that has logprobs."
-            )
+            raise InputError("The endpoint gives no token probabilities. Use one with logprobs.")
         then = stored_identity(database, base["model_id"], today)
         check = check | {
             "basis": "path" if can_score else "shared start",
