@@ -19,7 +19,7 @@ from tests.standins.simulated_questions import simulated_questions
 
 # Response lengths in tokens, like those of worked GSM8K solutions.
 LENGTHS = (100, 300)
-FIRST_RELEASE = "8933641ee53d80d65f13d60fcfa14cea4561fb40"
+LAST_RELEASE = "65d82378e633001b4d22a15098c3fce6c1cd87bd"
 
 
 class Usage(NamedTuple):
@@ -74,12 +74,12 @@ def working_folder(kept):
             yield Path(folder)
 
 
-def first_release(folder):
+def last_release(folder):
     """The variables under which `run_module` runs that release's code, taken from git."""
     tree = folder / "release"
     if not tree.exists():
         (tree / "ppcv").mkdir(parents=True)
-        archive = ["git", "archive", FIRST_RELEASE, "cli", "flows", "tasks", "core", "sql"]
+        archive = ["git", "archive", LAST_RELEASE, "cli", "flows", "tasks", "core", "sql"]
         packed = subprocess.check_output(archive, cwd=Path(__file__).parents[2])
         subprocess.run(["tar", "-x", "-C", tree / "ppcv"], input=packed, check=True)
         compileall.compile_dir(tree, quiet=1)

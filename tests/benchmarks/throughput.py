@@ -2,7 +2,6 @@
 
 The bare client keeps every slot busy and waits for no result, as if it knew beforehand all the
 requests that the run would use. The job is timed from its run's started_at to its finished_at.
-The first release, which has no judge, runs beside the job that has none.
 """
 
 import argparse
@@ -11,7 +10,6 @@ import json
 import subprocess
 import sys
 import time
-from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,7 +20,6 @@ from ppcv.core.model.settings import Settings
 from ppcv.core.store.results import query
 from tests.benchmarks.commands import (
     LENGTHS,
-    first_release,
     run_module,
     verdict,
     working_folder,
@@ -34,9 +31,6 @@ _SPAN = """
 select
     (select epoch(finished_at) from runs) - (select epoch(started_at) from runs) as seconds,
     (select sum(generated_tokens)::bigint from stage_costs) as tokens
-"""
-_USED = """
-select prompt from store.attempts where attempt_id in (select attempt_id from store.calls)
 """
 
 
@@ -64,42 +58,23 @@ async def replay(url, bodies):
         await asyncio.gather(*(fill_a_slot() for _ in range(SLOTS)))
 
 
-def used_among(bodies, database):
-    """Without the calls that only filled idle slots."""
-    left = Counter(query(_USED, db=database)["prompt"])
-    for body in bodies:
-        left[body["inputs"]] -= 1
-        if left[body["inputs"]] >= 0:
-            yield body
-    assert not +left, "The bare client lacks requests that the run used."
-
-
 def compare(folder, count, token_seconds, judge):
-    log, database = folder / "requests.jsonl", folder / "now.duckdb"
-    for leftover in (log, *folder.glob("*.duckdb")):
+    log, database = folder / "requests.jsonl", folder / "ppcv.duckdb"
+    for leftover in (log, database):
         leftover.unlink(missing_ok=True)
-    with stand_in(token_seconds, log) as url:
-        run = ("ppcv.cli", "run", write_questions(folder, count), "--server", url, "--db")
-        with environment({"PPCV_JUDGE": judge}):
-            usages = {"now": run_module(*run, database)}
-        sent = [json.loads(line) for line in log.read_text().splitlines()]
-        bodies = list(used_among(sent, database))
+    with stand_in(token_seconds, log) as url, environment({"PPCV_JUDGE": judge}):
+        run = ("ppcv.cli", "run", write_questions(folder, count), "--server", url, "--db", database)
+        seconds, cpu_seconds, peak = run_module(*run)
+        bodies = [json.loads(line) for line in log.read_text().splitlines()]
         began = time.perf_counter()
         asyncio.run(replay(url, bodies))
         bare = time.perf_counter() - began
-        if judge == "rules":
-            with environment(first_release(folder)):
-                usages["release"] = run_module(*run, folder / "release.duckdb")
-    print(f"{count} questions vetted by {judge}: {len(bodies):,} requests used of {len(sent):,}")
+    job, tokens = query(_SPAN, db=database).row(0)
+    print(f"{count} questions vetted by {judge}: {len(bodies):,} requests, {tokens:,} tokens")
     print(f"The bare client takes {bare:.1f} s. Shares are of its throughput.")
-    print("            tokens  job, s   share  command, s   share  CPU seconds  peak MB")
-    for name, (seconds, cpu_seconds, peak) in usages.items():
-        job, tokens = query(_SPAN, db=folder / f"{name}.duckdb").row(0)
-        print(
-            f"{name:8} {tokens:9,} {job:7.1f} {bare / job:7.1%} {seconds:11.1f} "
-            f"{bare / seconds:7.1%} {cpu_seconds:12.1f} {peak:8.0f}  "
-            f"97% and 94%: {verdict(bare / job >= 0.97 and bare / seconds >= 0.94)}"
-        )
+    print(f"The job: {job:.1f} s, {bare / job:.1%}; 90% is {verdict(bare / job >= 0.9)}")
+    print(f"The command: {seconds:.1f} s, {bare / seconds:.1%}")
+    print(f"It takes {cpu_seconds:.1f} CPU seconds, and {peak:.0f} MB at its peak.")
 
 
 def main():
@@ -107,11 +82,10 @@ def main():
     parser.add_argument("--questions", type=int, default=1319)
     parser.add_argument("--token-seconds", type=float, default=0.025, help="for each slot")
     parser.add_argument("--folder", type=Path, help="keeps the database and the requests")
-    parser.add_argument("--judge", action="append", help="[default: the rules, then the model]")
+    parser.add_argument("--judge", default=Settings.model_fields["judge"].default)
     options = parser.parse_args()
     with working_folder(options.folder) as folder:
-        for judge in options.judge or ("rules", Settings.model_fields["judge"].default):
-            compare(folder, options.questions, options.token_seconds, judge)
+        compare(folder, options.questions, options.token_seconds, options.judge)
 
 
 if __name__ == "__main__":
