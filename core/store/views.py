@@ -28,7 +28,7 @@ class View:
 
     @property
     def comments(self) -> dict[str, str]:
-        return tomllib.loads(read_sql("columns.toml")) | dict(_COLUMN_COMMENT.findall(self.query))
+        return _common_comments() | dict(_COLUMN_COMMENT.findall(self.query))
 
     @property
     def references(self) -> set[str]:
@@ -38,6 +38,11 @@ class View:
 @cache
 def read_sql(path: str) -> str:
     return _SQL.joinpath(path).read_text(encoding="utf-8")
+
+
+@cache
+def _common_comments() -> dict[str, str]:
+    return tomllib.loads(read_sql("columns.toml"))
 
 
 def list_sql(folder: str) -> list[str]:

@@ -21,14 +21,14 @@ spec:
   failedJobsHistoryLimit: 7
   jobTemplate:
     spec:
-      # A retry resumes the night. Bad settings (2) and a regression (3) are final.
+      # A retry resumes the night. Bad settings (2) and a verdict (3, 4) are final.
       backoffLimit: 3
       podFailurePolicy:
         rules:
           - action: Ignore
             onPodConditions: [{ type: DisruptionTarget, status: "True" }]
           - action: FailJob
-            onExitCodes: { containerName: ppcv, operator: In, values: [2, 3] }
+            onExitCodes: { containerName: ppcv, operator: In, values: [2, 3, 4] }
       template:
         spec:
           restartPolicy: Never

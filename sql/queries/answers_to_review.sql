@@ -1,7 +1,5 @@
-/* With no gold answers, which answers should I check first? Plain decoding cannot tell. */
-select question_id, final_answer, outcome, confidence, consistency, paraphrases, question
+/* With no gold answers, which answers should I check first? Null is an answer that nothing checked. */
+select question_id, final_answer, outcome, confidence, question
 from final_answers
-where
-    run_id = (select arg_max(run_id, started_at) from runs)
-    and (confidence < 1 or final_answer is null or outcome = 'unverified')
+where run_id = (select arg_max(run_id, started_at) from runs) and confidence is distinct from 1
 order by confidence nulls first, question_id

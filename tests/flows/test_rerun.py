@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import Settings
 from tests.flows.common import computed, decisions
 from tests.standins import SimulatedModel, smol_tokenizer
 
@@ -61,6 +64,14 @@ def test_skipped_cells_that_could_change_the_winner_leave_it_undecided(run_job, 
     expected = rerun(full.run_id, stage="decide", extractor="mine.py:extract", db="full.duckdb")
     assert "undecided" not in filled.final_answers["outcome"]
     assert decisions(filled) == decisions(expected)
+
+
+def test_a_changed_judge_is_heeded_or_refused_and_never_ignored(run_job, rerun):
+    parent, judge = run_job(limit=1), Settings().judge
+    with pytest.raises(InputError, match="judge belongs to the stage paraphrase"):
+        rerun(parent.run_id, stage="probe", judge=judge)
+    [child] = rerun(parent.run_id, judge=judge).view("runs").to_dicts()
+    assert (child["rerun_stage"], json.loads(child["settings"])["judge"]) == ("paraphrase", judge)
 
 
 def test_refusals(run_job, rerun, server):

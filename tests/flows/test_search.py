@@ -17,7 +17,7 @@ def calls_behind(run):
 @pytest.mark.parametrize("critical_tokens", [1, 2])
 def test_pruned_decides_as_full_does_and_full_then_fills_the_gaps(run_job, folder, critical_tokens):
     file = write_questions(folder / "more.jsonl", 12)
-    pruned = run_job(file, critical_tokens=critical_tokens)
+    pruned = run_job(file, critical_tokens=critical_tokens, concurrency=12)
     full = run_job(file, critical_tokens=critical_tokens, search="full")
     assert pruned.final_answers.select(DECIDED).equals(full.final_answers.select(DECIDED))
     assert "revised" in pruned.final_answers["outcome"]
@@ -28,6 +28,17 @@ def test_pruned_decides_as_full_does_and_full_then_fills_the_gaps(run_job, folde
     assert pruned.view("branch_grid")["is_skipped"].any()
     assert not full.view("branch_grid")["is_skipped"].any()
     assert computed(full) == {"rollout": len(calls_behind(full) - calls_behind(pruned))}
+
+
+def test_idle_slots_widen_the_search_and_every_rollout_is_stored_and_charged(run_job, server):
+    narrow = run_job(concurrency=6, top_k=6, db="narrow.duckdb")
+    wide = run_job(top_k=6)
+    charged = wide.stage_costs.filter(stage="rollout").row(0, named=True)
+    assert wide.final_answers.select(DECIDED).equals(narrow.final_answers.select(DECIDED))
+    assert charged["requests"] == len(calls_behind(wide)) > len(calls_behind(narrow))
+    assert charged["generated_tokens"] == wide.view("branch_answers")["generated_tokens"].sum()
+    assert computed(run_job(top_k=6)) == {}
+    assert computed(run_job(top_k=6, db="narrow.duckdb")) == {}
 
 
 def test_branch_0_generates_nothing_that_the_probe_has_shown(run_job):

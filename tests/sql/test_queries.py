@@ -41,11 +41,8 @@ def accuracy(database, tag, method):
     return mean(row["is_correct"] for row in answers if row["method"] == method)
 
 
-def test_the_manual_shows_each_query_as_its_file_has_it():
-    shown = dict(
-        re.findall(r"`sql/queries/(\w+)\.sql`\s+```sql\n(.*?)```", MANUAL.read_text(), re.S)
-    )
-    assert shown == {name: read_sql(f"queries/{name}.sql") for name in list_sql("queries")}
+def test_the_manual_lists_each_query():
+    assert sorted(re.findall(r"^\| \[(\w+)\]", MANUAL.read_text(), re.M)) == list_sql("queries")
 
 
 def test_the_manual_lists_each_public_view():
@@ -85,7 +82,9 @@ def test_fixed_and_broken(database, ask, finals):
 
 
 def test_answers_to_review(ask, finals):
-    doubtful = sorted((r["consistency"], r["question_id"]) for r in finals if r["consistency"] < 4)
+    doubtful = sorted(
+        (r["consistency"] / 4, r["question_id"]) for r in finals if r["consistency"] < 4
+    )
     assert [(row[3], row[0]) for row in ask("answers_to_review")] == doubtful
 
 

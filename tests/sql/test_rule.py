@@ -2,7 +2,9 @@
 
 import math
 import random
-from itertools import product
+from itertools import permutations, product
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -10,10 +12,13 @@ from ppcv.core.model.method import COT, PPCV
 from ppcv.core.store.methods import method_rows
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import frame_of
-from ppcv.tasks.search import Branch, full_search, pruned_search
+from ppcv.tasks.methods import METHODS
+from ppcv.tasks.responses import lead
+from ppcv.tasks.search import Branch, full_search, pruned_search, spare_cells
 
 GRIDS = 3000
 RUN = {"run_id": "run"}
+VOTING = METHODS["self-consistency"]
 
 
 def are_equal(answer, other):
@@ -52,6 +57,11 @@ def searched(search, grid, weights):
     return seen
 
 
+def widened_search(branches, weights):
+    needed = pruned_search(branches, weights)
+    return needed and needed + spare_cells(branches, weights, needed, width=4)
+
+
 def decided_by_sql(problems, rolled_out):
     rows = {table: [] for table in ("questions", "weights", "candidates", "responses")}
     for number, ((grid, weights), seen) in enumerate(zip(problems, rolled_out, strict=True)):
@@ -75,8 +85,8 @@ def problems():
     return [random_grid(draws) for _ in range(GRIDS)]
 
 
-@pytest.mark.parametrize("search", [full_search, pruned_search])
-def test_either_search_gives_the_winner_of_the_definition(problems, search):
+@pytest.mark.parametrize("search", [full_search, pruned_search, widened_search])
+def test_every_search_gives_the_winner_of_the_definition(problems, search):
     rolled_out = [searched(search, *problem) for problem in problems]
     verdicts = decided_by_sql(problems, rolled_out)
     found = verdicts["branch", "answer", "consistency", "weight"].rows()
@@ -84,7 +94,7 @@ def test_either_search_gives_the_winner_of_the_definition(problems, search):
     assert "undecided" not in verdicts["outcome"]
     assert not verdicts["is_bound"].any()
     cells, all_cells = sum(map(len, rolled_out)), sum(len(grid) for grid, _ in problems)
-    assert (cells < all_cells) == (search is pruned_search)
+    assert (cells < all_cells) == (search is not full_search)
 
 
 def test_a_question_is_undecided_just_when_skipped_cells_could_change_the_winner(problems):
@@ -101,6 +111,32 @@ def test_a_question_is_undecided_just_when_skipped_cells_could_change_the_winner
             unseen = {(b, v): seen.get((b, 0), "1") if b == lucky else None for b, v in grid}
             winners.add(best(unseen | seen, weights)[0])
         assert (outcome == "undecided") == (len(winners) > 1)
+
+
+def votes_for_leader(poll):
+    with patch("ppcv.tasks.responses.extract", lambda _, __, a: a and SimpleNamespace(answer=a)):
+        return lead(SimpleNamespace(are_equal=are_equal), None, poll)[0]
+
+
+def test_the_lead_that_stops_a_vote_is_that_of_the_winner_in_sql():
+    draws, key = random.Random(2), RUN | {"method": VOTING.name}
+    polls = [draws.choices(["1", "2", "3", "7", None], k=draws.randint(1, 9)) for _ in range(500)]
+    rows = {"responses": [], "equal_answers": []}
+    for number, poll in enumerate(polls):
+        own = key | {"question_id": str(number)}
+        rows["responses"] += [
+            own | {"branch": branch, "variant": 0, "answer": a} for branch, a in enumerate(poll)
+        ]
+        rows["equal_answers"] += [
+            own | {"answer": a, "other_answer": b}
+            for a, b in permutations(set(poll), 2)
+            if are_equal(a, b)
+        ]
+    frames = {table: frame_of(table, own) for table, own in rows.items()}
+    frames["methods"] = method_rows([COT, VOTING], VOTING.name)
+    shares = dict(apply_rule("vote", frames)["question_id", "confidence"].rows())
+    leads = {str(n): votes_for_leader(poll) / len(poll) for n, poll in enumerate(polls)}
+    assert shares == pytest.approx({question: share for question, share in leads.items() if share})
 
 
 def test_less_similar_paraphrases_weigh_more():
