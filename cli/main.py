@@ -7,6 +7,7 @@ import signal
 import sys
 from importlib import import_module
 from io import TextIOWrapper
+from keyword import iskeyword
 from types import FrameType
 from typing import Annotated, Any
 
@@ -23,7 +24,8 @@ _COMMANDS = {
     "report": ("report",),
     "compare": ("compare",),
     "leaderboard": ("leaderboard",),
-    "drift": ("drift",),
+    "drift": ("drift", "explain"),
+    "importing": ("import",),
     "nights": ("init", "nightly", "schedule", "baseline"),
     "prune": ("prune",),
     "files": ("data", "grade"),
@@ -78,7 +80,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app.callback()(_before_any_command)
     commands = [(module, name) for module, names in _COMMANDS.items() for name in names]
     for module, name in [each for each in commands if each[1] == wanted] or commands:
-        app.command(cls=_GroupedHelp)(getattr(import_module(f"ppcv.cli.{module}"), name))
+        command = getattr(import_module(f"ppcv.cli.{module}"), name + "_" * iskeyword(name))
+        app.command(name, cls=_GroupedHelp)(command)
     return app
 
 

@@ -9,11 +9,12 @@ from typing import Any
 
 import polars as pl
 
+from ppcv.core.datasets.logs import HARNESSES
 from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import Settings, given_values, load_settings, validate
 from ppcv.core.model.settings.owners import Scope, flag_in
-from ppcv.core.model.stages import DECIDE, PARAPHRASE, STAGES, Stage
+from ppcv.core.model.stages import DECIDE, GRADE, PARAPHRASE, STAGES, Stage
 from ppcv.core.runtime.orders import Order, correct, read_dataset, settle
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
@@ -46,7 +47,12 @@ def settle_rerun(
     if not start:
         owners = [Settings.owner_of(name) for name in changes]
         stage = next((each for each in STAGES.values() if each in owners), DECIDE)
-    if parent["tokens_dropped_at"] and stage != DECIDE:
+    if parent["engine"] in HARNESSES and stage != DECIDE:
+        raise InputError(
+            f"Run {parent['run_id']} was imported from {parent['engine']} and has no tokens, so "
+            "only --stage decide can be rerun."
+        )
+    if parent["tokens_dropped_at"] and stage not in (GRADE, DECIDE):
         raise InputError(
             f"The tokens of run {parent['run_id']} were dropped, so only --stage decide can be "
             "rerun. For the other stages, use `ppcv run`."
