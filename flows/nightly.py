@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,12 @@ from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.monitoring.nightly import Entry, Night, Suite, load_suites
 from ppcv.core.monitoring.nightly.results import error_verdict
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
-from ppcv.core.monitoring.nightly.webhook import webhook_url
+from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
 from ppcv.core.monitoring.verdicts import Verdict, save_verdicts
+from ppcv.core.monitoring.verdicts.checks import with_drift
 from ppcv.core.store.runs import AlreadyCompleteError
 from ppcv.flows.evaluate import carry_out
-from ppcv.flows.runtime import night_runs
+from ppcv.flows.runtime import night_runs, outages
 from ppcv.flows.runtime.night_runs import as_state, attempt
 from ppcv.flows.runtime.prefect_api import connected
 from ppcv.tasks.drift import drift, tag_for
@@ -30,7 +32,7 @@ from ppcv.tasks.publish import publish
 log = logging.getLogger(__name__)
 
 
-@flow(name="ppcv-nightly", flow_run_name="{suite}", on_crashed=[night_runs.report_crash])
+@flow(name="ppcv-nightly", flow_run_name="{suite}", on_crashed=[outages.report_crash])
 def nightly_flow(
     suite: str, config: str, db: str, webhook_env: str = DEFAULT_WEBHOOK_ENV, fresh: bool = True
 ) -> State[Any]:
@@ -40,16 +42,19 @@ def nightly_flow(
             [chosen] = load_suites([suite], config=config, db=db)
             webhook_url(chosen.options.webhook_env)
         except InputError as error:
-            return night_runs.ended(night_runs.refuse(suite, db, error, webhook_env))
+            return night_runs.ended(outages.refuse(suite, db, error, webhook_env))
         if night_runs.is_overtaken(chosen, fresh=fresh):
             return Cancelled(name="Skipped", message="A night has begun since this was due.")
         name = None
         try:
             with night_runs.begun(chosen, fresh=fresh) as name:
                 verdicts = tuple(_verdict(chosen, entry, name) for entry in chosen.entries)
-                night = publish(chosen, Night(suite, name, verdicts))
-        except night_runs.OUTAGES as error:
-            night = night_runs.abandon(chosen, error, name)
+                found = attempt(publish, chosen, name)
+                problems = [str(found)] if isinstance(found, PpcvError) else found
+                night = Night(suite, name, verdicts, tuple(problems))
+                notify(night, chosen.options.webhook_env)
+        except PpcvError as error:
+            night = outages.abandon(chosen, error, name)
         return night_runs.ended(night)
 
 
@@ -64,8 +69,8 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
     verdict = gate(suite, run_id)
     # A fault in a later step must not hide what the gate found.
     if verdict.baseline_run_id:
-        checked = attempt(drift, suite, entry, verdict)
-        verdict = verdict.failed_in("Drift", checked) if isinstance(checked, PpcvError) else checked
+        found = attempt(drift, suite, entry, verdict)
+        verdict = with_drift(verdict, found, is_gated=suite.options.fail_on_drift)
     return as_state(verdict, f"{verdict.headline}. {' '.join(verdict.sentences)}")
 
 
@@ -97,8 +102,9 @@ def run_nights(suites: list[Suite], *, fresh: bool) -> Iterator[Night]:
         try:
             stack.enter_context(connected())
         except PpcvError as error:
-            yield from [night_runs.abandon(suite, error) for suite in suites]
+            yield from [outages.abandon(suite, error) for suite in suites]
             return
         for suite in suites:
+            began = datetime.now(UTC)
             found = attempt(nightly_flow, **suite.parameters, fresh=fresh)
-            yield night_runs.abandon(suite, found) if isinstance(found, PpcvError) else found
+            yield outages.abandon(suite, found, began) if isinstance(found, PpcvError) else found

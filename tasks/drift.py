@@ -7,10 +7,10 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from ppcv.core.model.errors import PpcvError
+from ppcv.core.monitoring.drift import Drift
 from ppcv.core.monitoring.drift.check import check_drift
 from ppcv.core.monitoring.nightly import Entry, Suite
 from ppcv.core.monitoring.verdicts import Verdict
-from ppcv.core.monitoring.verdicts.checks import with_drift
 from ppcv.core.store.nights import last_run_of_night, unused_night
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.runs import find_run
@@ -19,10 +19,9 @@ log = logging.getLogger(__name__)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
-def drift(suite: Suite, entry: Entry, verdict: Verdict) -> Verdict:
+def drift(suite: Suite, entry: Entry, verdict: Verdict) -> Drift:
     base = find_run(suite.database, str(verdict.baseline_run_id))
-    found = check_drift(suite.database, base, entry.settings, night=verdict.run_id)
-    return with_drift(verdict, found, is_gated=suite.options.fail_on_drift)
+    return check_drift(suite.database, base, entry.settings, night=verdict.run_id)
 
 
 def tag_for(suite: Suite, entry: Entry, night: str) -> str:

@@ -22,6 +22,12 @@ select night from store.nights where suite = $suite
 union select night from store.night_verdicts where suite = $suite
 union select split_part(tag, '@', -1) from store.runs where suite = $suite
 """
+_END = """
+update store.nights set state = (
+    select if(bool_and(gate is not null and gate != 'incomplete'), 'finished', 'unfinished')
+    from verdicts where suite = $suite and night = $night
+) where suite = $suite and night = $night
+"""
 _LAST_RUN = """
 select run_id from store.runs
 asof join store.nights on nights.suite = runs.suite and nights.started_at <= runs.started_at
@@ -74,7 +80,11 @@ def begin_night(
             found.append(night)
     if found:
         log.info("Resuming the night %s of suite %s.", found[0], suite)
-        set_state(database, suite, found[0], "running")
+        with database.write() as connection:
+            connection.execute(
+                "update store.nights set state = 'running' where suite = ? and night = ?",
+                [suite, found[0]],
+            )
         return str(found[0])
     night = unused_night(database, suite, str(today))
     with database.write() as connection:
@@ -85,11 +95,15 @@ def begin_night(
     return night
 
 
-def set_state(database: Database, suite: str, night: str, state: str) -> None:
+def end_night(database: Database, suite: str, night: str) -> None:
     with database.write() as connection:
-        connection.execute(
-            "update store.nights set state = ? where suite = ? and night = ?", [state, suite, night]
-        )
+        connection.execute(_END, {"suite": suite, "night": night})
+
+
+def judged_since(database: Database, suite: str, moment: datetime) -> str | None:
+    query = "select arg_max(night, decided_at) from verdicts where suite = ? and decided_at >= ?"
+    night: str | None = database.query(query, [suite, moment]).item()
+    return night
 
 
 def open_nights(database: Database, suite: str) -> dict[str, str | None]:

@@ -1,37 +1,35 @@
-"""A night as a flow run: how it begins and ends, and what is left of one that cannot."""
+"""A night as a flow run: how it begins, and how its steps' outcomes pass through Prefect."""
 
 import logging
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
-from prefect import Flow, get_run_logger
+from prefect import get_run_logger
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.states import Completed, Failed
 
-from ppcv.core.model.errors import InputError, OutageError, PpcvError
-from ppcv.core.monitoring.nightly import Night, Suite, load_suites
-from ppcv.core.monitoring.nightly.results import UnforeseenError, error_verdict
-from ppcv.core.monitoring.nightly.webhook import notify
-from ppcv.core.monitoring.verdicts import Verdict, verdicts_of_night
+from ppcv.core.model.errors import OutageError, PpcvError
+from ppcv.core.monitoring.nightly import Night, Suite
+from ppcv.core.monitoring.nightly.results import UnforeseenError
+from ppcv.core.monitoring.verdicts import Verdict
 from ppcv.core.runtime.process import claim_process
-from ppcv.core.store import Database, nights
+from ppcv.core.store import nights
 from ppcv.flows.runtime.artifacts import attach_night_summary, name_flow_run
+from ppcv.flows.runtime.outages import close_dead_nights
 from ppcv.flows.runtime.prefect_api import describe_fault, quiet_console
-from ppcv.tasks.publish import publish, record_outage
 
 log = logging.getLogger(__name__)
-
-OUTAGES = (PpcvError, httpx.HTTPError)
-_CUT_OFF = "The night's process ended early."
 
 
 class _NotPassedError(PpcvError):
     """Prefect wants an error in a failed state. This one carries the verdict or the night."""
+
+    def __str__(self) -> str:
+        return str(self.args[0].status)
 
 
 def as_state(outcome: Verdict | Night, message: str) -> State[Any]:
@@ -88,15 +86,11 @@ def begun(suite: Suite, *, fresh: bool) -> Iterator[str]:
         name = nights.begin_night(
             database, suite.name, suite.today(), fresh=fresh, flow_run_id=run and str(run.id)
         )
-        for dead in nights.open_nights(database, suite.name).keys() - {name}:
-            record_outage(database, suite.name, dead, _outages(suite, _CUT_OFF))
-            nights.set_state(database, suite.name, dead, "unfinished")
+        close_dead_nights(suite, name)
         with _reporting():
             name_flow_run(f"{suite.name}@{name}")
         yield name
-        gates = {verdict.gate for verdict in verdicts_of_night(database, suite.name, name)}
-        is_finished = not gates & {None, "incomplete"}
-        nights.set_state(database, suite.name, name, "finished" if is_finished else "unfinished")
+        nights.end_night(database, suite.name, name)
 
 
 def ended(night: Night) -> State[Any]:
@@ -109,42 +103,8 @@ def ended(night: Night) -> State[Any]:
     return as_state(night, verdicts)
 
 
-def abandon(suite: Suite, cause: str | Exception, night: str | None = None) -> Night:
-    """Without Prefect, which may be the cause."""
-    said = describe_fault(cause) if isinstance(cause, httpx.HTTPError) else str(cause)
-    when = night or suite.today()
-    return publish.fn(suite, record_outage(suite.database, suite.name, when, _outages(suite, said)))
-
-
-def refuse(suite: str, db: str, error: InputError, webhook_env: str) -> Night:
-    """The night of a suite that cannot be read, whose entries are therefore unknown."""
-    today = datetime.now(UTC).date()
-    night = record_outage(Database(db), suite, today, [error_verdict(suite, error)])
-    with suppress(InputError):
-        notify(night, webhook_env)
-    return night
-
-
-def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """Run by the scheduler, since a night that was killed cannot speak for itself."""
-    if not flow_run.deployment_id:
-        return
-    given = flow_run.parameters
-    try:
-        [suite] = load_suites([given["suite"]], config=given["config"], db=given["db"])
-    except InputError as error:
-        refuse(given["suite"], given["db"], error, given["webhook_env"])
-        return
-    begun_by = {by: name for name, by in nights.open_nights(suite.database, suite.name).items()}
-    abandon(suite, f"{_CUT_OFF} {state.message}", begun_by.get(str(flow_run.id)))
-
-
-def _outages(suite: Suite, cause: str) -> list[Verdict]:
-    return [Verdict(entry.name, "outage", cause) for entry in suite.entries]
-
-
 def _deployed_run() -> FlowRun | None:
-    run = (context := FlowRunContext.get()) and context.flow_run
+    run = context.flow_run if (context := FlowRunContext.get()) else None
     return run if run and run.deployment_id else None
 
 

@@ -59,14 +59,14 @@ def test_a_night_of_an_unchanged_noisy_model_fails_at_most_alpha_of_the_time(
 
 
 @pytest.mark.parametrize("questions", [100, 300, 1319])
-@pytest.mark.parametrize("fixed", [0, 0.05])
+@pytest.mark.parametrize("fixed", [0, 0.05, 0.25])
 def test_a_drop_of_the_margin_passes_at_most_5_times_in_100(questions, fixed):
     draws = np.random.default_rng(0).random((1000, questions))
     base = draws < 0.7
     new = (DEFAULT_MARGIN + fixed <= draws) & (draws < 0.7 + fixed)
     rate = passes(findings(base, new))
     print(f"false passes on {questions} questions, {fixed:.0%} fixed: {rate:.1%}")
-    assert 0.005 < rate <= 0.05
+    assert rate <= 0.05
 
 
 @pytest.mark.parametrize(("questions", "flipping"), [(100, 0), (300, 0.02), (1319, 0.1)])

@@ -52,6 +52,7 @@ def test_a_whole_run_leaves_no_row_but_those_that_a_kept_run_uses(database, ppcv
         "gate_baselines",
         "drift_checks",
         "night_verdicts",
+        "explanations",
     }
     assert all(
         "old" not in runs_in(database, f"store.{table}") for table in (*EVIDENCE, *DECISIONS)

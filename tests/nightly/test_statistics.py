@@ -117,5 +117,5 @@ def test_scores_between_0_and_1_are_tested_as_a_permutation_would():
     )
     for changes, (p, low) in zip(samples, found, strict=True):
         exact = stats.permutation_test((changes,), np.mean, permutation_type="samples", rng=0)
-        assert exact.pvalue - 0.015 < p < 2.5 * exact.pvalue + 0.005
+        assert 0.8 * exact.pvalue - 0.002 < p < 2.5 * exact.pvalue + 0.005
         assert low == pytest.approx(DescrStatsW(changes).tconfint_mean()[0], abs=0.01)

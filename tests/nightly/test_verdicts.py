@@ -8,9 +8,9 @@ from ppcv.core.model.errors import InputError, OutageError
 from ppcv.core.monitoring.nightly import Night, load_suites
 from ppcv.core.monitoring.nightly.results import error_verdict, exit_code
 from ppcv.core.monitoring.nightly.webhook import notify, payload_for, webhook_url
-from ppcv.core.monitoring.verdicts import Verdict
+from ppcv.core.monitoring.verdicts import Verdict, save_verdicts
 from ppcv.core.store.gate_baselines import baseline_of
-from ppcv.core.store.nights import begin_night, has_night_since, set_state, was_cut_off
+from ppcv.core.store.nights import begin_night, end_night, has_night_since, was_cut_off
 from ppcv.core.store.views import read_sql
 from ppcv.tasks.gate import gate
 from tests.nightly.conftest import SECRET
@@ -38,16 +38,20 @@ def judge(database, folder):
 
 
 def test_a_call_resumes_only_a_night_that_was_cut_off_or_is_todays(database):
+    def end(night, gate):
+        save_verdicts(database, [Verdict("s/q", "failure", "Why.", "s", night, gate)])
+        end_night(database, "s", night)
+
     assert begin_night(database, "s", DAY, fresh=False) == "2030-01-01"
     assert was_cut_off(database, "s")
     assert begin_night(database, "s", NEXT_DAY, fresh=False) == "2030-01-01"
-    set_state(database, "s", "2030-01-01", "finished")
+    end("2030-01-01", "regression")
     assert begin_night(database, "s", DAY, fresh=False) == "2030-01-01.2"
     assert begin_night(database, "s", DAY, fresh=True) == "2030-01-01.3"
     assert begin_night(database, "other", DAY, fresh=False) == "2030-01-01"
-    set_state(database, "s", "2030-01-01.3", "unfinished")
+    end("2030-01-01.3", "incomplete")
     assert begin_night(database, "s", DAY, fresh=False) == "2030-01-01.3"
-    set_state(database, "s", "2030-01-01.3", "unfinished")
+    end("2030-01-01.3", None)
     assert not was_cut_off(database, "s")
     assert begin_night(database, "s", NEXT_DAY, fresh=False) == "2030-01-02"
     with database.write() as connection:

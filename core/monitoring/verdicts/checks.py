@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.monitoring.compare import Comparison, wording
 from ppcv.core.monitoring.compare.flip_wording import flip_section
 from ppcv.core.monitoring.compare.gate_wording import gate_sentence
@@ -46,17 +47,19 @@ def drift_verdict(subject: str, drift: Drift, *, is_gated: bool, base: Row) -> V
     return with_drift(Verdict(subject, "success", "", **_as_base(base)), drift, is_gated=is_gated)
 
 
-def with_drift(verdict: Verdict, drift: Drift, *, is_gated: bool) -> Verdict:
+def with_drift(verdict: Verdict, drift: Drift | PpcvError, *, is_gated: bool) -> Verdict:
     """A change is no regression, unless drift is gated."""
-    lines = list(drift.evidence_lines())
+    status, said = "inconclusive", f"Drift was not checked. {drift}"
+    if isinstance(drift, Drift):
+        status, said, lines = drift.status, drift.sentence, list(drift.evidence_lines())
+        evidence = verdict.evidence | ({"Drift": lines} if lines else {})
+        verdict = replace(verdict, drift_figures=drift.to_dict(), evidence=evidence)
     return replace(
         verdict,
-        status=worst(verdict.status, _STATUSES[drift.status]) if is_gated else verdict.status,
-        drift=drift.status,
-        drift_message=wording.one_line(drift.sentence),
-        drift_figures=drift.to_dict(),
+        status=worst(verdict.status, _STATUSES[status]) if is_gated else verdict.status,
+        drift=status,
+        drift_message=wording.one_line(said),
         is_drift_gated=is_gated,
-        evidence=verdict.evidence | ({"Drift": lines} if lines else {}),
     )
 
 

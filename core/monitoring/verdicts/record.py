@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
-from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
 from ppcv.core.store.verdicts import read_verdicts, store_verdicts
@@ -69,10 +68,6 @@ class Verdict:
 
     def led_by(self, heading: str, lines: list[str]) -> "Verdict":
         return replace(self, evidence={heading: lines} | self.evidence) if lines else self
-
-    def failed_in(self, step: str, error: Exception) -> "Verdict":
-        message = f"{self.message} {step} failed: {one_line(str(error))}"
-        return replace(self, status=worst(self.status, "failure"), message=message)
 
     def to_dict(self) -> Row:
         names = ("entry", "status", "headline", "message", "gate", "run_id", "tag")

@@ -1,0 +1,80 @@
+"""Nights that cannot run or end. Each is stored and told without Prefect, which may be the cause."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from typing import Any
+
+from prefect import Flow
+from prefect.client.schemas.objects import FlowRun, State
+
+from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.monitoring.nightly import Night, Suite, load_suites
+from ppcv.core.monitoring.nightly.results import error_verdict
+from ppcv.core.monitoring.nightly.webhook import notify
+from ppcv.core.monitoring.verdicts import Verdict, save_verdicts, verdicts_of_night
+from ppcv.core.store import Database, nights
+from ppcv.tasks.publish import publish
+
+_CUT_OFF = "The night's process ended early."
+# The database may be the cause of the outage, and has been waited for once.
+_HURRIED_SECONDS = 10
+
+
+def abandon(suite: Suite, cause: object, night: str | datetime | None = None) -> Night:
+    """A moment stands for the night that has had a verdict since then, if one has."""
+    found = _published(suite, str(cause), night)
+    notify(found, suite.options.webhook_env)
+    return found
+
+
+def refuse(suite: str, db: str, error: InputError, webhook_env: str) -> Night:
+    """The night of a suite that cannot be read, whose entries and folders are therefore unknown."""
+    night = _stored(db, suite, None, datetime.now(UTC).date(), [error_verdict(suite, error)])
+    with suppress(InputError):
+        notify(night, webhook_env)
+    return night
+
+
+def close_dead_nights(suite: Suite, tonight: str) -> None:
+    for dead in nights.open_nights(suite.database, suite.name).keys() - {tonight}:
+        _published(suite, _CUT_OFF, dead)
+        nights.end_night(suite.database, suite.name, dead)
+
+
+def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """Run by the scheduler, since a night that was killed cannot speak for itself."""
+    if not flow_run.deployment_id:
+        return
+    given = flow_run.parameters
+    try:
+        [suite] = load_suites([given["suite"]], config=given["config"], db=given["db"])
+    except InputError as error:
+        refuse(given["suite"], given["db"], error, given["webhook_env"])
+        return
+    begun_by = {by: name for name, by in nights.open_nights(suite.database, suite.name).items()}
+    abandon(suite, f"{_CUT_OFF} {state.message}", begun_by.get(str(flow_run.id)))
+
+
+def _published(suite: Suite, cause: str, night: str | datetime | None) -> Night:
+    outages = [Verdict(entry.name, "outage", cause) for entry in suite.entries]
+    found = _stored(str(suite.database.path), suite.name, night, suite.today(), outages)
+    return replace(found, problems=tuple(publish.fn(suite, found.night))) if found.night else found
+
+
+def _stored(
+    db: str, suite: str, night: str | datetime | None, today: date, verdicts: list[Verdict]
+) -> Night:
+    """An entry that has a verdict in this night keeps it."""
+    database = Database(db, lock_timeout=_HURRIED_SECONDS)
+    try:
+        database.create()
+        if isinstance(night, datetime):
+            night = nights.judged_since(database, suite, night)
+        night = night or nights.unused_night(database, suite, str(today))
+        judged = {each.entry: each for each in verdicts_of_night(database, suite, night)}
+        named = (replace(each, suite=suite, night=night) for each in verdicts)
+        save_verdicts(database, [each for each in named if each.entry not in judged])
+    except PpcvError as error:
+        return Night(suite, None, tuple(verdicts), (f"The night was not stored. {error}",))
+    return Night(suite, night, tuple(judged.get(each.entry, each) for each in verdicts))
