@@ -14,6 +14,7 @@ from prefect.client.schemas.objects import State
 from prefect.states import Cancelled
 
 from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.monitoring.nightly import Entry, Night, Suite, load_suites
 from ppcv.core.monitoring.nightly.results import error_verdict
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
@@ -26,6 +27,7 @@ from ppcv.flows.runtime import night_runs, outages
 from ppcv.flows.runtime.night_runs import as_state, attempt
 from ppcv.flows.runtime.prefect_api import connected
 from ppcv.tasks.drift import drift, tag_for
+from ppcv.tasks.explain import explain
 from ppcv.tasks.gate import gate
 from ppcv.tasks.publish import publish
 
@@ -71,6 +73,11 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
     if verdict.baseline_run_id:
         found = attempt(drift, suite, entry, verdict)
         verdict = with_drift(verdict, found, is_gated=suite.options.fail_on_drift)
+    if verdict.baseline_run_id and verdict.status != "success":
+        afresh = entry.settings.model_copy(update={"fresh": True})
+        found = attempt(explain, suite.database, verdict.baseline_run_id, run_id, afresh)
+        lines = [one_line(str(found))] if isinstance(found, PpcvError) else found.lines()
+        verdict = verdict.led_by("Breaking tokens", lines)
     return as_state(verdict, f"{verdict.headline}. {' '.join(verdict.sentences)}")
 
 

@@ -1,4 +1,4 @@
-"""Nights that cannot run or end. Each is stored and told without Prefect, which may be the cause."""
+"""Nights that cannot run or end. They are told without Prefect, which may be the cause."""
 
 from contextlib import suppress
 from dataclasses import replace
