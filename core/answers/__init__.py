@@ -1,6 +1,6 @@
 """Finding the answer in a response, and judging whether two answers are the same."""
 
-from ppcv.core.answers.grader import GRADER_VERSION, Graded, Grader, kind_of
+from ppcv.core.answers.grader import GRADER_VERSION, Graded, Grader, asked_as, kind_of
 from ppcv.core.answers.judged import check_judged
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.quantities import find_quantities
@@ -12,6 +12,7 @@ __all__ = [
     "Extraction",
     "Graded",
     "Grader",
+    "asked_as",
     "check_judged",
     "find_boxes",
     "find_quantities",

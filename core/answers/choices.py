@@ -1,4 +1,4 @@
-"""Extracting the chosen option from the response to a multiple-choice question."""
+"""The kind choice: one option, several, or one of a set's fixed labels."""
 
 import re
 
@@ -10,9 +10,14 @@ from ppcv.core.answers.statements import (
     Statement,
     find_sentences,
     find_statements,
+    joined_boxes,
 )
+from ppcv.core.answers.text import opening_verdict
 
 _MAX_MARKS = 200
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans(
+    "【】。、", "[].,"
+)
 _CHOOSING = re.compile(
     r"(?i)\b(?:I|we)(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)\b"
 )
@@ -21,25 +26,65 @@ _ENDORSED = re.compile(
 )
 _ALTERNATIVE = re.compile(r"(?i)[)\]*$}]*(?:,? (?:or|and) |, ?| ?[/&] ?)")
 _CLOSED = re.compile(r"[)\]*$}]*(?:[ \t]*(?:[.,\n]|\Z)| (?:or|and)\b)")
+_HEDGE = re.compile(r"[)\]*$}]*,? or ")
+_LISTING = re.compile(r"(?i)\s*(?:(?:so|therefore|thus),? )?(?:both |only )?(?:options )?")
+_LISTED = re.compile(
+    r"[)\]*.]*\s*\Z|[)\]*]* (?:is|are)(?: both| all)? (?:correct|right|true)\.?\s*\Z"
+)
 _CONCLUDING = re.compile(r"(?i)\b(?:conclusion|verdict|decision|(?:my|final) choice|chosen)\**:")
 _NEGATION = re.compile(
     r"(?i)\b(?:not|neither|nor|cannot|incorrect|wrong|none|unlike|distractors?"
     r"|(?:reject|eliminat|exclud|discard|dismiss)(?:e|ed|ing)?|rul(?:e|es|ed|ing) out)\b|n['’]t\b"
 )
 _REJECTED = re.compile(rf"(?i)[^,;]{{0,20}}(?:are|being) (?:\w+ )?(?:{_NEGATION.pattern[4:]})")
-_REASON = re.compile(r"(?i),? (?:because|since|as it|but|while|whereas|rather than)\b|, not\b|;")
+_REASON = re.compile(
+    r"(?i),? (?:because|since|as (?:it|the|s?he|they)|but|while|whereas|rather than)\b|, not\b|;"
+)
 
 
 def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extraction | None:
     """The last statement that names an option wins; a hedge between options is no answer."""
-    for statement in reversed(_find_choice_statements(text, options)):
-        mentions = _read_statement(text, statement, options)
+    text = text.translate(_HALF_WIDTH)
+    statements = _find_choice_statements(text, options)
+    for statement in reversed(statements):
+        parts = (
+            joined_boxes(text, statement, statements) if statement.kind == "box" else [statement]
+        )
+        read = _read_several if options.is_multi_select else _read_statement
+        mentions = [mention for part in parts for mention in read(text, part, options)]
         if not mentions:
             continue
         if is_truncated and statement.kind != "box" and options.may_go_on(text, mentions[-1]):
             continue
-        return _only(mentions)
-    return None if is_truncated else _find_in_prose(text, options)
+        if not options.is_multi_select:
+            return _only(mentions)
+        is_hedge = _HEDGE.match(text, mentions[-1].end)
+        return None if is_hedge else Extraction(options.joined(mentions), mentions[0].start)
+    if is_truncated:
+        return None
+    listed = _find_several(text, options) if options.is_multi_select else None
+    return listed or _find_in_prose(text, options)
+
+
+def _read_several(text: str, statement: Statement, options: Options) -> list[Mention]:
+    mentions = options.match_all(text, statement.start, statement.end)
+    # "A and C, B and D are wrong" cannot be told from a longer list.
+    if mentions and not _REJECTED.match(text, mentions[-1].end, statement.end):
+        return mentions
+    start = skip_decoration(text, statement.start, statement.end)
+    stop = SENTENCE_END.search(text, start, statement.end)
+    return _find_asserted(text, start, stop.start() if stop else statement.end, options)
+
+
+def _find_several(text: str, options: Options) -> Extraction | None:
+    """With no statement: a response that opens with its list, or a last sentence that has one."""
+    spans = [(0, len(text)), *find_sentences(text)[-1:]]
+    for start, end in spans:
+        lead = _LISTING.match(text, start, end)
+        mentions = options.match_all(text, lead.end() if lead else start, end)
+        if mentions and _LISTED.match(text, mentions[-1].end):
+            return Extraction(options.joined(mentions), mentions[0].start)
+    return None
 
 
 def _find_choice_statements(text: str, options: Options) -> list[Statement]:
@@ -53,6 +98,7 @@ def _find_choice_statements(text: str, options: Options) -> list[Statement]:
         Statement("phrase", *found.span(1))
         for found in _ENDORSED.finditer(text, tail)
         if found[1] in options.labels
+        and not options.is_multi_select
         and not re.search(r"(?i)\b(?:if|whether|nor) (?:option )?\(?$", text[: found.start()][-20:])
     ]
     concluded = [
@@ -60,9 +106,8 @@ def _find_choice_statements(text: str, options: Options) -> list[Statement]:
         for found in _CONCLUDING.finditer(text, tail)
         if (named := options.match(text, found.end(), len(text))) and _CLOSED.match(text, named.end)
     ]
-    return (
-        endorsed + concluded[-_MAX_MARKS:] + sorted(stated, key=lambda statement: statement.start)
-    )
+    stated.sort(key=lambda statement: (not statement.is_counterfactual, statement.start))
+    return endorsed + concluded[-_MAX_MARKS:] + stated
 
 
 def _read_statement(text: str, statement: Statement, options: Options) -> list[Mention]:
@@ -114,6 +159,8 @@ def _find_in_prose(text: str, options: Options) -> Extraction | None:
             found = _only(_find_asserted(text, first, last, options))
             if found:
                 return found
+    if (verdict := opening_verdict(text)) and (label := options.resolve(verdict.answer)):
+        return Extraction(label, verdict.start)
     line_start = max(start, text.rfind("\n", start, end) + 1)
     marked = _find_marked(text, start, end, options)
     is_listing = len({mark.label for mark in marked}) > 1

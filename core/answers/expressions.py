@@ -19,7 +19,12 @@ _ATOM = (
     rf"(?:{_NUMBER}|{_COMMAND}|{_BRACES}|{_BRACKETS}|(?<![a-zA-Z]){FUNCTION}(?![a-zA-Z])"
     rf"|{_LETTER}|\\[{{}}%]|[π√∞°%⁰¹²³⁴-⁹⁻{VULGAR_FRACTIONS}])"
 )
-_TERM = rf"[-−–+]?{_ATOM}(?:(?: (?=\\|π|√|pi\b|sqrt))?{_ATOM})*+"
+# In "It is 6!" the mark ends the sentence. In "It is 6!." it cannot.
+_FACTORIAL = r"(?<=\d)!(?=\.(?!\.)|[,/]| ?[-+*=×] ?\d)"
+_TERM = (
+    rf"(?:[-−–+]|± ?|\+/- ?)?{_ATOM}"
+    rf"(?:(?: (?=\\|π|√|pi\b|sqrt)|(?:(?<=ln)|(?<=log)) )?{_ATOM}|{_FACTORIAL})*+"
+)
 _OPERATOR = r"(?: {0,40}[-−–+*/×·÷=≈^±<>≤≥∪] {0,40}| x (?=[\d$])|\*\*(?=\d)|[_:,]|\\!)"
 _FORMULA = re.compile(rf"(?<![a-zA-Z0-9.])(?<![a-zA-Z0-9]_){_TERM}(?:{_OPERATOR}{_TERM})*+")
 # A dollar sign that closes maths is not followed by a digit, as the next price would be.
@@ -32,7 +37,7 @@ _OPENING = re.compile(r"(?:\$\$|\\[(\[]|\$)\s*")
 _LATEX_WORDS = re.compile(r"\\(?:text\w*|mbox|mathrm|begin|end) ?\{[^{}]*\}|\\[a-zA-Z]+")
 _IS_VALUE = re.compile(rf"[\dπ∞{VULGAR_FRACTIONS}]|\\(?:pi|infty|frac|sqrt)|\bpi\b")
 _START = re.compile(r"\\[(\[]|\\begin|\$|" + _FORMULA.pattern)
-_LETTER_UNIT = re.compile(r"(?<=\d)[mgLhs](?:[²³]|\^[23]|/[sh])?$|(?<=°)[CF]$")
+_LETTER_UNIT = re.compile(r"(?<=\d)(?!(?<=^\d{3}0)s)[mgLhs](?:[²³]|\^[23]|/[sh])?$|(?<=°)[CF]$")
 
 
 def match_expression(text: str, start: int, end: int) -> re.Match[str] | None:

@@ -1,32 +1,38 @@
-"""The one object that stages use to extract and compare answers."""
+"""The one object that stages use to find answers, compare them and score them."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from ppcv.core.answers.choices import extract_choice
-from ppcv.core.answers.comparison import are_same
-from ppcv.core.answers.maths import extract_maths
-from ppcv.core.answers.numerals import read_plain_number
+from ppcv.core.answers.comparison import are_same, are_same_words, is_words
+from ppcv.core.answers.json_values import canonical, extract_json
+from ppcv.core.answers.maths import extract_maths, is_right_value
 from ppcv.core.answers.options import Options, options_of
-from ppcv.core.answers.plain import last_side, plain_form
+from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.run_on import find_run_on
 from ppcv.core.answers.statements import ANY_OF, Extraction, visible_text
-from ppcv.core.answers.user_extractor import UserExtractor
+from ppcv.core.answers.text import extract_text
+from ppcv.core.answers.units import read_quantity, unit_after
+from ppcv.core.answers.user_functions import UserExtractor, UserScorer
 from ppcv.core.model.kind import Kind
+from ppcv.core.model.question import Question
 
 # Raise this whenever a change can alter an extraction or a verdict.
-GRADER_VERSION = 2
+GRADER_VERSION = 3
+_READERS = {"math": extract_maths, "text": extract_text, "json": extract_json}
 
 
-def kind_of(gold: str) -> Kind:
-    """The kind that a gold's own form suggests."""
-    gold = gold.split(ANY_OF)[0].strip()
-    if re.match(r'\{\s*"|\[\s*["{]', gold):
-        return "json"
-    is_formula = "\\" in gold or not re.search(r"[^\W\d]{2}", gold)
-    return "math" if is_formula or read_plain_number(plain_form(gold)) else "text"
+class Asked(TypedDict, total=False):
+    """How a question was asked. With options or labels, its kind is choice."""
+
+    kind: Kind | None
+    choices: Sequence[str]
+    labels: Sequence[str]
+    is_multi_select: bool
 
 
 @dataclass(frozen=True)
@@ -36,11 +42,28 @@ class Graded:
     is_correct: bool | None
 
 
-class Grader:
-    """Extracts and compares answers. Every method is thread-safe.
+def asked_as(question: Question) -> Asked:
+    return Asked(
+        kind=question.kind,
+        choices=question.choices,
+        labels=question.labels,
+        is_multi_select=question.is_multi_select,
+    )
 
-    `extractor` names a user's function, as "module:function" or "file.py:function", to take the
-    place of the built-in extraction. A file is looked for in `base_dir`.
+
+def kind_of(gold: str) -> Kind:
+    """The kind that a gold's own form suggests."""
+    gold = gold.split(ANY_OF)[0].strip()
+    if re.match(r'\{|\[[\s\[]*["{\]tfn]', gold) and canonical(gold):
+        return "json"
+    return "text" if is_words(gold) else "math"
+
+
+class Grader:
+    """Every method is thread-safe.
+
+    `extractor` and `scorer` name a user's functions, as "module:function" or "file.py:function".
+    A file is looked for in `base_dir`.
     """
 
     def __init__(
@@ -51,86 +74,121 @@ class Grader:
         scorer: str | None = None,
     ) -> None:
         self._extractor = UserExtractor(extractor, base_dir or Path.cwd()) if extractor else None
-        digest = f"+{self._extractor.digest}" if self._extractor else ""
-        self.version = f"{GRADER_VERSION}{digest}"
+        self.scorer = UserScorer(scorer, base_dir or Path.cwd()) if scorer else None
+        digests = [each.digest for each in (self._extractor, self.scorer) if each]
+        self.version = "+".join([str(GRADER_VERSION), *digests])
 
     def extract(
-        self,
-        response: str,
-        *,
-        kind: Kind | None = None,
-        choices: Sequence[str] = (),
-        labels: Sequence[str] = (),
-        is_multi_select: bool = False,
-        is_truncated: bool = False,
+        self, response: str, *, is_truncated: bool = False, **asked: Unpack[Asked]
     ) -> Extraction | None:
         """The response's answer. A truncated one has an answer only if it had fully stated it."""
-        text = visible_text(response)
-        options = options_of(choices, labels) if choices or labels else None
+        text, kind, options = visible_text(response), asked.get("kind") or "math", _options(asked)
         if self._extractor:
-            written = self._extractor(text.lstrip("\n"), choices)
-            return _locate(written or "", text, options, is_truncated)
-
-        def read(part: str, is_cut: bool = False) -> Extraction | None:
-            if options:
-                return extract_choice(part, options, is_truncated=is_cut)
-            return extract_maths(part, is_truncated=is_cut)
-
-        end = find_run_on(response, text, read)
-        return read(text, is_truncated) if end is None else read(text[:end])
+            written = self._extractor(text.lstrip("\n"), asked.get("choices", ()))
+            return _locate((written or "").strip(), text, kind, options, is_truncated)
+        if kind == "judged":
+            return Extraction(text.strip(), 0) if text.strip() and not is_truncated else None
+        read = (
+            partial(extract_choice, options=options)
+            if options
+            else _READERS.get(kind, extract_text)
+        )
+        end = find_run_on(response, text, partial(read, is_truncated=False))
+        return read(text[:end], is_truncated=is_truncated and end is None)
 
     def grade(
         self,
         response: str,
         gold: str | None,
         *,
-        kind: Kind | None = None,
-        choices: Sequence[str] = (),
-        labels: Sequence[str] = (),
+        unit: str | None = None,
         is_truncated: bool = False,
         row: Mapping[str, object] | None = None,
+        **asked: Unpack[Asked],
     ) -> Graded:
-        found = self.extract(response, choices=choices, labels=labels, is_truncated=is_truncated)
-        answer = found.answer if found else None
-        if gold is None:
-            return Graded(answer, None)
-        return Graded(answer, self.is_correct(answer, gold, choices=choices, labels=labels))
+        """The answer by the question's kind, and whether the response is right by the gold's form.
+
+        `unit` is the gold's, where a column holds it. `row` is for the scorer.
+        """
+        kind = asked.get("kind") or kind_of(gold or "0")
+        found: dict[Kind, Extraction | None] = {}
+
+        def read_as(form: Kind) -> Extraction | None:
+            if form not in found:
+                found[form] = self.extract(
+                    response, is_truncated=is_truncated, **asked | {"kind": form}
+                )
+            return found[form]
+
+        def is_right(one: str) -> bool:
+            form = kind if _options(asked) else _form_of(one, kind)
+            if (own := read_as(form)) and _matches(own, one, form, _options(asked), unit):
+                return True
+            # "AC/DC" and "C++" only look like formulas.
+            stated = read_as("text") if form == "math" and not _options(asked) else None
+            return bool(stated and not read_quantity(one) and one.strip(" .") in stated.readings)
+
+        answer = own.answer if (own := read_as(kind)) else None
+        if self.scorer:
+            return Graded(answer, self.scorer(row or {}, visible_text(response).lstrip("\n")))
+        return Graded(answer, None if gold is None else any(map(is_right, gold.split(ANY_OF))))
 
     def are_equal(self, answer: str | None, other: str | None, *, kind: Kind | None = None) -> bool:
         """Symmetric but not transitive. A missing answer equals nothing, not even another."""
-        return answer is not None and other is not None and are_same(answer, other)
+        if not answer or not other or answer == other or kind in ("choice", "json", "judged"):
+            return bool(answer) and answer == other
+        if kind == "text" and not all(_form_of(each, kind) == "math" for each in (answer, other)):
+            return are_same_words(answer, other)
+        return are_same(answer, other)
 
-    def is_correct(
-        self,
-        answer: str | None,
-        gold: str,
-        *,
-        kind: Kind | None = None,
-        choices: Sequence[str] = (),
-        labels: Sequence[str] = (),
-    ) -> bool:
-        """Whether an extracted answer matches a gold, written as people write it."""
-        if answer is None:
-            return False
-        if ANY_OF in gold:
-            golds = gold.split(ANY_OF)
-            return any(self.is_correct(answer, g, choices=choices, labels=labels) for g in golds)
-        if choices or labels:
-            options = options_of(choices, labels)
-            label = options.resolve(gold)
-            return label is not None and label == options.resolve(answer)
-        # "a + b = 5" answers a question whose gold is 5, though 5 is not that equation.
-        is_worked = "=" in answer and "=" not in gold and "," not in answer.rpartition("=")[0]
-        return are_same(answer, gold) or (is_worked and are_same(last_side(answer), gold))
+    def is_correct(self, answer: str | None, gold: str, **asked: Unpack[Asked]) -> bool:
+        """Whether a bare answer, such as a rule's pick, matches a gold."""
+        kind, options = asked.get("kind") or "math", _options(asked)
+        return answer is not None and any(
+            _matches(Extraction(answer, 0), one, _form_of(one, kind), options, None)
+            for one in gold.split(ANY_OF)
+        )
+
+
+def _options(asked: Asked) -> Options | None:
+    choices, labels = asked.get("choices", ()), asked.get("labels", ())
+    is_multi_select = asked.get("is_multi_select", False)
+    return options_of(choices, labels, is_multi_select) if choices or labels else None
+
+
+def _form_of(gold: str, kind: Kind) -> Kind:
+    if kind == "json" and canonical(gold):
+        return kind
+    is_code = kind == "text" and re.fullmatch(r"0\d+", gold)  # Its zeros count.
+    return "text" if is_code else kind_of(gold)
+
+
+def _matches(
+    found: Extraction, gold: str, form: Kind, options: Options | None, unit: str | None
+) -> bool:
+    if options:
+        label = options.resolve(gold)
+        return label is not None and label == options.resolve(found.answer)
+    if form == "json":
+        return canonical(found.answer) == canonical(gold)
+    if form == "text":
+        return any(are_same_words(reading, gold) for reading in found.readings)
+    return is_right_value(found, gold, unit)
 
 
 def _locate(
-    written: str, text: str, options: Options | None, is_truncated: bool
+    written: str, text: str, kind: Kind, options: Options | None, is_truncated: bool
 ) -> Extraction | None:
     """Turn what a user's extractor returned into an extraction."""
-    written = written.strip()
-    answer = (options.resolve(written) if options and written else None) or plain_form(written)
-    may_be_split = is_truncated and text.rstrip(".,").endswith(written)
-    if not answer or may_be_split:
+    if not written or (is_truncated and text.rstrip(".,").endswith(written)):
         return None
-    return Extraction(answer, max(0, text.rfind(written)))
+    start = max(0, text.rfind(written))
+    if options or kind != "math":
+        known = options.resolve(written) if options else kind == "json" and canonical(written)
+        return Extraction(known or written, start)
+    answer = plain_form(written)
+    return (
+        Extraction(answer, start, unit_after(written) if read_quantity(answer) else "")
+        if answer
+        else None
+    )

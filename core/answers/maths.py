@@ -1,23 +1,35 @@
-"""Extracting a number, a formula or a word from the response to an open question."""
+"""The kind math: a number with its unit, or a formula."""
 
 import re
+from dataclasses import replace
 
+from ppcv.core.answers.comparison import are_same, is_words
 from ppcv.core.answers.expressions import is_delimited, match_expression, plain_value, value_start
 from ppcv.core.answers.numerals import (
     FRACTION_WORDS,
     NUMBER_WORDS,
     SCALE_EXPONENTS,
-    plain_number,
     read_plain_number,
 )
-from ppcv.core.answers.plain import plain_form
+from ppcv.core.answers.plain import last_side, number_in, plain_form
 from ppcv.core.answers.prose import find_in_prose, find_in_sentence
+from ppcv.core.answers.spelling import CODE, date_at
 from ppcv.core.answers.statements import (
-    CONCLUSION,
     SENTENCE_END,
     Extraction,
     Statement,
     find_statements,
+    joined_boxes,
+)
+from ppcv.core.answers.text import find_in_words, opening_verdict, read_phrase
+from ppcv.core.answers.units import (
+    Quantity,
+    are_same_amount,
+    compound_at,
+    count_other_things,
+    in_unit,
+    read_quantity,
+    unit_after,
 )
 
 _LEAD = re.compile(
@@ -25,19 +37,12 @@ _LEAD = re.compile(
     r"|exactly|simply|just|indeed|actually|therefore|thus|then|still|clearly|equal to),? )*+"
 )
 _PLACEHOLDER = re.compile(r"(?i)[\s.?_…]*|(?:your |final |the )*answer(?: here)?")
-_BETWEEN_BOXES = re.compile(
-    r"[\s$]*(?:\\[)\]])?\s*(?:,|,? ?(?:and|or)|\\text\{ ?(?:and|or) ?\})[\s$]*(?:\\quad|\\[(\[])?"
-    r"\s*(?:[a-z] ?= ?)?\\boxed\{"
-)
 _NEXT_ITEM = re.compile(r"\**(?:,? (?P<word>and|or) |, |(?<=\$)[,;] ?(?=\$))\**")
 _LIST_END = re.compile(r"[ *]*(?:[.\n](?!\d)|\Z)")
 _HEADING = re.compile(r"\d+(?:[.):]|\.\d+) +\**[A-Z]")
 _GOES_ON = re.compile(
     r"(?: [a-zA-Z]+){1,3} [-+*/x×÷] [^,;(=]{1,80}=| (?:more|less|fewer) than\b"
     r"| and an? (?:half|quarter)"
-)
-_CLAUSE_END = re.compile(
-    r"(?<!\\)[,:](?![\d\\}])|[;(<\"”]|\*\*| (?:because|since|as|who|which|with|-) |\Z"
 )
 _NOT_AN_ANSWER = re.compile(
     r"(?i)(?:not|never|in|as|to|of|for|on|by|at|also|always|correct|incorrect|right|wrong|given|below"
@@ -48,42 +53,71 @@ _NOT_AN_ANSWER = re.compile(
 _LEADING_NUMBER_WORDS = re.compile(
     rf"(?i:minus |negative )?(?:{FRACTION_WORDS}|{NUMBER_WORDS}(?! of\b))"
 )
-_SYMBOLS = re.compile(r"[\s:*`\"$]*((?:[(\[{<] ?)*[)\]}>][][(){}<> ]*+)[*`\"$.]*(?:\n|\Z)")
-_WORD = r"[^\W\d]++(?:(?:[&'’-]|(?<=\b\w)\.)[^\W\d]++)*+"
-_FEW_WORDS = re.compile(rf"(?:(?:Mrs?|Ms|Dr)\. )?(?:{_WORD}[' ]?){{1,4}}")
-_WORD_LIST = re.compile(rf"(?:{_WORD} ){{4,}}{_WORD}|(?:{_WORD}, ){{2,}}{_WORD}")
-_GRAMMAR = re.compile(
-    r"(?i)(?<!\S)(?:that|is|are|was|were|be|has|have|had|the|an?|to|of|in|on|for|with|and|or|not"
-    rf"|all|it|this|because|since|{NUMBER_WORDS})(?![^\s,])"
-)
-_DATE = re.compile(
-    r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:r?uary|ch|il|e|y|ust|t?ember|ober)?"
-    r" \d{1,2}(?:st|nd|rd|th)?(?:,? \d{4})?"
-)
+_NAME = re.compile(r"[A-Z][a-z]+ [A-Z][a-z]|\d+ [A-Z][a-z]+ [A-Z][a-z]|[A-Z]+\d")
 _SETTLED = re.compile(r" *\n|[.!;] |[.!;]\n|, [a-z]{4}|\*|[!;\"`<]| \(| ([a-zA-Z]{2,})")
 _CONTINUATIONS = (*SCALE_EXPONENTS, "and", "or", "pi", "sqrt")
 
 
 def extract_maths(text: str, *, is_truncated: bool) -> Extraction | None:
     """The last statement with a value wins; failing that, the last sentence with a number."""
+    found = _find_stated(text, is_truncated) or (None if is_truncated else _find_unstated(text))
+    if found is None:
+        return None
+    if total := compound_at(text, found.start):
+        value = total.number.value
+        answer = str(value) if 1000 % value.denominator else plain_form(str(float(value)))
+        return Extraction(answer, found.start, total.unit)
+    if not re.fullmatch(r"[-\d./:]+", found.answer):
+        return found
+    # An answer with its unit must read back as that number.
+    unit = unit_after(text[found.start : found.start + len(found.answer) + 80])
+    if ":" in found.answer:
+        return replace(found, unit=unit[:2] if re.match(r"(?i)[ap]m\b", unit) else "")
+    spellings = (replace(found, unit=each) for each in (unit, unit.lower(), *unit.split()[:1]))
+    return next(
+        (e for e in spellings if read_quantity(e.with_unit) and not is_words(e.with_unit)), found
+    )
+
+
+def is_right_value(found: Extraction, gold: str, unit: str | None) -> bool:
+    """`unit` is the gold's, where a column holds it."""
+    given, wanted = read_quantity(found.with_unit), read_quantity(gold)
+    if given and wanted and unit:
+        is_bare = not given.measures and are_same_amount(given, Quantity(wanted.number, ""))
+        return is_bare or are_same_amount(given, in_unit(wanted.number, unit))
+    if given and wanted and count_other_things(given, wanted):
+        return False
+    # "a + b = 5" answers a question whose gold is 5, though 5 is not that equation.
+    answer = found.with_unit
+    is_worked = "=" in answer and "=" not in gold and "," not in answer.rpartition("=")[0]
+    return are_same(answer, gold) or (is_worked and are_same(last_side(answer), gold))
+
+
+def _find_stated(text: str, is_truncated: bool) -> Extraction | None:
     statements = find_statements(text)
     loose = None
-    for index, statement in reversed(list(enumerate(statements))):
+    for statement in reversed(statements):
+        if statement.is_counterfactual and loose:
+            break
         if statement.kind == "box":
-            found = _read_boxes(text, statements[: index + 1])
+            found = _read_boxes(text, joined_boxes(text, statement, statements))
+        elif date_at(text, start := _skip_lead(text, statement)):
+            found = read_phrase(text, start, statement.end, is_truncated=is_truncated)
         else:
-            start = _skip_lead(text, statement)
             found = _read_value(text, start, statement, is_truncated)
-            loose = loose or _read_symbols(text, statement, is_truncated)
             loose = loose or _read_sentence(text, start, statement, is_truncated)
         if found:
             return found
-    return loose or (None if is_truncated else find_in_prose(text))
+    return loose
 
 
-def is_plain_phrase(text: str) -> bool:
-    """Whether this is a few words that "the answer is" is sure to be read with."""
-    return bool(_FEW_WORDS.fullmatch(text)) and not _NOT_AN_ANSWER.match(text)
+def _find_unstated(text: str) -> Extraction | None:
+    if not SENTENCE_END.search(text.strip()[:-1]) and (verdict := opening_verdict(text)):
+        return verdict
+    if (found := find_in_prose(text)) or re.search(r"[\d\\]", text):
+        return found
+    words = find_in_words(text)
+    return words if words and len(words.answer.split()) <= 3 and words.answer[:2] != "I " else None
 
 
 def _skip_lead(text: str, statement: Statement) -> int:
@@ -92,13 +126,7 @@ def _skip_lead(text: str, statement: Statement) -> int:
     return lead.end()
 
 
-def _read_boxes(text: str, statements: list[Statement]) -> Extraction | None:
-    """The last box, with those joined to it by "and", "or" or a comma: roots, or a hedge."""
-    boxes = [statements[-1]]
-    for box in reversed(statements[:-1]):
-        if box.kind != "box" or not _BETWEEN_BOXES.fullmatch(text, box.end + 1, boxes[0].start):
-            break
-        boxes.insert(0, box)
+def _read_boxes(text: str, boxes: list[Statement]) -> Extraction | None:
     contents = [plain_form(text[box.start : box.end]) for box in boxes]
     if _PLACEHOLDER.fullmatch(contents[-1]):
         return None
@@ -121,6 +149,10 @@ def _read_value(
         return None
     if _is_heading(text, start, statement) or re.fullmatch(r"[a-zA-Z]", first[0]):
         return None
+    if _NAME.match(text, start) and is_words(text[start : start + 40].partition(".")[0]):
+        return None
+    if (code := CODE.match(text, start)) and code.end() >= first.end():
+        return None if is_truncated and len(text) - code.end() < 2 else Extraction(code[0], start)
     items, is_hedge = [first], False
     while (joint := _NEXT_ITEM.match(text, items[-1].end())) and (
         item := match_expression(text, joint.end(), statement.end)
@@ -133,15 +165,6 @@ def _read_value(
         items = [first]
     answer = _join([plain_value(item) for item in items])
     return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, value_start(first))
-
-
-def _read_symbols(text: str, statement: Statement, is_truncated: bool) -> Extraction | None:
-    """An answer of brackets alone, such as those that close a sequence."""
-    symbols = _SYMBOLS.match(text, statement.start, statement.end)
-    if symbols is None or (is_truncated and not symbols[0].endswith(("\n", "."))):
-        return None
-    answer = plain_form(symbols[1])
-    return Extraction(answer, symbols.start(1)) if answer else None
 
 
 def _is_heading(text: str, start: int, statement: Statement) -> bool:
@@ -166,38 +189,27 @@ def _read_sentence(
     text: str, start: int, statement: Statement, is_truncated: bool
 ) -> Extraction | None:
     """The value in "the answer is Evelyn" or "the answer is that Dan has 4 left"."""
+    phrase = read_phrase(text, start, statement.end, is_truncated=is_truncated)
+    if phrase is None or _NOT_AN_ANSWER.match(text, start) or _is_heading(text, start, statement):
+        return None
     stop = SENTENCE_END.search(text, start, statement.end)
     end = stop.start() if stop else statement.end
-    if is_truncated and (stop is None or re.fullmatch(r"\d\.", text[end - 1 :])):
-        return None
     is_last = not text[end : statement.end].strip("\n .*")
     is_label = not re.search(r"(?:is|was|be|>)$", text[: statement.start][-3:])
-    sentence = text[start:end].strip(' *"`')
-    if is_last and _is_whole_answer(sentence, text[: statement.start]):
-        return Extraction(plain_form(sentence), start)
-    if _NOT_AN_ANSWER.match(text, start) or _is_heading(text, start, statement):
+    if (statement.kind == "hashes" and not is_last) or _PLACEHOLDER.fullmatch(phrase.answer):
         return None
-    if statement.kind == "hashes" and not is_last:
-        return None
-    clause_end = _CLAUSE_END.search(text, start, end)
-    clause = text[start : clause_end.start() if clause_end else end].strip()
-    if plain_number(plain_form(clause)) or _FEW_WORDS.fullmatch(clause):
-        answer = plain_form(clause)
-        return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, start)
+    is_name = _NAME.match(phrase.answer) and is_words(phrase.answer)
+    if number_in(phrase.answer) and not is_name:
+        return Extraction(plain_form(phrase.answer), start)
+    is_short = len(phrase.answer.split()) <= 4 and not re.search(r"\d", phrase.answer)
+    if is_short or (is_name and not is_label):
+        return phrase
     if is_label and not is_last and "final" not in text[: statement.start][-20:].lower():
         return None  # "Answer:" opens the working as often as it closes it.
     if words := _LEADING_NUMBER_WORDS.match(text, start, end):
-        return Extraction(plain_form(words[0]), start)
-    return find_in_sentence(text, start, end)
+        return phrase if is_name else Extraction(plain_form(words[0]), start)
+    has_number = re.search(rf"\d|{NUMBER_WORDS}", text)
+    return find_in_sentence(text, start, end) if has_number else phrase
 
 
-def _is_whole_answer(sentence: str, before: str) -> bool:
-    """Whether these words are a date, a list or a verdict, not a sentence about the answer."""
-    if sentence in ("valid", "unknown"):
-        # After working, a bare "the answer is valid" only comments on it.
-        opening = before.rpartition(". ")[2][-40:]
-        is_announced = CONCLUSION.search(opening) or re.search(r"(?i)final|:$", opening)
-        return bool(is_announced) or not re.search(r"\d", before)
-    if _WORD_LIST.fullmatch(sentence):
-        return len(_GRAMMAR.findall(sentence)) < len(sentence.split()) / 8
-    return bool(_DATE.fullmatch(sentence))
+is_plain_phrase = is_words

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from string import ascii_uppercase
 
+from ppcv.core.answers.comparison import is_words
 from ppcv.core.answers.plain import plain_form
+from ppcv.core.answers.spelling import fold
 from ppcv.core.model.errors import InputError
 
 _DECORATION = re.compile(
@@ -16,6 +18,7 @@ _DECORATION = re.compile(
 _ARTICLE = r"(?:(?:an?|the) )?"
 # After these, "A" and "I" are labels rather than an article or a pronoun.
 _AFTER_LABEL = re.compile(r"(?i) (?:because|since|as|and|or|is|which|for|due|based|given|but)\b")
+_JOINT = re.compile(r"[)\]*$}\"']*(?:[.:](?= \w))?(?:,? (?:and|&) |[,;/+] ?| |\n(?!\n))?")
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,12 @@ class Mention:
 
 
 class Options:
-    def __init__(self, choices: tuple[str, ...], labels: tuple[str, ...]) -> None:
-        self.labels = labels
+    def __init__(
+        self, choices: tuple[str, ...], labels: tuple[str, ...], is_multi_select: bool
+    ) -> None:
+        self.labels, self.is_multi_select = labels, is_multi_select
+        # A set's fixed labels are their own texts, unless they could be any letter or digit.
+        choices = choices or tuple(label if len(label) > 1 else "" for label in labels)
         self._label_of = {label.casefold(): label for label in labels}
         self.label_pattern = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
         self._label = re.compile(rf"(?i)(?:{self.label_pattern})(?![^\W_]|['’-]\w|[.,/]\d)")
@@ -52,6 +59,27 @@ class Options:
         # The longer reading wins: "E. coli" and "2 metres" are texts. A tie goes to the label.
         mentions = [by_label, *by_text] if by_label else by_text
         return max(mentions, key=lambda mention: mention.end, default=None)
+
+    def match_all(self, text: str, start: int, end: int) -> list[Mention]:
+        """The options listed from `start` on, as in "A, C and D", "ACD" or a line for each."""
+        start = skip_decoration(text, start, end)
+        run = re.compile(r"[A-Z]{2,}\b").match(text, start, end)
+        if run and list(run[0]) == [label for label in self.labels if label in run[0]]:
+            return [Mention(label, at, at + 1) for at, label in enumerate(run[0], start)]
+        mentions: list[Mention] = []
+        while found := self.match(text, start, end):
+            # After a full stop comes the option's own text, or another sentence.
+            if mentions and text[start - 2 : start] == ". " and found.label != mentions[-1].label:
+                break
+            mentions.append(found)
+            joint = _JOINT.match(text, found.end, end)
+            if joint is None or joint.end() == found.end:
+                break
+            start = joint.end()
+        return mentions
+
+    def joined(self, mentions: Sequence[Mention]) -> str:
+        return ", ".join(label for label in self.labels if any(m.label == label for m in mentions))
 
     def match_label(self, text: str, start: int, end: int) -> Mention | None:
         found = self._label.match(text, start, end)
@@ -99,6 +127,8 @@ class Options:
         answer = answer.strip()
         if answer in self.labels:
             return answer
+        if self.is_multi_select and (named := self.match_all(answer, 0, len(answer))):
+            return self.joined(named)
         for label, choice in self._choices:
             if choice.strip() == answer:
                 return label
@@ -106,20 +136,19 @@ class Options:
             is_label = answer[mention.start : mention.end].casefold() in self._label_of
             if is_label or not re.search(r"\w", answer[mention.end :]):
                 return mention.label
-        plain = plain_form(answer).casefold()
-        same = [label for label, text in self._choices if plain_form(text).casefold() == plain]
+        plain = _plain(answer)
+        same = [label for label, text in self._choices if _plain(text) == plain]
         return same[0] if len(same) == 1 else None
 
 
-def options_of(choices: Sequence[str], labels: Sequence[str]) -> Options:
+def options_of(choices: Sequence[str], labels: Sequence[str], is_multi_select: bool) -> Options:
     labels = labels or ascii_uppercase[: len(choices)]
-    choices = choices or [""] * len(labels)
-    if len(labels) != len(choices):
+    if choices and len(labels) != len(choices):
         raise InputError(
             f"A question has {len(choices)} options but {len(labels)} labels. "
             "Give one label for each option."
         )
-    return _cached_options(tuple(choices), tuple(labels))
+    return _cached_options(tuple(choices), tuple(labels), is_multi_select)
 
 
 def skip_decoration(text: str, start: int, end: int) -> int:
@@ -130,11 +159,17 @@ def skip_decoration(text: str, start: int, end: int) -> int:
 _cached_options = lru_cache(maxsize=4096)(Options)
 
 
+def _plain(text: str) -> str:
+    return fold(text) if is_words(text) else plain_form(text).casefold()
+
+
 def _text_pattern(choice: str, keeps_case: bool) -> re.Pattern[str]:
-    words = choice.strip().rstrip(".").split()
+    words = re.split(r"\s+|(?<=[a-zA-Z]{2})[_-](?=[a-zA-Z]{2})", choice.strip().rstrip(".").strip())
     if len(words) > 1 and words[0].lower() in ("a", "an", "the"):
         words = words[1:]
-    body = r"\s{1,3}".join(map(re.escape, words))
+    body = r"[\s_-]{1,3}".join(map(re.escape, words))
     is_symbol = len(body) <= 2 and body.lower() != "no"  # "He" is helium, "he" is not
     body = body if keeps_case or is_symbol else f"(?i:{body})"
+    if choice.lower() == "no":
+        body += r"(?! (?!it\b|because|since|as\b)[a-z])"  # "no doubt"
     return re.compile(rf"(?<![\w-])(?<!\d[.,/])(?i:{_ARTICLE}){body}(?![^\W_]|[.,/]\d)")

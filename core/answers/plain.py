@@ -3,7 +3,14 @@
 import re
 from functools import lru_cache
 
-from ppcv.core.answers.numerals import FRACTION_WORDS, NUMBER_WORDS, SCALE, plain_number
+from ppcv.core.answers.numerals import (
+    FRACTION_WORDS,
+    NUMBER_WORDS,
+    SCALE,
+    Number,
+    plain_number,
+    read_plain_number,
+)
 
 MAX_ANSWER_LENGTH = 10_000
 _MAX_WRAPPERS = 12
@@ -45,7 +52,9 @@ _RESPELLINGS = [
         (rf"\\frac ?{_ROUND} ?{_ROUND}", r"\\frac{\1}{\2}"),
         (rf"\^{_ROUND}", r"^{\1}"),
         (r"(?<![\\a-zA-Z])sqrt ?(\d+|[a-z]\b)", r"\\sqrt{\1}"),
-        (r"(?<![\\a-zA-Z])pi\b", r"\\pi"),
+        (rf"(?<![a-zA-Z])\\?exp ?{_ROUND}", r"e^{\1}"),
+        (rf"(?<![\\a-zA-Z])(pi\b|(?!sqrt|sec ){FUNCTION}(?=[(_]| ?\d))", r"\\\1"),
+        (r"\+/-", r"\\pm "),
         (r"(?<![\\a-zA-Z])[iI]nfinity\b", r"\\infty"),
         (r"(?<=[\w)])\*\*(?=[\w(])", "^"),
         (r"\s+", " "),
@@ -69,7 +78,7 @@ _POWER = r"(?:\^\{?-?[123]\}?)?"
 _SYMBOL_UNIT = re.compile(
     r"(?:(?:\^ ?\{? ?\\circ ?\}?|[°º]|\\degree)(?: ?[CF]| ?\\\w+\{ ?[CF]\})?|\\?%|\\?\$|[€£¥¢]"
     rf"|\\(?:text\w{{0,6}}|mbox|mathrm) ?\{{(?! ?(?:[ie] ?\}}|{SCALE}))"
-    rf"[^{{}}\d]{{1,40}}\}}{_POWER}|/"
+    rf"(?:\^\{{?-?\d\}}?|[^{{}}\d]){{1,40}}\}}{_POWER}|/"
     rf"|(?:(?<=\\pi)|(?<=\}}))(?: (?:{SHORT_UNIT}|(?!{FUNCTION}|{SCALE})[a-z]{{4,}}))+{_POWER})$"
 )
 _NOT_A_UNIT = (
@@ -89,7 +98,6 @@ _UNIT_IN_BRACKETS = re.compile(
     rf"(.+) [(\[] ?(?!(?:{FUNCTION}|or|[apAP]\.?[mM])\b)"
     r"(?:[^\W\d_]{2}[^()\[\]=+\\]*|[mgshlLNJKWV](?:\^?\{?[23]\}?|/\w+)?|[a-z]-[a-z]{3,}|[$€£%°]\w?)[)\]]"
 )
-_ONLY_BRACKETS = re.compile(r"(?!\\\{ ?\\\}$)(?:[][()<> ]|\\?[{}])+")
 _EQUALS = re.compile(r"(?<![<>!])=|\\approx|≈")
 _HAS_VARIABLE = re.compile(r"(?<![\\a-zA-Z])(?!x ?\$?\d)[a-zA-Z](?![a-zA-Z])|[,;] ")
 
@@ -104,16 +112,25 @@ def last_side(text: str) -> str:
     return _EQUALS.split(text)[-1]
 
 
-@lru_cache(maxsize=1 << 16)
-def _plain_form(text: str) -> str:
+def number_in(text: str) -> Number | None:
+    """The value of text that is one number, with or without markup and a unit."""
+    return read_plain_number(plain_form(text))
+
+
+def respell(text: str) -> str:
+    """One spelling for each sign and command."""
     text = re.sub("[⁰¹²³⁴-⁹⁻]+", lambda power: f"^{{{power[0].translate(_SUPERSCRIPTS)}}}", text)
     text = text.translate(_CHARACTERS)
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
+    return text
+
+
+@lru_cache(maxsize=1 << 16)
+def _plain_form(text: str) -> str:
+    text = respell(text)
     for _ in range(_MAX_WRAPPERS):
         text = text.strip()
-        if _ONLY_BRACKETS.fullmatch(text) and text != "{}":
-            return " ".join(re.findall(r"[^ \\]", text))
         if (number := _plain_quantity(text)) is not None:
             return number
         inner = _unwrap(text)

@@ -31,14 +31,23 @@ _CHECK = re.compile(
 )
 _RESULT = re.compile(r"=[\s$*\\]{0,40}(-?\d[\d,]{0,40}(?:\.\d{1,40})?)")
 _SPELLED = re.compile(rf"(?<!no )(?!one (?:of|another)\b){NUMBER_WORDS}(?![-\w])")
-_YES_OR_NO = re.compile(r"(?i)[\s*]*(yes|no|true|false)\**(?:[,.!\n]|\s*\Z)")
-_NAMED = re.compile(r"(?:\b(?:is|was) (?:an? )?|\A\s*)\**([^\W\d_]+)\**[.!]?\**\s*\Z")
+_DENIED = re.compile(
+    r"(?i)(?:(?:\bnot|n['’]t|\bnever|cannot|neither|\bnor)(?: be| equal(?: to)?| exactly| just)?|≠"
+    r"|(?:anything|everything) but|(?:other|rather|(?:is|be) (?:greater|more|less|fewer)) than"
+    r"|instead of|(?:is|be) between(?: \S+ and)?) [*_]*$"
+)
+_REFUTED = re.compile(r"\** is (?:not (?:the answer|correct|right)|wrong|incorrect)")
+_WITHHELD = re.compile(
+    r"(?i)(?:(?:not|n['’]t)(?: \w+)? (?:enough|sufficient)|insufficient|need more) (?:info|data)"
+    r"|(?:can ?not|can['’]t|impossible to|unable to|not possible to|no way to)(?: be)?"
+    r" (?:determin|tell|know|say|answer|calculat|solv)|\bI (?:do not|don['’]t) know|unanswerable"
+)
 
 
 def find_in_prose(text: str) -> Extraction | None:
     """The value that the last sentence with a number in it is about."""
     sentences = find_sentences(text)
-    if not sentences:
+    if not sentences or _is_withheld(text):
         return None
     if spelled := _find_spelled(text, *sentences[-1], needs_conclusion=True):
         return spelled
@@ -48,9 +57,7 @@ def find_in_prose(text: str) -> Extraction | None:
             continue
         if found := find_in_sentence(text, start, end):
             return found
-    return _find_spelled(text, *sentences[-1], needs_conclusion=False) or _find_word(
-        text, *sentences[-1]
-    )
+    return _find_spelled(text, *sentences[-1], needs_conclusion=False)
 
 
 def find_in_sentence(text: str, start: int, end: int) -> Extraction | None:
@@ -59,6 +66,8 @@ def find_in_sentence(text: str, start: int, end: int) -> Extraction | None:
         value
         for value in list(find_values(text, start, end))[-_MAX_VALUES:]
         if not _NUMBERING.search(text, max(start, value.start() - _CONTEXT), value.start())
+        and not _DENIED.search(text, max(start, value.start() - _CONTEXT), value.start())
+        and not _REFUTED.match(text, value.end())
     ]
     if not values:
         return None
@@ -88,6 +97,12 @@ def find_in_sentence(text: str, start: int, end: int) -> Extraction | None:
     return Extraction(answer, value_start(best)) if answer else None
 
 
+def _is_withheld(text: str) -> bool:
+    """Whether it says that it cannot answer, and does not then work an answer out."""
+    ends = [found.end() for found in _WITHHELD.finditer(text)]
+    return bool(ends) and not ("=" in text[ends[-1] :] or CONCLUSION.search(text, ends[-1]))
+
+
 def _is_remark(text: str, start: int, end: int) -> bool:
     return bool(_CHECK.match(text, start, end)) or text[start:end].endswith("?")
 
@@ -99,17 +114,4 @@ def _find_spelled(text: str, start: int, end: int, *, needs_conclusion: bool) ->
     for words in reversed(list(_SPELLED.finditer(text, start, end))):
         if not _CIRCUMSTANCE.search(text, max(start, words.start() - _CONTEXT), words.start()):
             return Extraction(plain_form(words[0]), words.start())
-    return None
-
-
-def _find_word(text: str, start: int, end: int) -> Extraction | None:
-    """A bare "Yes", or the name in "So the winner is Evelyn"."""
-    if verdict := _YES_OR_NO.match(text):
-        return Extraction(verdict[1], verdict.start(1))
-    word = _NAMED.search(text[start:end][-_CONTEXT:])
-    if word is None:
-        return None
-    is_alone = text.strip("\n *.!") == word[1]
-    if is_alone or word[1].istitle() or CONCLUSION.search(text, start, end):
-        return Extraction(word[1], text.rindex(word[1]))
     return None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from ppcv.core.answers.plain import MAX_ANSWER_LENGTH
@@ -28,16 +28,23 @@ _BOX_OR_BRACE = re.compile(
 _MARKUP = r"[*_\"'}]{0,3}"
 _PHRASE = re.compile(
     r"(?P<hashes>(?<!#)####(?!#))|<answer>"
-    r"|\b(?:answer|ans|final (?:result|value)|(?:correct|best|right) (?:option|choice|letter))"
+    r"|\b(?:answers?|ans|final (?:result|value)|(?:correct|best|right) (?:option|choice|letter)s?)"
     r"(?: (?:to|for) (?:the|this|your|our) (?:\w{1,12} )?(?:question|problem))?"
     rf"{_MARKUP}(?:,? (?:here|then|therefore|thus),?)?"
-    r"(?: (?:is|was|(?:would|should|must|will|has to) be)\b| ?[:：=]| ?(?=\n)| -(?= ))"
+    r"(?: (?:is|are|was|(?:would|should|must|will|has to) be)\b| ?[:：=]| ?(?=\n)| -(?= ))"
     r"|答案[是为：:]",
     re.IGNORECASE,
 )
 _SUPPOSED = re.compile(
     r"(?i)\b(?:(?:if|whether|suppose|assume|assuming|unless|check|checking|verify|verifying)"
     r"(?: that)?(?: the| our| my| your| this)?(?: final| correct)?|wrong|incorrect|rejected) $"
+)
+_CONDITION = re.compile(r"(?i)\b(?:if|had|were|otherwise|unless|without|instead|suppose)\b")
+_WOULD = re.compile(r"(?i)\b(?:would|could)\b|['’]d\b")
+_CORRECTION = re.compile(r"(?i)\b(?:wait|actually|correction|final answer)\b")
+_BETWEEN_BOXES = re.compile(
+    r"[\s$]*(?:\\[)\]])?\s*(?:,|,? ?(?:and|or)|\\text\{ ?(?:and|or) ?\})[\s$]*(?:\\quad|\\[(\[])?"
+    r"\s*(?:[a-z] ?= ?)?\\boxed\{"
 )
 SENTENCE_END = re.compile(
     r"\n|(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bRs)(?<!\bMrs)(?<![\\.])[.!?。](?=[*_\"')]{0,3}(?:\s|\Z))"
@@ -53,6 +60,12 @@ class Extraction:
     start: int
     # What a number counts or measures, if the response says.
     unit: str = ""
+    # Where a phrase may not end at its first stop or comma. Only a gold can tell.
+    fuller: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def readings(self) -> tuple[str, ...]:
+        return (self.answer, *self.fuller)
 
     @property
     def with_unit(self) -> str:
@@ -66,6 +79,7 @@ class Statement:
     kind: Literal["box", "phrase", "hashes"]
     start: int
     end: int
+    is_counterfactual: bool = False
 
 
 def visible_text(response: str) -> str:
@@ -86,7 +100,7 @@ def visible_text(response: str) -> str:
 
 
 def find_statements(text: str) -> list[Statement]:
-    """Statements in the order in which they are made."""
+    """In the order in which they are made, but with counterfactuals before all others."""
     boxes = _both_ends(list(find_boxes(text)))
     phrases = [
         Statement(
@@ -97,7 +111,21 @@ def find_statements(text: str) -> list[Statement]:
         for phrase in _both_ends(list(_PHRASE.finditer(text)))
         if _is_asserted(text, phrase)
     ]
-    return sorted([*phrases, *boxes], key=lambda statement: statement.start)
+    statements = [
+        replace(each, is_counterfactual=_is_counterfactual(text, each.start))
+        for each in (*phrases, *boxes)
+    ]
+    return sorted(statements, key=lambda each: (not each.is_counterfactual, each.start))
+
+
+def joined_boxes(text: str, last: Statement, statements: list[Statement]) -> list[Statement]:
+    """A box, after those joined to it by "and", "or" or a comma: roots, or a hedge."""
+    boxes = [last]
+    for box in reversed(statements[: statements.index(last)]):
+        if box.kind != "box" or not _BETWEEN_BOXES.fullmatch(text, box.end + 1, boxes[0].start):
+            break
+        boxes.insert(0, box)
+    return boxes
 
 
 def find_sentences(text: str) -> list[tuple[int, int]]:
@@ -111,6 +139,16 @@ def find_sentences(text: str) -> list[tuple[int, int]]:
 
 def _both_ends(items: list[_T]) -> list[_T]:
     return items[:_MAX_STATEMENTS] + items[_MAX_STATEMENTS:][-_MAX_STATEMENTS:]
+
+
+def _is_counterfactual(text: str, at: int) -> bool:
+    """As in "If it had cooled fast, the answer would be C"."""
+    before = SENTENCE_END.split(text[max(0, at - 300) : at])[-1]
+    sentence = before + SENTENCE_END.split(text[at : at + 200])[0]
+    is_supposed = _WOULD.search(before[-40:]) and _CONDITION.search(sentence)
+    return bool(is_supposed) and not (
+        _CORRECTION.search(before) or CONCLUSION.match(before.strip())
+    )
 
 
 def _is_asserted(text: str, phrase: re.Match[str]) -> bool:

@@ -127,7 +127,11 @@ def decided_rows(
 
 
 def rule_verdicts(
-    name: str, frames: Mapping[str, pl.DataFrame], answers: Mapping[str, tuple[str, bool | None]]
+    name: str,
+    frames: Mapping[str, pl.DataFrame],
+    answers: Mapping[str, tuple[str, bool | None]],
+    *,
+    has_scorer: bool,
 ) -> pl.DataFrame:
     """The verdicts on a user's rule. It may have read anything, so it is charged for every call."""
     method, run_id = Method("rule", tuple(STAGES.values()), PATH), frames["questions"]["run_id"]
@@ -141,11 +145,12 @@ def rule_verdicts(
         "responses": frame_of("responses", responses),
         "calls": calls.with_columns(stage=pl.lit(method.name)),
     }
-    return _verdicts({**frames, **own}, [method]).with_columns(method=pl.lit(name))
+    verdicts = _verdicts({**frames, **own}, [method], has_scorer=has_scorer)
+    return verdicts.with_columns(method=pl.lit(name))
 
 
 def _verdicts(
-    frames: Mapping[str, pl.DataFrame], methods: Sequence[Method], *, has_scorer: bool = False
+    frames: Mapping[str, pl.DataFrame], methods: Sequence[Method], *, has_scorer: bool
 ) -> pl.DataFrame:
     traits = method_rows(methods, main="")
     return apply_rule("verdicts", {**frames, "methods": traits}, methods, has_scorer=has_scorer)

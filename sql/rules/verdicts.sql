@@ -50,6 +50,7 @@ answered as (
         choices.*,
         if(has_pick, responses.answer, null) as answer,
         has_pick and responses.is_correct is true as is_right,
+        has_pick and responses.is_correct is false as is_wrong,
         responses.keeps_initial,
         responses.finish_reason
     from choices
@@ -75,7 +76,8 @@ select
         when is_right then 'correct'
         when answer is null and finish_reason = 'length' then 'truncated'
         when answer is null and finish_reason = 'refusal' then 'refused'
-        when answer is null then 'unparsed'
+        -- A scorer reads the response itself, and needs no answer.
+        when answer is null and not (is_wrong and getvariable('has_scorer')) then 'unparsed'
         when is_scored then 'wrong'
     end as verdict,
     case

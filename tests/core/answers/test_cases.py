@@ -1,4 +1,4 @@
-"""Each row of cases.jsonl stands for a kind of fault reported against other harnesses."""
+"""Each row of cases.jsonl stands for a kind of fault that a grader has been seen to have."""
 
 import json
 from pathlib import Path
@@ -10,9 +10,9 @@ from ppcv.core.answers import Grader
 LINES = Path(__file__).with_name("cases.jsonl").read_text(encoding="utf-8").splitlines()
 
 
+@pytest.mark.parametrize("kind", [None, "math", "text"])
 @pytest.mark.parametrize("case", [*map(json.loads, LINES)], ids=lambda case: case["id"])
-def test_case_gets_its_verdict(case):
-    grader, choices = Grader(), case.get("choices", ())
-    found = grader.extract(case["response"], choices=choices)
-    verdict = grader.is_correct(found and found.answer, case["gold"], choices=choices)
-    assert verdict is case["correct"], (case["kind"], found)
+def test_case_gets_its_verdict_in_a_set_of_any_open_kind(case, kind):
+    choices = case.get("choices", ())
+    graded = Grader().grade(case["response"], case["gold"], kind=kind, choices=choices)
+    assert graded.is_correct is case["correct"], (case["kind"], graded)

@@ -14,7 +14,7 @@ def grader_with(folder, source, name="mine.py:find"):
 @pytest.mark.parametrize("name", ["mine.py:find", "mine:find"])
 def test_result_is_put_in_plain_form(tmp_path, name):
     grader = grader_with(tmp_path, AFTER_ARROW, name)
-    assert grader.extract("9 => $1,340.00") == Extraction("1340", 5)
+    assert grader.extract("9 => $1,340.00") == Extraction("1340", 5, "dollars")
     assert grader.extract("=> iron", choices=["tin", "iron"]).answer == "B"
     assert grader.extract("<think>=> 5</think>The answer is 6") is None
     assert grader.extract("=> 12", is_truncated=True) is None

@@ -1,11 +1,11 @@
-"""A user's own extractor, named as "module:function" or "file.py:function"."""
+"""A user's own extractor and scorer, each named as "module:function" or "file.py:function"."""
 
 import hashlib
 import importlib
 import inspect
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Number
 from pathlib import Path
@@ -14,29 +14,29 @@ from types import ModuleType
 from ppcv.core.model.errors import InputError
 
 
-class UserExtractor:
+class _UserFunction:
+    _setting: str
+    _arguments: str
+
     def __init__(self, name: str, base_dir: Path) -> None:
-        self._name = name
+        self._title = title = f'The {self._setting} "{name}"'
         self._lock = threading.Lock()  # The function need not be thread-safe.
         location, _, function_name = name.rpartition(":")
         if not location or not function_name.isidentifier():
             raise InputError(
-                f'The extractor "{name}" names no function. '
-                'Write it as "module:function" or "file.py:function".'
+                f'{title} names no function. Write it as "module:function" or "file.py:function".'
             )
         path = base_dir / Path(location).expanduser()
         if not location.endswith(".py"):
             path = base_dir / f"{location.replace('.', '/')}.py"
         elif not path.is_file():
-            raise InputError(f'The extractor "{name}" is not there: {path} is no file.')
+            raise InputError(f"{title} is not there: {path} is no file.")
         with self._blaming_the_user("could not be loaded"):
             module = _run_file(path) if path.is_file() else importlib.import_module(location)
         function = getattr(module, function_name, None)
         if not callable(function):
-            raise InputError(
-                f'The extractor "{name}" is not there: {location} has no function {function_name}.'
-            )
-        with self._blaming_the_user("must take two arguments, response and choices"):
+            raise InputError(f"{title} is not there: {location} has no function {function_name}.")
+        with self._blaming_the_user(f"must take two arguments, {self._arguments}"):
             inspect.signature(function).bind("", None)
         self._function = function
         # The whole file counts, since the function may call others in it.
@@ -44,15 +44,9 @@ class UserExtractor:
         content = source.read_bytes() if source.is_file() else location.encode()
         self.digest = hashlib.sha256(function_name.encode() + b":" + content).hexdigest()[:12]
 
-    def __call__(self, response: str, choices: Sequence[str]) -> str | None:
+    def _call(self, *arguments: object) -> object:
         with self._lock, self._blaming_the_user("failed"):
-            answer = self._function(response, list(choices) or None)
-        if answer is not None and not isinstance(answer, str | Number):
-            raise InputError(
-                f'The extractor "{self._name}" returned a {type(answer).__name__}. '
-                "Make it return a string, or None for no answer."
-            )
-        return None if answer is None else str(answer)
+            return self._function(*arguments)
 
     @contextmanager
     def _blaming_the_user(self, what: str) -> Iterator[None]:
@@ -60,9 +54,35 @@ class UserExtractor:
             yield
         except (Exception, SystemExit) as error:  # A user's code may raise anything.
             raise InputError(
-                f'The extractor "{self._name}" {what}: {type(error).__name__}: {error}. '
-                "Fix it, or remove the extractor setting."
+                f"{self._title} {what}: {type(error).__name__}: {error}. "
+                f"Fix it, or remove the {self._setting} setting."
             ) from error
+
+
+class UserExtractor(_UserFunction):
+    _setting, _arguments = "extractor", "response and choices"
+
+    def __call__(self, response: str, choices: Sequence[str]) -> str | None:
+        answer = self._call(response, list(choices) or None)
+        if answer is not None and not isinstance(answer, str | Number):
+            raise InputError(
+                f"{self._title} returned a {type(answer).__name__}. "
+                "Make it return a string, or None for no answer."
+            )
+        return None if answer is None else str(answer)
+
+
+class UserScorer(_UserFunction):
+    _setting, _arguments = "scorer", "row and response"
+
+    def __call__(self, row: Mapping[str, object], response: str) -> bool:
+        verdict = self._call(dict(row), response)
+        # NumPy's has the name but not the type. A score or a forgotten return must not pass.
+        if type(verdict).__name__ != "bool":
+            raise InputError(
+                f"{self._title} returned {verdict!r:.40}. Make it return True or False."
+            )
+        return bool(verdict)
 
 
 def _run_file(path: Path) -> ModuleType:

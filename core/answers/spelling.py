@@ -1,0 +1,63 @@
+"""The form in which two spellings of a name, a phrase or a date are the same."""
+
+import re
+import unicodedata
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTH = r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+_MONTH += r"|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)\b\.?"
+_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b", r"(?P<year>\d{3,4})\b"
+_DATES = [
+    re.compile(rf"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?{pattern}")
+    for pattern in (
+        rf"{_YEAR},? {_MONTH} {_DAY}",
+        rf"{_DAY}(?:,? | of |-){_MONTH}(?:(?:,? |-){_YEAR})?",
+        rf"{_MONTH} (?:the )?{_DAY}(?:,? {_YEAR})?",
+        rf"{_MONTH}(?:,| of)? {_YEAR}",
+    )
+]
+# Numbers that are joined without being a sum: a date, range, score, version or decade.
+CODE = re.compile(r"\d+(?:[-–]\d+)+(?![./]?\d)|\d+(?:([./])\d+)(?:\1\d+)+|\d{3}0['’]?s\b")
+_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "&": " and "})
+_SYNONYMS = {"true": "yes", "false": "no"}
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"[\u0300-\u036f]|\\(?:text|math)\w*|(?<=\d)(?:st|nd|rd|th)\b|(?<=\d),(?=\d{3}\b)", ""),
+        (r"(?<=\d)(?: ?[-‐-―−] ?| to )(?=\d)", "-"),
+        (r"(?<=\d[-/])0(?=\d\b)|\b0(?=\d[-/]\d)|^\W*(?:an?|the) (?=\W*\w)|(?<=,) and\b", ""),
+        (r"(?<=[^\W\d]) and (?=[^\W\d])", " "),
+        (r"^(a\.?d\.?) (\d+)$", r"\2 \1"),
+    ]
+]
+# What stays beside letters: the signs in "-4", "1.5", "2-0", "C++" and "AB-".
+_KEPT = re.compile(
+    r"(?<!\w)-(?=\d)|\d+(?:[-./:]\d+)*|(?<=[^\W\d])(?:[+#]+|-$)|[^\W\d_]|[^\x00-\xff]"
+)
+
+
+def date_at(text: str, start: int) -> re.Match[str] | None:
+    return next((found for date in _DATES if (found := date.match(text, start))), None)
+
+
+def fold(text: str) -> str:
+    """Without case, accents, spacing, punctuation or a leading article, and with ISO dates."""
+    text = " ".join(unicodedata.normalize("NFKD", text).casefold().translate(_LETTERS).split())
+    if not re.search(r"\w", text):
+        return re.sub(r"[\s\\]", "", text)
+    for date in _DATES:
+        text = date.sub(_as_numbers, text)
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    kept = (part for part in _KEPT.findall(text) if part.isascii() or not _is_punctuation(part))
+    folded = "".join(f"{part} " if part[0].isdigit() else part for part in kept)
+    return _SYNONYMS.get(folded, folded)
+
+
+def _is_punctuation(part: str) -> bool:
+    return unicodedata.category(part[0])[0] in "PC"
+
+
+def _as_numbers(date: re.Match[str]) -> str:
+    month = _MONTHS.split().index(date["month"][:3]) + 1
+    return f"{date['year'] or 'month '}-{month}-{int(date.groupdict().get('day') or 0)}"
