@@ -9,7 +9,7 @@ from ppcv.cli.output import inert, print_table, say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.report.leaderboard import read_leaderboard
 from ppcv.core.report.leaderboard_text import footnotes, sections, to_markdown
-from ppcv.core.report.page import leaderboard_page
+from ppcv.core.report.templates import render
 from ppcv.core.store.results import open_database
 
 
@@ -40,7 +40,8 @@ def leaderboard(
         print(inert(to_markdown(board)))
     elif output_format == "html":
         # ASCII, so that the page is whole whatever encoding the shell gives a redirect.
-        print(inert(leaderboard_page(board)).encode("ascii", "xmlcharrefreplace").decode())
+        page = "".join(render("leaderboard", board=board))
+        print(inert(page).encode("ascii", "xmlcharrefreplace").decode())
     else:
         for section in sections(board):
             say(section.title, "bold")

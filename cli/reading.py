@@ -20,42 +20,35 @@ if TYPE_CHECKING:
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or tag, or latest.")]
 
 _RUNS = """
-select
-    runs.run_id,
-    runs.tag,
-    runs.started_at,
-    runs.status,
-    runs.model,
-    runs.dataset,
-    runs.questions,
-    any_value(accuracy) filter (method = 'cot') as cot,
-    any_value(accuracy) filter (method = 'ppcv') as ppcv,
-    runs.parent_run_id
-from runs
-left join method_accuracy using (run_id)
-group by all
-order by runs.started_at desc
+select run_id, tag, started_at, status, model, dataset, questions, parent_run_id
+from runs order by started_at desc
+"""
+_ACCURACIES = """
+select run_id, method, accuracy from method_accuracy inner join methods using (run_id, method)
+where is_plain or is_main order by not is_plain, method
 """
 
 
 def runs(output_format: OutputFormat = "table", db: Db = None, config: Config = None) -> None:
-    """List the stored runs, newest first."""
+    """List the stored runs, newest first, with the accuracy of plain decoding and their method."""
     import polars as pl
 
     database = results.open_database(db, config)
-    listed = database.query(_RUNS)
+    accuracies = database.query(_ACCURACIES).pivot("method", index="run_id")
+    listed = database.query(_RUNS).join(accuracies, "run_id", "left", maintain_order="left")
     # A killed run could not record its own end.
     statuses = [
         "interrupted" if status == "running" and not is_alive(database, run_id) else status
         for run_id, status in listed.select("run_id", "status").rows()
     ]
-    print_frame(listed.with_columns(status=pl.Series(statuses, dtype=pl.String)), output_format)
+    listed = listed.with_columns(status=pl.Series(statuses, dtype=pl.String))
+    print_frame(listed.select(pl.exclude("parent_run_id"), "parent_run_id"), output_format)
 
 
 def show(
     run: RunName,
     question_id: str,
-    texts: Annotated[bool, Option("--texts", help="Print each rollout's text too.")] = False,
+    texts: Annotated[bool, Option("--texts", help="Print each response whole.")] = False,
     db: Db = None,
     config: Config = None,
 ) -> None:

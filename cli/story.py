@@ -1,32 +1,28 @@
-"""The story of one question: its paraphrases, path, critical token and grid, and who won why."""
+"""The story of one question: its paraphrases, path, critical token, grid and votes."""
 
 import json
+from itertools import groupby
 
 from rich.text import Text
 
-from ppcv.cli.output import command_line, consistency_text, inert, print_table, say
+from ppcv.cli.output import command_line, inert, percent, print_table, say
 from ppcv.core.model.errors import InputError
+from ppcv.core.report.words import OUTCOMES, support_text
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
+from ppcv.core.store.views import read_sql
 
 _VIEWS = {
     "questions": "question_id",
     "final_answers": "question_id",
-    "paraphrases": "attempt",
     "path_tokens": "position",
-    "forks": "rank",
-    "candidates": "branch",
     "branch_grid": "branch, variant",
-    "branch_consistency": "branch",
-    "responses": "method, branch, variant",
 }
-_WHY = {
-    "stable": "No paraphrase changes any token of the path, so the initial answer stands.",
-    "unverified": "There is no usable paraphrase, so the initial answer stands unchecked.",
-    "no_answer": "No response under the original question states an answer.",
-}
+# The report shows a question from the same files.
+_PARTS = ("paraphrases", "response", "forks", "branches", "rollouts", "ballots", "methods")
+_ENDING_CHARACTERS = 60
 
 Story = dict[str, list[Row]]
 
@@ -38,31 +34,26 @@ def print_story(database: Database, run: str, question_id: str, *, texts: bool =
         raise InputError(f"Run {run_id} has no question '{question_id}'. List them: {listing}")
     [question], [final] = story["questions"], story["final_answers"]
     say(f"Question {question_id} (run {run_id})", "bold")
-    say(question["question"])
-    for label, choice in zip(question["labels"] or (), question["choices"] or (), strict=True):
-        say(f"  ({label}) {choice}")
+    _print_question(question)
     _print_paraphrases(story["paraphrases"])
     _print_path(story)
-    if story["branch_consistency"]:
+    if story["rollouts"]:
         _print_grid(story)
-    if texts:
-        for row in story["responses"]:
-            if row["method"] == "ppcv":
-                say(f"\nBranch {row['branch']}, variant {row['variant']}", "bold")
-                say(row["text"].strip())
-    say(f"\nInitial answer: {final['initial_answer'] or 'none'}")
-    outcome = ", consistency ".join(filter(None, (final["outcome"], consistency_text(final))))
-    say(f"Final answer: {final['final_answer'] or 'none'} ({outcome})", "bold")
-    say(_explain(story, final, database))
-    if final["gold"] is not None:
-        say(f"Gold: {final['gold']} ({final['verdict']})")
+    for row in story["rollouts"] * texts:
+        say(f"\nBranch {row['branch']}, variant {row['variant']}", "bold")
+        say(row["text"].strip())
+    answers = {row["method"]: row["answer"] or "none" for row in story["methods"]}
+    for method, ballots in groupby(story["ballots"], lambda row: row["method"]):
+        say(f"\n{method}: {answers[method]}", "bold")
+        _print_ballots(list(ballots), texts=texts)
+    _print_result(story, final, database)
 
 
 def _read(database: Database, run: str, question_id: str) -> tuple[str, Story]:
     with database.read() as connection:
         # While the file is open, since opening it again takes longer than the query.
         run_id = find_run(database, run)["run_id"]
-        return run_id, {
+        story = {
             view: fetch_rows(
                 connection,
                 f"select * from {view} where run_id = ? and question_id = ? order by {order}",
@@ -70,12 +61,33 @@ def _read(database: Database, run: str, question_id: str) -> tuple[str, Story]:
             )
             for view, order in _VIEWS.items()
         }
+        story["main"] = fetch_rows(
+            connection, "from methods where run_id = ? and is_main", [run_id]
+        )
+        wanted = {"run_id": run_id, "question_ids": [question_id]}
+        for part in _PARTS:
+            story[part] = fetch_rows(connection, read_sql(f"report/trace/{part}.sql"), wanted)
+    return run_id, story
+
+
+def _print_question(question: Row) -> None:
+    turns = [(t["role"], t["content"]) for t in json.loads(question["earlier_turns"] or "[]")]
+    for role, text in [
+        ("system", question["system_turn"]),
+        *turns,
+        ("passage", question["passage"]),
+    ]:
+        if text:
+            say(f"{role.title()}: {text}", "dim")
+    say(question["question"])
+    for label, choice in zip(question["labels"] or (), question["choices"] or (), strict=False):
+        say(f"  ({label}) {choice}")
 
 
 def _print_paraphrases(paraphrases: list[Row]) -> None:
     if paraphrases:
         say("\nParaphrases", "bold")
-    for row in sorted(paraphrases, key=lambda row: row["variant"] is None):
+    for row in paraphrases:
         if row["variant"] is None:
             say(f"  rejected ({row['rejection']}): {row['text']}", "dim")
         else:
@@ -84,18 +96,19 @@ def _print_paraphrases(paraphrases: list[Row]) -> None:
 
 
 def _print_path(story: Story) -> None:
-    paths = [row for row in story["responses"] if row["method"] == "cot"]
-    if not paths:
-        return
-    say("\nPath" + (" (cut off by --max-tokens)" * (paths[0]["finish_reason"] == "length")), "bold")
-    critical = {fork["position"] for fork in story["forks"]}
-    text = Text()
-    for row in story["path_tokens"]:
-        if row["position"] in critical:
-            text.append(f"[[{inert(row['token'])}]]", "bold reverse")
-        elif paths[0]["finish_reason"] != "eos" or row is not story["path_tokens"][-1]:
-            text.append(inert(row["token"]))
-    say(text or paths[0]["text"])
+    for path in story["response"]:
+        say("\nPath of plain decoding" + " (cut off)" * (path["finish_reason"] == "length"), "bold")
+        critical = {fork["position"] for fork in story["forks"]}
+        text, is_critical = Text(), False
+        for row in story["path_tokens"] if critical else ():
+            # A character that was split is whole in its last token, and the others are empty.
+            is_critical = is_critical or row["position"] in critical
+            if is_critical and row["token"]:
+                text.append(f"[[{inert(row['token'])}]]", "bold reverse")
+                is_critical = False
+            elif path["finish_reason"] != "eos" or row is not story["path_tokens"][-1]:
+                text.append(inert(row["token"]))
+        say(text or path["text"])
     for fork in story["forks"]:
         say(
             f"\nCritical token {_quote(fork['token'])} at position {fork['position']}: paraphrase "
@@ -108,24 +121,21 @@ def _print_path(story: Story) -> None:
 def _print_grid(story: Story) -> None:
     say("\nAnswers by branch and variant (* agrees with the original, . skipped)", "bold")
     variants = sorted({cell["variant"] for cell in story["branch_grid"]})
-    rows = []
-    for candidate, score in zip(story["candidates"], story["branch_consistency"], strict=True):
-        cells = [cell for cell in story["branch_grid"] if cell["branch"] == score["branch"]]
-        probability = candidate["probability"]
-        rows.append(
-            (
-                score["branch"],
-                _quote(score["token"]),
-                "" if probability is None else f"{probability:.2f}",
-                *map(_grid_cell, cells),
-                f"{score['consistency']} to {score['max_consistency']}"
-                if score["is_bound"]
-                else score["consistency"],
-                "winner" if score["is_winner"] else "",
-            )
-        )
     names = [f"para {variant}" if variant else "original" for variant in variants]
-    print_table(("branch", "token", "p", *names, "consistency", ""), rows)
+    print_table(
+        ("branch", "token", "p", *names, "consistency", ""),
+        (
+            (
+                row["branch"],
+                _quote(row["token"]),
+                "" if row["probability"] is None else f"{row['probability']:.2f}",
+                *(_grid_cell(c) for c in story["branch_grid"] if c["branch"] == row["branch"]),
+                f"{row['consistency']}" + f" to {row['max_consistency']}" * row["is_bound"],
+                "winner" * row["is_winner"],
+            )
+            for row in story["branches"]
+        ),
+    )
 
 
 def _grid_cell(cell: Row) -> str:
@@ -134,29 +144,46 @@ def _grid_cell(cell: Row) -> str:
     return (cell["answer"] or "none") + ("*" if cell["variant"] and cell["agrees"] else "")
 
 
-def _explain(story: Story, final: Row, database: Database) -> str:
-    if final["outcome"] == "error":
-        return str(final["error"])
+def _print_ballots(ballots: list[Row], *, texts: bool) -> None:
+    if shares := {row["answer"]: row["share"] for row in ballots if row["share"] is not None}:
+        tally = sorted(shares, key=lambda answer: -shares[answer])
+        say("Tally: " + "; ".join(f"{answer} has {percent(shares[answer])}" for answer in tally))
+    rows = []
+    for number, row in enumerate(ballots, 1):
+        ending = " ".join(row["text"].split())
+        if len(ending) > _ENDING_CHARACTERS:
+            ending = "..." + ending[-_ENDING_CHARACTERS:]
+        wording = f"para {row['variant']}" if row["variant"] else "original"
+        shown = row["text"].strip() if texts else ending
+        rows.append((number, wording, row["answer"] or "none", percent(row["weight"]), shown))
+    print_table(("response", "wording", "answer", "weight", "text"), rows)
+
+
+def _print_result(story: Story, final: Row, database: Database) -> None:
+    [main] = story["main"]
+    say()
+    if not main["is_plain"]:
+        say(f"Initial answer: {final['initial_answer'] or 'none'} (plain decoding)")
+    measure = "consistency" if main["rule"] == "consistency" else "share"
+    support = f", {measure} {support_text(final)}" * (final["confidence"] is not None)
+    outcome = f" ({final['outcome']}{support})" * (final["outcome"] != "plain")
+    say(f"Final answer: {final['final_answer'] or 'none'}{outcome}", "bold")
+    winners = [row for row in story["branches"] if row["is_winner"] and main["has_grid"]]
     if final["outcome"] == "undecided":
         fill = command_line("rerun", final["run_id"], "--stage", "candidates", db=database.path)
-        return f"Skipped cells could change the winner. Roll them out with: {fill}"
-    if final["outcome"] == "unverified" and (final["paraphrases"] or not story["paraphrases"]):
-        return "This run's method does not check an answer against the paraphrases."
-    if final["outcome"] in _WHY:
-        return _WHY[final["outcome"]]
-    [winner] = [score for score in story["branch_consistency"] if score["is_winner"]]
-    rivals = [s for s in story["branch_consistency"] if s["answer"] and not s["is_winner"]]
-    level = [s for s in rivals if s["consistency"] == winner["consistency"]]
-    reason = "No other branch can do better."
-    if any(s["weighted_consistency"] == winner["weighted_consistency"] for s in level):
-        reason = "Other branches tie with it, and the lowest of them wins."
-    elif level:
-        reason = "Other branches have as many, but its paraphrases are less similar and weigh more."
-    return (
-        f"Branch {winner['branch']} ({_quote(winner['token'])}) wins: {winner['consistency']} of "
-        f"{final['paraphrases']} paraphrases agree with its answer. {reason}"
-    )
+        say(f"{OUTCOMES['undecided']} Roll them out with: {fill}")
+    elif winners:
+        [row] = winners
+        say(
+            f"Branch {row['branch']} ({_quote(row['token'])}) wins: {support_text(final)} "
+            f"paraphrases agree with its answer. {row['reason']}"
+        )
+    elif outcome:
+        say(final["error"] or OUTCOMES[final["outcome"]])
+    if final["is_correct"] is not None or final["gold"] is not None:
+        say(f"Gold: {final['gold'] or 'none'} ({final['verdict']})")
 
 
 def _quote(token: str) -> str:
-    return json.dumps(token, ensure_ascii=False)
+    is_partial = token == "" or "\ufffd" in token
+    return "(part of a character)" if is_partial else json.dumps(token, ensure_ascii=False)

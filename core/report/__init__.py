@@ -1,5 +1,1 @@
-"""A run as one HTML file that needs no network."""
-
-from ppcv.core.report.page import write_report
-
-__all__ = ["write_report"]
+"""Runs and nights as HTML files that need no network."""

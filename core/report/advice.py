@@ -1,26 +1,34 @@
-"""One sentence on which way of spending tokens pays, from sql/report/advice.sql."""
+"""Which way of spending tokens pays, from sql/report/advice.sql."""
 
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.report.words import flags, points
 from ppcv.core.store.database import fetch_rows
+from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
 
 def read_advice(connection: DuckDBPyConnection, run_id: str) -> str | None:
-    """None without golds, or with no method beside plain decoding."""
-    for pick in fetch_rows(connection, read_sql("report/advice.sql"), {"run_id": run_id}):
-        count = f"{pick['questions']:,}"
-        where = f"on the {count} questions"
-        if pick["is_picked"]:
-            where = f"it did best on half of the questions, and on the other {count}"
-        times = pick["times_plain"]
-        cost = f", for {times:.1f} times its tokens, prompts included" if times else ""
-        result = (
-            f"{where} it is {points(pick['gain'])} points on plain decoding "
-            f"({points(pick['gain_ci_low'])} to {points(pick['gain_ci_high'])}){cost}."
-        )
-        if pick["does_pay"]:
-            return f"Use {flags(pick)}: {result}"
-        return f"More tokens are not shown to pay, not even with {flags(pick)}: {result}"
-    return None
+    """None unless a method beats plain decoding by more than chance would explain."""
+    picks = fetch_rows(connection, read_sql("report/advice.sql"), {"run_id": run_id})
+    if not (picks and picks[0]["does_pay"]):
+        return None
+    [pick] = picks
+    gain, low, high = (100 * pick[name] for name in ("gain", "gain_ci_low", "gain_ci_high"))
+    times = pick["times_plain"]
+    cost = f", for {times:.1f} times the tokens sent and generated" if times else ""
+    unused = " that played no part in choosing it" * pick["is_picked"]
+    return (
+        f"Use {_flags(pick)}. It scores {gain:.1f} points above plain decoding "
+        f"(95% interval {low:.1f} to {high:.1f}){cost}. "
+        f"That gain was measured on {pick['questions']:,} questions{unused}."
+    )
+
+
+def _flags(pick: Row) -> str:
+    if pick["rule"] == "user":
+        return f"the rule {pick['method']}"
+    if not pick["setting"]:
+        return f"--method {pick['method']}"
+    if not pick["budget"]:
+        return f"--baseline {pick['method']}"
+    return f"--method {pick['method']} --{pick['setting'].replace('_', '-')} {pick['budget']}"

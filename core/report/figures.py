@@ -1,23 +1,28 @@
-"""The report's figures, each read from a file in sql/report."""
+"""A run's figures, each read from a file in sql/report."""
 
 from dataclasses import dataclass
 
+from ppcv.core.datasets.logs import HARNESSES
 from ppcv.core.report.advice import read_advice
 from ppcv.core.store import Database
-from ppcv.core.store.database import fetch_frame
+from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.runs import find_run, is_alive
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
+
+_BRIEF = ("progress", "methods", "robustness", "stages", "questions")
 
 
 @dataclass(frozen=True)
 class Figures:
     run: Row
+    verdict: Row | None
+    progress: Row
     methods: list[Row]
     robustness: Row | None
     fragile: list[Row]
     outcomes: list[Row]
-    consistency: list[Row]
+    confidence: list[Row]
     frontier: list[Row]
     lead: Row | None
     advice: str | None
@@ -31,34 +36,61 @@ class Figures:
         return any(method["questions"] for method in self.methods)
 
     @property
-    def is_ppcv(self) -> bool:
-        return bool(self.run["settings"]["method"] == "ppcv")
+    def plain(self) -> Row:
+        return self.methods[0]
+
+    @property
+    def main(self) -> Row:
+        return next(method for method in self.methods if method["is_main"])
+
+    @property
+    def support(self) -> str | None:
+        """What the main method's confidence is called, if it has any."""
+        if not self.confidence:
+            return None
+        return "Consistency" if self.main["rule"] == "consistency" else "Share of the vote"
+
+    def title_of(self, method: str) -> str:
+        return next(str(row["title"]) for row in self.methods if row["method"] == method)
 
 
-def read_figures(database: Database, run_id: str) -> Figures:
+def read_rows(database: Database, name: str, /, **parameters: object) -> list[Row]:
+    with database.read() as connection:
+        return fetch_rows(connection, read_sql(f"report/{name}.sql"), parameters)
+
+
+def read_figures(database: Database, run_id: str, *, is_brief: bool = False) -> Figures:
+    """`is_brief` leaves out what only a page shows."""
     run = find_run(database, run_id)
     # A killed run could not record its own end.
     if run["status"] == "running" and not is_alive(database, run["run_id"]):
         run["status"] = "interrupted"
-    # One connection, so that the figures of a run under way agree with each other.
+    # Another harness's log holds neither ppcv's settings nor its stages.
+    if run["engine"] in HARNESSES:
+        run["settings"] = {}
+
+    def read(name: str, *, when: object = True) -> list[Row]:
+        is_wanted = when and (name in _BRIEF or not is_brief)
+        return read_rows(database, name, run_id=run["run_id"]) if is_wanted else []
+
+    # Held throughout, so that the figures of a run under way agree with each other.
     with database.read() as connection:
-
-        def read(name: str) -> list[Row]:
-            query = read_sql(f"report/{name}.sql")
-            return fetch_frame(connection, query, {"run_id": run["run_id"]}).to_dicts()
-
+        methods, verdict = read("methods"), next(iter(read("verdict")), None)
+        night = verdict and read_rows(database, "trend", suite=run["suite"], night=verdict["night"])
         return Figures(
             run=run,
-            methods=read("methods"),
-            robustness=next(iter(read("robustness")), None),
-            fragile=read("fragile"),
+            verdict=verdict,
+            progress=read("progress")[0],
+            methods=methods,
+            robustness=next(iter(read("robustness", when=methods[1:])), None),
+            fragile=read("fragile", when=methods[1:]),
             outcomes=read("outcomes"),
-            consistency=read("consistency"),
-            frontier=read("frontier"),
-            lead=next(iter(read("lead")), None),
-            advice=read_advice(connection, run["run_id"]),
-            stages=read("stages"),
-            nights=read("nights"),
-            drift=read("drift"),
+            confidence=read("confidence"),
+            frontier=read("frontier", when=methods[1:]),
+            lead=next(iter(read("lead", when=methods[1:])), None),
+            advice=read_advice(connection, run["run_id"]) if methods[1:] else None,
+            stages=read("stages", when=run["settings"]),
+            nights=[row for row in night or [] if row["entry"] == run["suite_entry"]],
+            drift=read("drift", when=verdict),
             questions=read("questions"),
         )

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ppcv.core.model.errors import InputError
 from ppcv.core.store import Database
-from ppcv.core.store.database import fetch_frame
+from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
@@ -13,11 +14,13 @@ from ppcv.core.store.views import read_sql
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """docs/robustness.md describes the rows. `by` is the column that they are broken down by."""
+    """docs/report.md describes the rows. `by` is the column that they are broken down by."""
 
     by: str | None
     standings: list[Row]
     differences: list[Row]
+    # The suite entries whose newest night gave no complete run.
+    missed: list[Row]
 
     def differences_of(self, standing: Row) -> list[Row]:
         """This row minus each other row that it was tested against."""
@@ -41,29 +44,25 @@ def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None
         raise InputError(
             f"{database.path} holds no complete run. Finish one, or name the runs to show."
         )
-    if by is not None:
-        _require_column(database, run_ids, by)
+    columns = database.query(_sql("columns"), {"run_ids": run_ids})["name"] if by else []
+    if by and by not in columns:
+        choice = f"Give --by one of: {', '.join(columns)}" if len(columns) else "Leave --by out"
+        raise InputError(f"These runs' questions have no further column '{by}'. {choice}.")
     with database.read() as connection:
-        connection.execute(
-            f"create temp table scores as {_sql('scores')}", {"run_ids": run_ids, "by": by}
+        connection.execute('set variable "by" = ?', [by])
+        scores = f"from ({read_sql('compare/question_scores.sql')}) where run_id in ?"
+        connection.execute(f"create temp table scores as {scores}", [run_ids])
+        for step in ("report/leaderboard/compared", "compare/pairs", "report/leaderboard/measures"):
+            connection.execute(f"create temp table {Path(step).name} as {read_sql(f'{step}.sql')}")
+        standings, differences, missed = (
+            fetch_rows(connection, _sql(name)) for name in ("standings", "differences", "missed")
         )
-        standings = fetch_frame(connection, _sql("standings"), {"by": by})
-        differences = fetch_frame(connection, _sql("differences"), None)
-    shown = set(standings["run_id"])
+    # Of runs that were named, only those asked for by their entry may be older than expected.
+    missed = [row for row in missed if not names or row["entry"] in names]
+    shown = {row["run_id"] for row in standings}
     if empty := [run_id for run_id in run_ids if run_id not in shown]:
         raise InputError(f"Run {empty[0]} has finished no question. Resume it, or leave it out.")
-    return Leaderboard(by, standings.to_dicts(), differences.to_dicts())
-
-
-def _require_column(database: Database, run_ids: list[str], column: str) -> None:
-    columns = database.query(
-        "select distinct unnest(json_keys(extra)) as name from store.questions"
-        " where list_contains(?, run_id) order by name",
-        [run_ids],
-    )["name"].to_list()
-    if column not in columns:
-        choice = f"Give --by one of: {', '.join(columns)}" if columns else "Leave --by out"
-        raise InputError(f"These runs' questions have no further column '{column}'. {choice}.")
+    return Leaderboard(by, standings, differences, missed)
 
 
 def _reversed(row: Row) -> Row:

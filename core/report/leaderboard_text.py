@@ -36,33 +36,48 @@ def sections(board: Leaderboard) -> Iterator[Section]:
         if board.by is not None:
             title += f", {board.by}: {'(none)' if value is None else value}"
         names = _names(rows)
-        is_priced = any(row["cost_per_question"] is not None for row in rows)
-        header = ["Model", "Questions", *_MEASURES.values(), "Tokens", *["Cost"] * is_priced]
-        cells = [
-            [
-                names[row["run_id"]],
-                _count(row),
-                *(_share(row, measure) for measure in _MEASURES),
-                "–" if row["tokens_per_question"] is None else f"{row['tokens_per_question']:,.0f}",
-                *[money(row["cost_per_question"])] * is_priced,
-            ]
-            for row in rows
-        ]
-        yield Section(title, header, cells, list(_findings(board, rows, names)))
+        cells = [_cells(row, names[row["run_id"]]) for row in rows]
+        header = [name for name in cells[0] if any(row[name] for row in cells)]
+        if len({row["date"] for row in board.standings}) == 1:
+            header.remove("Date")
+        table = [[row[name] or "–" for name in header] for row in cells]
+        yield Section(title, header, table, list(_findings(board, rows, names)))
+
+
+def _cells(row: Row, name: str) -> dict[str, str]:
+    count, reworded = row["questions"], row["reworded_questions"]
+    return {
+        "Model": name,
+        "Date": row["date"],
+        "Questions": f"{count:,}"
+        + ("" if reworded in (None, count) else f" ({reworded:,} reworded)"),
+        **{label: _share(row, measure) for measure, label in _MEASURES.items()},
+        "Tokens": f"{row['tokens_per_question']:,.0f}" if row["tokens_per_question"] else "",
+        "Cost": money(row["cost_per_question"]),
+    }
 
 
 def footnotes(board: Leaderboard) -> list[str]:
+    dates = {row["date"] for row in board.standings}
     notes = [
-        "Accuracy and tokens a question are those of plain decoding on the original wording. "
-        "Brackets hold 95% intervals."
+        *(
+            f"{row['entry']} has no complete run on the night of {row['night']} ({row['status']})."
+            for row in board.missed
+        ),
+        *[f"The runs are of {min(dates)}."] * (len(dates) == 1),
+        "Accuracy and generated tokens a question are those of plain decoding on the original "
+        "wording. Brackets hold 95% intervals.",
     ]
     if tests := len(board.differences):
         notes.append(
             "Differences are paired on shared questions, and tested at 5% with Holm's correction "
             f"for {tests} {'test' if tests == 1 else 'tests'}."
         )
-    if any(row["reworded_questions"] is None for row in board.standings):
-        notes.append("Robustness needs a run with paraphrase-vote as its method or a baseline.")
+    if any(row["reworded_questions"] for row in board.standings):
+        notes.append(
+            "On paraphrases is accuracy when reworded, Every wording the share that is right "
+            "however it is put, and Answer changes the share that a paraphrase changes."
+        )
     return notes
 
 
@@ -90,7 +105,7 @@ def _shortest(name: str, among: set[str]) -> str:
 
 def _names(rows: list[Row]) -> dict[str, str]:
     models = [words.short_name(row["model"]) for row in rows]
-    tags = [row["tag"] for row in rows]
+    tags = [row["suite_entry"] or row["tag"] for row in rows]
     names = {}
     for row, model, tag in zip(rows, models, tags, strict=True):
         label = tag if tag and tags.count(tag) == 1 else row["run_id"]
@@ -98,14 +113,9 @@ def _names(rows: list[Row]) -> dict[str, str]:
     return names
 
 
-def _count(row: Row) -> str:
-    count, reworded = row["questions"], row["reworded_questions"]
-    return f"{count:,}" if reworded in (None, count) else f"{count:,} ({reworded:,} reworded)"
-
-
 def _share(row: Row, measure: str) -> str:
     if row[measure] is None:
-        return "–"
+        return ""
     prefix = "" if measure == "accuracy" else f"{measure}_"
     low, high = (100 * row[f"{prefix}ci_{end}"] for end in ("low", "high"))
     return f"{row[measure]:.1%} ({low:.0f} to {high:.0f})"

@@ -1,21 +1,60 @@
 """The files of a night: its page, and the report of each of its entries."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ppcv.core.model.errors import PpcvError
-from ppcv.core.report.page import write_report
+from ppcv.core.report.changes import read_changes
+from ppcv.core.report.figures import read_rows
+from ppcv.core.report.files import Links, write_page
+from ppcv.core.report.leaderboard import read_leaderboard
+from ppcv.core.report.page import report_page
+from ppcv.core.report.templates import render
 from ppcv.core.store import Database
+from ppcv.core.store.tables import Row
 
 
 def write_night(database: Database, suite: str, night: str, folder: Path) -> list[str]:
     """Returns what could not be written, which must not hide the night's verdicts."""
-    problems = []
-    query = "select run_id, tag from runs where suite = ? and ends_with(tag, '@' || ?)"
-    for run_id, tag in database.query(query, [suite, night]).rows():
-        path = folder / f"{tag}.html"
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_report(database, run_id, path)
-        except (OSError, PpcvError) as error:
-            problems.append(f"The report {path} was not written: {error}")
-    return problems
+    verdicts = read_rows(database, "night", name=suite, night=night)
+    pages = [folder / suite / f"{name}.html" for name in (night, "index")]
+    return list(write_pages(database, verdicts, pages, folder)) if verdicts else []
+
+
+def write_pages(
+    database: Database, verdicts: list[Row], pages: Sequence[Path], folder: Path
+) -> Iterator[str]:
+    """The entries' reports in `folder`, then the night's page at `pages`, which share a folder."""
+    night = (verdicts[0]["night"], pages[0])
+    for verdict in verdicts:
+        if verdict["run_status"] and verdict["tag"]:
+            path = folder / f"{verdict['tag']}.html"
+            try:
+                write_page(
+                    path, report_page(database, verdict["run_id"], Links(path, folder, night))
+                )
+            except PpcvError as error:
+                yield f"The report {path} was not written: {error}"
+    try:
+        text = "".join(_night_page(database, verdicts, Links(pages[0], folder)))
+        for path in pages:
+            write_page(path, [text])
+    except PpcvError as error:
+        yield f"The night's page was not written: {error}"
+
+
+def _night_page(database: Database, verdicts: list[Row], links: Links) -> Iterator[str]:
+    trend = read_rows(database, "trend", suite=verdicts[0]["suite"], night=verdicts[0]["night"])
+    complete = [row["run_id"] for row in verdicts if row["run_status"] == "complete"]
+    bad = [row for row in verdicts if row["status"] != "success" or row["drift"] == "changed"]
+    return render(
+        "night",
+        verdicts=verdicts,
+        links=links,
+        changes={row["entry"]: read_changes(database, row) for row in bad},
+        trends={
+            verdict["entry"]: [row for row in trend if row["entry"] == verdict["entry"]]
+            for verdict in verdicts
+        },
+        board=read_leaderboard(database, complete, by=None) if complete and verdicts[1:] else None,
+    )

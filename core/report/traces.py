@@ -2,73 +2,63 @@
 
 import base64
 import gzip
-from collections.abc import Iterator, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
 from ppcv.core.datasets.export import json_text
+from ppcv.core.report.formulas import formulas_in
 from ppcv.core.store import Database
-from ppcv.core.store.views import read_sql
+from ppcv.core.store.database import fetch_frame
+from ppcv.core.store.views import list_sql, read_sql
 
 # Bounds memory, and how long a running job waits for the file.
 _QUESTIONS_AT_ONCE = 500
+_PROSE = pl.selectors.matches("(text|response|answer|gold|passage|system_turn)$")
+_TURNS = pl.selectors.ends_with("_turns")
 
 
-def _select(source: str, columns: str, order: str, where: str = "true") -> str:
-    return (
-        f"select question_id, {columns} from {source} where run_id = $run_id and {where}"
-        f" and question_id in (select unnest($question_ids)) order by {order}"
-    )
+def packed_traces(
+    database: Database, run_id: str, question_ids: Sequence[str], more: Mapping[str, pl.DataFrame]
+) -> Iterator[str]:
+    """For each question in turn, base64 of gzip of JSON: its parts, each as columns.
 
-
-_PARTS = {
-    "question": _select(
-        "questions", "choices, labels, file_gold, is_excluded, correction, error, extra", "ordinal"
-    ),
-    "paraphrases": _select(
-        "paraphrases", "variant, text, similarity, weight, rejection, flag", "variant, attempt"
-    ),
-    "response": _select("responses", "text, finish_reason", "branch", "method = 'cot'"),
-    "path": read_sql("report/path.sql"),
-    "forks": _select("forks", "* exclude (run_id, question_id)", "rank"),
-    "branches": _select(
-        "candidates left join branch_consistency using (run_id, question_id, branch, token)",
-        "* exclude (run_id, question_id, token_id)",
-        "branch",
-    ),
-    "rollouts": _select(
-        "branch_answers",
-        "branch, variant, text, answer, agrees, finish_reason, is_retokenized",
-        "branch, variant",
-    ),
-    "methods": _select("method_answers", "method, answer, verdict, generated_tokens", "method"),
-}
-
-
-def packed_traces(database: Database, run_id: str, question_ids: Sequence[str]) -> Iterator[str]:
-    """For each question in turn, base64 of gzip of JSON: its parts, each as columns."""
+    The parts are the files in sql/report/trace, and `more`.
+    """
     for start in range(0, len(question_ids), _QUESTIONS_AT_ONCE):
         batch = list(question_ids[start : start + _QUESTIONS_AT_ONCE])
         parameters = {"run_id": run_id, "question_ids": batch}
         with database.read() as connection:
             frames = {
-                name: connection.sql(query, params=parameters).pl()
-                for name, query in _PARTS.items()
-            }
+                name: fetch_frame(connection, read_sql(f"report/trace/{name}.sql"), parameters)
+                for name in list_sql("report/trace")
+            } | dict(more)
         parts = {name: _json_by_question(frame) for name, frame in frames.items()}
+        texts = _texts_by_question(list(frames.values()))
         for question_id in batch:
-            members = (
-                f"{json_text(name)}:{part.get(question_id, '{}')}" for name, part in parts.items()
-            )
+            members = [f'"{name}":{part.get(question_id, "{}")}' for name, part in parts.items()]
+            members.append(f'"formulas":{json_text(formulas_in(texts[question_id]))}')
             trace = "{" + ",".join(members) + "}"
             yield base64.b64encode(gzip.compress(trace.encode(), 6, mtime=0)).decode()
 
 
 def _json_by_question(frame: pl.DataFrame) -> dict[str, str]:
-    # The weights stay exact, since the page says whether two branches tied.
-    shortened = pl.selectors.float() - pl.selectors.contains("weight")
+    # The weights stay exact, since the page says whether two branches or answers tied.
+    shortened = pl.selectors.float() - pl.selectors.contains("weight", "share")
     columns = frame.with_columns(shortened.round(4)).group_by("question_id").agg(pl.all())
     encoded = columns.select(
         "question_id", json=pl.struct(pl.exclude("question_id")).struct.json_encode()
     )
     return dict(encoded.iter_rows())
+
+
+def _texts_by_question(frames: list[pl.DataFrame]) -> dict[str, list[str | None]]:
+    texts = defaultdict(list)
+    for frame in frames:
+        for question_id, *cells in frame.select("question_id", _PROSE).iter_rows():
+            texts[question_id] += cells
+        for question_id, *cells in frame.select("question_id", _TURNS).iter_rows():
+            texts[question_id] += [turn["content"] for c in cells if c for turn in json.loads(c)]
+    return texts

@@ -1,7 +1,10 @@
 -- The ten questions whose answer most paraphrases change, each with one paraphrase that does.
 -- Those that were right as first worded come first, and of a question's paraphrases the closest.
-with votes as (
-    select * from store.responses where run_id = $run_id and method = 'paraphrase-vote'
+with wordings as (
+    select responses.*
+    from responses
+    inner join methods using (run_id, method)
+    where run_id = $run_id and budget = 'paraphrases'
 )
 
 select
@@ -12,16 +15,16 @@ select
     len(robust.changed_variants) as changed,
     originals.answer as original_answer,
     paraphrases.text as paraphrase,
-    votes.answer
+    wordings.answer
 from question_robustness as robust
 inner join store.questions using (run_id, question_id)
-inner join votes using (run_id, question_id)
+inner join wordings using (run_id, question_id)
 inner join store.paraphrases using (run_id, question_id, variant)
-inner join (select * from votes where variant = 0) as originals using (run_id, question_id)
-where list_contains(robust.changed_variants, votes.variant)
+inner join (select * from wordings where variant = 0) as originals using (run_id, question_id)
+where list_contains(robust.changed_variants, wordings.variant)
 qualify row_number() over (
     partition by question_id
-    order by votes.answer is null, paraphrases.similarity desc, votes.variant
+    order by wordings.answer is null, paraphrases.similarity desc, wordings.variant
 ) = 1
 order by robust.is_original_correct desc, changed / robust.paraphrases desc, changed desc, ordinal
 limit 10

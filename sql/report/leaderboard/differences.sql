@@ -1,6 +1,6 @@
 -- One row per two runs on a dataset, value and measure: the paired difference and its test.
 with measured as (
-    unpivot scores
+    unpivot measures
     on accuracy, paraphrase_accuracy, every_wording_accuracy, changed_share
     into name measure value score
 ),
@@ -10,33 +10,27 @@ sums as (
         own.value,
         own.run_id,
         other.run_id as other_run_id,
-        measure,
+        own.measure,
         count(*) as questions,
         -- Shares such as thirds would otherwise leave a trace of rounding where they cancel.
         round(sum(own.score - other.score), 9) as total,
         sum(abs(own.score - other.score)) as size,
         sum((own.score - other.score) ** 2) as squares
-    from measured as own
-    inner join measured as other using (dataset, question_key, repeat, measure)
+    from pairs
+    inner join measured as own on own.run_id = base_run and own.question_key = pairs.question_key
+    inner join measured as other
+        on other.run_id = new_run and other.question_key = pairs.question_key
     where
-        own.run_id < other.run_id
+        own.measure = other.measure
         and own.value is not distinct from other.value
-        and (measure = 'changed_share' or own.gold = other.gold)
+        and (own.measure = 'changed_share' or not is_regraded)
         -- Otherwise a model that was given harder paraphrases would look less robust.
-        and (measure = 'accuracy' or own.wordings = other.wordings)
-    group by own.value, own.run_id, other.run_id, measure
+        and (own.measure = 'accuracy' or own.wordings = other.wordings)
+    group by own.value, own.run_id, other.run_id, own.measure
 ),
 
--- Where a question's score is 0 or 1, this is McNemar's exact test. Differences between shares are
--- first scaled to as many whole flips as have the same ratio of sum to standard deviation.
 tested as (
-    select
-        *,
-        case when squares = 0 then 1 else stats.mcnemar_p(
-            round((size + total) / 2 * size / squares)::bigint,
-            round((size - total) / 2 * size / squares)::bigint
-        ) end as p_value
-    from sums
+    select *, stats.paired_p(total, size, squares) as p_value from sums
 ),
 
 -- Holm's correction, over every test in the table.
@@ -51,8 +45,8 @@ select
     measure,
     questions,
     total / questions as difference,
-    stats.paired_bound((squares + total) / 2, (squares - total) / 2, questions, -1) as ci_low,
-    stats.paired_bound((squares + total) / 2, (squares - total) / 2, questions, 1) as ci_high,
+    stats.mean_bound(total, squares, questions, -1) as ci_low,
+    stats.mean_bound(total, squares, questions, 1) as ci_high,
     p_value,
     least(1, max(p_value * tests_left) over (order by p_value)) as adjusted_p_value,
     adjusted_p_value < 0.05 as is_significant

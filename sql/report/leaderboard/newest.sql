@@ -1,5 +1,15 @@
--- The newest complete run of each model on each dataset.
+-- The newest complete run of each model on each dataset. A name does not tell models apart, so the
+-- server and the weights count too; a suite entry is one model, whatever it serves tonight.
 select arg_max(run_id, started_at) as run_id
 from runs
 where status = 'complete'
-group by dataset, model, settings ->> 'adapter', settings ->> 'model_version'
+group by
+    suite_entry,
+    case when suite_entry is null then json_array(
+        dataset,
+        model,
+        model_id,
+        settings -> 'server',
+        settings -> 'adapter',
+        settings -> 'model_version'
+    )::varchar end

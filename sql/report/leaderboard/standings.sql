@@ -1,4 +1,4 @@
--- One row per run and value of the column $by, the most accurate first within each dataset.
+-- One row per run and value of the column `by`, the most accurate first within each dataset.
 with plain as (
     select
         run_id,
@@ -7,9 +7,9 @@ with plain as (
         avg(accuracy) as accuracy,
         stats.wilson_bound(sum(accuracy), count(accuracy), -1) as ci_low,
         stats.wilson_bound(sum(accuracy), count(accuracy), 1) as ci_high,
-        avg(generated_tokens) as tokens_per_question,
+        nullif(avg(generated_tokens), 0) as tokens_per_question,
         avg(cost) as cost_per_question
-    from scores
+    from measures
     group by run_id, value
 )
 
@@ -20,6 +20,12 @@ select
     runs.run_id,
     runs.tag,
     runs.status,
+    runs.suite_entry,
+    -- A night's tag has its date in the suite's own time zone.
+    coalesce(
+        nullif(regexp_extract(runs.tag, '@(\d{4}-\d\d-\d\d)(\.\d+)?$', 1), ''),
+        strftime(runs.started_at at time zone 'UTC', '%Y-%m-%d')
+    ) as date,
     plain.* exclude (run_id, value),
     robust.questions as reworded_questions,
     robust.* exclude (run_id, column_name, value, questions, left_out, graded)
@@ -28,7 +34,7 @@ inner join runs using (run_id)
 left join robustness_by_column as robust
     on
         robust.run_id = plain.run_id
-        and robust.column_name is not distinct from $by::varchar
+        and robust.column_name is not distinct from getvariable('by')::varchar
         and robust.value is not distinct from plain.value
 order by
     runs.dataset, try_cast(plain.value as double), plain.value,

@@ -21,7 +21,9 @@ select
     delta,
     variant,
     top_token,
-    if(delta_limit > coalesce(delta, 0), delta_limit, null) as delta_limit
+    strongest.position is not null as is_probed,
+    case when delta is null or delta_limit > delta then nullif(greatest(delta_limit, 0), 0) end
+        as delta_limit
 from path_tokens
 left join strongest using (question_id, position)
 where run_id = $run_id and question_id in (select unnest($question_ids))

@@ -1,4 +1,4 @@
-const CONTEXT_CHARACTERS = 160;
+const CONTEXT_CHARACTERS = 80;
 
 function gridView(trace) {
   const variants = [0, ...trace.paraphrases.map((row) => row.variant).filter(Boolean)];
@@ -15,10 +15,8 @@ function gridView(trace) {
     const kind = !variant ? "original" : row.agrees ? "agrees" : "differs";
     const mark = { original: "", agrees: "= ", differs: "≠ " }[kind];
     const button = make("button", kind, row.answer !== null && mark, answerText(row.answer));
-    button.setAttribute("aria-pressed", "false");
     button.onclick = (event) => {
-      button.closest("table").querySelector("[aria-pressed=true]")?.setAttribute("aria-pressed", "false");
-      button.setAttribute("aria-pressed", "true");
+      press(button, button.closest("table"));
       rollout.replaceChildren(rolloutView(trace, branch, row));
       // On a narrow screen the text lies below the grid.
       if (event.isTrusted) rollout.firstChild.firstChild.scrollIntoView({ block: "nearest" });
@@ -31,19 +29,16 @@ function gridView(trace) {
     make(
       "tr",
       branch.is_winner ? "winner" : "",
-      make("th", "", tokenChip(branch.token), branch.rank === 0 && make("small", "", " path")),
+      make("th", "", branchChip(trace, branch), branch.rank === 0 && make("small", "", " path")),
       make("td", "note", branch.probability === null ? "–" : decimal(branch.probability)),
       variants.map((variant) => cell(branch, variant)),
       make("td", "score", scoreText(branch), branch.is_winner && make("b", "", " wins")),
     ),
   ]);
   const names = ["Branch", "p", "Original", ...variants.slice(1).map((n) => `P${n}`), "Agree"];
-  const head = make("thead", "", make("tr", "", names.map((name) => make("th", "", name))));
-  const table = make("table", "grid", head, make("tbody", "", rows));
+  const table = makeTable("grid", names, rows);
   (table.querySelector(".winner button") ?? table.querySelector("button"))?.click();
-  const key = make(
-    "p",
-    "note",
+  const key = note(
     "Each cell is one rollout's answer; select it for the text. ",
     "Blue (=) agrees with the original on that branch, right or wrong.",
     hasSkipped && " A dot was not rolled out, which is not a missing answer.",
@@ -67,29 +62,41 @@ function rolloutView(trace, branch, row) {
     "p",
     "caption",
     "Branch ",
-    tokenChip(branch.token),
+    branchChip(trace, branch),
     ` under ${row.variant ? `paraphrase ${row.variant}` : "the original"}: `,
     make("b", "", answerText(row.answer)),
   );
-  const ending = row.finish_reason === "length" && badge("truncated", "cut off");
-  const warning =
-    row.is_retokenized && make("p", "note", "The server split this input into other tokens than were meant.");
-  return make("div", "", title, make("div", "text", rolloutText(trace, branch, row.text), ending), warning);
+  const text = make("div", "text", rolloutText(trace, branch, row.text), endingBadge(row.finish_reason));
+  const warning = row.is_retokenized && note("The server split this input into other tokens than were meant.");
+  return make("div", "", title, text, warning);
 }
 
-// The start that all branches share is dimmed, and folded if it is long.
-function rolloutText(trace, branch, text) {
-  const shared = trace.path.slice(0, branch.position).map((row) => row.token).join("");
-  if (!trace.path.length || !text.startsWith(shared)) return inert(text);
+const sharedStart = (trace, branch) => trace.path.slice(0, branch.position).map((row) => row.token).join("");
+
+// What the branch's token became in this text: itself, or the character that it is a part of.
+function branchOpening(trace, branch, text) {
+  const shared = sharedStart(trace, branch);
+  if (!trace.path.length || !text?.startsWith(shared)) return null;
   const rest = text.slice(shared.length);
-  const token = rest.startsWith(branch.token) ? branch.token : "";
-  const start = make("span", "shared", inert(shared));
-  const cut = shared.indexOf(" ", shared.length - CONTEXT_CHARACTERS);
-  if (shared.length > 1.5 * CONTEXT_CHARACTERS && cut > 0) {
-    const unfold = make("button", "unfold", "show the start …");
-    unfold.onclick = () => start.replaceChildren(inert(shared));
-    start.replaceChildren(unfold, inert(shared.slice(cut)));
-  }
-  const mark = token !== "" && make("span", "critical", inert(token).replaceAll("\n", "↵\n"));
-  return [start, mark, inert(rest.slice(token.length))];
+  return branch.token && rest.startsWith(branch.token) ? branch.token : /^\s*.?/su.exec(rest)[0];
+}
+
+function branchChip(trace, branch) {
+  const original = trace.rollouts.find((row) => row.branch === branch.branch && row.variant === 0);
+  return tokenChip(branch.token, branchOpening(trace, branch, original?.text));
+}
+
+// The start that all branches share is dimmed, and its earlier lines are folded if it is long.
+function rolloutText(trace, branch, text) {
+  const opening = branchOpening(trace, branch, text);
+  if (opening === null) return prose(text);
+  const shared = sharedStart(trace, branch);
+  const from = (cut) =>
+    prose(text.slice(cut), [stretch(0, shared.slice(cut), "shared"), stretch(shared.length - cut, opening, "critical")]);
+  const cut = shared.length > CONTEXT_CHARACTERS ? shared.lastIndexOf("\n\n", shared.length - CONTEXT_CHARACTERS) : -1;
+  if (cut < 0) return from(0);
+  const unfold = make("button", "unfold", "show the start …");
+  const view = make("div", "", unfold, from(cut + 1));
+  unfold.onclick = () => view.replaceChildren(from(0));
+  return view;
 }

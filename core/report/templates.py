@@ -1,0 +1,86 @@
+"""A template as a whole page, with its own style and scripts inside it."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from datetime import UTC
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
+
+from ppcv.core.datasets.export import json_text
+from ppcv.core.model.money import money
+from ppcv.core.monitoring.compare.wording import one_line
+from ppcv.core.report import words
+from ppcv.core.report.formulas import FORMULA, formulas_in
+from ppcv.core.report.leaderboard_text import footnotes, sections
+
+_STYLES = ("base", "figures", "night", "list", "question")
+_TEXT_SCRIPTS = ("dom", "formula", "text")
+_CONTEXT_CHARACTERS = 60
+
+
+def render(name: str, scripts: Sequence[str] = (), **context: Any) -> Iterator[str]:
+    """The scripts read `data` from the context."""
+    style = "\n".join(read_asset(f"styles/{each}.css") for each in _STYLES)
+    script = "\n".join(read_asset(f"scripts/{each}.js") for each in (*_TEXT_SCRIPTS, *scripts))
+    context |= {
+        "style": Markup(style),
+        "script": Markup(script),
+        "data": context.get("data", {}) | {"formulaPattern": FORMULA},
+        # Nothing loads from anywhere, and only our own style and script apply.
+        "policy": f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)};"
+        " img-src data:; base-uri 'none'; form-action 'none';"
+        " require-trusted-types-for 'script'; trusted-types formula",
+    }
+    return _environment().get_template(f"{name}.html").generate(context, words=words)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(read_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}",
+        "points": words.points,
+        "whole": lambda count: "unknown" if count is None else f"{count:,.0f}",
+        "of": lambda count, one, many=None: f"{count:,} {one if count == 1 else many or one + 's'}",
+        "p_value": words.p_value,
+        "short_name": words.short_name,
+        "json_text": json_text,
+        "utc": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+        "uri_component": lambda text: quote(text, safe=""),
+        "money": lambda amount: money(amount) or None,
+        "one_line": one_line,
+        "visible": _visible,
+        "ending": _ending,
+        "formulas": formulas_in,
+        "sections": sections,
+        "footnotes": footnotes,
+    }
+    return environment
+
+
+def _visible(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", "↵"))
+
+
+def _ending(text: str) -> str:
+    return text if len(text) <= _CONTEXT_CHARACTERS else "…" + text[-_CONTEXT_CHARACTERS:]
+
+
+def read_asset(name: str) -> str:
+    return files("ppcv.core.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,22 @@
+-- One row per question and branch of the grid, and for the winner how a tie was broken.
+with branches as (
+    select
+        * exclude (run_id, token_id),
+        count(answer) over (partition by question_id, consistency) as as_consistent,
+        count(answer) over (partition by question_id, consistency, weighted_consistency) as as_heavy
+    from candidates
+    left join branch_consistency using (run_id, question_id, branch, token)
+    where run_id = $run_id and question_id in (select unnest($question_ids))
+)
+
+select
+    * exclude (as_consistent, as_heavy),
+    case
+        when is_winner is not true then null
+        when as_heavy > 1 then 'Other branches tie with it, and the lowest of them wins.'
+        when as_consistent > 1
+            then 'Other branches have as many, but its paraphrases are less similar and weigh more.'
+        else 'No other branch can do better.'
+    end as reason
+from branches
+order by question_id, branch
