@@ -17,17 +17,21 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
+def _is_visit(request):
+    return request.is_navigation_request() and request.url.startswith("file:")
+
+
 @contextmanager
 def open_page(browser, path, *, link="", viewport=DESKTOP, **options):
-    """The page at `path`. Afterwards, fails if it logged, threw, or asked for anything else."""
+    """The page at `path`. Afterwards, fails if it logged, threw, or asked for more than pages."""
     faults, url = [], path.resolve().as_uri()
     with browser.new_context(viewport=viewport, offline=True, **options) as context:
         page = context.new_page()
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url == url or faults.append(request.url))
+        page.on("request", lambda request: _is_visit(request) or faults.append(request.url))
         page.goto(url + link)
         yield page
     assert not faults, faults

@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from ppcv.core.report import write_report
+from ppcv.core.report.page import write_report
 from ppcv.core.store import Database
 from ppcv.core.store.tables import DECISIONS, EVIDENCE
 from tests.browser import chromium, open_page

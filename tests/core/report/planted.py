@@ -106,6 +106,12 @@ insert into store.runs by name select distinct
     0 as question_count, run_id as fingerprint, '0' as release, 1 as rule_version,
     '1' as grader_version
 from cells;
+insert into store.methods by name select distinct
+    run_id, method, rule, budget, []::varchar[] as stages, rule = 'path' as is_plain,
+    rule = 'path' as is_main, false as has_grid, false as stops_early
+from cells, (
+    values ('cot', 'path', null), ('paraphrase-vote', 'vote', 'paraphrases')
+) as traits (method, rule, budget);
 insert into store.questions by name select
     run_id, question_id, ordinal, gold, question_id as question_key, question_id as question,
     json_object('parity', ordinal % 2) as extra, false as is_excluded, false as is_over_budget

@@ -16,11 +16,15 @@ create temp table budget_answers as select
     *, 'samples' as setting, 4 as budget, 10 as prompt_tokens,
     if(method = 'cot', 10, 50) as generated_tokens
 from given order by run_id;
-create temp table method_answers as from budget_answers;
-create temp table questions as
-select distinct run_id, question_id, question_id as question from given;
+create or replace table store.questions as
+select distinct run_id, question_id, question_id as question_key from given;
+create temp table methods as
+select distinct run_id, method, method = 'cot' as is_plain, 'vote' as rule from given;
+create or replace view shared.scores as
+select run_id, method, question_id as question_key, is_correct::double as score from budget_answers;
 create temp table method_accuracy as select
     run_id, method, count(*) as questions, count(*) filter (is_correct) as correct,
+    avg(is_correct::double) as accuracy,
     sum(prompt_tokens) as prompt_tokens, sum(generated_tokens) as generated_tokens
 from budget_answers group by all;
 """
@@ -32,9 +36,9 @@ def plant(tmp_path):
     database = Database(tmp_path / "ppcv.duckdb")
     database.create()
 
-    def planted(runs, chances):
+    def planted(runs, chances, questions=QUESTIONS):
         draws = np.random.default_rng(0)
-        ease = draws.uniform(-0.2, 0.2, (runs, QUESTIONS, 1)) + list(chances.values())
+        ease = draws.uniform(-0.2, 0.2, (runs, questions, 1)) + list(chances.values())
         is_correct = draws.random(ease.shape) < ease
         run, question, method = np.indices(ease.shape).reshape(3, -1)
         columns = {"run_id": run, "question_id": question, "method": np.array([*chances])[method]}
@@ -65,8 +69,13 @@ def test_a_real_lead_is_found_and_tested_against_the_closest_rival(plant):
     assert (lead["method"], lead["rival"]) == ("self-consistency", "weighted-vote")
     assert lead["is_significant"]
     advice = read_advice(connection, "0")
-    assert advice.startswith("Use --method self-consistency --samples 4: ")
-    assert "on the other 100" in advice and "3.0 times its tokens, prompts included" in advice
+    assert advice.startswith("Use --method self-consistency --samples 4. ")
+    assert "measured on 100 questions that played no part in choosing it" in advice
+    assert "3.0 times the tokens sent and generated" in advice
+
+
+def test_two_questions_support_no_advice(plant):
+    assert read_advice(plant(1, {"cot": -1, "ppcv": 2}, questions=2), "0") is None
 
 
 def test_with_nothing_to_pick_every_question_is_scored(plant):

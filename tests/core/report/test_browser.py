@@ -2,68 +2,23 @@
 
 import math
 import re
-from contextlib import contextmanager
 from urllib.parse import quote
 
 import pytest
 
-from ppcv.core.report import traces, write_report
+from ppcv.core.report import traces
+from ppcv.core.report.page import write_report
 from ppcv.core.store.tables import DECISIONS, EVIDENCE
-from tests.browser import CHROMIUM, PHONE, chromium, open_page
-from tests.stored_runs import FAILING_BOX, QUESTIONS, change, make_nights, rows_of
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
-
-HOSTILE = (
-    "</script><!--<script><img src=x onerror=alert(1)><b id=injected>'\"&amp;{{ 7*7 }}${1}"
-    "</style>\u2028😀 " + "W" * 90
+from tests.browser import PHONE, open_page
+from tests.core.report.reading import (
+    HOSTILE,
+    fits_the_screen,
+    listed,
+    of_question,
+    open_question,
+    table,
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def report(database, browser, folder):
-    @contextmanager
-    def opened(tag, **options):
-        write_report(database, tag, folder / "report.html")
-        with open_page(browser, folder / "report.html", **options) as page:
-            yield page
-            assert not re.search(r"\b(None|null|undefined|NaN|nan)\b|\[object", shown_text(page))
-
-    return opened
-
-
-def shown_text(page):
-    return page.inner_text("body")
-
-
-def table(page, selector):
-    script = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-    return page.eval_on_selector_all(f"{selector} tbody tr", script)
-
-
-def listed(page):
-    return page.locator("#list .id").all_text_contents()
-
-
-def open_question(page, question_id):
-    page.evaluate("id => location.hash = '#q=' + encodeURIComponent(id)", question_id)
-    page.locator("dialog[open] h2").get_by_text(f"Question {question_id}", exact=True).wait_for()
-
-
-def of_question(database, view, tag, question_id):
-    return [row for row in rows_of(database, view, tag) if row["question_id"] == question_id]
-
-
-def fits_the_screen(page):
-    return page.eval_on_selector_all(
-        "html, dialog", "all => all.every(each => each.scrollWidth <= each.clientWidth)"
-    )
+from tests.stored_runs import FAILING_BOX, QUESTIONS, change, rows_of
 
 
 def test_the_figures_are_those_of_the_views(database, report):
@@ -75,35 +30,37 @@ def test_the_figures_are_those_of_the_views(database, report):
         best, rival, *_ = sorted((row["correct"] for row in methods.values()), reverse=True)
         assert f"answered {best} of 12 questions correctly. Its closest rival" in lead
         assert f"answered {rival}." in lead
-        assert "on the other 6 it is" in page.inner_text("#advice")
         assert ("could be chance" in lead) == (best > rival)
         accuracy = table(page, "#accuracy")
-        names = ["Plain decoding", "PPCV", "Paraphrase vote", "Self-consistency"]
+        names = ["Plain decoding", "ppcv", "paraphrase-vote", "self-consistency"]
         assert [row[0] for row in accuracy] == names
         interval = f"{ppcv['ci_low']:.1%} to {ppcv['ci_high']:.1%}"
         assert accuracy[1][1:4] == [f"{ppcv['accuracy']:.1%}", interval, str(ppcv["correct"])]
-        assert table(page, "#changes")[2][1:4] == [
+        assert table(page, "#effects")[2][1:4] == [
             str(sampled[n]) for n in ("fixed", "rescued", "broken")
         ]
+        tokens, plain = (row["prompt_tokens"] + row["generated_tokens"] for row in (ppcv, cot))
         assert table(page, "#tokens")[1][2:] == [
             f"{ppcv['prompt_tokens'] / QUESTIONS:,.0f}",
             f"{ppcv['generated_tokens'] / QUESTIONS:.0f}",
-            f"{ppcv['generated_tokens'] / cot['generated_tokens']:.1f}",
+            f"{tokens / QUESTIONS:,.0f}",
+            f"{tokens / plain:.1f}",
         ]
-        assert [row[1] for row in table(page, "#budgets") if row[0] == "PPCV"] == [
+        assert f"{tokens / plain:.1f} times plain" in page.inner_text(".tiles")
+        assert [row[1] for row in table(page, "#budgets") if row[0] == "ppcv"] == [
             f"top_k {k}" for k in (1, 2, 3)
         ]
         colours = "dots => dots.map(dot => getComputedStyle(dot).fill)"
-        assert len(set(page.eval_on_selector_all("#accuracy .mark-symbol path", colours))) == 4
+        methods = page.eval_on_selector_all("#accuracy .mark-symbol path", colours)
+        assert len(set(methods)) == 4
+        assert page.eval_on_selector_all("#tokens .role-legend-symbol path", colours) == methods
         sure = [row["is_correct"] for row in finals if row["confidence"] == 1]
-        assert table(page, "#consistency")[-1][:3] == [
+        assert table(page, "#confidence")[-1][:3] == [
             "100%",
             str(len(sure)),
             f"{sum(sure) / len(sure):.1%}",
         ]
-        assert f"{sure.count(False)} of {len(sure)} fully consistent" in page.inner_text(
-            "#consistency"
-        )
+        assert f"{sure.count(False)} of {len(sure)} unanimous" in page.inner_text("#confidence")
         assert {row[0]: row[4] for row in table(page, "#stages")} == {
             row["stage"]: f"{row['generated_tokens']:,}"
             for row in rows_of(database, "stage_costs", "full")
@@ -115,30 +72,15 @@ def test_the_figures_are_those_of_the_views(database, report):
         assert (left < right) == (cot["accuracy"] < ppcv["accuracy"])
 
 
-def test_the_list_searches_filters_and_links(database, report):
-    change(
-        database,
-        "update store.verdicts set is_correct = method = 'cot' where question_id = 'box-2'",
-    )
-    finals = rows_of(database, "final_answers", "full")
-    fixed = {row["question_id"] for row in finals if row["is_correct"] > row["is_initial_correct"]}
+def test_when_another_method_wins_each_tile_keeps_its_own_figures(database, report):
+    change(database, "update store.verdicts set is_correct = true where method like 'self-%'")
+    methods = {row["method"]: row for row in rows_of(database, "method_accuracy", "full")}
     with report("full") as page:
-        assert listed(page) == [f"box-{n + 1}" for n in range(QUESTIONS)]
-        page.click("#changes a[data-filter=broken]")
-        assert listed(page) == ["box-2"]
-        page.click("#filters [data-filter=fixed]")
-        assert len(fixed) > 1 and set(listed(page)) == fixed
-        page.click("a.entry")
-        page.click("#next")
-        page.get_by_role("heading", name=f"Question {listed(page)[1]}").wait_for()
-        page.keyboard.press("Escape")
-        page.wait_for_url("**#closed")
-        assert page.evaluate("scrollY") > 1000
-        page.click("#filters [data-filter=all]")
-        page.fill("#search", "PENCILS box-11")
-        assert listed(page) == ["box-11"]
-        page.fill("#search", ".*")
-        assert page.inner_text("#matches") == "0 of 12 questions"
+        assert page.inner_text(".tiles .best dt") == "self-consistency"
+        for name in ("ppcv", "self-consistency"):
+            row, tile = methods[name], page.inner_text(f".tiles div:has(dt:text-is('{name}'))")
+            tokens = (row["prompt_tokens"] + row["generated_tokens"]) / QUESTIONS
+            assert f"{row['accuracy']:.1%}" in tile and f"{tokens:,.0f} tokens" in tile
 
 
 def test_a_long_list_comes_in_pages_and_each_question_keeps_its_trace(
@@ -155,13 +97,14 @@ def test_a_long_list_comes_in_pages_and_each_question_keeps_its_trace(
     with report("cot", link="#q=" + quote("box-9/4", safe="")) as page:
         [path] = of_question(database, "responses", "cot", "box-9")
         assert page.text_content(".path").startswith(path["text"])
-        assert page.locator("#story h3").all_text_contents() == ["The question", "The path"]
+        assert page.locator("#story h3").all_text_contents() == ["The question", "The response"]
         page.click("#close")
         assert len(listed(page)) == 50
         page.click("#more")
         assert len(set(listed(page))) == 60 and page.is_hidden("#more")
-        assert "No other method was run" in page.inner_text(".lead")
-        assert not page.locator("#consistency, #changes, #method").count()
+        assert page.evaluate("document.activeElement.firstChild.textContent") == listed(page)[50]
+        assert "Only 12 are distinct" in page.inner_text(".lead")
+        assert not page.locator("#confidence, #effects, #method").count()
 
 
 def test_a_question_shows_its_path_forks_and_grid(database, report):
@@ -180,7 +123,9 @@ def test_a_question_shows_its_path_forks_and_grid(database, report):
         assert fits_the_screen(page)
         open_question(page, question_id)
         assert fits_the_screen(page)
-        tokens = page.eval_on_selector_all(".path > span", "all => all.map(each => each.className)")
+        tokens = page.eval_on_selector_all(
+            ".tokens bdi > span", "all => all.map(each => each.className)"
+        )
         shades = {
             n: int(found[1])
             for n, kind in enumerate(tokens)
@@ -192,7 +137,7 @@ def test_a_question_shows_its_path_forks_and_grid(database, report):
             f["position"] for f in forks
         }
         assert f"Δ = {forks[0]['delta']:.2f}" in page.inner_text(".fork >> nth=0")
-        page.locator(".path > span").nth(forks[1]["position"]).hover()
+        page.locator(".tokens bdi > span").nth(forks[1]["position"]).hover()
         assert f"at position {forks[1]['position']}," in page.inner_text(".reading")
 
         skipped = sum(row["is_skipped"] for row in rows("branch_grid"))
@@ -213,36 +158,51 @@ def test_a_question_shows_its_path_forks_and_grid(database, report):
         open_question(page, f"box-{FAILING_BOX}")
         [failed] = of_question(database, "final_answers", "partial", f"box-{FAILING_BOX}")
         assert failed["error"] in page.inner_text(".verdict")
-        assert "1 of 8 questions failed" in page.inner_text("#incomplete")
+        assert "Of its 8 questions, 7 finished, 1 failed." in page.inner_text("#incomplete")
+        assert failed["error"] in page.inner_text("#incomplete")
 
 
-def test_without_golds_nothing_is_called_correct(report):
+def test_without_golds_nothing_is_called_correct(database, report):
+    change(database, "update store.responses set finish_reason = 'length'")
     with report("no-golds") as page:
+        assert "4 of 4 plain responses were cut off" in page.inner_text("#cut-off")
         assert "cannot say which answers are correct" in page.inner_text(".lead")
-        assert "Consistency is not correctness" in page.inner_text("#consistency")
-        assert "accuracy" not in shown_text(page).lower()
+        assert "Agreement is not correctness" in page.inner_text("#confidence")
+        assert "accuracy" not in page.inner_text("body").lower()
         open_question(page, listed(page)[0])
-        assert not page.locator(".correct, .wrong, .fixed, .broken").count()
+        assert not page.locator(".correct, .wrong, .helped, .hurt").count()
 
 
-def test_the_trend_draws_complete_nights_and_lists_the_others(database, report):
-    make_nights(database)
-    plain = {tag: rows_of(database, "method_accuracy", tag) for tag in ("cot", "partial", "full")}
-    with report("full") as page:
-        nights = table(page, "#trend")
-        assert [(row[0], row[-1]) for row in nights] == [
-            ("2026-03-04", "model changed"),
-            ("2026-03-03", "partial"),
-            ("2026-03-02", "this run"),
+def test_a_vote_shows_its_tally_and_each_sample_with_its_weight(weighted, report):
+    votes = of_question(weighted, "votes", "vote", "box-1")
+    votes = sorted((v for v in votes if v["method"] == "weighted-vote"), key=lambda v: v["branch"])
+    texts = {
+        row["branch"]: row["text"]
+        for row in of_question(weighted, "responses", "vote", "box-1")
+        if row["method"] == "weighted-vote"
+    }
+    [final] = of_question(weighted, "final_answers", "vote", "box-1")
+    [winner] = [vote for vote in votes if vote["is_winner"]]
+    assert len({vote["weight"] for vote in votes}) > 1 < len({vote["answer"] for vote in votes})
+    with report("vote", link="#q=box-1", viewport=PHONE) as page:
+        own = ".step:has(h3:text-is('weighted-vote: the vote'))"
+        page.wait_for_selector(own)
+        tally = [(r[0].removesuffix("gold"), r[3]) for r in table(page, f"{own} .tally")]
+        assert tally[0] == (final["final_answer"], f"{final['confidence']:.0%}")
+        assert dict(tally) == {vote["answer"]: f"{vote['share']:.0%}" for vote in votes}
+        assert [row[1:] for row in table(page, f"{own} .ballots")] == [
+            [vote["answer"], f"{vote['weight']:.0%}"] for vote in votes
         ]
-        assert [row[2] for row in nights] == [
-            f"{row['accuracy']:.1%}"
-            for rows in plain.values()
-            for row in rows
-            if row["method"] == "cot"
+        assert page.text_content(f"{own} .text") == texts[winner["branch"]]
+        for button, vote in zip(page.locator(f"{own} button").all(), votes, strict=True):
+            button.click()
+            assert page.text_content(f"{own} .text") == texts[vote["branch"]]
+        assert page.locator("#story h3").all_text_contents()[1:4] == [
+            "weighted-vote: the vote",
+            "Plain decoding, for comparison",
+            "self-consistency: the vote",
         ]
-        labels = page.locator("#trend svg text").all_text_contents()
-        assert [label for label in labels if label.startswith("03-")] == ["03-02", "03-04"]
+        assert fits_the_screen(page)
 
 
 def test_a_run_whose_tokens_were_dropped_keeps_its_texts(database, report):
@@ -255,8 +215,8 @@ def test_a_run_whose_tokens_were_dropped_keeps_its_texts(database, report):
     )
     responses = of_question(database, "responses", "full", "box-1")
     with report("full") as page:
-        assert "tokens were dropped" in shown_text(page)
-        assert "For 1 question the search stopped" in page.inner_text("#consistency")
+        assert "tokens were dropped" in page.inner_text("body")
+        assert "For 1 question the search stopped" in page.inner_text("#confidence")
         assert page.inner_text("a.entry:nth-child(3) .agreement").startswith("≥")
         open_question(page, "box-1")
         assert page.text_content(".path") == next(
@@ -274,13 +234,12 @@ def test_a_killed_run_with_no_finished_question(database, report):
         "update store.runs set status = 'running', finished_at = null",
     )
     with report("full") as page:
-        assert "cover 0 of its 12 questions" in page.inner_text("#incomplete")
+        assert "Of its 12 questions, 0 finished, 12 not reached" in page.inner_text("#incomplete")
         assert "interrupted" in page.inner_text("main > header")
         assert page.inner_text("#matches") == "0 of 0 questions"
 
 
 def test_hostile_text_stays_text(database, report):
-    make_nights(database)
     [run] = rows_of(database, "runs", "full")
     columns = {
         "runs": ("model", "dataset", "suite_entry", "dataset_revision"),
@@ -301,9 +260,10 @@ def test_hostile_text_stays_text(database, report):
         ),
         "update store.runs set tag = $1, message = $1, status = 'partial',"
         " settings = json_merge_patch(settings, json_object('sheet', $1)) where tag = 'full'",
-        "update store.runs set tag = 'x@2026-01-01' || $1 where tag = 'cot'",
         "update store.questions set choices = [$1], labels = [$1], is_excluded = true,"
-        " correction = $1 || chr(8238) || chr(27), extra = json_object($1, $1)",
+        " correction = $1 || chr(8238) || chr(27), extra = json_object($1, $1),"
+        " system_turn = $1, passage = $1,"
+        " earlier_turns = json_array(json_object('role', $1, 'content', $1))",
         parameters=[HOSTILE],
     )
     with report(run["run_id"], viewport=PHONE) as page:
@@ -312,7 +272,13 @@ def test_hostile_text_stays_text(database, report):
         assert fits_the_screen(page)
         page.fill("#search", "<IMG src=x")
         page.click("a.entry")
-        for selector in (".wordings b", ".path > span", ".rollout .text", ".grid button"):
+        for selector in (
+            ".wordings b",
+            ".tokens bdi > span",
+            ".rollout .text",
+            "blockquote",
+            ".role",
+        ):
             assert page.text_content(selector) == HOSTILE
         assert f"{HOSTILE}\\u202e\\u001b" in page.text_content(".verdict")
         assert fits_the_screen(page)

@@ -48,9 +48,9 @@ def test_a_failed_write_leaves_the_old_report(database, ppcv, folder, monkeypatc
     assert (folder / "report.html").read_text() == "old"
 
 
-def test_a_report_does_not_import_prefect(database):
+def test_a_report_imports_no_prefect_and_without_a_chart_no_chart_library(database):
     script = (
         "import sys; from ppcv.cli.report import report; report('cot');"
-        "assert 'prefect' not in sys.modules"
+        "assert not {'prefect', 'vl_convert'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,8 +1,11 @@
 import json
+import re
 
 import pytest
 
+from ppcv.core.monitoring.compare import compare_runs
 from tests.core.report.planted import add_answers
+from tests.nightly.stored import add_run, flipping
 from tests.stored_runs import change
 
 STEADY = ["000"] * 16 + ["111"] * 4
@@ -58,9 +61,33 @@ def test_without_golds_or_paraphrases_it_shows_what_it_can(store, ppcv):
     plain, bare = board(ppcv)
     assert (plain["accuracy"], plain["changed_share"]) == (1, None)
     assert (bare["accuracy"], bare["changed_share"]) == (None, 0.8)
-    text = ppcv("leaderboard").out
-    assert "share no graded question" in text
-    assert "Robustness needs a run with paraphrase-vote" in text
+    assert "share no graded question" in ppcv("leaderboard").out
+
+
+def test_two_servers_that_report_one_name_both_stand_and_an_older_run_is_dated(store, ppcv):
+    add_answers(store, "here", STEADY, model="m")
+    add_answers(store, "there", SHAKY, model="m", days_old=3)
+    served = "json_merge_patch(settings, json_object('server', 'http://' || run_id))"
+    change(store, f"update store.runs set settings = {served}")
+    here, there = board(ppcv)
+    assert there["date"] < here["date"]
+    text = " ".join(ppcv("leaderboard").out.split())
+    assert f"m (here) {here['date']}" in text and f"m (there) {there['date']}" in text
+
+
+def test_runs_are_paired_as_the_gate_pairs_them(store, ppcv):
+    base, new = flipping(both=5, broken=9, fixed=2)
+    # An edited gold, a repeated question, and another order under other ids.
+    new[0] = {"cot": "wrong", "answer": "1", "gold": "7"}
+    new[5]["gold"] = "7"
+    new = [row | {"text": f"Question {n}?"} for n, row in enumerate(new)]
+    add_run(store, "base", base, main="cot")
+    add_run(store, "new", [*reversed(new), new[1] | {"cot": "wrong"}], main="cot")
+    [gated] = compare_runs(store, "base", "new").methods.to_dicts()
+    [ranked] = board(ppcv, "base", "new")[1]["differences"]
+    names = ("questions", "difference", "p_value")
+    assert [ranked[name] for name in names] == pytest.approx([gated[name] for name in names])
+    assert ranked["questions"] == 15
 
 
 def test_a_column_splits_the_rows_and_the_tests(store, ppcv):
@@ -109,4 +136,5 @@ def test_the_report_shows_the_wording_that_broke_a_question(store, ppcv, folder)
     fragile = page.split('<div class="fragile">')[1:]
     assert len(fragile) == 2
     assert 'href="#q=q2"' in fragile[0]
-    assert "&lt;i&gt; 2 <b>→&nbsp;3</b>" in fragile[0]
+    assert "<i>" not in fragile[0]
+    assert "&lt;i&gt; 2 →&nbsp;3" in re.sub("<[^>]*>", "", fragile[0])
