@@ -21,7 +21,7 @@ select
         coalesce(night.question_id, paths.question_id) as question_id,
         paths.attempt_id::varchar as attempt_id
     ),
-    (select count(distinct question_key) from store.questions where run_id = $base) as base_questions
+    (select count(*) from paths) as base_questions
 from paths
 left join night using (question_key)
 where $night is null or night.question_id is not null

@@ -7,7 +7,7 @@
 --   basis: path (the whole path was scored) or shared start (of the base's path and a new one).
 --   message: Why nothing was measured, or why some questions were not.
 --   other_model: How the model's identity differs from the base's; null if it does not.
---   base_questions: How many different questions the base has.
+--   base_questions: How many different questions have a path in the base.
 --   status: changed, unchanged or inconclusive.
 --   is_changed: The model is not the base's, beyond the server's noise. Null if inconclusive, which release 0.2 stored as false.
 --   is_settled: The evidence sufficed, either way, before the questions ran out.

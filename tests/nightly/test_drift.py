@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 import pytest
 
 from ppcv.core.store.results import query
-from tests.browser import CHROMIUM, chromium, open_page
 from tests.conftest import write_questions
 from tests.nightly.test_nights import COT, night, simulated, write_suite
 from tests.standins import StandIn
@@ -144,7 +143,9 @@ def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):
     )
     suite = ElementTree.parse(folder / "d.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("1", "1")
-    assert "| drift | **failure** | The model changed" in (folder / "d.md").read_text()
+    # The failure is the served model's, not the base's.
+    assert server.url in ElementTree.tostring(suite.find("testcase"), "unicode")
+    assert "The model changed" in (folder / "d.md").read_text()
 
 
 def test_a_check_is_pruned_with_its_base(drift, ppcv):
@@ -187,9 +188,9 @@ def test_a_wrong_file_name_is_refused_before_any_work(ppcv, folder):
     assert ".xml for JUnit" in ppcv("drift", "latest", "--out", "d.txt").err
 
 
-def test_a_night_reports_a_change_and_fails_on_it_only_if_told(server, folder, webhook, ppcv):
+def test_a_night_reports_a_slight_change(server, folder, webhook, ppcv, prefect_url):
     server.backend = model = simulated(sound=1)
-    write_suite(folder, [server], COT, 'reports = "reports"', questions=9)
+    write_suite(folder, [server], COT, questions=9)
     assert night(ppcv)[1]["entries"][0]["drift"] is None
     server.backend = Shifted(model, 0.1)
     code, out, _ = ppcv("nightly", "--out", "night.xml")
@@ -198,26 +199,5 @@ def test_a_night_reports_a_change_and_fails_on_it_only_if_told(server, folder, w
     cases = ElementTree.parse(folder / "night.xml").iter("testcase")
     assert [(case.get("name"), case[0].tag) for case in cases] == [
         ("accuracy", "system-out"),
-        ("drift", "system-out"),
+        ("drift", "skipped"),
     ]
-    write_suite(folder, [server], COT, "fail_on_drift = true", questions=9)
-    code, found = night(ppcv)
-    assert (code, found["status"]) == (3, "regression")
-
-    server.backend = simulated(sound=1, accuracy=0, weights=1)
-    worst = night(ppcv)[1]["entries"][0]
-    ppcv("report", "latest", "--out", "night.html")
-    if not CHROMIUM:
-        pytest.skip("there is no chromium on PATH")
-    with chromium() as browser, open_page(browser, folder / "night.html") as page:
-        opening = page.locator("main > section").first.inner_text()
-        assert opening.startswith("Regression, and the model changed")
-        assert "Against the baseline s/q@" in opening
-        assert "cot fell from 100.0% to 0.0%" in opening
-        assert page.locator("#broken tbody tr").count() == 9
-        assert page.locator("#drift figure svg").is_visible()
-        page.get_by_text("See the token that moved most").click()
-        first, most = page.locator(":target tbody tr").first, worst["drift"]["moved"][0]
-        assert first.locator("mark").first.text_content() == most["token"]
-        first.get_by_role("link").click()
-        page.get_by_role("heading", name=f"Question {most['question_id']}").wait_for()

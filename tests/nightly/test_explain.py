@@ -15,11 +15,13 @@ from ppcv.core.model.trace import Attempt
 from ppcv.core.monitoring.explain.cuts import Cuts
 from ppcv.core.store.results import query
 from tests.conftest import write_questions
+from tests.nightly.test_nights import COT, write_suite
 from tests.standins import ScriptedModel, StandIn, smol_tokenizer
 
 # Each question's response breaks after so many words.
 LATE = (1, 17, 40, 61)
 WORDS = 62
+QUESTIONS = [{"id": f"q{n}", "question": f"Box {n}: what is 4 and 3?", "answer": 7} for n in LATE]
 
 
 def planted(*, is_new, breaks=lambda question: True):
@@ -48,8 +50,7 @@ def planted(*, is_new, breaks=lambda question: True):
 def run(server, folder, tag, *, gold=7, **options):
     from ppcv.flows import evaluate
 
-    rows = [{"id": f"q{n}", "question": f"Box {n}: what is 4 and 3?", "answer": gold} for n in LATE]
-    file = write_questions(folder / "q.jsonl", rows)
+    file = write_questions(folder / "q.jsonl", [row | {"answer": gold} for row in QUESTIONS])
     return evaluate(
         file, server=server.url, method="cot", tag=tag, db=folder / "ppcv.duckdb", **options
     )
@@ -172,6 +173,20 @@ def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
         assert "cannot continue" in refusal(chat, "chat")
     ppcv("prune", "base")
     assert "pruned" in refusal(new_server)
+
+
+def test_a_night_that_does_not_pass_leads_with_its_breaking_tokens(
+    new_server, folder, ppcv, prefect_url
+):
+    write_suite(folder, [new_server], COT, questions=QUESTIONS)
+    new_server.backend = planted(is_new=False)
+    assert ppcv("nightly").code == 0
+    new_server.backend = planted(is_new=True)
+    code, out, _ = ppcv("nightly", "--out", "night.md")
+    assert code == 4
+    for text in (out, (folder / "night.md").read_text()):
+        assert text.index("an operator in 4") < text.index("What differs")
+        assert text.count("the new model writes") == 4
 
 
 def test_a_base_with_other_tokens_is_cut_where_both_split(explain, folder):
