@@ -12,6 +12,7 @@ from ppcv.core.model.stages import (
 from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context
+from ppcv.tasks import likelihood
 from ppcv.tasks.candidates import add_candidates
 from ppcv.tasks.pooling import pool_wordings_and_branches
 from ppcv.tasks.responses import path_as_response, solve_wordings
@@ -29,14 +30,15 @@ def declare(method: Method) -> Method:
 
 
 def baseline_names() -> list[str]:
-    return [name for name, method in METHODS.items() if method.generate]
+    """Those that can answer any question."""
+    return [name for name, m in METHODS.items() if m.generate and m is not likelihood.METHOD]
 
 
 def methods_of(settings: Settings) -> list[Method]:
     """Plain decoding, which every other is measured against, and those that were asked for."""
     for setting, names, known in (
         ("method", [settings.method], list(METHODS)),
-        ("baseline", settings.baseline, baseline_names()),
+        ("baseline", settings.baseline, [*baseline_names(), likelihood.METHOD.name]),
     ):
         if set(names) - set(known):
             raise InputError(
@@ -84,3 +86,4 @@ declare(Method("paraphrase-sampling", (PARAPHRASE,), VOTE, sample_wordings, budg
 declare(
     Method("ppcv-vote", _REWORDED, VOTE, pool_wordings_and_branches, ("score", "continue"), "top_k")
 )
+declare(likelihood.METHOD)

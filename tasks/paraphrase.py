@@ -70,7 +70,8 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
         cut_off = [
             at
             for at, attempt in enumerate(attempts)
-            if attempt.finish_reason != "eos" and '"' not in attempt.text
+            if attempt.finish_reason == "refusal"
+            or (attempt.finish_reason != "eos" and '"' not in attempt.text)
         ]
         trace = await _add(trace, context, texts, "model", cut_off)
         made += count

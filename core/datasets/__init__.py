@@ -2,6 +2,7 @@
 
 from ppcv.core.datasets.corrections import apply_corrections
 from ppcv.core.datasets.hub import BENCHMARKS
+from ppcv.core.datasets.kinds import with_kinds
 from ppcv.core.datasets.load import Dataset, dataset_from_question, load_dataset
 from ppcv.core.datasets.responses import read_responses
 
@@ -12,4 +13,5 @@ __all__ = [
     "dataset_from_question",
     "load_dataset",
     "read_responses",
+    "with_kinds",
 ]

@@ -89,6 +89,15 @@ def parse_collection(text: str) -> Any:
     return value if isinstance(value, list | dict) else None
 
 
+def as_list(value: Any) -> list[Any]:
+    """A cell of several texts, as a list or with a separator between them."""
+    if not isinstance(value, str):
+        return value if isinstance(value, list) else [value]
+    if isinstance(items := parse_collection(value.strip()), list):
+        return items
+    return value.split(next((mark for mark in ("\n", " | ", ";") if mark in value), "|"))
+
+
 def check_unicode(text: str, row: Row) -> None:
     try:
         text.encode()

@@ -1,35 +1,59 @@
 """A question given as the messages of a chat."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from ppcv.core.datasets.cells import parse_collection
-from ppcv.core.datasets.table import Row
+from ppcv.core.datasets.cells import cell_text, parse_collection
+from ppcv.core.datasets.table import Row, quoted
+from ppcv.core.model.question import Turn
 
-_USERS = ("user", "human")
-
-
-def as_messages(value: Any) -> list[dict[str, Any]]:
-    """The messages in a cell, or none if it holds something else."""
-    if isinstance(value, str) and value.startswith("[{"):
-        value = parse_collection(value)
-    is_chat = isinstance(value, list) and all(
-        isinstance(message, dict) and _role(message) for message in value
-    )
-    return value if is_chat else []
+_ROLES = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "gpt", "model", "bot", "ai"), "assistant"),
+}
 
 
-def asked(messages: list[dict[str, Any]], row: Row) -> Any:
-    """The user's last message or, in a chat of instructions alone, the last of those."""
-    own = [message for message in messages if _role(message) in _USERS]
-    last = (own or [m for m in messages if _role(m) == "system"] or [{}])[-1]
-    content = last.get("content", last.get("value"))
-    if not isinstance(content, list):
-        return content
-    texts = [part.get("text") if isinstance(part, dict) else part for part in content]
+class Chat(NamedTuple):
+    asked: Any
+    system: str = ""
+    earlier: tuple[Turn, ...] = ()
+    # The assistant's answer to what is asked. It is never sent.
+    reply: str = ""
+
+
+def read_chat(value: Any, row: Row) -> Chat:
+    """The user's last message is asked or, in a chat of instructions alone, the last of those."""
+    is_spelled = isinstance(value, str) and value.startswith("[")
+    messages = parse_collection(value) if is_spelled else value
+    if not (messages and isinstance(messages, list) and all(map(_role, messages))):
+        return Chat(value)
+    turns = [_turn(message, row) for message in messages]
+    roles = [turn.role for turn in turns]
+    asker = "user" if "user" in roles else "system"
+    if asker not in roles:
+        raise row.error("the chat has no message from the user. Add one.")
+    last = len(roles) - 1 - roles[::-1].index(asker)
+    first = next((at for at in range(last) if roles[at] != "system"), last)
+    system = [t.content for t in turns[:first] + turns[last + 1 :] if t.role == "system"]
+    replies = [turn.content for turn in turns[last + 1 :] if turn.role == "assistant"]
+    earlier = tuple(turns[first:last])
+    return Chat(turns[last].content, "\n\n".join(system), earlier, "\n".join(replies))
+
+
+def _turn(message: dict[str, Any], row: Row) -> Turn:
+    if (role := _role(message)) not in _ROLES or message.get("tool_calls"):
+        raise row.error(
+            f"the chat has a message of the role {quoted(role)} that cannot be sent. "
+            "Keep to the text of system, user and assistant messages."
+        )
+    content = message.get("content", message.get("value", message.get("text")))
+    parts = content if isinstance(content, list) else [cell_text(content, row, "message")]
+    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
     if not all(isinstance(text, str) for text in texts):
-        raise row.error("the question has a part that is not text, such as an image. Remove it.")
-    return "\n".join(map(str, texts))
+        raise row.error("a message has a part that is not text, such as an image. Remove it.")
+    return Turn(_ROLES[role], cell_text("\n".join(map(str, texts)), row, "message"))
 
 
-def _role(message: dict[str, Any]) -> str:
-    return str(message.get("role") or message.get("from") or "").lower()
+def _role(message: Any) -> str:
+    role = isinstance(message, dict) and (message.get("role") or message.get("from"))
+    return str(role or "").lower()

@@ -16,7 +16,7 @@ GOLD_NAMES = (
     *("expected_answer", "reference_answer", "target", "ground_truth", "expected"),
     *("expected_output", "reference", "ideal", "correct_option", "answer_index", "answer_idx"),
     *("best_answer", "right_answer", "accepted_answers", "targets", "references", "expected_1"),
-    "answer_number",
+    *("answer_number", "reward_model.ground_truth", "correct_options"),
 )
 CHOICE_NAMES = ("choices", "question.choices", "options", "answer_choices", "endings")
 
@@ -63,13 +63,13 @@ class Columns:
                 f"where OURS is one of {', '.join(reading.usual_names)}."
             )
         self._mapped = {ours: self._find_mapped(theirs) for ours, theirs in reading.columns.items()}
-        self._taken = {
-            spelling
-            for columns in self._mapped.values()
-            for column in columns
-            for spelling in column.spellings
-            if not column.path
-        }
+        self._taken: set[str] = set()
+        for columns in self._mapped.values():
+            self.take(columns)
+
+    def take(self, columns: Iterable[Column]) -> None:
+        """Keep these from any other role."""
+        self._taken |= {name for column in columns if not column.path for name in column.spellings}
 
     def find(self, ours: str) -> list[Column]:
         """The columns for one of our names: none, one, or several that the user joined."""
@@ -78,7 +78,11 @@ class Columns:
         else:
             found = self.named(self._reading.usual_names[ours])
             found = [column for column in found if self.is_filled(column)] or found[:1]
-            if rivals := [c.name for c in found[1:] if c.spellings != found[0].spellings]:
+            rivals = [c.name for c in found[1:] if c.spellings != found[0].spellings]
+            # These two get a role of their own.
+            if rivals := [
+                name for name in rivals if name_key(name) not in ("instruction", "input")
+            ]:
                 flag = f"; --column {ours}=NAME changes that" if self._reading.takes_flags else ""
                 chosen = f"the column {quoted(found[0].name)}, not {listed(rivals)}"
                 self._table.note(f"{ours} is read from {chosen}{flag}.")

@@ -1,11 +1,11 @@
 """A user's corrections to a question set: a new gold, or a question left out of scoring."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from ppcv.core.answers import plain_form
 from ppcv.core.datasets.cells import cell_text, is_blank
 from ppcv.core.datasets.columns import ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
@@ -37,7 +37,9 @@ def apply_corrections(
     questions: pl.DataFrame, path: Path | None
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
     """The questions with corrected golds, plus file_gold, is_excluded and correction; and notes."""
-    table = read_table(path, _READING) if path else Table("", _READING)
+    kinds = set(questions["kind"]) & {"json", "judged", "text"}
+    reading = replace(_READING, kind=next(iter(kinds), None))
+    table = read_table(path, reading) if path else Table("", reading)
     corrections = _read_corrections(table) if table.rows else {}
     ids = pl.col("question_id")
     named = questions.filter(ids.is_in([*corrections]))["question_id", "choices", "labels"]
@@ -52,7 +54,7 @@ def apply_corrections(
         before = dict(questions.filter(ids.is_in([*applied]))["question_id", "gold"].rows())
         excluded = golds.count(None)
         same = sum(
-            gold is not None and plain_form(gold) == plain_form(before[id_] or "")
+            gold is not None and gold == before[id_]
             for id_, gold in zip(applied, golds, strict=True)
         )
         corrected = counted(len(golds) - excluded - same, "gold")

@@ -14,24 +14,25 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _DECIMAL = re.compile(r"(?=.{,16}$)-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?")
 
 
-def extra_reader(table: Table, used: Sequence[Column]) -> Callable[[Row], str]:
+def extra_reader(table: Table, used: Sequence[Column]) -> Callable[[Row], tuple[str, str]]:
+    """It gives a row's other columns and, as the file has them, those that are `used`."""
     numeric = [name for name in table.columns if table.is_delimited and _is_numeric(table, name)]
+    names = sorted({name for column in used for name in column.spellings})
 
-    def read(row: Row) -> str:
+    def read(row: Row) -> tuple[str, str]:
         values = dict(row.values)
         for name in numeric:
             values[name] = _number(values.get(name))
         for column in used:
             for spelling in column.spellings:
                 _remove(values, spelling, column.path)
-        if not values:
-            return "{}"
         # "algebra" and "algebra " must fall in one group when SQL slices by subject.
-        text = json_text(
+        extra = json_text(
             {k: clean(v) if isinstance(v, str) else v for k, v in sorted(values.items())}
         )
-        check_unicode(text, row)
-        return text
+        own = json_text({name: row.values[name] for name in names if name in row.values})
+        check_unicode(extra + own, row)
+        return extra, own
 
     return read
 

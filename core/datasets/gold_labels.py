@@ -8,8 +8,9 @@ import re
 import string
 import unicodedata
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from ppcv.core.datasets.cells import parse_collection
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.numbers import read_number
 from ppcv.core.datasets.table import Reading, Row, RowError, Table, listed, quoted
@@ -26,6 +27,10 @@ _LABEL = re.compile(
     r"(?:option |choice )?[(\[]?([a-z]|[0-9]{1,2})(?:[)\].:]+\s*(.*))?", re.IGNORECASE | re.DOTALL
 )
 _INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
+_BETWEEN = re.compile(r",? and |\s*[,;|&]\s*|(?<=[A-Z)]) (?=[A-Z(])")
+_MAY_BE_SEVERAL = re.compile(
+    rf"[A-Z]{{2,}}|\[.*\]|\(?\w\d?\)?(?:(?:{_BETWEEN.pattern})\(?\w\d?\)?)+"
+)
 _LATEX_TEXT = re.compile(r"\$?\\(?:text|textbf|mathrm)\{(.*)\}\$?")
 
 
@@ -35,6 +40,21 @@ class ChoiceGold(NamedTuple):
     options: Options
     # The file's format has types, and it gave this gold as text: it is no index.
     is_typed_text: bool
+
+
+def several_options(value: Any, options: Options) -> list[Any]:
+    """The parts of a gold that needs several options at once; none for any other gold."""
+    if isinstance(value, str):
+        text = value.strip()
+        if not _MAY_BE_SEVERAL.fullmatch(text) or _loosely(text) in map(_loosely, options.texts):
+            return []
+        is_run = list(text) == [label for label in options.labels if label in text]
+        value = list(text) if is_run else parse_collection(text) or _BETWEEN.split(text)
+    if not isinstance(value, list):
+        return []
+    if len(value) == len(options.labels) and all(mark in (0, 1, "0", "1") for mark in value):
+        return [label for label, mark in zip(options.labels, value, strict=True) if int(mark)]
+    return value
 
 
 def gold_labels(golds: Sequence[ChoiceGold], table: Table, way: Way | None) -> list[str | None]:

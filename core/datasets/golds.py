@@ -1,17 +1,24 @@
 """Gold answers in their plain form."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import chain
 from typing import Any, NamedTuple
 
-from ppcv.core.answers import ANY_OF
-from ppcv.core.answers.statements import find_boxes
-from ppcv.core.datasets.cells import cell_text
-from ppcv.core.datasets.gold_labels import ChoiceGold, Way, gold_labels
+from ppcv.core.answers import ANY_OF, find_boxes, kind_of
+from ppcv.core.datasets.cells import cell_text, is_blank, parse_collection
+from ppcv.core.datasets.export import json_text
+from ppcv.core.datasets.gold_labels import ChoiceGold, Way, gold_labels, several_options
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.numbers import choose_decimal_mark, read_number
-from ppcv.core.datasets.table import Row, RowError, Table, listed, quoted
+from ppcv.core.datasets.table import Row, RowError, Table, quoted
+from ppcv.core.model.kind import Kind
+
+# Joins the labels of a gold that needs several options at once.
+ALL_OF = ", "
 
 _SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|#{2,})")
 _ACCOUNTING = re.compile(r"\([$€£]?[0-9]+(?:\.[0-9]+)?\)|[0-9][0-9.,]*-")
@@ -22,32 +29,40 @@ _VERDICT = re.compile(
     r"(?i)(yes|no|true|false)(?:[.,;:!]\s+|\s+[-–—]\s+|\s+\(|\s*\n\s*| (?=because ))"
     r"(?!(?:yes|no|true|false)(?:,|$))(?!(?<=no\. )\d+ [\w ]+$)(?=.*[^\W\d_]{2})\S+\s+\S"
 )
-_INNER_ANSWERS = ("text", "aliases", "spans", "value", "number")
-LONGEST_USUAL_GOLD = 200
+_INNER_ANSWERS = ("value", "text", "aliases", "spans", "number")
+_LONGEST_USUAL_GOLD = 200
 
 
 class RawGold(NamedTuple):
     row: Row
     value: Any
     options: Options | None
+    aliases: Sequence[str] = ()
 
 
 def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) -> list[str | None]:
     """All of a file's golds together, since one row alone can be ambiguous."""
+    values = [_unwrapped(raw.value, table) for raw in raws]
+    filled = [value for value in values if not is_blank(value)]
+    kind = table.reading.kind or ("json" if sum(map(_is_json, filled)) > len(filled) / 2 else None)
     answers: list[list[str]] = [[] for _ in raws]
     choices: list[tuple[int, ChoiceGold]] = []
     written: list[tuple[int, str]] = []
-    for index, raw in enumerate(raws):
+    needs_all = set()
+    for index, (raw, value) in enumerate(zip(raws, values, strict=True)):
+        if raw.options and (parts := several_options(value, raw.options)):
+            needs_all.add(index)
+            value = parts
         try:
-            texts = _accepted_answers(raw, table, way)
+            texts = _accepted_answers(raw._replace(value=value), table, way, kind)
         except RowError as error:
             table.set_aside(raw.row, error)
             continue
-        for value, text in texts:
+        for item, text in texts:
             if raw.options:
-                is_typed_text = isinstance(value, str) and not table.is_spreadsheet
+                is_typed_text = isinstance(item, str) and not table.is_spreadsheet
                 choices.append((index, ChoiceGold(raw.row, text, raw.options, is_typed_text)))
-            elif isinstance(value, str):
+            elif isinstance(item, str) and kind not in ("json", "judged"):
                 written.append((index, text))
             else:
                 answers[index].append(text)
@@ -57,37 +72,78 @@ def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) ->
         answers[index] += [label] if label else []
     in_rows = [(raws[index].row, text) for index, text in written]
     _note_doubts(in_rows, table)
-    mark = choose_decimal_mark(in_rows, table)
+    keeps_numbers = kind == "text" and not (table.has_semicolons or table.reading.decimal)
+    mark = "point" if keeps_numbers else choose_decimal_mark(in_rows, table)
+    are_sums = kind == "math" if kind else are_mostly_sums([text for _, text in written])
     for index, text in written:
-        answers[index].append(read_number(text, mark) or text)
-    return [_any_of(texts) for texts in answers]
+        # Among names, 007 and 1.10 are names too.
+        is_read = mark == "comma" or are_sums
+        answers[index].append((read_number(text, mark) if is_read else None) or text)
+    return [
+        ALL_OF.join(label for label in raw.options.labels if label in texts)
+        if raw.options and index in needs_all
+        else _any_of(texts if raw.options else [*texts, *raw.aliases])
+        for index, (raw, texts) in enumerate(zip(raws, answers, strict=True))
+    ]
 
 
-def _accepted_answers(raw: RawGold, table: Table, way: Way | None) -> list[tuple[Any, str]]:
+def are_mostly_sums(golds: Sequence[str]) -> bool:
+    return (
+        sum(n for gold, n in Counter(golds).items() if kind_of(gold) == "math") >= len(golds) * 0.6
+    )
+
+
+def _unwrapped(value: Any, table: Table) -> Any:
+    """The answers inside the records of SQuAD, TriviaQA and their like, or in a printed list."""
+    if table.reading.kind == "json":
+        return value
+    if isinstance(value, str) and value.startswith(("['", '["' if table.is_spreadsheet else "['")):
+        items = parse_collection(value)
+        return items if items and all(isinstance(item, str) for item in items) else value
+    if isinstance(value, dict) and (
+        value.keys() & {"answer_start", "aliases", "spans"} or value.keys() == {"text"}
+    ):
+        inner = [value[key] for key in _INNER_ANSWERS if not is_blank(value.get(key))]
+        return [each for part in inner for each in (part if isinstance(part, list) else [part])]
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        inner = [_unwrapped(item, table) for item in value]
+        return [*chain(*inner)] if all(isinstance(each, list) for each in inner) else value
+    return value
+
+
+def _is_json(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict | list) for item in value) and not _is_numeric(value)
+    return isinstance(value, dict) or (isinstance(value, str) and kind_of(value) == "json")
+
+
+def _accepted_answers(
+    raw: RawGold, table: Table, way: Way | None, kind: Kind | None
+) -> list[tuple[Any, str]]:
     """Each answer that the gold accepts, as the file has it and as text."""
-    row, value, options = raw
-    if isinstance(value, dict):
-        value = next((value[key] for key in _INNER_ANSWERS if value.get(key)), value)
-    if isinstance(value, list) and len(value) > 1:
-        if options:
-            raise row.error(f"the gold names several options, {listed(value)}. Keep one.")
-        if _is_numeric(value):
+    row, value, options, _ = raw
+    if not options and not isinstance(value, str):
+        if _is_json(value) or (kind == "json" and isinstance(value, list)):
+            return [(value, json_text(value))]
+        if isinstance(value, list) and len(value) > 1 and _is_numeric(value):
             return [(value, _list_text(value, row))]
-        if all(isinstance(item, str) and read_number(item, "point") for item in value):
-            raise row.error(
-                f"the gold holds several numbers as text, {listed(value)}. Join them with commas "
-                f"if all are needed, or with {ANY_OF.strip()} if any will do."
-            )
     if isinstance(value, str):
         value = value.split(ANY_OF)
     answers = []
     for item in value if isinstance(value, list) else [value]:
         text = _list_text(item, row) if _is_numeric(item) else cell_text(item, row, "gold")
-        if not (options and text in options.texts):
-            text = _final_answer(text, row)
+        if _SPREADSHEET_ERROR.fullmatch(text) and not (options and text in options.texts):
+            raise row.error(
+                f"the gold is the spreadsheet error {text}. Correct the cell or empty it."
+            )
+        if text not in options.texts if options else kind not in ("json", "judged"):
+            text = final_answer(text, row)
         if text and way and not options:
             raise row.error("the gold is an option's index, but there are no options. Add them.")
-        if not options and table.is_spreadsheet and _ACCOUNTING.fullmatch(text):
+        if not options and kind == "json" and text:
+            _check_json(text, row)
+        may_be_sum = not options and kind in (None, "math")
+        if may_be_sum and table.is_spreadsheet and _ACCOUNTING.fullmatch(text):
             number = text.strip("()-")
             raise row.error(
                 f"the gold {quoted(text)} may be a negative number as accountants write it. "
@@ -95,6 +151,15 @@ def _accepted_answers(raw: RawGold, table: Table, way: Way | None) -> list[tuple
             )
         answers += [(item, text)] if text else []
     return answers
+
+
+def _check_json(text: str, row: Row) -> None:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise row.error(
+            f"the gold {quoted(text)} is not valid JSON, though the set's kind is json. Correct it."
+        ) from error
 
 
 def _is_numeric(value: Any) -> bool:
@@ -119,10 +184,8 @@ def _any_of(texts: list[str]) -> str | None:
     return ANY_OF.join(texts) or None
 
 
-def _final_answer(text: str, row: Row) -> str:
+def final_answer(text: str, row: Row) -> str:
     """The answer that a worked solution ends in; any other text as it is."""
-    if _SPREADSHEET_ERROR.fullmatch(text):
-        raise row.error(f"the gold is the spreadsheet error {text}. Correct the cell or empty it.")
     _, marker, after = text.rpartition("####")
     if marker and not after.strip():
         raise row.error("the gold has nothing after ####. Add the answer.")
@@ -140,8 +203,8 @@ def _note_doubts(golds: Sequence[tuple[Row, str]], table: Table) -> None:
         "a missing value; empty the cell if there is no answer": [
             gold for gold in golds if gold[1].lower() in _PLACEHOLDERS
         ],
-        "a worked solution; end it with #### and the answer": [
-            gold for gold in golds if len(gold[1]) > LONGEST_USUAL_GOLD
+        "a worked solution; end it with #### and the answer, or pass --kind judged": [
+            gold for gold in golds if len(gold[1]) > _LONGEST_USUAL_GOLD
         ],
     }
     for doubt, doubted in doubts.items():

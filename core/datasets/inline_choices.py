@@ -10,6 +10,14 @@ class Options(NamedTuple):
     labels: list[str]
 
 
+class Split(NamedTuple):
+    stem: str
+    options: Options | None = None
+    # Only A, B, C are sure. Other lists are options only in a set that is mostly multiple choice.
+    is_sure: bool = True
+    reads_as_conditions: bool = False
+
+
 _MARKER = re.compile(r"(?<!\S)([(\[]?)([A-Za-z]|[0-9]{1,2})([)\].:])(?:\s+|(?<=[)\]])(?=\S))")
 # Straight after a label inside a question's line, these continue a formula: (x - A)(x - B).
 _OPERATORS = tuple("()=+*/^,.;:?")
@@ -18,6 +26,11 @@ _FIRST_MARKER = re.compile(r"[Aa1][)\].:]")
 _HEADING = re.compile(r"(?:^|(?<=[\s]))(?:answer choices|choices|options):\Z", re.IGNORECASE)
 _ANSWER_CUE = re.compile(r"\n[ \t]*answer:\Z", re.IGNORECASE)
 _TASK = re.compile(r"(?:find|compute|calculate|prove|show|solve|determine|evaluate)\b", re.I)
+_PICKS = re.compile(r"(?i)\b(?:which (?:one|of)|choose|select|pick|options|choices)\b")
+_CONDITIONS = re.compile(
+    r"(?i)\b(?:conditions?|constraints?|clues|rules|satisf|such that|how many of)"
+)
+_STATEMENT = re.compile(r"[=<>≤≥]|\\[lg]eq?\b|[.;]$|\b(?:is|are|has|have)\b")
 _SEQUENCES = {
     "A": list(string.ascii_uppercase),
     "a": list(string.ascii_lowercase),
@@ -25,14 +38,14 @@ _SEQUENCES = {
 }
 
 
-def split_question(text: str) -> tuple[str, Options | None]:
-    """The stem and the options that end the text, or the text and None.
+def split_question(text: str) -> Split:
+    """The stem and the options that end the text, or the text alone.
 
     Numbered facts, equations and the parts of a problem look much like options, so the
     weaker the sign, the more is asked of it.
     """
     if not _FIRST_MARKER.search(text):
-        return text, None
+        return Split(text)
     body = _ANSWER_CUE.sub("", text).rstrip()
     candidates = [
         marker
@@ -44,8 +57,12 @@ def split_question(text: str) -> tuple[str, Options | None]:
         options = _options_at(body, markers)
         on_own_lines = all(_starts_line(body, marker) for marker in markers)
         if stem and _are_options(stem, options, markers[0], on_own_lines):
-            return _HEADING.sub("", stem).rstrip() or stem, options
-    return text, None
+            is_sure = markers[0][2] == "A" or bool(_HEADING.search(stem))
+            are_conditions = not (is_sure or _PICKS.search(stem)) and bool(
+                _CONDITIONS.search(stem) or all(map(_STATEMENT.search, options.texts))
+            )
+            return Split(_HEADING.sub("", stem).rstrip() or stem, options, is_sure, are_conditions)
+    return Split(text)
 
 
 def split_labelled(text: str) -> Options | None:
@@ -103,13 +120,11 @@ def _are_options(stem: str, options: Options, first: re.Match[str], on_own_lines
     if first[2] == "A":
         return stem.endswith("?") or (len(texts) > 2 and not _goes_on(texts[-1]))
     is_numbered_list = first[2] == "1" and first[3] != ")" and not stem.endswith("?")
-    are_equations = first[2] == "1" and all("=" in text for text in texts)
     return (
         (len(texts) > 2 or (first[2] == "a" and stem.endswith("?")))
         and len(texts) <= _MOST_IN_A_WEAK_LIST
         and (on_own_lines or stem.endswith(("?", ":")))
         and not (is_numbered_list or (_goes_on(texts[-1]) and not on_own_lines))
-        and not (are_equations and not re.search(r"\bwhich\b", stem, re.IGNORECASE))
     )
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,10 +10,12 @@ import polars as pl
 
 from ppcv.core.datasets import hub
 from ppcv.core.datasets.formats import parse_table, read_bytes
-from ppcv.core.datasets.gold_checks import check_golds
-from ppcv.core.datasets.questions import QUESTION_COLUMNS, read_questions
-from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table
+from ppcv.core.datasets.kinds import check_golds, with_kinds
+from ppcv.core.datasets.layout import QUESTION_COLUMNS
+from ppcv.core.datasets.questions import read_questions
+from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table, name_key
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.kind import Kind
 
 _DEMO = Path(__file__).with_name("demo.jsonl")
 
@@ -22,14 +24,16 @@ _DEMO = Path(__file__).with_name("demo.jsonl")
 class Dataset:
     """Questions ready to run.
 
-    `revision` is the Hub commit or the file's SHA-256. `questions` has the columns question_id,
-    question, gold, choices, labels, paraphrases and extra. `notes` are for the user to read.
+    `revision` is the Hub commit or the file's SHA-256. `questions` has the columns of the table
+    of that name that a file gives, and `paraphrases` and `written_gold`. `notes` are for the user
+    to read, as is `kind_line`, which says what kind the set is and why.
     """
 
     name: str
     revision: str | None
     questions: pl.DataFrame
     notes: tuple[str, ...]
+    kind_line: str
 
 
 def load_dataset(
@@ -42,6 +46,8 @@ def load_dataset(
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
     skip_bad_rows: bool = False,
+    kind: Kind | None = None,
+    templated: Collection[str] = (),
 ) -> Dataset:
     """Read and check the whole set, then take `limit` questions: the first, or a seeded sample.
 
@@ -56,26 +62,30 @@ def load_dataset(
     reading = Reading(
         QUESTION_COLUMNS, columns or {}, encoding, sheet, decimal, skip_bad_rows=skip_bad_rows
     )
+    reading = replace(reading, kind=kind, templated=frozenset(map(name_key, templated)))
     table, revision = _read_source(source, reading)
-    everything = read_questions(table)
-    questions = _take(everything, limit, sample_seed)
-    if everything["gold"].count():
-        check_golds(questions, table)
-    return Dataset(str(source), revision, questions, tuple(table.notes))
+    return _dataset(str(source), revision, table, limit, sample_seed)
 
 
 def dataset_from_question(
-    text: str, *, choices: Sequence[str] = (), gold: str | None = None
+    text: str, *, choices: Sequence[str] = (), gold: str | None = None, kind: Kind | None = None
 ) -> Dataset:
     """A set of one question, read by the same rules as a file's."""
-    row = Row("ask", None, {"question": text, "choices": list(choices), "answer": gold})
-    table = Table("ask", Reading(QUESTION_COLUMNS, takes_flags=False), [row])
     if not text.strip():
         raise InputError('The question is empty. Give it in quotes: ppcv ask "What is 2 + 3?"')
-    questions = read_questions(table)
-    if questions["gold"].count():
+    row = Row("ask", None, {"question": text, "choices": list(choices), "answer": gold})
+    reading = Reading(QUESTION_COLUMNS, takes_flags=False, kind=kind)
+    return _dataset("ask", None, Table("ask", reading, [row]), None, None)
+
+
+def _dataset(
+    name: str, revision: str | None, table: Table, limit: int | None, seed: int | None
+) -> Dataset:
+    everything, kind_line = with_kinds(read_questions(table), table.reading.kind)
+    questions = take(everything, limit, seed)
+    if everything["gold"].count():
         check_golds(questions, table)
-    return Dataset("ask", None, questions, tuple(table.notes))
+    return Dataset(name, revision, questions, tuple(table.notes), kind_line)
 
 
 def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
@@ -108,7 +118,7 @@ def _unknown_source(source: str) -> InputError:
     )
 
 
-def _take(questions: pl.DataFrame, limit: int | None, seed: int | None) -> pl.DataFrame:
+def take(questions: pl.DataFrame, limit: int | None, seed: int | None) -> pl.DataFrame:
     if limit is None or seed is None:
         return questions if limit is None else questions.head(min(limit, questions.height))
     # Ordering by a hash gives the same sample in every release, and a larger one extends it.

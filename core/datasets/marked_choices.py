@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from ppcv.core.answers import ANY_OF
-from ppcv.core.datasets.cells import cell_text, is_blank, parse_collection
+from ppcv.core.datasets.cells import as_list, cell_text, is_blank, parse_collection
 from ppcv.core.datasets.choices import check_options
 from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.golds import RawGold
@@ -45,7 +45,7 @@ def from_wrong_answers(row: Row, columns: Sequence[Column], gold: Any, question:
     """A right answer and some wrong ones, in an order that does not tell which is which."""
     values = [column.value(row) for column in columns]
     if len(values) == 1:
-        values = _as_list(values[0])
+        values = as_list(values[0])
     wrong = {text for value in values if (text := cell_text(value, row, "wrong answer"))}
     if not wrong:
         return RawGold(row, gold, None)
@@ -73,11 +73,3 @@ def _score(value: Any, row: Row) -> Decimal:
     if not text.removeprefix("-").replace(".", "", 1).isdecimal():
         raise row.error(f"an option's score is {quoted(value)}. Write 1 if it is right, else 0.")
     return Decimal(text)
-
-
-def _as_list(value: Any) -> list[Any]:
-    if not isinstance(value, str):
-        return value if isinstance(value, list) else [value]
-    if isinstance(items := parse_collection(value.strip()), list):
-        return items
-    return value.split(next((mark for mark in ("\n", " | ", ";") if mark in value), "|"))

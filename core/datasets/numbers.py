@@ -65,6 +65,12 @@ def choose_decimal_mark(golds: Sequence[tuple[Row, str]], table: Table) -> Decim
             either.append((row, text))
     flags = reading.or_pass("--decimal comma or --decimal point")
     if_comma = f"If it has a decimal comma, write a point{reading.or_pass('--decimal comma')}."
+    if not table.has_semicolons or points:
+        for row, text in [gold for gold in commas if "," not in gold[1] and table.is_spreadsheet]:
+            problem = f"the gold {quoted(text)} may be a number with points between its thousands"
+            remedy = f"Write it without them{reading.or_pass('--kind text to keep it as it is')}."
+            table.set_aside(row, row.error(f"{problem}. {remedy}"))
+        commas = [gold for gold in commas if "," in gold[1]]
     if commas:
         row, text = commas[0]
         if not table.has_semicolons and any("\\" in gold for _, gold in golds):

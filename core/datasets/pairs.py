@@ -8,7 +8,8 @@ from ppcv.core.datasets.cells import cell_text
 from ppcv.core.datasets.choices import OPTION_PREFIXES, read_options
 from ppcv.core.datasets.columns import CHOICE_NAMES, ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
-from ppcv.core.datasets.questions import QUESTION_COLUMNS, read_questions
+from ppcv.core.datasets.layout import QUESTION_COLUMNS
+from ppcv.core.datasets.questions import read_questions
 from ppcv.core.datasets.table import DecimalMark, Reading, Table
 
 _COLUMNS = {
@@ -60,7 +61,9 @@ def read_pairs(
 
 
 def _of_question_file(table: Table) -> list[Pair]:
-    questions = replace(table, reading=replace(table.reading, usual_names=QUESTION_COLUMNS))
+    columns = {**table.reading.columns, "context": ""}
+    reading = replace(table.reading, usual_names=QUESTION_COLUMNS, columns=columns)
+    questions = replace(table, reading=reading)
     is_unmapped = "paraphrase" not in table.reading.columns
     if not (is_unmapped and Columns(questions).find_list("paraphrases", ("paraphrase",))):
         raise replace(table, reading=Reading({"paraphrase": ()})).missing_column(table.columns)

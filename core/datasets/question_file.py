@@ -13,8 +13,15 @@ from ppcv.core.model.errors import InputError
 
 _SUFFIXES = (".jsonl", ".csv", ".parquet")
 # Another column under one of these names would be read as a part of the question.
-_RESERVED = ("id", "question", "answer", "choices", "paraphrases", "body", "passage", "context")
-_READ_BACK = ("question_id", "question", "gold", "choices", "labels", "paraphrases")
+_RESERVED = (
+    *("id", "question", "answer", "choices", "paraphrases", "body", "passage", "context"),
+    *("systemprompt", "unit", "aliases"),
+)
+_CONTEXT = {"context": "passage", "system_prompt": "system_turn", "unit": "unit"}
+_READ_BACK = (
+    *("question_id", "question", "gold", "choices", "paraphrases", "earlier_turns"),
+    *_CONTEXT.values(),
+)
 
 
 def check_target(path: Path, source: str) -> None:
@@ -28,10 +35,14 @@ def check_target(path: Path, source: str) -> None:
 
 def write_questions(questions: pl.DataFrame, path: Path) -> list[str]:
     """Write a dataset's questions. Returns the ids of any that the format could not hold."""
-    rows = [_row(question) for question in questions.iter_rows(named=True)]
+    as_chats = bool(questions["earlier_turns"].count())
+    verbatim = set(questions["kind"]) & {"json", "judged"}
+    rows = [_row(question, as_chats) for question in questions.iter_rows(named=True)]
     write_frame(pl.DataFrame(rows, infer_schema_length=None, strict=False), path)
     try:
-        read = set(map(repr, load_dataset(path).questions.select(_READ_BACK).rows()))
+        columns = {"context": "context" if questions["passage"].count() else ""}
+        again = load_dataset(path, columns=columns, kind=next(iter(verbatim), None)).questions
+        read = set(map(repr, again.select(_READ_BACK).rows()))
     except InputError as error:
         raise InputError(
             f"{path} was written, but does not read back. Try a .jsonl file. {error}"
@@ -39,8 +50,12 @@ def write_questions(questions: pl.DataFrame, path: Path) -> list[str]:
     return [row[0] for row in questions.select(_READ_BACK).rows() if repr(row) not in read]
 
 
-def _row(question: dict[str, Any]) -> dict[str, Any]:
+def _row(question: dict[str, Any], as_chat: bool) -> dict[str, Any]:
     row = {"id": question["question_id"], "question": question["question"]}
+    if as_chat:
+        earlier = json.loads(question["earlier_turns"] or "[]")
+        row["question"] = [*earlier, {"role": "user", "content": question["question"]}]
+    row |= {name: question[ours] for name, ours in _CONTEXT.items() if question[ours]}
     if question["choices"]:
         row["choices"] = {"label": question["labels"], "text": question["choices"]}
     row |= {"answer": question["gold"], "paraphrases": question["paraphrases"] or []}

@@ -2,97 +2,28 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import Any, NamedTuple
 
 import polars as pl
 
-from ppcv.core.datasets import chats, marked_choices
-from ppcv.core.datasets.cells import cell_text, find_control_character, is_blank, parse_collection
-from ppcv.core.datasets.choices import OPTION_PREFIXES, check_options, read_options
-from ppcv.core.datasets.columns import CHOICE_NAMES, GOLD_NAMES, ID_NAMES, Column, Columns
-from ppcv.core.datasets.extras import extra_reader
-from ppcv.core.datasets.gold_conventions import gold_reader
-from ppcv.core.datasets.gold_labels import Way
+from ppcv.core.datasets.cells import find_control_character
+from ppcv.core.datasets.columns import Column
+from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.golds import RawGold, read_golds
-from ppcv.core.datasets.inline_choices import Options, split_question
-from ppcv.core.datasets.limits import MAX_QUESTION_CHARACTERS
-from ppcv.core.datasets.table import Row, RowError, Table, counted, listed, quoted
+from ppcv.core.datasets.layout import Layout, RowQuestion, as_sentences
+from ppcv.core.datasets.table import RowError, Table, counted, quoted
+from ppcv.core.model.question import Turn
 
-QUESTION_COLUMNS = {
-    "question": (
-        *("question.stem", "question", "questions", "question_text", "problem", "problem_text"),
-        *("prompt", "query", "stem", "instruction", "input", "text", "messages", "conversations"),
-    ),
-    "id": ID_NAMES,
-    "answer": (*GOLD_NAMES, "correct", "label", "solution"),
-    "choices": CHOICE_NAMES,
-    "wrong_answers": marked_choices.WRONG_NAMES,
-    "paraphrases": ("paraphrases", "paraphrase"),
-    "answer_from_0": (),
-    "answer_from_1": (),
-}
-_CONTEXT_NAMES = ("body", "passage", "context", "article", "paragraph")
-
-
-class _Question(NamedTuple):
-    given_id: str
-    stem: str
-    raw: RawGold
-    paraphrases: list[str]
-    extra: str
-
-
-class _Layout:
-    """Which columns of a table hold which part of a question."""
-
-    def __init__(self, table: Table) -> None:
-        columns = Columns(table)
-        self.question = _question_columns(columns, table)
-        self.id = columns.find_one("id")
-        self.gold, self.way = _gold_column(columns)
-        self.has_options = table.reading.columns.get("choices") != ""
-        self.options = columns.find_list("choices", OPTION_PREFIXES)
-        self.scores, self.wrong = Column(), []
-        if self.has_options and not self.options:
-            self.scores = next(iter(columns.named(marked_choices.SCORE_NAMES)), Column())
-            self.wrong = columns.find_list("wrong_answers", marked_choices.WRONG_PREFIXES)
-        if self.wrong:
-            table.note(
-                f"the options are the gold and {listed(column.name for column in self.wrong)}, "
-                "shuffled; --column choices= asks the questions without them."
-            )
-        self.paraphrases = columns.find_list("paraphrases", ("paraphrase",))
-        self.used = [*self.question, *self.options, *self.wrong, *self.paraphrases]
-        self.used += [self.id, self.gold, self.scores]
-        self._read_gold, self._read_extra = gold_reader(self.gold), extra_reader(table, self.used)
-
-    def read(self, row: Row) -> _Question:
-        stem, gold = _question_text(row, self.question), self._read_gold(row)
-        raw = RawGold(row, gold, None)
-        if not is_blank(scores := self.scores.value(row)):
-            raw = marked_choices.from_scores(row, scores, gold)
-        elif self.wrong:
-            raw = marked_choices.from_wrong_answers(row, self.wrong, gold, stem)
-        elif self.has_options:
-            stem, options = _take_options(stem, row, self.options)
-            raw = RawGold(row, gold, options)
-        if raw.options:
-            length = len(stem) + sum(map(len, raw.options.texts))
-            _check_length(length, row, "question with its options")
-        paraphrases = _paraphrases(row, self.paraphrases, stem, raw.options)
-        given_id = cell_text(self.id.value(row), row, "id")
-        return _Question(given_id, stem, raw, paraphrases, self._read_extra(row))
+_TEXTS = ("extra", "used_columns", "system_turn", "passage", "unit")
 
 
 def read_questions(table: Table) -> pl.DataFrame:
     """Every sound row as a question. What the user should know is added to the table's notes."""
-    layout = _Layout(table)
+    layout = Layout(table)
     questions = []
-    by_id: dict[str, _Question] = {}
+    by_id: dict[str, RowQuestion] = {}
     for row in table.rows:
         try:
             question = layout.read(row)
@@ -117,9 +48,21 @@ def read_questions(table: Table) -> pl.DataFrame:
             "question": [question.stem for question in questions],
             **gold_columns(golds, [question.raw for question in questions]),
             "paraphrases": _list_column([question.paraphrases for question in questions]),
-            "extra": [question.extra for question in questions],
+            **{name: _text_column(getattr(q, name) for q in questions) for name in _TEXTS},
+            "earlier_turns": _text_column(turns_text(q.earlier_turns) for q in questions),
+            "written_gold": _text_column(
+                q.raw.value.strip() if isinstance(q.raw.value, str) else "" for q in questions
+            ),
         }
     )
+
+
+def turns_text(turns: Sequence[Turn]) -> str:
+    return json_text([turn._asdict() for turn in turns]) if turns else ""
+
+
+def _text_column(texts: Iterable[str]) -> pl.Series:
+    return pl.Series([text or None for text in texts], dtype=pl.String)
 
 
 def gold_columns(golds: list[str | None], raws: Sequence[RawGold]) -> dict[str, pl.Series]:
@@ -130,7 +73,7 @@ def gold_columns(golds: list[str | None], raws: Sequence[RawGold]) -> dict[str, 
     }
 
 
-def _note_changes(table: Table, layout: _Layout) -> None:
+def _note_changes(table: Table, layout: Layout) -> None:
     """Tell the user where the model will not see exactly what the file has."""
     names = {name for column in layout.used for name in column.spellings}
     controls = [
@@ -144,12 +87,6 @@ def _note_changes(table: Table, layout: _Layout) -> None:
             "command is read as its backslash, which JSON needs doubled; any other is removed",
             [row for row, _ in controls],
         )
-    column = layout.question[-1]
-    table.note_rows(
-        "the question is the user's last message, and the others are not sent; --column "
-        f"question={column.name}.0.content+{column.name}.1.content joins two",
-        [row for row in table.rows if len(chats.as_messages(column.value(row))) > 1],
-    )
 
 
 def _list_column(lists: Sequence[list[str] | None]) -> pl.Series:
@@ -158,88 +95,8 @@ def _list_column(lists: Sequence[list[str] | None]) -> pl.Series:
     return pl.Series(texts, dtype=pl.String).str.json_decode(pl.List(pl.String))
 
 
-def _question_columns(columns: Columns, table: Table) -> list[Column]:
-    found = columns.find("question")
-    context = [column for column in columns.named(_CONTEXT_NAMES) if columns.is_filled(column)]
-    if "question" in table.reading.columns or not context:
-        return found
-    parts = f"{quoted(context[0].name)} followed by {quoted(found[0].name)}"
-    table.note(f"each question is {parts}; --column question=NAME changes that.")
-    return [context[0], *found]
-
-
-def _gold_column(columns: Columns) -> tuple[Column, Way | None]:
-    for way in ("from_0", "from_1"):
-        if (column := columns.find_one(f"answer_{way}")).spellings:
-            return column, way
-    return columns.find_one("answer"), None
-
-
-def _question_text(row: Row, columns: Sequence[Column]) -> str:
-    values = [column.value(row) for column in columns]
-    if messages := chats.as_messages(values[-1]):
-        values[-1] = chats.asked(messages, row)
-    *context, text = [cell_text(value, row, "question") for value in values]
-    if context:
-        sentences = [f"{part}." if part[-1].isalnum() else part for part in context if part]
-        text = " ".join([*sentences, text]).strip()
-    if not text:
-        raise row.error(
-            f"the question is empty (column {quoted(columns[-1].name)}). "
-            "Fill it in or remove the row."
-        )
-    _check_length(len(text), row, "question")
-    return text
-
-
-def _check_length(length: int, row: Row, what: str) -> None:
-    if length > MAX_QUESTION_CHARACTERS:
-        raise row.error(
-            f"the {what} has {length:,} characters, and the limit is "
-            f"{MAX_QUESTION_CHARACTERS:,}. Shorten it, or look for a misplaced quote."
-        )
-
-
-def _take_options(text: str, row: Row, columns: Sequence[Column]) -> tuple[str, Options | None]:
-    given = read_options(row, columns) if columns else None
-    stem, inline = split_question(text)
-    if given is None:
-        return stem, inline and check_options(inline, row)
-    if inline and given.texts in (inline.texts, inline.labels):
-        return stem, inline
-    return text, given
-
-
-def _paraphrases(
-    row: Row, columns: Sequence[Column], question: str, options: Options | None
-) -> list[str]:
-    values: list[Any] = [column.value(row) for column in columns]
-    if len(values) == 1:
-        values = _split_paraphrases(values[0], row, question)
-    texts = [text for value in values if (text := cell_text(value, row, "paraphrase"))]
-    for index, text in enumerate(texts):
-        _check_length(len(text), row, "paraphrase")
-        stem, inline = split_question(text)
-        if options and inline and inline.texts == options.texts:
-            texts[index] = stem
-    return texts
-
-
-def _split_paraphrases(value: Any, row: Row, question: str) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    text = cell_text(value, row, "paraphrase")
-    if isinstance(items := parse_collection(text), list):
-        return items
-    if re.match(r"""\[\s*['"]""", text):
-        raise row.error(f'the paraphrases {quoted(text)} are not a valid list. Write ["a", "b"].')
-    # A bar or a line break that the question also has belongs to the text, as in |x|.
-    separators = [re.escape(mark) for mark in "|\n" if mark not in question]
-    return re.split("|".join(separators), text) if separators else [text]
-
-
-def _check_same(question: _Question, first: _Question) -> None:
-    if (question.stem, question.raw.options) != (first.stem, first.raw.options):
+def _check_same(question: RowQuestion, first: RowQuestion) -> None:
+    if _content(question) != _content(first):
         raise question.raw.row.error(
             f"the id {quoted(question.given_id)} belongs to another question "
             f"({first.raw.row.where}). Give each its own, or pass --column id= "
@@ -247,8 +104,8 @@ def _check_same(question: _Question, first: _Question) -> None:
         )
 
 
-def _ids(table: Table, column: Column, questions: list[_Question]) -> list[str]:
-    ids = [q.given_id or _content_id(q.stem, q.raw.options) for q in questions]
+def _ids(table: Table, column: Column, questions: list[RowQuestion]) -> list[str]:
+    ids = [q.given_id or hashlib.sha256(_content(q).encode()).hexdigest()[:12] for q in questions]
     hashed = sum(not question.given_id for question in questions)
     if column.spellings and hashed:
         table.note(f"{counted(hashed, 'row')} without an id got one from the question.")
@@ -258,9 +115,10 @@ def _ids(table: Table, column: Column, questions: list[_Question]) -> list[str]:
     return _suffix_repeats(ids)
 
 
-def _content_id(stem: str, options: Options | None) -> str:
-    content = "\0".join([stem, *(options.texts if options else ())])
-    return hashlib.sha256(content.encode()).hexdigest()[:12]
+def _content(question: RowQuestion) -> str:
+    options = question.raw.options.texts if question.raw.options else ()
+    turns = filter(None, (question.system_turn, turns_text(question.earlier_turns)))
+    return "\0".join([as_sentences(question.passage, question.stem), *options, *turns])
 
 
 def _suffix_repeats(ids: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.kind import Kind
 
 DecimalMark = Literal["point", "comma"]
 
@@ -59,6 +60,9 @@ class Reading:
     may_be_empty: bool = False
     # None: the command cannot skip rows.
     skip_bad_rows: bool | None = None
+    kind: Kind | None = None
+    # The names that the prompts' templates have in braces.
+    templated: frozenset[str] = frozenset()
 
     @property
     def required(self) -> str:
@@ -120,7 +124,8 @@ class Table:
         """Refuse the file, or name the rows that are skipped. `sound` rows have no fault."""
         if not self.faults:
             return
-        faults = sorted(self.faults, key=lambda fault: fault[0].number or 0)
+        firsts = {id(row): (row, message) for row, message in reversed(self.faults)}
+        faults = sorted(firsts.values(), key=lambda fault: fault[0].number or 0)
         message, total = faults[0][1], sound + len(faults)
         share = f"{len(faults):,} of {counted(total, 'row')}"
         if not sound:

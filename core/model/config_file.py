@@ -8,6 +8,7 @@ from typing import Any
 from ppcv.core.model.errors import InputError
 
 DEFAULT_DB = Path("ppcv.duckdb")
+_DEEPEST = 32
 
 
 def config_path(config: str | Path | None = None) -> Path:
@@ -20,7 +21,7 @@ def read_config(config: str | Path | None = None) -> dict[str, Any]:
     if not path.exists() and not (config or os.environ.get("PPCV_CONFIG")):
         return {}
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check --config.") from error
     except UnicodeDecodeError as error:
@@ -28,9 +29,20 @@ def read_config(config: str | Path | None = None) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
     except RecursionError:
-        raise InputError(f"{path} nests its values too deeply. Flatten them.") from None
+        values = None
+    if values is None or _depth(values) > _DEEPEST:
+        raise InputError(f"{path} nests its values too deeply. Flatten them.")
+    return values
 
 
-def has_settings(config: str | Path | None = None) -> bool:
-    """False if neither the file nor a variable sets anything."""
-    return bool(read_config(config)) or any(name.startswith("PPCV_") for name in os.environ)
+def _depth(values: dict[str, Any]) -> int:
+    """Without recursion: dotted keys nest to any depth, and the parser lets them."""
+    level: list[Any] = [values]
+    depth = 0
+    while level := [v for each in level for v in _inside(each)]:
+        depth += 1
+    return depth
+
+
+def _inside(value: Any) -> Any:
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()

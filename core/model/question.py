@@ -38,6 +38,8 @@ class Question:
     # What the prompt takes from the row's other columns, and from a file of examples.
     template_values: Mapping[str, str] = field(default_factory=dict, hash=False)
     example_turns: tuple[Turn, ...] = ()
+    # The same examples, for a prompt after which the options are scored.
+    scored_example_turns: tuple[Turn, ...] = ()
     stored_key: str | None = None
 
     def __post_init__(self) -> None:

@@ -1,26 +1,26 @@
 """What a run is asked to do, settled before any model is loaded."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ppcv.core.datasets import Dataset, apply_corrections, load_dataset
-from ppcv.core.model.keys import question_key
+from ppcv.core.datasets import Dataset, apply_corrections, dataset_from_question, load_dataset
+from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import Settings, given_values, validate
-from ppcv.core.model.stages import DECIDE, Stage
+from ppcv.core.model.settings.prompts import LIKELIHOOD
+from ppcv.core.model.stages import DECIDE, GRADE, Stage
+from ppcv.core.runtime.prompt_parts import with_prompt_parts
 from ppcv.core.store import Database
+from ppcv.core.store.questions import question_of
 from ppcv.core.store.tables import Row
 from ppcv.core.store.user_rule import UserRule, read_rule
 
 log = logging.getLogger(__name__)
 
-CONTEXT_COLUMNS = (
-    *("system_turn", "earlier_turns", "passage", "unit"),
-    *("template_values", "example_turns", "used_columns"),
-)
 # Light enough for a laptop's CPU. Anything that the user sets wins over these.
 _DEMO_SETTINGS = {"paraphrases": 3, "top_k": 3, "max_tokens": 256}
 
@@ -46,8 +46,12 @@ class Order:
 
     @property
     def calls_model(self) -> bool:
-        """False for a run that only decides again on its parent's responses."""
-        return self.rerun_stage != DECIDE
+        """False for a run that only grades or decides again on its parent's responses."""
+        return self.rerun_stage not in (GRADE, DECIDE)
+
+    @property
+    def calls_grader(self) -> bool:
+        return self.rerun_stage != DECIDE and "judged" in self.questions["kind"]
 
     @property
     def database(self) -> Database:
@@ -61,15 +65,33 @@ def settings_for(dataset: str | Path, config: str | Path | None, flags: dict[str
 
 def order_run(source: str | Path | Dataset, settings: Settings) -> Order:
     dataset = source if isinstance(source, Dataset) else read_dataset(source, settings)
-    questions = dataset.questions.with_row_index("ordinal").with_columns(
-        *(pl.lit(None, pl.String).alias(name) for name in CONTEXT_COLUMNS),
-        kind=pl.when(pl.col("labels").is_null()).then(pl.lit("math")).otherwise(pl.lit("choice")),
-        is_multi_select=False,
-        question_key=pl.Series(
-            [question_key(*row) for row in dataset.questions.select("question", "choices").rows()]
-        ),
-    )
+    questions = with_prompts(dataset.questions.drop("written_gold"), settings)
+    keys = [question_of(row).key for row in questions.iter_rows(named=True)]
+    questions = questions.with_row_index("ordinal").with_columns(question_key=pl.Series(keys))
     return Order(settle(settings), dataset.name, dataset.revision, correct(questions, settings))
+
+
+def with_prompts(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The questions as these settings ask them, or an error if they cannot."""
+    if LIKELIHOOD in (settings.method, *settings.baseline):
+        _check_options(questions)
+    kinds, changed = set(questions["kind"]), settings.prompts.changed_kinds
+    if changed and (unchanged := sorted(kinds - {*changed})):
+        log.warning(
+            "The %s questions get the default prompt, since the settings change only %s.",
+            " and ".join(unchanged),
+            ", ".join(f"[prompts.{kind}]" for kind in changed),
+        )
+    return with_prompt_parts(questions, settings)
+
+
+def _check_options(questions: pl.DataFrame) -> None:
+    if unfit := questions.filter(pl.col("labels").is_null() | pl.col("is_multi_select")).height:
+        raise InputError(
+            f"The method {LIKELIHOOD} picks one option, and {unfit:,} of {questions.height:,} "
+            "questions have no options or take several. Use another method or, if the golds are "
+            "fixed labels, pass --kind choice."
+        )
 
 
 def read_dataset(source: str | Path, settings: Settings) -> Dataset:
@@ -82,8 +104,24 @@ def read_dataset(source: str | Path, settings: Settings) -> Dataset:
         sheet=settings.sheet,
         decimal=settings.decimal,
         skip_bad_rows=settings.skip_bad_rows,
+        kind=settings.kind,
+        templated=[
+            name
+            for kind in settings.prompts.changed_kinds
+            for name in settings.prompts.of_kind(kind).column_names
+        ],
     )
-    for note in dataset.notes:
+    return _told(dataset)
+
+
+def read_question(
+    text: str, choices: Sequence[str], gold: str | None, settings: Settings
+) -> Dataset:
+    return _told(dataset_from_question(text, choices=choices, gold=gold, kind=settings.kind))
+
+
+def _told(dataset: Dataset) -> Dataset:
+    for note in (dataset.kind_line, *dataset.notes):
         log.info("%s", note)
     return dataset
 

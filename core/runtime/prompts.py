@@ -1,65 +1,147 @@
-"""Building the prompts for a question's variants and for rewording it."""
+"""Building the prompts for a question's variants, for scoring its options and for rewording it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.tokenizer import Message, Tokenizer
-from ppcv.core.model.keys import question_key
-from ppcv.core.model.question import Question
-from ppcv.core.model.settings.prompts import Prompts, PromptTemplate
+from ppcv.core.model.question import Question, Turn
+from ppcv.core.model.settings.prompts import PLACEHOLDER, Example, Prompts
 
 # Small models solve a question instead of rewording it, unless their turn is opened for them.
 PARAPHRASE_OPENING = 'Paraphrase: "'
 
-_PLACEHOLDER = re.compile(r"\{(question|choices)\}")
 
-
-def solve_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question, text: str) -> Prompt:
+def solve_prompt(
+    tokenizer: Tokenizer,
+    prompts: Prompts,
+    question: Question,
+    text: str,
+    stop: tuple[str, ...] = (),
+) -> Prompt:
     """The prompt for one variant: `text` is the question itself or a paraphrase."""
-    template = prompts.choice if question.choices else prompts.math
-    prompt = tokenizer.chat_prompt(
-        _chat(template, text, _list_choices(question), "{}"),
-        options=prompts.chat_options,
-        thinking=prompts.thinking,
-        affinity=question_key(question.text, question.choices),
+    turns = conversation(prompts, replace(question, text=text))
+    prompt = _render(tokenizer, prompts, turns, question.key)
+    return replace(prompt, thinking_budget=prompts.thinking_budget, stop=stop)
+
+
+def likelihood_prompt(
+    tokenizer: Tokenizer, prompts: Prompts, question: Question
+) -> tuple[Prompt, list[str]]:
+    """The prompt, and the text that stands for each option after it."""
+    *earlier, last = conversation(prompts, question, is_scored=True)
+    # A space belongs to the token that follows it.
+    turns = [*earlier, last._replace(content=last.content.rstrip(" "))]
+    unthinking = prompts.model_copy(update={"thinking": False})
+    prompt = _render(tokenizer, unthinking, turns, question.key)
+    is_chat = prompts.chat and tokenizer.has_chat_template
+    gap = "" if is_chat or prompt.text.endswith("\n") else " "
+    return prompt, [gap + text for text in scored_texts(prompts, question)]
+
+
+def scored_texts(prompts: Prompts, question: Question) -> tuple[str, ...]:
+    """The labels where the prompt lists the options, and else the options themselves."""
+    template = prompts.template_for(question, is_scored=True)
+    return (
+        question.labels
+        if _lists_options(template, question)
+        else question.choices or question.labels
     )
-    return replace(prompt, thinking_budget=prompts.thinking_budget)
 
 
 def paraphrase_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question) -> Prompt:
-    template = prompts.choice_paraphrase if question.choices else prompts.math_paraphrase
+    """It holds the question alone: context is never reworded."""
+    prompt = prompts.math_paraphrase if question.kind == "math" else prompts.choice_paraphrase
     # Shown the options, a model rewords them too, or picks one.
-    choices = _list_choices(question) if "{choices}" in template.template else ""
+    options = (question.choices, question.labels) if "{choices}" in prompt.template else ((), ())
+    turns = [Turn("system", prompt.system)] if prompt.system else []
+    turns += _exchanges(prompt.template, prompt.examples, question, PARAPHRASE_OPENING + '{}"')
+    turns.append(Turn("user", fill(prompt.template, Question("", question.text, *options))))
     return tokenizer.chat_prompt(
-        _chat(template, question.text, choices, PARAPHRASE_OPENING + '{}"'),
+        _messages(turns),
         opening=PARAPHRASE_OPENING,
         options=prompts.chat_options,
-        affinity=question_key(question.text, question.choices),
+        affinity=question.key,
     )
 
 
-def _list_choices(question: Question) -> str:
-    pairs = zip(question.labels, question.choices, strict=True)
-    return "\n".join(f"({label}) {choice}" for label, choice in pairs)
+def conversation(prompts: Prompts, question: Question, *, is_scored: bool = False) -> list[Turn]:
+    """All that the model is shown. If `is_scored`, an option is to follow, and not a response."""
+    prompt = prompts.of_kind(question.kind)
+    template = prompts.template_for(question, is_scored=is_scored)
+    system = "\n\n".join(filter(None, (prompt.system, question.system_turn)))
+    given = () if isinstance(prompt.examples, str) else prompt.examples[: prompt.shots]
+    return [
+        *([Turn("system", system)] if system else []),
+        *_exchanges(template, given, question, "{}"),
+        *(question.scored_example_turns if is_scored else question.example_turns),
+        *question.earlier_turns,
+        Turn("user", fill(template, question, is_scored=is_scored)),
+    ]
 
 
-def _chat(template: PromptTemplate, text: str, choices: str, response_form: str) -> list[Message]:
-    messages = [{"role": "system", "content": template.system}] if template.system else []
-    for example in template.examples:
-        messages += [
-            {"role": "user", "content": _fill(template, example.question, "")},
-            {"role": "assistant", "content": response_form.format(example.response)},
-        ]
-    return [*messages, {"role": "user", "content": _fill(template, text, choices)}]
+def as_plain_text(turns: Sequence[Turn]) -> str:
+    """Each answer after its question and a space, with a blank line between exchanges."""
+    text = ""
+    for role, content in turns:
+        gap = "\n\n" if role != "assistant" else "" if text[-1:].isspace() else " "
+        text += gap + content if text else content
+    return text
 
 
-def _fill(template: PromptTemplate, question: str, choices: str) -> str:
-    """One pass, so that a placeholder inside a question stays text."""
-    text = template.template
-    if choices and "{choices}" not in text:
-        question = f"{question}\n{choices}"
-    if not choices:
-        text = text.replace("\n{choices}", "")
-    values = {"question": question, "choices": choices}
-    return _PLACEHOLDER.sub(lambda found: values[found[1]], text)
+def fill(template: str, question: Question, *, is_scored: bool = False) -> str:
+    """What the template has no place for goes beside the question."""
+    text, passage, values = question.text, question.passage or "", question.template_values
+    choices = ", ".join(question.labels)
+    if question.choices:
+        pairs = zip(question.labels, question.choices, strict=True)
+        choices = "\n".join(f"({label}) {choice}" for label, choice in pairs)
+        text += "" if is_scored or _lists_options(template, question) else f"\n{choices}"
+    if question.unit and "{unit}" not in template:
+        text += f"\nGive the answer in {question.unit}."
+    shown = "\n".join(values.values())
+    if "{context}" not in template and not all(part in shown for part in passage.split("\n\n")):
+        text = f"{passage}\n\n{text}"
+    own = {"question": text, "choices": choices}
+    filled = {"context": passage, "unit": question.unit or "", **values, **own}
+
+    def value(found: re.Match[str]) -> str:
+        command, name = found["command"] or "", found["name"]
+        is_text = name not in filled or (command and name not in own)
+        return found[0] if is_text else command + filled[name]
+
+    # One pass, so that a placeholder inside a question stays text.
+    return PLACEHOLDER.sub(value, template if choices else template.replace("\n{choices}", ""))
+
+
+def _lists_options(template: str, question: Question) -> bool:
+    columns = set(question.template_values.values())
+    return "{choices}" in template or {*question.choices} <= columns
+
+
+def _exchanges(
+    template: str, examples: Sequence[Example], question: Question, response_form: str
+) -> list[Turn]:
+    turns = []
+    for example in examples:
+        asked = Question("", example.question, template_values=question.template_values)
+        turns.append(Turn("user", fill(template, asked)))
+        turns.append(Turn("assistant", response_form.format(example.response)))
+    return turns
+
+
+def _render(tokenizer: Tokenizer, prompts: Prompts, turns: Sequence[Turn], affinity: str) -> Prompt:
+    if not (prompts.chat and tokenizer.has_chat_template):
+        turns = [Turn("user", as_plain_text(turns))]
+    return tokenizer.chat_prompt(
+        _messages(turns),
+        options=prompts.chat_options,
+        thinking=prompts.thinking,
+        affinity=affinity,
+        use_template=prompts.chat,
+    )
+
+
+def _messages(turns: Sequence[Turn]) -> list[Message]:
+    return [turn._asdict() for turn in turns]

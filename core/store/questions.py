@@ -29,6 +29,7 @@ def question_of(row: Mapping[str, Any]) -> Question:
         unit=row.get("unit"),
         template_values=json.loads(row.get("template_values") or "{}"),
         example_turns=_turns(row.get("example_turns")),
+        scored_example_turns=_turns(row.get("example_turns"), "scored"),
         stored_key=row.get("question_key"),
     )
 
@@ -41,5 +42,6 @@ def file_row(row: Mapping[str, Any]) -> dict[str, Any]:
     return {"gold": row["gold"], **json.loads(row["extra"]), **used}
 
 
-def _turns(text: str | None) -> tuple[Turn, ...]:
-    return tuple(Turn(**turn) for turn in json.loads(text or "[]"))
+def _turns(text: str | None, form: str = "content") -> tuple[Turn, ...]:
+    turns = json.loads(text) if text else ()
+    return tuple(Turn(turn["role"], turn.get(form, turn["content"])) for turn in turns)

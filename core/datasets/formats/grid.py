@@ -74,7 +74,7 @@ def _from_header(lines: Sequence[Line], table: Table) -> Sequence[Line]:
         table.note(f"there is no header, so the columns are read as {listed(names)}.")
         return [Line(0, names), *lines]
     if not (header := find_header(lines, table.reading)):
-        widest = max(lines[:MAX_ROWS_ABOVE_HEADER], key=lambda line: len(line.filled))
+        widest = max(lines[:MAX_ROWS_ABOVE_HEADER], key=_used_width)
         by_number = " With no header, NAME is column_1, column_2 and so on."
         error = table.missing_column(widest.filled)
         raise InputError(f"{error}{by_number if table.reading.required == 'question' else ''}")

@@ -12,7 +12,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from ppcv.core.datasets.limits import MAX_NESTING, check_rows
-from ppcv.core.datasets.table import Row, RowError, Table, listed, quoted
+from ppcv.core.datasets.table import Reading, Row, RowError, Table, listed, quoted
 
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,]+|(?://|#).*)*+")
 _JSON_LINE = re.compile(r"\{.*+(?=\n*\Z|\n+\{)")
@@ -45,7 +45,35 @@ def parse_json(text: str, table: Table) -> None:
         elif _is_deeper(value, MAX_NESTING):
             table.set_aside(row, row.error(_TOO_DEEP))
         else:
-            table.rows.append(row)
+            table.rows += [row._replace(values=each) for each in _spread(row.values, reading)]
+
+
+def _spread(record: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
+    """The questions that a record lists under a passage, each with that record's other fields."""
+    lists = [key for key, value in record.items() if _lists_questions(value)]
+    if reading.required != "question" or len(lists) != 1 or _asks(record):
+        return [record]
+    if "." in reading.columns.get("question", ""):
+        return [record]
+    shared = {
+        f"{lists[0]}_{key}" if "id" in reading.recognise([key]) else key: value
+        for key, value in record.items()
+        if key != lists[0]
+    }
+    return [shared | each for item in record[lists[0]] for each in _spread(item, reading)]
+
+
+def _lists_questions(value: Any, depth: int = 3) -> bool:
+    if not (depth and isinstance(value, list) and all(isinstance(item, dict) for item in value)):
+        return False
+    return any(
+        _asks(item) or any(_lists_questions(inner, depth - 1) for inner in item.values())
+        for item in value[:50]
+    )
+
+
+def _asks(record: dict[str, Any]) -> bool:
+    return any(key.lower() in ("question", "query", "problem", "prompt") for key in record)
 
 
 def _records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
@@ -127,7 +155,11 @@ def _unwrap(document: Any, table: Table) -> list[Any] | None:
     own = [value for key, value in document.items() if is_record({key: value})]
     if any(not isinstance(value, list | dict) for value in own):
         return None
-    lists = [k for k, v in document.items() if isinstance(v, list) and any(map(is_record, v[:50]))]
+    lists = [
+        key
+        for key, value in document.items()
+        if isinstance(value, list) and (any(map(is_record, value[:50])) or _lists_questions(value))
+    ]
     if len(lists) > 1:
         raise table.error(f"holds several lists of records, {listed(lists)}. Save one by itself.")
     if lists and not (own and "." in reading.columns.get(reading.required, "")):

@@ -1,8 +1,18 @@
 """The prompts, each of which ppcv.toml can replace."""
 
-from typing import Any
+import re
+from typing import Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from ppcv.core.model.kind import Kind
+from ppcv.core.model.question import Question
+
+# After a LaTeX command, as in \boxed{answer}, braces hold no column's name.
+PLACEHOLDER = re.compile(r"(?P<command>\\[A-Za-z]{2,})?\{(?P<name>[^\W\d][\w -]*)\}")
+# The one method that has a prompt of its own.
+LIKELIHOOD = "likelihood"
+_THINK = 'Think it through briefly, then end with "The answer is" and '
 
 
 class Section(BaseModel):
@@ -19,11 +29,10 @@ class Example(Section):
 
 
 class PromptTemplate(Section):
-    """A user turn in which {question} and {choices} are filled in; other braces are text."""
+    """A user turn in which {question} and {choices} are filled in."""
 
     template: str
     system: str | None = None
-    examples: tuple[Example, ...] = ()
 
     @field_validator("template")
     @classmethod
@@ -33,18 +42,45 @@ class PromptTemplate(Section):
         return template
 
 
-class MathPrompt(PromptTemplate):
+class KindPrompt(PromptTemplate):
+    """It may also name {context}, {unit} and the row's columns; other braces are text."""
+
+    template: str = "{question}"
+    # Or the name of a question set to draw them from.
+    examples: tuple[Example, ...] | str = ()
+    shots: int | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _has_its_shots(self) -> Self:
+        if not isinstance(self.examples, str) and (self.shots or 0) > len(self.examples):
+            raise ValueError('shots needs as many examples, or a file, as in examples = "a.jsonl"')
+        return self
+
+    @property
+    def column_names(self) -> list[str]:
+        found = PLACEHOLDER.findall(self.template)
+        return [
+            name for command, name in found if not command and name not in ("question", "choices")
+        ]
+
+
+class MathPrompt(KindPrompt):
     template: str = (
         "Solve the problem, showing your working briefly. "
         'End with "The answer is" and the answer.\n\n{question}'
     )
 
 
-class ChoicePrompt(PromptTemplate):
-    template: str = (
-        "{question}\n{choices}\n\n"
-        'Think it through briefly, then end with "The answer is" and the label of one option.'
-    )
+class ChoicePrompt(KindPrompt):
+    template: str = "{question}\n{choices}\n\n" + _THINK + "the label of one option."
+
+
+class TextPrompt(KindPrompt):
+    template: str = "{question}\n\n" + _THINK + "a short answer."
+
+
+class JsonPrompt(KindPrompt):
+    template: str = "{question}\n\nReply with the JSON alone."
 
 
 class MathParaphrasePrompt(PromptTemplate):
@@ -86,12 +122,44 @@ class ChoiceParaphrasePrompt(PromptTemplate):
 
 
 class Prompts(Section):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     math: MathPrompt = MathPrompt()
     choice: ChoicePrompt = ChoicePrompt()
+    text: TextPrompt = TextPrompt()
+    # The name json is pydantic's.
+    json_: JsonPrompt = Field(JsonPrompt(), alias="json")
+    judged: KindPrompt = KindPrompt()
     math_paraphrase: MathParaphrasePrompt = MathParaphrasePrompt()
     choice_paraphrase: ChoiceParaphrasePrompt = ChoiceParaphrasePrompt()
+    # False: the text as written, as for a model that has no chat template.
+    chat: bool = True
     # Passed to the chat template, as in `reasoning_effort = "low"`.
     chat_options: dict[str, Any] = {}
     # None: as the model does by itself.
     thinking: bool | None = None
     thinking_budget: int | None = Field(default=None, ge=1)
+
+    def of_kind(self, kind: Kind) -> KindPrompt:
+        prompt: KindPrompt = getattr(self, "json_" if kind == "json" else kind)
+        return prompt
+
+    @property
+    def changed_kinds(self) -> list[Kind]:
+        return [kind for kind in get_args(Kind) if self.of_kind(kind) != _DEFAULTS.of_kind(kind)]
+
+    def template_for(self, question: Question, *, is_scored: bool = False) -> str:
+        """The user's own, or else the default that suits the question."""
+        template = self.of_kind(question.kind).template
+        if question.kind != "choice" or template != _DEFAULTS.choice.template:
+            return template
+        if is_scored:
+            return "Question: {question}\nAnswer:"
+        if not question.choices:
+            return "{question}\n\n" + _THINK + "one of these: {choices}."
+        if question.is_multi_select:
+            return "{question}\n{choices}\n\n" + _THINK + "the labels of all the right options."
+        return template
+
+
+_DEFAULTS = Prompts()

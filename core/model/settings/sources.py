@@ -14,7 +14,7 @@ from ppcv.core.model.settings.fields import Settings
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_TABLES = ("columns", "prompts", "paraphraser")
+_TABLES = ("columns", "prompts", "paraphraser", "grader", "extra_body")
 
 
 def anchor_paths(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -23,13 +23,26 @@ def anchor_paths(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     for name in ("db", "corrections", "rule"):
         if isinstance(values.get(name), str | Path):
             anchored[name] = folder / Path(values[name]).expanduser()
-    extractor = values.get("extractor")
-    if isinstance(extractor, str):
-        module, _, function = extractor.rpartition(":")
-        file = folder / (module if module.endswith(".py") else f"{module}.py")
-        if file.is_file():
-            anchored["extractor"] = f"{file.resolve()}:{function}"
+    for name in ("extractor", "scorer"):
+        if isinstance(values.get(name), str):
+            module, _, function = values[name].rpartition(":")
+            file = folder / (module if module.endswith(".py") else f"{module}.py")
+            if file.is_file():
+                anchored[name] = f"{file.resolve()}:{function}"
+    if isinstance(prompts := values.get("prompts"), Mapping):
+        anchored["prompts"] = {name: _anchor_examples(v, folder) for name, v in prompts.items()}
     return anchored
+
+
+def _anchor_examples(prompt: Any, folder: Path) -> Any:
+    """A name that is no file there may be a benchmark's, or a set's on the Hub."""
+    examples = prompt.get("examples") if isinstance(prompt, Mapping) else None
+    if (
+        isinstance(examples, str | Path)
+        and (file := folder / Path(examples).expanduser()).is_file()
+    ):
+        return {**prompt, "examples": str(file.resolve())}
+    return prompt
 
 
 def given_values(config: str | Path | None = None, **flags: Any) -> dict[str, Any]:

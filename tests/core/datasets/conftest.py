@@ -4,6 +4,8 @@ from ppcv.core.datasets import load_dataset
 from ppcv.core.model.errors import InputError
 from tests.core.datasets.writers import save
 
+PARTS = ("question_id", "question", "gold", "choices", "labels", "paraphrases", "extra")
+
 
 @pytest.fixture
 def write(tmp_path):

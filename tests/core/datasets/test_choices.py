@@ -1,6 +1,7 @@
 import pytest
 
 from ppcv.core.datasets import dataset_from_question
+from tests.core.datasets.conftest import PARTS
 
 TEXTS = ["NA", "null", "None"]
 LETTERS = ["A", "B", "C"]
@@ -37,7 +38,7 @@ NESTED = [{"text": text, "label": label} for text, label in zip(TEXTS, LETTERS, 
 )
 def test_options_are_read_from_each_shape(load, fields, labels):
     questions = load("a.jsonl", [{"question": "Which?", "answer": "null", **fields}]).questions
-    assert questions.row(0)[1:] == ("Which?", labels[1], TEXTS, labels, None, "{}")
+    assert questions[PARTS].row(0)[1:] == ("Which?", labels[1], TEXTS, labels, None, "{}")
 
 
 @pytest.mark.parametrize(

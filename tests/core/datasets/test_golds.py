@@ -16,6 +16,12 @@ def sheet(separator, golds):
         (float("nan"), None),
         (" ", None),
         (["5"], "5"),
+        (["1961", "1962"], "1961 <OR> 1962"),
+        ([{"text": "Oslo", "answer_start": 3}, {"text": "in Oslo"}], "Oslo <OR> in Oslo"),
+        ({"aliases": ["Corn"], "value": "Maize", "type": "x"}, "Maize <OR> Corn"),
+        ("['Oslo', 'Christiania']", "Oslo <OR> Christiania"),
+        ({"value": 3, "unit": "m"}, '{"value": 3, "unit": "m"}'),
+        ([{"a": 1}], '[{"a": 1}]'),
         ([4, 2.50], "[4, 2.5]"),
         ([[1, 0], [0, 1]], "[[1, 0], [0, 1]]"),
         (["Paris", "paris", "City of Light"], "Paris <OR> City of Light"),
@@ -101,6 +107,5 @@ def test_a_gold_worth_a_look_is_noted(load, written, words):
     assert words in note
 
 
-@pytest.mark.parametrize(("written", "words"), [(["1", "2"], "several"), (float("inf"), "finite")])
-def test_a_gold_that_is_not_one_value_is_refused(refusal, written, words):
-    assert words in refusal("a.jsonl", [{"question": "q", "answer": written}])
+def test_an_infinite_gold_is_refused(refusal):
+    assert "finite" in refusal("a.jsonl", [{"question": "q", "answer": float("inf")}])

@@ -200,7 +200,7 @@ SOUND = '{"id": "a", "question": "a", "answer": 1}\n'
         ("a.jsonl", SOUND + '{"id": "a", "question": "b"}'),
         ("a.jsonl", SOUND + '{"question": "b", "choices": ["x"]}'),
         ("a.jsonl", SOUND + '{"question": "b", "choices": ["x", "y"], "answer": "z"}'),
-        ("a.jsonl", SOUND + '{"question": "b", "choices": ["x", "y"], "answer": ["A", "B"]}'),
+        ("a.jsonl", SOUND + '{"question": "b", "choices": ["x", "y"], "answer": ["C", "D"]}'),
     ],
 )
 def test_a_row_at_fault_is_refused_or_skipped_by_name(load, refusal, name, content):
@@ -226,8 +226,6 @@ def test_skipping_keeps_options_and_never_leaves_nothing(refusal):
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
-        ([{"answer": "7"}, {"answer": "3 cats; 4 dogs"}], "graded wrong against 1 of 2 golds"),
-        ([{"answer": "It takes 5 days in all."}], "reads as '5'"),
         ([{"answer": None}, {"answer": ""}], "the column 'answer' is empty"),
         ([{"answer": "A"}, {"answer": "C"}], "no options were found"),
         ([{"choices": ["x", "y"], "answer": "A"}] * 20, "the right option is always A"),

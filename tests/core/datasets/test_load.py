@@ -4,6 +4,7 @@ import pytest
 
 from ppcv.core.datasets import dataset_from_question, load_dataset
 from ppcv.core.model.errors import InputError
+from tests.core.datasets.conftest import PARTS
 
 MANY = "\n".join(f"What is {number} + 1?" for number in range(50))
 
@@ -136,7 +137,7 @@ def test_limit_takes_the_first_or_a_sample_that_a_larger_one_extends(load):
 def test_one_question_is_read_like_a_row():
     dataset = dataset_from_question(" {{ 2 }} <|im_end|>? ", choices=["3", "2"], gold="2")
     assert (dataset.name, dataset.revision) == ("ask", None)
-    row = dataset.questions.row(0)[1:]
+    row = dataset.questions[PARTS].row(0)[1:]
     assert row == ("{{ 2 }} <|im_end|>?", "B", ["3", "2"], ["A", "B"], None, "{}")
     with pytest.raises(InputError, match="question is empty"):
         dataset_from_question(" ")

@@ -38,7 +38,7 @@ def test_every_format_gives_back_what_was_written(load, suffix, cells):
         {"id": f"00{n}", "question": question, "answer": float(gold), "tag": tag, "note": note}
         for n, (question, gold, tag, note) in enumerate(cells)
     ]
-    questions = load(f"a.{suffix}", rows).questions
+    questions = load(f"a.{suffix}", rows, columns={"context": ""}).questions
     assert questions.select("question_id", "question", "gold").rows() == [
         (f"00{n}", question, plain(gold)) for n, (question, gold, *_) in enumerate(cells)
     ]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ppcv.core.datasets import limits
+from tests.core.datasets.conftest import PARTS
 
 CLEAN = (
     'id,question,answer,subject\n007,"Zoë has 3, then ""5"". Sum?",7.5,sums\nb,And €?,-1200,né\n'
@@ -70,7 +71,7 @@ SAVED = {
 
 @pytest.mark.parametrize("name", SAVED)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(load, name):
-    assert load(name, SAVED[name]).questions.rows() == ROWS
+    assert load(name, SAVED[name]).questions[PARTS].rows() == ROWS
 
 
 @pytest.mark.parametrize(
@@ -101,8 +102,7 @@ BROKEN = [
     ("a.csv", 'question,answer\n"a,1\nb,2\n', "line 2: a quoted cell is not closed"),
     ("a.csv", "question,answer,Answer\na,1,2\n", "line 1: two columns are named 'answer'"),
     ("a.csv", "question,answer\na,1\n ,2\n", "line 3: the question is empty"),
-    ("a.csv", "question\nСколько?\n".encode("cp1251"), "line 2: the text is not valid UTF-8"),
-    ("a.csv", "question\né\n".encode() + b"\xe9\n", "line 3: the text is not valid UTF-8"),
+    ("a.csv", "question\né\n".encode() + b"\x81\n", "line 3: the text is not valid UTF-8"),
     ("a.jsonl", '{"question": "a"}\n\n{"question": "b"\n{}', "line 3: the record is not valid"),
     ("a.jsonl", '{"question": "a", "answer": 1, "answer": 2}', "the key 'answer' appears twice"),
     ("a.jsonl", '{"question": "a", "answer": 1, "Answer": 2}', "name the same column"),
@@ -161,6 +161,7 @@ def test_a_short_file_keeps_its_letters_and_only_a_guess_is_noted(load, text, en
 def test_the_encoding_can_be_named(load, refusal):
     content = "question\nСколько?\n".encode("cp1251")
     assert load("a.csv", content, encoding="cp1251").questions["question"].item() == "Сколько?"
+    assert "Windows-1252, as in 'Ñêîëüêî?'. Wrong letters?" in load("a.csv", content).notes[0]
     assert "no text encoding 'klingon'" in refusal("a.csv", content, encoding="klingon")
 
 

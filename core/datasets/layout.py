@@ -1,0 +1,236 @@
+"""Which columns of a table hold which part of a question, and one row read by that."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from ppcv.core.datasets import marked_choices
+from ppcv.core.datasets.cells import as_list, cell_text, is_blank, parse_collection
+from ppcv.core.datasets.chats import Chat, read_chat
+from ppcv.core.datasets.choices import OPTION_PREFIXES, check_options, read_options
+from ppcv.core.datasets.columns import CHOICE_NAMES, GOLD_NAMES, ID_NAMES, Column, Columns
+from ppcv.core.datasets.context import (
+    find_context,
+    needed_columns,
+    passage_text,
+    question_parts,
+    sample_of,
+)
+from ppcv.core.datasets.extras import extra_reader
+from ppcv.core.datasets.gold_conventions import gold_reader
+from ppcv.core.datasets.gold_labels import Way
+from ppcv.core.datasets.golds import RawGold
+from ppcv.core.datasets.inline_choices import Options, Split, split_question
+from ppcv.core.datasets.limits import MAX_QUESTION_CHARACTERS
+from ppcv.core.datasets.table import Row, RowError, Table, listed, name_key, quoted
+from ppcv.core.model.question import Turn
+
+QUESTION_COLUMNS = {
+    "question": (
+        *("question.stem", "question", "questions", "question_text", "problem", "problem_text"),
+        *("prompt", "query", "stem", "instruction", "input", "text", "messages", "conversations"),
+    ),
+    "id": ID_NAMES,
+    "answer": (*GOLD_NAMES, "correct", "label", "solution", "output"),
+    "choices": CHOICE_NAMES,
+    "wrong_answers": marked_choices.WRONG_NAMES,
+    "paraphrases": ("paraphrases", "paraphrase"),
+    "aliases": ("aliases", "answer_aliases", "alternative_answers", "alternate_answers"),
+    "context": (),
+    "system": (),
+    "unit": (),
+    "answer_from_0": (),
+    "answer_from_1": (),
+}
+
+
+class RowQuestion(NamedTuple):
+    given_id: str
+    stem: str
+    raw: RawGold
+    paraphrases: list[str]
+    system_turn: str
+    earlier_turns: tuple[Turn, ...]
+    passage: str
+    unit: str
+    extra: str
+    used_columns: str
+
+
+class Layout:
+    def __init__(self, table: Table) -> None:
+        columns, reading = Columns(table), table.reading
+        self.question = question_parts(columns, table)
+        self.id = columns.find_one("id")
+        self.gold, self.way = _gold_column(columns)
+        self.aliases = columns.find_one("aliases")
+        self.has_options = reading.columns.get("choices") != ""
+        self.options = columns.find_list("choices", OPTION_PREFIXES)
+        self.scores, self.wrong = Column(), []
+        if self.has_options and not self.options:
+            self.scores = next(iter(columns.named(marked_choices.SCORE_NAMES)), Column())
+            self.wrong = columns.find_list("wrong_answers", marked_choices.WRONG_PREFIXES)
+        if self.wrong:
+            table.note(
+                f"the options are the gold and {listed(column.name for column in self.wrong)}, "
+                "shuffled; --column choices= asks the questions without them."
+            )
+        self.paraphrases = columns.find_list("paraphrases", ("paraphrase",))
+        hidden = [self.gold, self.aliases, self.scores, *self.wrong]
+        shown = [self.id, *self.question, *self.options, *self.paraphrases]
+        columns.take(hidden + shown)
+        rows, chats = self._sample(table)
+        self.roles = find_context(columns, table, rows, [chat.asked for chat in chats])
+        if "context" not in reading.columns:
+            columns.take(column for role in self.roles.values() for column in role)
+            self.roles["context"] += self._templated_context(columns, table, rows, chats)
+        shown += [column for role in self.roles.values() for column in role]
+        self.used = hidden + shown
+        # A template takes its values from the other columns, and so never from a gold.
+        untemplated = [
+            c for c in shown if c.spellings and name_key(c.name) not in reading.templated
+        ]
+        self._read_extra = extra_reader(table, hidden + untemplated)
+        self._read_gold = gold_reader(self.gold)
+        self._splits_options = reading.kind in (None, "choice")
+        splits = [split_question(chat.asked) for chat in chats]
+        picks = sum(bool(split.options) and not split.reads_as_conditions for split in splits)
+        self._takes_any_list = picks >= len(splits) / 2
+
+    def read(self, row: Row) -> RowQuestion:
+        chat = self._chat(row)
+        stem = chat.asked
+        gold = self._read_gold(row) if self.gold.spellings else chat.reply
+        raw = RawGold(row, gold, None)
+        if not is_blank(scores := self.scores.value(row)):
+            raw = marked_choices.from_scores(row, scores, gold)
+        elif self.wrong:
+            raw = marked_choices.from_wrong_answers(row, self.wrong, gold, stem)
+        elif self.has_options:
+            stem, options = self._take_options(stem, row)
+            raw = RawGold(row, gold, options)
+        if raw.options:
+            length = len(stem) + sum(map(len, raw.options.texts))
+            _check_length(length, row, "question with its options")
+        aliases = [cell_text(each, row, "alias") for each in as_list(self.aliases.value(row))]
+        passage, system, unit = (
+            passage_text([column.value(row) for column in self.roles[role]], row)
+            for role in ("context", "system", "unit")
+        )
+        return RowQuestion(
+            cell_text(self.id.value(row), row, "id"),
+            stem,
+            raw._replace(aliases=[*filter(None, aliases)]),
+            _paraphrases(row, self.paraphrases, stem, raw.options),
+            "\n\n".join(filter(None, (system, chat.system))),
+            chat.earlier,
+            "" if f"{passage} " in stem or f"{passage}\n" in stem else passage,
+            unit,
+            *self._read_extra(row),
+        )
+
+    def _chat(self, row: Row) -> Chat:
+        *before, last = (column.value(row) for column in self.question)
+        chat = read_chat(last, row)
+        parts = [passage_text(value, row) for value in before]
+        text = as_sentences(*parts, cell_text(chat.asked, row, "question"))
+        if not text:
+            raise row.error(
+                f"the question is empty (column {quoted(self.question[-1].name)}). "
+                "Fill it in or remove the row."
+            )
+        _check_length(len(text), row, "question")
+        return chat._replace(asked=text)
+
+    def _sample(self, table: Table) -> tuple[list[Row], list[Chat]]:
+        rows, chats = [], []
+        for row in sample_of(table):
+            with suppress(RowError):  # It is reported when the row is read.
+                chats.append(self._chat(row))
+                rows.append(row)
+        return rows, chats
+
+    def _templated_context(
+        self, columns: Columns, table: Table, rows: list[Row], chats: list[Chat]
+    ) -> list[Column]:
+        """A column that the questions need is context if a template names it, and else a fault."""
+        parts = {column.spellings for column in (*self.question, self.gold) if column.path}
+        free = [column for column in columns.named(table.columns) if column.spellings not in parts]
+        passages = [[column.value(row) for column in self.roles["context"]] for row in rows]
+        asked = [
+            "".join((chat.asked, *(turn.content for turn in chat.earlier), *map(str, passage)))
+            for chat, passage in zip(chats, passages, strict=True)
+        ]
+        golds = [str(self.gold.value(row) or "") for row in rows]
+        needed = needed_columns(free, rows, asked, golds)
+        for column in needed:
+            if name_key(column.name) not in table.reading.templated:
+                joined = "+".join(each.name for each in (*self.roles["context"], *needed))
+                kept = "+".join(each.name for each in self.roles["context"])
+                raise table.error(
+                    f"has a column {quoted(column.name)} that the questions seem to need. To send "
+                    f"it before each question, pass --column {shlex.quote(f'context={joined}')}. "
+                    f"To ask without it, pass --column {shlex.quote(f'context={kept}')}."
+                )
+        return needed
+
+    def _take_options(self, text: str, row: Row) -> tuple[str, Options | None]:
+        given = read_options(row, self.options) if self.options else None
+        stem, inline, is_sure, _ = split_question(text) if self._splits_options else Split(text)
+        if inline and given is None and (is_sure or self._takes_any_list):
+            return stem, check_options(inline, row)
+        if inline and given and given.texts in (inline.texts, inline.labels):
+            return stem, inline
+        return text, given
+
+
+def as_sentences(*parts: str) -> str:
+    """The parts as one text, with a full stop after any but the last that lacks one."""
+    *before, last = parts
+    sentences = [f"{part}." if part[-1].isalnum() and last else part for part in before if part]
+    return " ".join([*sentences, last]).strip()
+
+
+def _gold_column(columns: Columns) -> tuple[Column, Way | None]:
+    for way in ("from_0", "from_1"):
+        if (column := columns.find_one(f"answer_{way}")).spellings:
+            return column, way
+    return columns.find_one("answer"), None
+
+
+def _check_length(length: int, row: Row, what: str) -> None:
+    if length > MAX_QUESTION_CHARACTERS:
+        raise row.error(
+            f"the {what} has {length:,} characters, and the limit is "
+            f"{MAX_QUESTION_CHARACTERS:,}. Shorten it, or look for a misplaced quote."
+        )
+
+
+def _paraphrases(
+    row: Row, columns: Sequence[Column], question: str, options: Options | None
+) -> list[str]:
+    values: list[Any] = [column.value(row) for column in columns]
+    if len(values) == 1:
+        values = _split_paraphrases(values[0], row, question)
+    texts = [text for value in values if (text := cell_text(value, row, "paraphrase"))]
+    for index, text in enumerate(texts):
+        _check_length(len(text), row, "paraphrase")
+        stem, inline, *_ = split_question(text)
+        if options and inline and inline.texts == options.texts:
+            texts[index] = stem
+    return texts
+
+
+def _split_paraphrases(value: Any, row: Row, question: str) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    text = cell_text(value, row, "paraphrase")
+    if isinstance(items := parse_collection(text), list):
+        return items
+    if re.match(r"""\[\s*['"]""", text):
+        raise row.error(f'the paraphrases {quoted(text)} are not a valid list. Write ["a", "b"].')
+    # A bar or a line break that the question also has belongs to the text, as in |x|.
+    separators = [re.escape(mark) for mark in "|\n" if mark not in question]
+    return re.split("|".join(separators), text) if separators else [text]
