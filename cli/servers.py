@@ -55,6 +55,8 @@ def _checks(settings: Settings) -> Iterator["Check"]:
         local["judge"] = partial(_judge, settings.judge)
         if settings.paraphraser:
             models.append((settings.paraphraser, PARAPHRASER_NEEDS))
+    if settings.grader:
+        models.append((settings.grader, PARAPHRASER_NEEDS))
     for model, needs in models:
         if model.server:
             yield from asyncio.run(diagnose(model, needs=needs))

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from ppcv.core.answers import Extraction, Grader
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.engines.thinking import find_block
 from ppcv.core.model.question import Question
 from ppcv.core.model.trace import Attempt, Response, Trace
+from ppcv.core.runtime.calls import Cell
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context
 
@@ -22,14 +24,14 @@ async def respond(
     sampling: Sampling | None = None,
 ) -> Response:
     """A response to one variant, from its start."""
-    attempt = await context.model.generate(
-        context.prompt(trace, variant),
-        max_tokens=context.settings.max_tokens,
-        sampling=sampling,
-        branch=branch,
-        variant=variant,
-    )
-    return as_response(trace, context, (), attempt, branch=branch, variant=variant)
+    prompt, cell = context.prompt(trace, variant), Cell(branch=branch, variant=variant)
+    most = context.settings.max_tokens
+    attempt = await context.model.generate(prompt, max_tokens=most, sampling=sampling, **cell)
+    response = as_response(trace, context, (), attempt, branch=branch, variant=variant)
+    if "probabilities" in context.method.abilities:
+        own = await context.model.own_probability(prompt, attempt, **cell)
+        return replace(response, probability=own)
+    return response
 
 
 async def solve_wordings(trace: Trace, context: Context) -> Trace:
@@ -59,7 +61,7 @@ def as_response(
         with_thought(context.prompt(trace, variant), text),
         attempt.finish_reason,
         prefix_tokens=len(prefix),
-        generated_tokens=attempt.length,
+        generated_tokens=context.model.length_of(attempt),
         is_retokenized=attempt.is_retokenized,
         probability=attempt.mean_probability,
     )
@@ -77,10 +79,14 @@ def path_as_response(trace: Trace, context: Context, branch: int = 0) -> Respons
 
 
 def extract(grader: Grader, question: Question, response: Response) -> Extraction | None:
+    if response.finish_reason == "refusal":
+        return None
     return grader.extract(
         response.text,
         choices=question.choices,
         labels=question.labels,
+        kind=question.kind,
+        is_multi_select=question.is_multi_select,
         is_truncated=response.finish_reason == "length",
     )
 
@@ -90,12 +96,9 @@ def lead(grader: Grader, question: Question, responses: Iterable[Response]) -> t
 
     This only tells a method when to stop. The winner is chosen in sql/rules/vote.sql.
     """
-    counts = Counter(found.answer for r in responses if (found := extract(grader, question, r)))
-    votes = Counter(
-        {a: sum(n for b, n in counts.items() if grader.are_equal(a, b)) for a in counts}
-    )
+    counts = Counter(found.with_unit for r in responses if (found := extract(grader, question, r)))
+    are_equal = partial(grader.are_equal, kind=question.kind)
+    votes = Counter({a: sum(n for b, n in counts.items() if are_equal(a, b)) for a in counts})
     for leader, most in votes.most_common(1):
-        return most, max(
-            (n for a, n in votes.items() if not grader.are_equal(a, leader)), default=0
-        )
+        return most, max((n for a, n in votes.items() if not are_equal(a, leader)), default=0)
     return 0, 0

@@ -1,12 +1,13 @@
 """The methods that vote among sampled responses. A smaller budget draws the same first samples."""
 
+from collections.abc import Iterable
 from math import comb
 
 from ppcv.core.engines.protocol import Sampling
 from ppcv.core.model.errors import QuestionError
 from ppcv.core.model.keys import derive_seed
 from ppcv.core.model.method import PPCV, WEIGHTED_VOTE
-from ppcv.core.model.trace import Response, Trace
+from ppcv.core.model.trace import Call, Response, Trace
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context
 from ppcv.tasks.responses import lead, respond
@@ -57,16 +58,21 @@ async def _sample_to_budget(trace: Trace, context: Context, *, wordings: int) ->
         return trace.with_responses(await _draw(trace, context, 0, count, wordings))
     # Sample until the tokens are as near as they can be to PPCV's on this question.
     charged = {stage.name for stage in context.method.needs}
-    budget = sum(call.generated_tokens for call in trace.calls if call.stage not in charged)
+    budget = _tokens(call for call in trace.calls if call.stage not in charged)
     samples: list[Response] = []
     count = max(1, budget // settings.max_tokens)
     while count > 0:
         samples += await _draw(trace, context, len(samples), count, wordings)
-        spent = sum(each.generated_tokens for each in samples)
+        spent = _tokens(samples)
         samples_left = (budget - spent) * len(samples) / spent
         # Half at a time, since a few short samples would promise too many more.
         count = round(samples_left / 2 if samples_left > 2 else samples_left)
     return trace.with_responses(samples)
+
+
+def _tokens(made: Iterable[Call | Response]) -> int:
+    """All are known, since PPCV runs on no chat endpoint."""
+    return sum(filter(None, (each.generated_tokens for each in made)))
 
 
 async def _draw(

@@ -1,16 +1,12 @@
 """Loading from the Hugging Face Hub or a folder, with failures put in the user's terms."""
 
 import importlib
-import logging
 import os
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ppcv.core.engines.deferred import read_note
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.settings import ModelSettings, Settings
 
 _REMEDIES = {
     "model": "Give --model a causal model's Hub name (OWNER/NAME) or its folder.",
@@ -29,46 +25,6 @@ def quiet_libraries() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # Huge pages for the weights, which a CPU reads whole in every step.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-
-
-def forgo_unused_torch(runs: Sequence[Settings]) -> None:
-    """Quiet transformers, and keep torch from it unless a run may use that.
-
-    It imports torch wherever that is installed: seconds and 500 MB, of no use with a server. Both
-    changes last as long as the process, so only the command's own process may call this.
-    """
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    # Huge pages for the weights, which a CPU reads whole in every step.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    if any(_embedded_in(run) or run.extractor for run in runs):
-        disable_progress_bars()
-    if not any(map(_may_use_torch, runs)) and not {"torch", "transformers"} & sys.modules.keys():
-        # Python reads this as "not installed". If it stayed, others would take it for the module.
-        sys.modules["torch"] = None  # type: ignore[assignment]
-        try:
-            import_transformers()
-        finally:
-            del sys.modules["torch"]
-
-
-def readmit_torch() -> None:
-    """transformers decides once whether it has torch, so one that went without is imported anew."""
-    if "transformers" in sys.modules and not import_transformers().is_torch_available():
-        for name in [name for name in sys.modules if name.partition(".")[0] == "transformers"]:
-            del sys.modules[name]
-
-
-def _may_use_torch(run: Settings) -> bool:
-    """From its start. A user's extractor may load a model of its own."""
-    return bool(run.extractor) or not all(read_note(model, run) for model in _embedded_in(run))
-
-
-def _embedded_in(run: Settings) -> list[ModelSettings]:
-    return [model for model in (run, run.paraphraser or run) if not model.server]
 
 
 def import_transformers() -> Any:

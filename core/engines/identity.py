@@ -49,16 +49,23 @@ class Identity:
     fixed_tolerance: float | None = None
     # How far apart two askings of the canaries lie on this very server.
     noise: float = 0.0
+    # The URLs at which it answered.
+    servers: frozenset[str] = frozenset()
 
     @property
     def has_probabilities(self) -> bool:
-        return all(_OTHER_TEXTS not in canary for canary in self.canaries)
+        return all(_OTHER_TEXTS not in canary and len(canary) > 1 for canary in self.canaries)
 
     @property
     def noise_floor(self) -> float:
         return max(self.noise, _rounding_step(self.canaries) / 2)
 
     def matches(self, other: "Identity") -> bool:
+        if self.info.engine == "chat":
+            # Many models begin these texts alike, so only logprobs can tie two servers together.
+            is_provable = self.has_probabilities or self.servers & other.servers
+            if self.info.revision != other.info.revision or not is_provable:
+                return False
         is_near = self.distance_to(other.canaries) <= self.tolerance_for(other)
         return is_near and not self.info.served.contradicts(other.info.served)
 
@@ -70,7 +77,11 @@ class Identity:
         # Once the server is set up otherwise, the noisier of the two must not excuse the change.
         is_set_up_alike = len(prints) < 2 and max(steps) <= 2 * min(steps)
         noise = max(noises) if is_set_up_alike else min(noises)
-        return self.fixed_tolerance or max(_NOISES_ALLOWED * noise, _least_tolerance(self.info))
+        least = _EXACT_TOLERANCE if self.info.is_exact else STEADY_TOLERANCE
+        if self.info.engine == "chat" and self.servers & other.servers:
+            # One URL may stand for many machines, of which two askings show too few.
+            least = _CHAT_TOLERANCE
+        return self.fixed_tolerance or max(_NOISES_ALLOWED * noise, least)
 
     def distance_to(self, other: Canaries) -> float:
         """The mean absolute difference of log-probabilities."""
@@ -86,11 +97,9 @@ class Identity:
         return fmean(differences)
 
 
-async def identify(
-    engine: Engine, tokenizer: Tokenizer, version: str | None, tolerance: float | None
-) -> Identity:
+async def identify(engine: Engine, tokenizer: Tokenizer, known: Identity) -> Identity:
     """Ask the canaries together and then one by one, since noise comes with the batch."""
-    first = Identity(engine.info, version, await ask_canaries(engine, tokenizer), tolerance)
+    first = replace(known, info=engine.info, canaries=await ask_canaries(engine, tokenizer))
     if engine.info.is_exact:
         return first
     again = [await _ask(engine, tokenizer.text_prompt(text)) for text in _TEXTS]
@@ -103,12 +112,13 @@ async def ask_canaries(engine: _Answerer, tokenizer: Tokenizer) -> Canaries:
 
 async def _ask(engine: _Answerer, prompt: Prompt) -> dict[str, float]:
     reply = await engine.top_tokens(prompt, (), count=CANARY_TOP_TOKENS)
-    if reply.probabilities == [None]:
+    if set(reply.probabilities) == {None}:
         # A text and no logprobs: two such canaries lie 2/3 apart if their texts differ.
         return {str(reply.token_ids[0]): 0.0, _OTHER_TEXTS: -1.0}
     return {
-        str(token_id): math.log(max(probability or 0, _LEAST_PROBABILITY))
+        str(token_id): math.log(max(probability, _LEAST_PROBABILITY))
         for token_id, probability in zip(reply.token_ids, reply.probabilities, strict=True)
+        if probability is not None
     }
 
 
@@ -124,10 +134,3 @@ def _rounding_step(canaries: Canaries) -> float:
         if on_step > len(gaps) * 3 / 4:
             return step
     return 0.0
-
-
-def _least_tolerance(info: ModelInfo) -> float:
-    if info.engine == "chat":
-        # One name may stand for many machines, of which two askings show too few.
-        return _CHAT_TOLERANCE
-    return _EXACT_TOLERANCE if info.is_exact else STEADY_TOLERANCE

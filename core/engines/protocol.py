@@ -56,11 +56,11 @@ class Reply:
     finish_reason: FinishReason | None = None
     # From `score` alone, and only on engines that know the top-1 token at every position.
     top_token_ids: list[int] | None = None
-    top_probabilities: list[float] | None = None
+    top_probabilities: list[float | None] | None = None
     # A text-only server split the input into other tokens than the ones meant.
     is_retokenized: bool = False
     # From a chat endpoint, whose ids only stand for these texts: each token's text, and the usage
-    # that it reports. Without logprobs, one "token" holds the whole response.
+    # if it reports that. Without logprobs, one "token" holds the whole response.
     tokens: list[str] | None = None
     prompt_tokens: int | None = None
     generated_tokens: int | None = None

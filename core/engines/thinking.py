@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# Hard enough that a model which thinks only when it must will do so.
+THINKING_TRIAL = "What is 17 times 23, less the sum of that product's digits? Be brief."
+
 
 @dataclass(frozen=True)
 class ThinkBlock:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import TemplateError
-from tokenizers import Tokenizer as Backend
 
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
 from ppcv.core.engines.protocol import Prompt
@@ -34,6 +33,8 @@ class Tokenizer:
     """Renders and tokenises chats once, on our side, for every engine."""
 
     def __init__(self, name: str, *, revision: str | None = None) -> None:
+        from tokenizers import Tokenizer as Backend
+
         self.name = name
         self._revision = revision
         with explain_hub_errors(name, what="tokenizer"):

@@ -29,7 +29,7 @@ class Attempt:
     probabilities: list[float | None]
     top_token_ids: list[int] | None
     top_tokens: list[str] | None
-    top_probabilities: list[float] | None
+    top_probabilities: list[float | None] | None
     # The usage that a chat endpoint reported.
     prompt_tokens: int | None = None
     generated_tokens: int | None = None
@@ -63,8 +63,9 @@ class Call:
     attempt_id: str
     is_cached: bool
     is_retokenized: bool
-    prompt_tokens: int
-    generated_tokens: int
+    # None where a chat endpoint reports no usage.
+    prompt_tokens: int | None
+    generated_tokens: int | None
     seconds: float
     branch: int | None = None
     variant: int | None = None
@@ -142,11 +143,14 @@ class Response:
     text: str
     finish_reason: FinishReason | None
     # Tokens that were known beforehand, and tokens generated after them.
-    prefix_tokens: int
-    generated_tokens: int
+    prefix_tokens: int | None
+    generated_tokens: int | None
     is_retokenized: bool
     # The geometric mean over the generated tokens, if the engine gave any.
     probability: float | None = None
+    # For the kind judged: the grader's reply, and the gold that it was shown.
+    judgement: str | None = None
+    judged_gold: str | None = None
     # These are filled in by the stage decide.
     answer: str | None = None
     agrees: bool | None = None

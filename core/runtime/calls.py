@@ -10,7 +10,7 @@ from ppcv.core.engines.protocol import Prompt, Reply, Sampling
 from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.keys import content_key, new_attempt_id
-from ppcv.core.model.stages import BASELINES, PARAPHRASE, STAGES, Stage
+from ppcv.core.model.stages import BASELINES, GRADE, PARAPHRASE, STAGES, Stage
 from ppcv.core.model.trace import Attempt, Call
 from ppcv.core.runtime.concurrency import LeftForLater
 from ppcv.core.runtime.models import Model
@@ -108,6 +108,10 @@ class CachedModel:
             sample = await self.score(prompt, tuple(sample.token_ids), **cell)
         return sample.mean_probability
 
+    def length_of(self, attempt: Attempt) -> int | None:
+        """In generated tokens. Only a chat endpoint's usage can tell, if it reports that."""
+        return attempt.generated_tokens if self._is_chat else attempt.length
+
     async def top_tokens(
         self, prompt: Prompt, prefix: tuple[int, ...], *, count: int, **cell: Unpack[Cell]
     ) -> Attempt:
@@ -116,13 +120,21 @@ class CachedModel:
         return await self._call(_Request("top_tokens", prompt, prefix, key, send), cell)
 
     @property
+    def _is_chat(self) -> bool:
+        return self._model.engine.info.engine == "chat"
+
+    @property
     def _model(self) -> Model:
         models = self._session.models
+        if self.stage == GRADE:
+            return models.grader
         return models.paraphraser if self.stage == PARAPHRASE else models.solver
 
     @property
     def _model_id(self) -> str:
         plan = self._shard.plan
+        if self.stage == GRADE:
+            return plan.grader_id
         return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
 
     async def _call(self, request: _Request, cell: Cell) -> Attempt:
@@ -139,15 +151,14 @@ class CachedModel:
             async with self._session.lock_for(self._shard.number, *key):
                 attempt = self._shard.cache.get(key) or await self._compute(request)
         if not self.is_peeking:
-            sent = request.length if attempt.prompt_tokens is None else attempt.prompt_tokens
             call = Call(
                 self.charged_to,
                 request.operation,
                 attempt.attempt_id,
                 is_cached=attempt.run_id != self._shard.plan.run_id,
                 is_retokenized=attempt.is_retokenized,
-                prompt_tokens=sent,
-                generated_tokens=attempt.length if request.max_tokens else 0,
+                prompt_tokens=attempt.prompt_tokens if self._is_chat else request.length,
+                generated_tokens=self.length_of(attempt) if request.max_tokens else 0,
                 seconds=attempt.seconds,
                 **cell,
             )
@@ -156,20 +167,18 @@ class CachedModel:
         return attempt
 
     async def _compute(self, request: _Request) -> Attempt:
-        session, shard, tokenizer, most = (
-            self._session,
-            self._shard,
-            self.tokenizer,
-            request.max_tokens,
-        )
-        self._model.load()
+        session, shard, tokenizer = self._session, self._shard, self.tokenizer
+        most = request.max_tokens
         async with session.budget.reserve(most):
             joined, sent_at = session.clock.join(), time.monotonic()
             try:
                 reply = await request.send()
             finally:
                 seconds = session.clock.leave(joined)
-            generated = (reply.generated_tokens or len(reply.token_ids)) if most else 0
+            # A reply of unknown length may have been as long as was allowed.
+            length = most if self._is_chat else len(reply.token_ids)
+            generated = length if reply.generated_tokens is None else reply.generated_tokens
+            generated *= request.operation == "generate"
             session.budget.spend(generated)
         session.progress.note_computed(sent=request.length, generated=generated)
         ids, top_ids, prefix = reply.token_ids, reply.top_token_ids, request.prefix

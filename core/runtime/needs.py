@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS
-from ppcv.core.engines.protocol import ModelInfo
+from ppcv.core.engines.protocol import Engine, ModelInfo
 from ppcv.core.engines.servers import Needs
+from ppcv.core.engines.thinking import THINKING_TRIAL
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.method import Method
@@ -23,6 +24,10 @@ _LACKS: dict[Ability, str] = {
     "continue": "continue from a given start",
     "score": "score a given text",
 }
+_NO_THINKING = (
+    "'{}' does not think with these settings. Take thinking and thinking_budget out of ppcv.toml, "
+    'or switch it on: by thinking = true, or chat_options = {{ reasoning_effort = "high" }}.'
+)
 _WHOLE_METHOD = (
     "For the rest, give --server TGI, vLLM or SGLang, or llama-server together with --tokenizer."
 )
@@ -39,6 +44,11 @@ def server_needs(
         top_tokens,
         settings.max_tokens,
         partial(_require, settings, methods, offered),
+        weighs="probabilities" in wanted,
+        chat_options=settings.prompts.chat_options,
+        thinking=settings.prompts.thinking,
+        stop=settings.stop,
+        top_p=settings.top_p,
     )
 
 
@@ -51,10 +61,7 @@ def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> 
             'ppcv.toml; chat_options = { reasoning_effort = "low" } may shorten it.'
         )
     if not thinks and (prompts.thinking or prompts.thinking_budget):
-        raise InputError(
-            f"'{info.name}' does not think with this chat template and these settings. Take "
-            "thinking and thinking_budget out of ppcv.toml, or set thinking = true if it can."
-        )
+        raise InputError(_NO_THINKING.format(info.name))
     if thinks and "max_tokens" not in settings.model_fields_set:
         wanted = (prompts.thinking_budget or 0) + settings.max_tokens
         wanted = wanted if prompts.thinking_budget else _THINKING_TOKENS
@@ -68,6 +75,18 @@ def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> 
             "Lower it, or raise --max-tokens."
         )
     return settings
+
+
+async def require_thinking(settings: Settings, engine: Engine, tokenizer: Tokenizer) -> None:
+    """A template may know a think block, and yet ignore the switch."""
+    if settings.prompts.thinking and "continue" in engine.info.abilities and tokenizer.think_block:
+        chat = [{"role": "user", "content": THINKING_TRIAL}]
+        prompt = tokenizer.chat_prompt(chat, options=settings.prompts.chat_options, thinking=True)
+        start = tokenizer.continuation_text(
+            (await engine.generate(prompt, (), max_tokens=8)).token_ids
+        )
+        if not tokenizer.think_block.is_open(prompt.open_thought + start):
+            raise InputError(_NO_THINKING.format(engine.info.name))
 
 
 def _require(

@@ -39,6 +39,8 @@ def issue_model_id(connection: DuckDBPyConnection, identity: Identity) -> str:
         return model_id
     if closest := next(iter(_namesakes(connection, identity).values()), None):
         distance = f"its canaries lie {identity.distance_to(closest.canaries):.2g} away"
+        if not identity.has_probabilities and not identity.servers & closest.servers:
+            distance = "it is on another server, and gives no logprobs to know it by"
         log.warning(
             "%s is not as it was (%s), so it counts as a new model and nothing cached for the "
             "old one is used.",
@@ -47,10 +49,10 @@ def issue_model_id(connection: DuckDBPyConnection, identity: Identity) -> str:
         )
     model_id = secrets.token_hex(6)
     connection.execute(
-        "insert into store.models values (?, ?, ?, ?, ?, ?, ?, now(), ?, ?)",
+        "insert into store.models values (?, ?, ?, ?, ?, ?, ?, now(), ?, ?, ?)",
         [
             *(model_id, *_description(identity), json.dumps(identity.canaries)),
-            *(json.dumps(asdict(identity.info.served)), identity.noise),
+            *(json.dumps(asdict(identity.info.served)), identity.noise, sorted(identity.servers)),
         ],
     )
     return model_id
@@ -137,17 +139,18 @@ def _known(
     connection: DuckDBPyConnection, identity: Identity, where: str, value: object
 ) -> dict[str, Identity]:
     rows = connection.execute(
-        "select model_id, canaries, coalesce(served, '{}'), coalesce(noise, 0) from store.models"
-        f" where {where}",
+        "select model_id, canaries, coalesce(served, '{}'), coalesce(noise, 0), revision, servers"
+        f" from store.models where {where}",
         [value],
     ).fetchall()
     known = {
         model_id: replace(
             identity,
-            info=replace(identity.info, served=Served(**json.loads(served))),
+            info=replace(identity.info, revision=revision, served=Served(**json.loads(served))),
             canaries=json.loads(canaries),
             noise=noise,
+            servers=frozenset(servers or ()),
         )
-        for model_id, canaries, served, noise in rows
+        for model_id, canaries, served, noise, revision, servers in rows
     }
     return dict(sorted(known.items(), key=lambda pair: identity.distance_to(pair[1].canaries)))

@@ -5,7 +5,7 @@
 --   position: Where in the response it starts.
 --   is_cached: A stored attempt answered it.
 --   prompt: The text that was sent: the rendered chat, and any start of the response. Null once pruned, and before release 0.2.
---   prompt_tokens: Tokens sent.
+--   prompt_tokens: Tokens sent. Null, as is generated_tokens, where a chat endpoint reports no usage.
 --   latency: Seconds from sending it to its reply, retries included, when it was computed. Null where prompt is.
 --   cost: What it cost, or would have cost uncached. Null without prices.
 select

@@ -2,6 +2,7 @@
 --   branch: The branch, or for a sample its number.
 --   text: The whole response.
 --   probability: The geometric mean over its generated tokens. Null if there are none, and before release 0.2.
+--   judgement: The grader model's reply, for the kind judged.
 select
     run_id,
     question_id,
@@ -14,5 +15,6 @@ select
     finish_reason,
     generated_tokens,
     is_retokenized,
-    probability
+    probability,
+    judgement
 from store.responses

@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from tests.standins import SMOL
@@ -37,8 +37,8 @@ def llama_server(folder):
 def _once_ready(url, server):
     deadline = time.monotonic() + _PATIENCE
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if httpx.get(f"{url}/health", trust_env=False).is_success:
+        with suppress(httpx2.TransportError):
+            if httpx2.get(f"{url}/health", trust_env=False).is_success:
                 return url
         time.sleep(0.2)
     pytest.fail("llama-server did not start")

@@ -12,6 +12,7 @@ from tests.standins import SimulatedModel, StandIn, smol_tokenizer
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kind", choices=["tgi", "vllm", "sglang"], default="tgi")
+    parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--slots", type=int, default=128)
     parser.add_argument("--token-seconds", type=float, default=0)

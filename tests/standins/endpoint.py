@@ -22,6 +22,8 @@ async def chat_completions(server, body):
     # The simulated model rewords only after this opening, which a real one would write itself.
     opening = _OPENING * any(turn["content"].startswith(_OPENING) for turn in body["messages"])
     token_ids = tokenizer.chat_prompt(body["messages"], opening=opening).token_ids
+    if (most := server.cuts_prompts_to) and len(token_ids) > most:
+        token_ids = tokenizer.chat_prompt(body["messages"][-1:]).token_ids[-most:]
     decoded = await server.run(
         body,
         token_ids,
@@ -56,8 +58,22 @@ async def chat_completions(server, body):
         ]
         choice["logprobs"] = {"content": entries}
     usage = {"prompt_tokens": len(token_ids), "completion_tokens": len(generated)}
-    return web.json_response({"model": body["model"], "choices": [choice], "usage": usage})
+    reply = {"model": body["model"], "choices": [choice], "usage": usage}
+    reply = (server.rewrite and server.rewrite(body, reply)) or reply
+    status, reply = reply if isinstance(reply, tuple) else (200, reply)
+    return web.json_response(reply, status=status)
 
 
-ROUTES = {("GET", "/v1/models"): models, ("POST", "/v1/chat/completions"): chat_completions}
+async def loaded_models(server, body):
+    if server.owned_by != "library":
+        return error(404, "no such route")
+    loaded = {"name": f"{server.model_id}:latest", "context_length": server.cuts_prompts_to}
+    return web.json_response({"models": [loaded]})
+
+
+ROUTES = {
+    ("GET", "/v1/models"): models,
+    ("GET", "/api/ps"): loaded_models,
+    ("POST", "/v1/chat/completions"): chat_completions,
+}
 OPEN_ROUTES = set()

@@ -28,13 +28,17 @@ async def completion(server, body):
     if len(token_ids) >= server.max_total_tokens:
         return error(400, "the request exceeds the available context size")
     max_tokens = min(body["n_predict"], server.max_total_tokens - len(token_ids))
-    decoded = await server.run(
-        body,
-        token_ids,
-        max_tokens=max_tokens,
-        sampling=sampling_of(body, "seed"),
-        stop=body["stop"],
-    )
+    server.context_used += len(token_ids)
+    try:
+        sampling = sampling_of(body, "seed")
+        decoded = await server.run(
+            body, token_ids, max_tokens=max_tokens, sampling=sampling, stop=body["stop"]
+        )
+        if server.shared_context and server.context_used > server.shared_context:
+            server.failures += 1
+            return error(500, "Context size has been exceeded.")
+    finally:
+        server.context_used -= len(token_ids)
     steps = decoded.steps
     for forced, _ in body.get("logit_bias", ()):
         [step] = steps

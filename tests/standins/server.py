@@ -1,4 +1,4 @@
-"""A stand-in server on 127.0.0.1, in a thread of its own, with faults on demand."""
+"""A stand-in server in a thread of its own, with faults on demand."""
 
 import asyncio
 import json
@@ -43,6 +43,12 @@ class StandIn:
     prefill_logprobs: bool = True
     # Of a chat request's body.
     refused_options: tuple[str, ...] = ()
+    # From a chat request's body and its reply to another reply, or to a status and a reply.
+    rewrite: Callable[[dict, dict], dict | tuple[int, dict] | None] | None = None
+    # As Ollama does: early turns are dropped, and then the start, until so many tokens are left.
+    cuts_prompts_to: int | None = None
+    # As llama-server's slots do: requests whose prompts exceed this together fail together.
+    shared_context: int | None = None
     owned_by: str | None = None
     fingerprint: str | None = None
     bits: int = 16
@@ -68,6 +74,7 @@ class StandIn:
     slots: int = 128
     max_concurrent: int | None = None
     token_seconds: float = 0
+    host: str = "127.0.0.1"
     port: int = 0
     # Takes each served body as a JSON line, in place of `requests`.
     log: Path | None = None
@@ -76,7 +83,7 @@ class StandIn:
         self.requests: list[Served] = []
         self.authorizations: set[str | None] = set()
         self.header_values: set[str] = set()
-        self.failures = self.in_flight = self.peak_in_flight = 0
+        self.failures = self.in_flight = self.peak_in_flight = self.context_used = 0
         self._dialect = _DIALECTS[self.kind]
         self._faults = random.Random(self.seed)
         self._noise = random.Random(self.seed)
@@ -84,7 +91,7 @@ class StandIn:
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.port}"
+        return f"http://{self.host}:{self.port}"
 
     @property
     def concurrency_limit(self):
@@ -154,7 +161,7 @@ class StandIn:
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
         )
         await self._runner.setup()
-        self._site = web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024)
+        self._site = web.TCPSite(self._runner, self.host, self.port, backlog=1024)
         await self._site.start()
         self.port = self._runner.addresses[0][1]
 

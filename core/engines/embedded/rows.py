@@ -80,7 +80,7 @@ class ScoreRow(Row):
         self._continuation = list(continuation)
         self._expected: list[float | None] = []
         self._top_ids: list[int] = []
-        self._top: list[float] = []
+        self._top: list[float | None] = []
 
     def wishes(self, count: int) -> list[Wish]:
         return [Wish(token_id=each) for each in self._continuation[len(self._expected) :][:count]]

@@ -1,7 +1,9 @@
-"""Models behind TGI, vLLM or SGLang: checked before use, retried, and shared among replicas."""
+"""Models behind a server: checked before use, retried, and shared among replicas."""
 
-from ppcv.core.engines.servers.checks import Check, Needs
+from ppcv.core.engines.servers.chat import ModelChangedError
+from ppcv.core.engines.servers.checks import Check
 from ppcv.core.engines.servers.connect import connect, diagnose
 from ppcv.core.engines.servers.pool import ServerPool
+from ppcv.core.engines.servers.server import Needs
 
-__all__ = ["Check", "Needs", "ServerPool", "connect", "diagnose"]
+__all__ = ["Check", "ModelChangedError", "Needs", "ServerPool", "connect", "diagnose"]

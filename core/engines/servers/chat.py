@@ -1,282 +1,286 @@
-"""Any OpenAI-compatible chat endpoint, through the `openai` client. It needs no tokenizer."""
+"""Any OpenAI-compatible chat endpoint. What it takes and does is found by trial."""
 
-import codecs
+import asyncio
 import json
 import re
-import zlib
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
-from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, persist
-from ppcv.core.engines.servers.server import LaunchFlags, Server, likeliest, probability, unzip
-from ppcv.core.engines.thinking import THINK, find_block
-from ppcv.core.engines.tokenizer import Message, Tokenizer
-from ppcv.core.model.errors import InputError, QuestionError
+from ppcv.core.engines.servers.chat_prompts import ChatPrompts
+from ppcv.core.engines.servers.completions import Completion, id_of
+from ppcv.core.engines.servers.faults import ForbiddenError, RefusedError, ServerFaultError, persist
+from ppcv.core.engines.servers.server import (
+    Cards,
+    Description,
+    LaunchFlags,
+    Needs,
+    Server,
+    likeliest,
+    unzip,
+)
+from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.engines.thinking import THINKING_TRIAL
+from ppcv.core.model.errors import InputError, PpcvError, QuestionError
+from ppcv.core.model.settings import ModelSettings
 
-_Piece = tuple[str, float | None]
+_Options = dict[str, Any]
 
-_TRIAL = "What is 17 times 3?"
-_TRIAL_TOKENS = 16
+NOT_A_SERVER = (
+    "Give --server the root URL of TGI, vLLM, SGLang or llama-server, as in "
+    "http://localhost:8080, or an OpenAI-compatible base URL together with --model."
+)
+_TRIAL = [{"role": "user", "content": THINKING_TRIAL}]
+# Limits for a call that needs only a reply's start. A reasoning model may refuse the first ones.
+_SHORT, _LONGER = 16, (16, 256, 4096)
 _SEEDS = 2**31
 # For a paraphrase from a model whose thinking cannot be switched off.
 _THINKING_ROOM = 4096
 # Endpoints differ in which of these they take, and a refusal names the one that it is about.
-_OPTIONAL = ("top_logprobs", "logprobs", "seed", "temperature", "max_tokens")
+_OPTIONAL = ("top_logprobs", "logprobs", "seed", "temperature", "max_tokens", "stop")
+_FILTERED = re.compile(r"(?i)flagged|moderation|content.(filter|policy|management)|usage polic")
+# The lengths at which a context usually ends.
+_ROUND_LENGTHS = {2**power - less for power in range(9, 21) for less in (0, 1)}
 
 
-class ChatPrompts(Tokenizer):
-    """In a tokenizer's place. A prompt's text is the chat as JSON, and its ids are those bytes."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.thinks_unasked = False
-        self.can_stop_thinking = True
-
-    def encode(self, text: str) -> tuple[int, ...]:
-        return tuple(text.encode())
-
-    def text_prompt(self, text: str) -> Prompt:
-        return self.chat_prompt([{"role": "user", "content": text}])
-
-    def chat_prompt(
-        self,
-        messages: Sequence[Message],
-        *,
-        opening: str = "",
-        options: Mapping[str, Any] | None = None,
-        thinking: bool | None = None,
-        affinity: str = "",
-        use_template: bool = True,
-    ) -> Prompt:
-        if not use_template:
-            raise InputError(
-                "A chat endpoint applies its own chat template. Take chat = false out of "
-                "ppcv.toml, or give --server TGI, vLLM, SGLang or llama-server with --tokenizer."
-            )
-        if opening or thinking is False:
-            thinking = False if self.thinks_unasked and self.can_stop_thinking else None
-        chat = {"messages": messages, "opening": opening, "options": options, "thinking": thinking}
-        text = json.dumps(chat, sort_keys=True, default=str)
-        return Prompt(text, self.encode(text), affinity)
-
-    @property
-    def has_chat_template(self) -> bool:
-        return True
-
-    def defuse(self, text: str) -> str:
-        return text
-
-    def thinks(self, options: Mapping[str, Any], thinking: bool | None) -> bool:
-        is_stopped = thinking is False and self.can_stop_thinking
-        return bool(thinking) or (self.thinks_unasked and not is_stopped)
+class ModelChangedError(PpcvError):
+    """Replies name another model than the run began with."""
 
 
 @dataclass
 class _Habits:
-    """What the trial shows of an endpoint."""
+    """What a trial shows of an endpoint, under one way of setting its thinking."""
 
+    trial: Completion | None = None
     refused: set[str] = field(default_factory=set)
-    gives_logprobs: bool = False
     # The model that answers, which may be a dated version of the one asked for.
     answers_as: str | None = None
+    least_tokens: int = 1
+    learning: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def thinks(self) -> bool:
+        return bool(self.trial and self.trial.shows_thinking)
 
 
 @dataclass(frozen=True)
 class Chat(Server):
     tokenizer: ChatPrompts
-    habits: _Habits = field(default_factory=_Habits)
+    needs: Needs = field(kw_only=True)
+    _habits: dict[str, _Habits] = field(default_factory=lambda: defaultdict(_Habits))
 
-    flags = LaunchFlags(adapter="", scores="", top_tokens="", context="context length")
+    flags = LaunchFlags("", "", "", context="context length (on Ollama, OLLAMA_CONTEXT_LENGTH)")
+
+    @classmethod
+    async def recognise(
+        cls, transport: Transport, cards: Cards, model: ModelSettings
+    ) -> Description:
+        names = tuple(card["id"] for card in cards)
+        if not model.model and len(names) != 1:
+            some = f"lists {len(names)} models. Give --model one, such as {', '.join(names[:10])}."
+            none = f"is no inference server that describes itself. {NOT_A_SERVER}"
+            raise InputError(f"What answers at {transport.url} {some if names else none}")
+        is_root = not urlsplit(transport.given_url).path
+        return Description(
+            "chat",
+            model.model or names[0],
+            served_name=model.model or names[0],
+            chat_base="/v1" if names or is_root or transport.url != transport.given_url else "",
+            listed_names=names,
+            takes_template_options=any(card.get("owned_by") == "llamacpp" for card in cards),
+        )
 
     @property
     def info(self) -> ModelInfo:
-        info, answers_as = super().info, self.habits.answers_as
+        info, answers_as = super().info, self._habits_for({}).answers_as
         return replace(
             info,
             revision=None if answers_as == info.name else answers_as,
-            abilities=frozenset({"probabilities"} if self.habits.gives_logprobs else ()),
+            abilities=frozenset(() if "logprobs" in self._own.refused else {"probabilities"}),
         )
 
-    async def learn_habits(self) -> str:
-        """Find out by trial which options the endpoint takes, and whether its model thinks."""
-        habits, prompts = self.habits, self.tokenizer
-        choice = await self._negotiate(prompts.text_prompt(_TRIAL))
-        habits.gives_logprobs = bool(_entries(choice))
-        if not habits.gives_logprobs:
-            habits.refused |= {"logprobs", "top_logprobs"}
-        prompts.thinks_unasked = _shows_thinking(choice)
-        if prompts.thinks_unasked:
-            quiet = prompts.chat_prompt([{"role": "user", "content": _TRIAL}], thinking=False)
+    async def tried(self) -> "Chat":
+        """Learn which of the run's options it takes, whether its model thinks, and its context."""
+        prompts, options = self.tokenizer, self.needs.chat_options
+        if (await self._learn({})).thinks:
             try:
-                prompts.can_stop_thinking = not _shows_thinking(await self._try(quiet))
+                quiet = await self._learn(self._thinking(options, False))
+                prompts.can_stop_thinking = not quiet.thinks
             except RefusedError:
                 prompts.can_stop_thinking = False
+        prompts.thinks_in_this_run = (await self._learn(self._own_thinking)).thinks
+        if self.needs.top_p:
+            sampled = self._own_thinking | _drawing(Sampling(0, 0.7, top_p=self.needs.top_p))
+            await persist(lambda: self._briefly(self._own, _TRIAL, sampled))
+        # Ollama tells the context of a model once that is loaded.
+        names = [self.description.served_name + tag for tag in ("", ":latest")]
+        loaded = (await self.transport.page("/api/ps")).get("models") or ()
+        context = next((m.get("context_length") for m in loaded if m.get("name") in names), None)
+        context = context or self.description.max_total_tokens
+        return replace(self, description=replace(self.description, max_total_tokens=context))
+
+    @property
+    def finding(self) -> str:
         notes = {
-            "with logprobs": habits.gives_logprobs,
-            "thinking first": prompts.thinks_unasked,
-            "but takes no temperature, so no response is greedy": "temperature" in habits.refused,
+            "with logprobs": "logprobs" not in self._own.refused,
+            "thinking first": self._own.thinks,
+            "but takes no temperature, so no response is greedy": "temperature"
+            in self._own.refused,
         }
         return ", ".join(["it answers", *(note for note, holds in notes.items() if holds)])
 
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
-        opening, prompts = json.loads(prompt.text)["opening"], self.tokenizer
-        if opening and prompts.thinks({}, thinking=False):
+        chat = json.loads(prompt.text)
+        thinking = self._thinking(chat["options"], chat["thinking"])
+        habits = await self._learn(thinking)
+        if chat["opening"] and habits.thinks:
             max_tokens += _THINKING_ROOM
-        options: dict[str, Any] = {"stop": prompt.stop[:4]} if prompt.stop else {}
-        if sampling:
-            options |= {"seed": sampling.seed % _SEEDS, **sampling.warpers}
-            del options["top_k"]
-        choice = await self._request(prompt, max_tokens=max_tokens, logprobs=True, **options)
-        has_ended = choice["finish_reason"] != "length"
-        pieces = _pieces(choice, has_ended=has_ended)
-        if opening:
-            pieces = [(_after(opening, "".join(text for text, _ in pieces)), None)]
-        if has_ended or not pieces:
-            pieces.append(("", None))
-        usage = choice["usage"]
-        return Reply(
-            [_id_of(text) for text, _ in pieces],
-            [probability(logprob) for _, logprob in pieces],
-            "eos" if has_ended else "length",
-            tokens=[text for text, _ in pieces],
-            prompt_tokens=usage.get("prompt_tokens") or 0,
-            generated_tokens=usage.get("completion_tokens") or len(pieces),
+        options = (
+            thinking | {"logprobs": True, "stop": prompt.stop[:4] or None} | _drawing(sampling)
         )
+        try:
+            completion = await self._request(habits, chat["messages"], max_tokens, options)
+        except (ForbiddenError, RefusedError) as error:
+            if isinstance(error, ForbiddenError):
+                # If it is about the key, this fails too.
+                await self.try_out()
+            if not _FILTERED.search(error.detail):
+                raise QuestionError(
+                    f"{self.subject} refuses the request ({error.detail})."
+                ) from None
+            usage = {"prompt_tokens": 0, "generated_tokens": 0}
+            return Reply([id_of(error.detail)], [None], "refusal", tokens=[error.detail], **usage)
+        if await self._was_cut(habits, chat["messages"], thinking, completion):
+            raise QuestionError(
+                f"{self.subject} cut the prompt to fit its context, and answered what was left. "
+                f"Launch it with a higher {self.flags.context}."
+            )
+        return completion.as_reply(chat["opening"])
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
         """For the canaries. Without top logprobs, a short response's text is all there is."""
-        has_top = "top_logprobs" not in self.habits.refused
-        most = 1 if has_top and not self.tokenizer.thinks_unasked else _TRIAL_TOKENS
-        choice = await self._request(prompt, max_tokens=most, logprobs=True, top_logprobs=count)
-        entries = _entries(choice)
-        if entries and (top := entries[0].get("top_logprobs")):
-            scored = [(_id_of(each["token"]), each["logprob"]) for each in top]
+        habits, messages = self._habits_for({}), json.loads(prompt.text)["messages"]
+        most = _SHORT if habits.thinks or "top_logprobs" in habits.refused else 1
+        start = await self._briefly(
+            habits, messages, {"logprobs": True, "top_logprobs": count}, most
+        )
+        if start.entries and (top := start.entries[0].get("top_logprobs")):
+            scored = [(id_of(each["token"]), each["logprob"]) for each in top]
             return Reply(*unzip(likeliest(scored, count, chosen=scored[0][0])))
-        return Reply([_id_of(_reasoning(choice) + _content(choice))], [None])
+        return Reply([id_of(start.reasoning + start.content)], [None])
 
     async def try_out(self) -> None:
-        await self._request(self.tokenizer.text_prompt(_TRIAL), max_tokens=_TRIAL_TOKENS)
+        await self._briefly(self._habits_for({}), _TRIAL, {})
 
-    async def _negotiate(self, prompt: Prompt) -> Any:
-        refused = self.habits.refused
+    async def _was_cut(
+        self, habits: _Habits, messages: list[Any], thinking: _Options, completion: Completion
+    ) -> bool:
+        """Ollama drops a prompt's start or its early turns in silence, also while it generates."""
+        read, context = completion.prompt_tokens, self.description.max_total_tokens
+        # A count that never varies says nothing, and llama-server refuses what does not fit.
+        is_constant = habits.trial and read == habits.trial.prompt_tokens
+        if read is None or is_constant or self.description.takes_template_options:
+            return False
+        if context and completion.generated_tokens and read + completion.generated_tokens > context:
+            return True
+        text = " ".join(message["content"] for message in messages)
+        may_not_fit = len(text.encode()) > context if context else read in _ROUND_LENGTHS
+        if not may_not_fit and read >= len(text.split()):
+            return False
+        # Where the first turn is read whole, a longer one counts more tokens.
+        first = next(message for message in messages if message["role"] != "system")
+        longer = [
+            m | {"content": f"Now, then: {m['content']}"} if m is first else m for m in messages
+        ]
+        again = (await self._briefly(habits, longer, thinking)).prompt_tokens
+        return again is not None and again <= read
+
+    async def _learn(self, thinking: _Options) -> _Habits:
+        """Ask as the run will, and leave out one option after another until it answers."""
+        habits, stop = self._habits_for(thinking), self.needs.stop[:4] or None
+        options = thinking | {"logprobs": True, "top_logprobs": 5, "seed": 0, "stop": stop}
+        most = max(self.needs.max_tokens, _LONGER[1])
+        async with habits.learning:
+            while habits.trial is None:
+                try:
+                    habits.trial = await persist(
+                        lambda: self._request(habits, _TRIAL, most, options)
+                    )
+                except (ForbiddenError, RefusedError) as error:
+                    said = error.detail.lower().replace("log probabilities", "logprobs")
+                    left = [name for name in _OPTIONAL if name not in habits.refused]
+                    # Where none is named, logprobs are the likeliest cause.
+                    named = [name for name in left if name in said] or {"logprobs"} & {*left}
+                    if not (name := next(iter(named), None)):
+                        raise
+                    habits.refused |= {name, *["top_logprobs"] * (name == "logprobs")}
+            if not habits.trial.entries:
+                habits.refused |= {"logprobs", "top_logprobs"}
+        return habits
+
+    async def _briefly(
+        self, habits: _Habits, messages: list[Any], options: _Options, most: int = _SHORT
+    ) -> Completion:
         while True:
+            most = max(most, habits.least_tokens)
             try:
-                return await self._try(prompt)
+                return await self._request(habits, messages, most, options)
             except RefusedError as error:
-                said = str(error).lower().replace("log probabilities", "logprobs")
-                left = [name for name in _OPTIONAL if name not in refused]
-                # Where none is named, logprobs are the likeliest cause.
-                named = [name for name in left if name in said] or left[:1] * ("logprobs" in left)
-                if not named:
+                if most >= _LONGER[-1] or "token" not in error.detail:
                     raise
-                refused |= {named[0], *["top_logprobs"] * (named[0] == "logprobs")}
+                habits.least_tokens = min(limit for limit in _LONGER if limit > most)
 
-    async def _try(self, prompt: Prompt) -> Any:
-        options = {"max_tokens": _TRIAL_TOKENS, "logprobs": True, "top_logprobs": 5, "seed": 0}
-        return await persist(lambda: self._request(prompt, **options))
-
-    async def _request(self, prompt: Prompt, **options: Any) -> Any:
-        chat, refused = json.loads(prompt.text), self.habits.refused
-        options = {"temperature": 0} | options | self._thinking_options(chat)
-        if "max_tokens" in refused:
-            options["max_completion_tokens"] = options["max_tokens"]
-        reply = await self.transport.complete_chat(
-            self.description.chat_url,
-            model=self.description.served_name,
-            messages=chat["messages"],
-            extra_body={name: value for name, value in options.items() if name not in refused},
-        )
-        choice = reply["choices"][0] | {"usage": reply.get("usage") or {}}
-        self.habits.answers_as = reply.get("model")
+    async def _request(
+        self, habits: _Habits, messages: list[Any], max_tokens: int, options: _Options
+    ) -> Completion:
+        limit = "max_completion_tokens" if "max_tokens" in habits.refused else "max_tokens"
+        own = {"model": self.description.served_name, "messages": messages, "temperature": 0}
+        asked = own | {limit: max_tokens} | options
+        body = {
+            name: v for name, v in asked.items() if v is not None and name not in habits.refused
+        }
+        route = f"{self.description.chat_base}/chat/completions"
+        reply = await self.transport.fetch(route, self.description.extra_body | body)
+        try:
+            completion = Completion(reply, max_tokens)
+        except ServerFaultError as fault:
+            raise ServerFaultError(fault.kind, self.transport.quote(str(fault))) from None
+        habits.answers_as = habits.answers_as or reply.get("model")
+        if reply.get("model") and reply["model"] != habits.answers_as:
+            raise ModelChangedError(
+                f"The server's model changed during the run, from {habits.answers_as!r} to "
+                f"{reply['model']!r}. Run the command again, with a --model that names one version."
+            )
         self.transport.fingerprint = reply.get("system_fingerprint")
-        if choice["finish_reason"] == "content_filter":
-            raise QuestionError(f"{self.subject} withheld its response: a content filter met it.")
-        if choice["finish_reason"] in ("abort", "error"):
-            raise ServerFaultError("failed", "the server aborted the request")
-        return choice
+        return completion
 
-    def _thinking_options(self, chat: dict[str, Any]) -> dict[str, Any]:
-        template, thinking = dict(chat["options"] or {}), chat["thinking"]
+    def _thinking(self, options: _Options | None, thinking: bool | None) -> _Options:
+        template = dict(options or {})
         effort = template.pop("reasoning_effort", None)
         if thinking is not None and self.description.takes_template_options:
             template |= {"enable_thinking": thinking, "thinking": thinking}
         elif thinking is not None:
             effort = (effort or "medium") if thinking else "none"
-        options = {"chat_template_kwargs": template, "reasoning_effort": effort}
-        return {name: value for name, value in options.items() if value}
+        fields = {"chat_template_kwargs": template, "reasoning_effort": effort}
+        return {name: value for name, value in fields.items() if value}
+
+    def _habits_for(self, thinking: _Options) -> _Habits:
+        return self._habits[json.dumps(thinking, sort_keys=True, default=str)]
+
+    @property
+    def _own_thinking(self) -> _Options:
+        """As the run's questions set it."""
+        thinking = self.tokenizer.switch(self.needs.thinking)
+        return self._thinking(self.needs.chat_options, thinking)
+
+    @property
+    def _own(self) -> _Habits:
+        return self._habits_for(self._own_thinking)
 
 
-def _id_of(text: str) -> int:
-    """Equal texts get equal ids, so that two runs' paths can be laid side by side."""
-    return zlib.crc32(text.encode()) >> 1
-
-
-def _entries(choice: Any) -> list[Any]:
-    return (choice.get("logprobs") or {}).get("content") or []
-
-
-def _content(choice: Any) -> str:
-    content = choice["message"].get("content") or ""
-    if isinstance(content, str):
-        return content
-    return "".join(part["text"] for part in content if part["type"] == "text")
-
-
-def _reasoning(choice: Any) -> str:
-    message = choice["message"]
-    return str(message.get("reasoning_content") or message.get("reasoning") or "")
-
-
-def _shows_thinking(choice: Any) -> bool:
-    hidden = (choice["usage"].get("completion_tokens_details") or {}).get("reasoning_tokens")
-    is_silent = choice["finish_reason"] == "length" and not _content(choice)
-    return bool(hidden or is_silent or _reasoning(choice) or find_block(_content(choice)))
-
-
-def _pieces(choice: Any, *, has_ended: bool) -> list[_Piece]:
-    """The thinking as one piece in a think block, then the answer's tokens if those are known."""
-    content, thought = _content(choice), []
-    if reasoning := _reasoning(choice):
-        closer = THINK.closer if content or has_ended else ""
-        thought = [(THINK.opener + reasoning + closer, None)]
-    decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
-    listed = [
-        (decode(bytes(each["bytes"])) if each.get("bytes") else each["token"], each["logprob"])
-        for each in _entries(choice)
-    ]
-    # Some list the thinking's tokens before the answer's, and an end token after them.
-    for tokens in (listed[:-1], listed) if has_ended else (listed,):
-        start, length = len(tokens), 0
-        # The first bytes of a character add no text.
-        while start and (length < len(content) or not tokens[start - 1][0]):
-            start -= 1
-            length += len(tokens[start][0])
-        if "".join(text for text, _ in tokens[start:]) == content:
-            return [*thought, *tokens[start:]]
-    return [*thought, (content, None)]
-
-
-def _after(opening: str, text: str) -> str:
-    """An endpoint's turn cannot be opened for it, so the model writes the opening itself."""
-    if block := find_block(text):
-        text = "" if block.is_open(text) else text.rpartition(block.closer)[2]
-    label = re.escape(opening.rstrip(':" '))
-    return re.sub(rf'(?is)\A(?:.{{0,200}}?{label}\W{{0,2}}:\**)?\s*["“]?', "", text, count=1)
-
-
-def unknown_model(server: Chat, cause: Exception) -> InputError:
-    listed = ", ".join(server.description.listed_names[:10])
-    return InputError(
-        f"{server.subject} gives no chat completion for '{server.description.name}' ({cause}). "
-        + (f"Give --model one that it lists: {listed}." if listed else NOT_A_SERVER)
-    )
-
-
-NOT_A_SERVER = (
-    "Give --server the root URL of TGI, vLLM, SGLang or llama-server, as in "
-    "http://localhost:8080, or an OpenAI-compatible base URL together with --model."
-)
+def _drawing(sampling: Sampling | None) -> _Options:
+    return {"seed": sampling.seed % _SEEDS, **sampling.warpers, "top_k": None} if sampling else {}

@@ -6,29 +6,35 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ppcv.core.engines.servers import trials
-from ppcv.core.engines.servers.chat import Chat, ChatPrompts, unknown_model
-from ppcv.core.engines.servers.detection import SERVERS, describe
-from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, persist
+from ppcv.core.engines.servers.chat import NOT_A_SERVER, Chat
+from ppcv.core.engines.servers.chat_prompts import ChatPrompts
+from ppcv.core.engines.servers.faults import (
+    DeniedError,
+    RefusedError,
+    ServerFaultError,
+    persist,
+    reading_reply,
+)
+from ppcv.core.engines.servers.llama import LlamaCpp
 from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
-from ppcv.core.engines.servers.server import Description, Server
+from ppcv.core.engines.servers.server import Description, Needs, Server
+from ppcv.core.engines.servers.sglang import Sglang
+from ppcv.core.engines.servers.tgi import Tgi
 from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.engines.servers.vllm import Vllm
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.settings import ModelSettings
-from ppcv.core.model.stages import Ability
 
 _PROMPT_ROOM = 256
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What a job will ask of a server."""
-
-    scores: bool
-    top_tokens: int
-    max_tokens: int
-    # Raises InputError if the job needs more than an engine with these abilities can do.
-    require: Callable[[frozenset[Ability]], None] = lambda abilities: None
+# In the order in which they are tried.
+SERVERS: dict[str, type[Server]] = {
+    "vllm": Vllm,
+    "llama.cpp": LlamaCpp,
+    "tgi": Tgi,
+    "sglang": Sglang,
+    "chat": Chat,
+}
 
 
 @dataclass(frozen=True)
@@ -122,8 +128,19 @@ class Inspection:
             self.errors.append(outcome)
 
     async def _describe(self) -> str:
-        self.description = await describe(self.transport, self._model)
-        return self.description.kind
+        with reading_reply():
+            listing = await self.transport.page("/v1/models", needs_key=not self._model.model)
+            cards = sorted(listing.get("data") or [], key=lambda card: bool(card.get("parent")))
+            for kind in SERVERS.values():
+                if found := await kind.recognise(self.transport, cards, self._model):
+                    break
+        assert found
+        if self._model.extra_body and found.kind != "chat":
+            raise InputError(f"extra_body is for a chat endpoint, not {found.kind}. Take it out.")
+        if self._needs.weighs and kind.warps_samples:
+            self._needs = replace(self._needs, scores=True)
+        self.description = replace(found, extra_body=self._model.extra_body)
+        return found.kind
 
     async def _key(self, description: Description) -> str:
         # TGI describes itself to anyone. The others have asked for the key by now.
@@ -175,12 +192,22 @@ class Inspection:
         return "those asked for need only a chat"
 
     async def _chat(self, description: Description) -> str:
-        chat = Chat(self.transport, description, ChatPrompts(description.name))
+        chat = Chat(self.transport, description, ChatPrompts(description.name), needs=self._needs)
         try:
-            finding = await chat.learn_habits()
+            self.server = chat = await chat.tried()
         except (RefusedError, ServerFaultError) as error:
             if isinstance(error, ServerFaultError) and error.kind != "missing":
                 raise
-            raise unknown_model(chat, error) from error
-        self.server = chat
-        return finding
+            listed = ", ".join(description.listed_names[:10])
+            remedy = f"Give --model one that it lists: {listed}." if listed else NOT_A_SERVER
+            if isinstance(error, RefusedError):
+                remedy = (
+                    "Check --model, --max-tokens, top_p, thinking, chat_options and extra_body."
+                )
+            cause = error.detail if isinstance(error, RefusedError) else error
+            raise InputError(
+                f"{self._subject} gives no chat completion for '{description.name}' ({cause}). "
+                + remedy
+            ) from error
+        self._needs.require(chat.info.abilities)
+        return chat.finding

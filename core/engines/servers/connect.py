@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
-from ppcv.core.engines.servers.checks import Check, Inspection, Needs
+from ppcv.core.engines.servers.checks import Check, Inspection
 from ppcv.core.engines.servers.pool import ServerPool
 from ppcv.core.engines.servers.replica import Replica
-from ppcv.core.engines.servers.server import Server
+from ppcv.core.engines.servers.server import Needs, Server
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import ModelSettings
@@ -71,13 +71,8 @@ async def _meet(
         raise InputError("No server is named. Give --server its URL.")
     inspections = []
     for url in {url.removesuffix("/v1"): url for url in model.server}.values():
-        transport = Transport(
-            url,
-            key_variable=model.api_key_env,
-            timeout=timeout,
-            per_minute=model.requests_per_minute,
-        )
-        closing.push_async_callback(transport.close)
+        transport = Transport(url, model, timeout)
+        closing.push_async_callback(transport.aclose)
         inspections.append(Inspection(transport, model, needs))
     await asyncio.gather(*(inspection.meet() for inspection in inspections))
     described = [inspection for inspection in inspections if inspection.description]

@@ -4,7 +4,8 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 from typing import Literal, TypeVar
 
 from ppcv.core.model.errors import PpcvError, QuestionError
@@ -35,12 +36,32 @@ class ServerFaultError(Exception):
         self.retry_after = retry_after
 
 
-class RefusedError(QuestionError):
+class _QuotingError(PpcvError):
+    def __init__(self, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        # The status, and the server's own words.
+        self.detail = detail
+
+
+class RefusedError(_QuotingError, QuestionError):
     """The server finds the request invalid, and always will."""
 
 
-class DeniedError(PpcvError):
-    """The server does not accept the key."""
+class DeniedError(_QuotingError):
+    """The server does not accept the key, or the account has no credit."""
+
+
+class ForbiddenError(DeniedError):
+    """A 403, which a chat endpoint may also say of one option or one question."""
+
+
+def seconds_in(retry_after: str | None) -> float:
+    """The header is a number of seconds or a date. 0 for none, or one that cannot be read."""
+    with suppress(ValueError):
+        return max(0.0, float(retry_after or 0))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(retry_after or "").timestamp() - time.time())
+    return 0.0
 
 
 def pause(failures: int, *, longest: float | None = None) -> float:

@@ -1,9 +1,9 @@
 """A limit on requests in flight that follows what the server can take."""
 
 import asyncio
+import heapq
+import itertools
 import time
-
-from ppcv.core.engines.waiters import Waiters
 
 # Slow enough that a full server turns away about one request in nine.
 _STEP = 1 / 8
@@ -19,7 +19,8 @@ class Gate:
         self._limit = float(cap)
         self._streak = 0
         self._halved_at = 0.0
-        self._waiting = Waiters()
+        self._waiting: list[tuple[int, int, asyncio.Future[bool]]] = []
+        self._arrivals = itertools.count()
 
     @property
     def limit(self) -> int:
@@ -31,7 +32,8 @@ class Gate:
 
     async def enter(self, ticket: int) -> bool:
         """Wait for a place, to be given back by `leave`. False if turned away."""
-        turn = self._waiting.push(ticket)
+        turn: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (ticket, next(self._arrivals), turn))
         self._admit()
         try:
             return await turn
@@ -46,7 +48,7 @@ class Gate:
 
     def turn_away(self) -> None:
         while self._waiting:
-            self._waiting.wake(is_admitted=False)
+            self._wake(is_admitted=False)
 
     def note_success(self) -> None:
         self._streak += 1
@@ -56,7 +58,7 @@ class Gate:
         # A full server refuses exactly the excess, so one step for each refusal finds its size,
         # and a stray 429 costs next to nothing.
         self._streak = 0
-        self._limit = max(self._limit - 1, 1)
+        self._limit = max(min(self._limit, self.cap) - 1, 1)
 
     def note_timeout(self, sent_at: float) -> None:
         # Requests sent together time out together, which is one piece of news.
@@ -67,5 +69,9 @@ class Gate:
 
     def _admit(self) -> None:
         while self._waiting and self.in_flight < self.limit:
-            self.in_flight += 1
-            self._waiting.wake()
+            self._wake(is_admitted=True)
+
+    def _wake(self, *, is_admitted: bool) -> None:
+        if not (turn := heapq.heappop(self._waiting)[-1]).cancelled():
+            self.in_flight += is_admitted
+            turn.set_result(is_admitted)

@@ -3,9 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import RefusedError
-from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, probed, unzip
+from ppcv.core.engines.servers.served_tokenizer import is_hub_repository
+from ppcv.core.engines.servers.server import (
+    Cards,
+    Description,
+    LaunchFlags,
+    Scored,
+    Server,
+    probed,
+    unzip,
+)
+from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.model.settings import ModelSettings
 from ppcv.core.model.trace import FinishReason
 
 _Position = dict[int, float | None]
@@ -45,6 +56,29 @@ class LlamaCpp(Server):
         context="--ctx-size, which its --parallel slots share",
     )
     first_reach = 8
+
+    @classmethod
+    async def recognise(
+        cls, transport: Transport, cards: Cards, model: ModelSettings
+    ) -> Description | None:
+        if [card.get("owned_by") for card in cards] != ["llamacpp"]:
+            return None
+        name, meta, props = (
+            cards[0]["id"],
+            cards[0].get("meta") or {},
+            await transport.page("/props"),
+        )
+        bits = meta.get("n_params") and f"{8 * meta['size'] / meta['n_params']:.2f} bits a weight"
+        return Description(
+            "llama.cpp" if model.tokenizer or is_hub_repository(name) else "chat",
+            name,
+            served_name=name,
+            max_total_tokens=props.get("default_generation_settings", {}).get("n_ctx"),
+            # More would only queue there, and push one another's prefixes out of the slots.
+            max_concurrent_requests=props.get("total_slots"),
+            served=Served(quantization=bits or None, server_version=props.get("build_info")),
+            takes_template_options=True,
+        )
 
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
@@ -88,7 +122,7 @@ class LlamaCpp(Server):
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
         body = {"content": text, "add_special": True}
-        return tuple((await self.transport.fetch_json("/tokenize", body))["tokens"])
+        return tuple((await self.transport.fetch("/tokenize", body))["tokens"])
 
     async def _force(self, token_ids: tuple[int, ...], own: int) -> _Position:
         if "\ufffd" in self.tokenizer.piece(own):
@@ -113,7 +147,7 @@ class LlamaCpp(Server):
         if self.adapter:
             raise RefusedError("llama-server applies the adapters that it was launched with.")
         body = {"prompt": token_ids, "n_predict": count, **_NEUTRAL, **options}
-        reply = await self.transport.fetch_json("/completion", body)
+        reply = await self.transport.fetch("/completion", body)
         if reply["truncated"]:
             raise RefusedError(
                 f"{self.subject} ran out of context. Launch it with a higher "

@@ -204,6 +204,7 @@ class ServerPool:
     def _only(self, replica: Replica) -> "ServerPool":
         view = copy.copy(self)
         view._replicas, view._owned = [replica], []
+        view.info = replica.server.info if replica.server else self.info
         return view
 
     def _whole_characters(self, token_ids: list[int]) -> int:

@@ -41,7 +41,7 @@ class Replica:
         # Raises InputError if a server that has passed its checks again must still be kept out.
         self.vet: Callable[[Server], Awaitable[None]] | None = None
         self._transport = transport
-        self._server: Server | None = None
+        self.server: Server | None = None
         self._readmit = readmit
         self._warn = warn
         self._streak = 0
@@ -53,7 +53,7 @@ class Replica:
 
     @property
     def is_up(self) -> bool:
-        return self._server is not None
+        return self.server is not None
 
     @property
     def is_suspect(self) -> bool:
@@ -65,10 +65,10 @@ class Replica:
             return None
         sent_at = time.monotonic()
         try:
-            if self._server is None:
+            if self.server is None:
                 return None
             with reading_reply():
-                reply = await request(self._server)
+                reply = await request(self.server)
         except ServerFaultError as fault:
             self._note_fault(fault, sent_at)
             raise
@@ -88,12 +88,12 @@ class Replica:
             self._watch.add_done_callback(lambda _: self.on_change())
 
     async def close(self) -> None:
-        self._server = None
+        self.server = None
         self.gate.turn_away()
         if self._watch:
             self._watch.cancel()
             await asyncio.wait([self._watch])
-        await self._transport.close()
+        await self._transport.aclose()
 
     def _note_fault(self, fault: ServerFaultError, sent_at: float) -> None:
         if fault.kind == "timeout":
@@ -110,10 +110,10 @@ class Replica:
             self.suspect()
 
     async def _examine(self) -> None:
-        if self._server is not None and await self._passes_trial(self._server):
+        if self.server is not None and await self._passes_trial(self.server):
             self._streak = 0
             return
-        self._server = None
+        self.server = None
         self._warn(f"The server at {self.url} has stopped answering: {self.last_fault}.")
         self.gate.turn_away()
         self.on_change()
@@ -158,6 +158,6 @@ class Replica:
         self.on_change()
 
     def _take(self, server: Server) -> None:
-        self._server = server
+        self.server = server
         self._streak = 0
         self.gate.cap = min(self.gate.cap, server.description.max_concurrent_requests or 2**31)

@@ -2,17 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ppcv.core.engines.protocol import EngineKind, ModelInfo, Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import RefusedError
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.settings import ModelSettings
+from ppcv.core.model.stages import Ability
 from ppcv.core.model.trace import FinishReason
 
 Scored = tuple[int, float | None]
+# The models that /v1/models lists, any adapters last.
+Cards = list[dict[str, Any]]
 
 # Whatever is left out, vLLM and SGLang take from the model's generation_config.
 NEUTRAL_SAMPLING = {
@@ -24,6 +28,24 @@ NEUTRAL_SAMPLING = {
     "presence_penalty": 0.0,
     "frequency_penalty": 0.0,
 }
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job will ask of a server."""
+
+    scores: bool
+    top_tokens: int
+    max_tokens: int
+    # Raises InputError if the job needs more than an engine with these abilities can do.
+    require: Callable[[frozenset[Ability]], None] = lambda abilities: None
+    # The model's own probabilities of its samples.
+    weighs: bool = False
+    # For a chat endpoint, which may refuse any of these.
+    chat_options: dict[str, Any] = field(default_factory=dict)
+    thinking: bool | None = None
+    stop: tuple[str, ...] = ()
+    top_p: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,10 +62,11 @@ class Description:
     max_total_tokens: int | None = None
     max_concurrent_requests: int | None = None
     served: Served = field(default_factory=Served)
-    # For a chat endpoint: its base URL, the models that it lists, and how its thinking is switched.
-    chat_url: str = ""
+    # For a chat endpoint: its base route, the models that it lists, how thinking is switched.
+    chat_base: str = "/v1"
     listed_names: tuple[str, ...] = ()
     takes_template_options: bool = False
+    extra_body: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         revision = f" at revision {self.revision}" if self.revision else ""
@@ -72,6 +95,8 @@ class Server(ABC):
 
     flags: ClassVar[LaunchFlags]
     longest_generation: ClassVar[int | None] = None
+    # It gives a sample's logprobs after temperature and top-k, so they are not the model's.
+    warps_samples: ClassVar[bool] = False
     # For a server that scores by following: how many tokens to try at first.
     first_reach: ClassVar[int | None] = None
 
@@ -79,6 +104,13 @@ class Server(ABC):
     description: Description
     tokenizer: Tokenizer
     adapter: str | None = None
+
+    @classmethod
+    @abstractmethod
+    async def recognise(
+        cls, transport: Transport, cards: Cards, model: ModelSettings
+    ) -> Description | None:
+        """None if the server is of another kind."""
 
     @property
     def info(self) -> ModelInfo:
@@ -115,7 +147,11 @@ class Server(ABC):
         """The smallest request that shows the model at work."""
         await self.generate(self.tokenizer.text_prompt("Once upon a"), (), 1, None)
 
-    def _generated(self, tokens: list[Scored], finish: FinishReason) -> Reply:
+    def _generated(
+        self, tokens: list[Scored], finish: FinishReason, sampling: Sampling | None = None
+    ) -> Reply:
+        if sampling and self.warps_samples:
+            tokens = [(token_id, None) for token_id, _ in tokens]
         # An end-of-sequence token that is also the last one allowed is reported as "length".
         has_ended = tokens[-1][0] in self.tokenizer.end_token_ids
         return Reply(*unzip(tokens), finish_reason="eos" if has_ended else finish)
@@ -151,5 +187,5 @@ def probed(continuation: tuple[int, ...], positions: list[dict[int, float | None
     return Reply(
         *unzip([(own, seen[own]) for own, seen in pairs]),
         top_token_ids=top_ids,
-        top_probabilities=[top or 0.0 for top in tops],
+        top_probabilities=tops,
     )

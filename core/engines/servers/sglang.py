@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import ServerFaultError
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
+    Cards,
+    Description,
     LaunchFlags,
     Scored,
     Server,
@@ -13,7 +15,9 @@ from ppcv.core.engines.servers.server import (
     probed,
     unzip,
 )
+from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import ModelSettings
 
 
 class Sglang(Server):
@@ -23,6 +27,31 @@ class Sglang(Server):
         top_tokens="a limit on top_logprobs_num of",
         context="--context-length",
     )
+    warps_samples = True
+
+    @classmethod
+    async def recognise(
+        cls, transport: Transport, cards: Cards, model: ModelSettings
+    ) -> Description | None:
+        # The second is the older name of the first.
+        info = await transport.page("/model_info") or await transport.page("/get_model_info")
+        if "model_path" not in info:
+            return None
+        card, launch = cards[0] if cards else {}, await transport.page("/server_info")
+        return Description(
+            "sglang",
+            info["model_path"],
+            served_name=card.get("id") or info["model_path"],
+            revision=None if (version := info.get("weight_version")) == "default" else version,
+            tokenizer_name=info.get("tokenizer_path"),
+            max_total_tokens=card.get("max_model_len"),
+            served=Served(
+                # "auto" names no format, and the same one may be given by name another night.
+                dtype=None if launch.get("dtype") == "auto" else launch.get("dtype"),
+                quantization=launch.get("quantization"),
+                server_version=launch.get("version"),
+            ),
+        )
 
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
@@ -33,12 +62,10 @@ class Sglang(Server):
             options |= {"sampling_seed": sampling.seed % 2**31, **sampling.warpers}
         meta = await self._request(options, input_ids=prompt.token_ids + prefix)
         tokens = _scored(meta["output_token_logprobs"])
-        if sampling:
-            # These logprobs come after the temperature, so they are not the model's.
-            tokens = [(token_id, None) for token_id, _ in tokens]
         if (finish := meta["finish_reason"])["type"] == "length":
-            return self._generated(tokens, "length")
-        return self._generated(tokens, "stop" if finish.get("matched") in prompt.stop else "eos")
+            return self._generated(tokens, "length", sampling)
+        has_stopped = finish.get("matched") in prompt.stop
+        return self._generated(tokens, "stop" if has_stopped else "eos", sampling)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         # The entry at the start is null, so start one token early.
@@ -51,7 +78,7 @@ class Sglang(Server):
         if not meta.get("input_token_logprobs"):
             raise InputError(
                 f"{self.subject} returns no input_token_logprobs, which "
-                "the probe needs. Point --server at SGLang itself, or use --method cot."
+                "this method needs. Point --server at SGLang itself, or use --method cot."
             )
         pairs = zip(meta["input_token_logprobs"], meta["input_top_logprobs"], strict=True)
         positions = [dict(_scored([*top, own])) for own, top in list(pairs)[1:]]
@@ -74,7 +101,7 @@ class Sglang(Server):
             **({"lora_path": self.adapter} if self.adapter else {}),
             **options,
         }
-        meta = (await self.transport.fetch_json("/generate", body))["meta_info"]
+        meta = (await self.transport.fetch("/generate", body))["meta_info"]
         if meta["finish_reason"]["type"] not in ("stop", "length"):
             raise ServerFaultError("failed", "the server aborted the request")
         return meta

@@ -1,13 +1,27 @@
-"""Text Generation Inference, which takes text and never token ids."""
+"""Text Generation Inference, through Hugging Face's client. It takes text and never token ids."""
 
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.alignment import align
-from ppcv.core.engines.servers.server import LaunchFlags, Scored, Server, likeliest, unzip
+from ppcv.core.engines.servers.server import (
+    Cards,
+    Description,
+    LaunchFlags,
+    Scored,
+    Server,
+    likeliest,
+    unzip,
+)
+from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import ModelSettings
 from ppcv.core.model.trace import FinishReason
+
+if TYPE_CHECKING:
+    from huggingface_hub import AsyncInferenceClient
 
 _MOST_STOPS = 4
 _FINISHES: dict[str, FinishReason] = {
@@ -26,6 +40,25 @@ class Tgi(Server):
     )
     # Beyond this the router re-tokenises its own output, and miscounts.
     longest_generation = 1024
+    warps_samples = True
+
+    @classmethod
+    async def recognise(
+        cls, transport: Transport, cards: Cards, model: ModelSettings
+    ) -> Description | None:
+        info = await transport.page("/info")
+        if "model_id" not in info or "max_total_tokens" not in info:
+            return None
+        return Description(
+            "tgi",
+            info["model_id"],
+            served_name=info["model_id"],
+            revision=info.get("model_sha"),
+            max_input_tokens=info.get("max_input_tokens") or info.get("max_input_length"),
+            max_total_tokens=info["max_total_tokens"],
+            max_concurrent_requests=info.get("max_concurrent_requests"),
+            served=Served(dtype=info.get("model_dtype"), server_version=info.get("version")),
+        )
 
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
@@ -35,11 +68,8 @@ class Tgi(Server):
             options |= {"do_sample": True, "seed": sampling.seed, **sampling.warpers}
         text, is_retokenized = self.tokenizer.continued(prompt, prefix)
         details = await self._request(text, max_new_tokens=max_tokens, **options)
-        tokens = _scored(details["tokens"])
-        if sampling:
-            # These logprobs come after temperature and top-k, so they are not the model's.
-            tokens = [(token_id, None) for token_id, _ in tokens]
-        reply = self._generated(tokens, _FINISHES[details["finish_reason"]])
+        finish = _FINISHES[details["finish_reason"]]
+        reply = self._generated(_scored(details["tokens"]), finish, sampling)
         return replace(reply, is_retokenized=is_retokenized)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
@@ -50,7 +80,7 @@ class Tgi(Server):
         if len(found) < 2:
             raise InputError(
                 f"{self.subject} returns no logprobs for the prompt, which "
-                f"the probe needs. Launch it with {self.flags.scores}, or use --method cot."
+                f"this method needs. Launch it with {self.flags.scores}, or use --method cot."
             )
         meant = [*prompt.token_ids, *continuation]
         if found != meant:
@@ -70,15 +100,24 @@ class Tgi(Server):
         return Reply(*unzip(top), is_retokenized=is_retokenized)
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
-        tokens = await self.transport.fetch_json("/tokenize", {"inputs": text})
+        tokens = await self.transport.fetch("/tokenize", {"inputs": text})
         return tuple(token["id"] for token in tokens)
 
     async def _request(self, text: str, **options: Any) -> Any:
-        parameters = {"details": True, "do_sample": False, "max_new_tokens": 1} | options
-        if self.adapter:
-            parameters["adapter_id"] = self.adapter
-        body = {"inputs": text, "parameters": parameters}
-        return (await self.transport.fetch_json("/generate", body))["details"]
+        """The client's work grows with each token of detail, so callers ask for no more of it."""
+        usual = {"do_sample": False, "max_new_tokens": 1, "adapter_id": self.adapter}
+        return (await self._client.text_generation(text, details=True, **usual | options)).details
+
+    @cached_property
+    def _client(self) -> "AsyncInferenceClient":
+        from huggingface_hub import AsyncInferenceClient
+
+        # Without a key it would read the user's token. The transport sends the real one.
+        client = AsyncInferenceClient(f"{self.transport.url}/generate", api_key="unused")
+        # Its own session has 100 connections and follows redirects, and the public way to replace
+        # that would also change a calling program's clients.
+        client._async_client = self.transport
+        return client
 
 
 def _scored(tokens: list[dict[str, Any]]) -> list[Scored]:

@@ -2,17 +2,21 @@
 
 from typing import Any
 
-from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import ServerFaultError
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
+    Cards,
+    Description,
     LaunchFlags,
     Server,
     likeliest,
     probed,
     unzip,
 )
+from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import ModelSettings
 
 
 class Vllm(Server):
@@ -22,6 +26,20 @@ class Vllm(Server):
         top_tokens="--max-logprobs",
         context="--max-model-len",
     )
+
+    @classmethod
+    async def recognise(
+        cls, transport: Transport, cards: Cards, model: ModelSettings
+    ) -> Description | None:
+        if not cards or cards[0].get("owned_by") not in ("vllm", "vllm-frontend-rs"):
+            return None
+        return Description(
+            "vllm",
+            cards[0].get("root") or cards[0]["id"],
+            served_name=cards[0]["id"],
+            max_total_tokens=cards[0].get("max_model_len"),
+            served=Served(server_version=(await transport.page("/version")).get("version")),
+        )
 
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
@@ -44,8 +62,8 @@ class Vllm(Server):
         choice = await self._request(prompt.token_ids + continuation, prompt_logprobs=1)
         if not choice.get("prompt_logprobs"):
             raise InputError(
-                f"{self.subject} returns no prompt_logprobs, which the "
-                "probe needs. Point --server at vLLM itself, or use --method cot."
+                f"{self.subject} returns no prompt_logprobs, which this "
+                "method needs. Point --server at vLLM itself, or use --method cot."
             )
         positions = [
             {int(token_id): entry["logprob"] for token_id, entry in position.items()}
@@ -74,11 +92,11 @@ class Vllm(Server):
             **NEUTRAL_SAMPLING,
             **options,
         }
-        reply = await self.transport.fetch_json("/v1/completions", body)
+        reply = await self.transport.fetch("/v1/completions", body)
         self.transport.fingerprint = reply.get("system_fingerprint")
         choice = reply["choices"][0]
         if choice["finish_reason"] not in ("stop", "length"):
-            raise ServerFaultError("failed", "the server aborted the request")
+            raise ServerFaultError("failed", f"an unfinished reply ({choice['finish_reason']!r})")
         if choice.get("token_ids") is None:
             raise InputError(
                 f"The vLLM at {self.transport.url} does not know return_token_ids. Upgrade it."

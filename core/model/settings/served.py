@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator
 
 from ppcv.core.model.settings.owners import Flag, Scope
 from ppcv.core.model.settings.prompts import Section
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_OWN_FIELDS = re.compile(
+    r"model|messages|stream|n|max_\w*tokens|temperature|top_p|seed|stop|.*logprobs"
+)
 
 
 def _split_commas(value: Any) -> Any:
@@ -58,6 +61,8 @@ class ModelSettings(Section):
     api_key_env: Annotated[str, variable_holding("the key"), Scope.CONNECTION] = "PPCV_API_KEY"
     # For each server, retries and checks included.
     requests_per_minute: Annotated[float | None, Scope.CONNECTION] = Field(default=None, gt=0)
+    # Added to each request to a chat endpoint.
+    extra_body: Annotated[dict[str, JsonValue], Scope.MODEL] = Field(default={})
 
     @property
     def embedded_name(self) -> str:
@@ -69,13 +74,25 @@ class ModelSettings(Section):
     @classmethod
     def _are_plain_urls(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
         for server in servers:
-            url = urlsplit(server)
-            if "@" in server or url.query or url.fragment:
+            if set(server) & set("@?#"):
                 raise ValueError("must not carry a password or query; put the key in PPCV_API_KEY")
-            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+            if not _is_http_url(server):
                 raise ValueError("must be a URL such as http://localhost:8080")
-            try:
-                url.hostname.encode("idna")
-            except UnicodeError:
-                raise ValueError("has an empty or overlong part in its host's name") from None
         return tuple(dict.fromkeys(server.rstrip("/") for server in servers))
+
+    @field_validator("extra_body")
+    @classmethod
+    def _adds_only(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := list(filter(_OWN_FIELDS.fullmatch, fields)):
+            raise ValueError(f"cannot set {', '.join(taken)}, which ppcv sets itself")
+        return fields
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        is_whole = bool((url.hostname or "").encode("idna")) and url.port != 0
+    except ValueError:
+        # Its message quotes the part at fault, which may be a password.
+        return False
+    return is_whole and url.scheme in ("http", "https") and text.isprintable() and " " not in text

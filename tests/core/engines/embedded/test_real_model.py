@@ -67,28 +67,3 @@ def test_tgi_over_http_finds_the_same_critical_tokens_and_answers(plain, serverl
     assert decisions(served) == decisions(embedded)
     cells = [run.view("branch_answers")["text", "answer"] for run in (embedded, served)]
     assert cells[1].equals(cells[0])
-
-
-def test_a_known_model_is_loaded_only_for_a_call_that_the_cache_lacks(
-    serverless, folder, monkeypatch
-):
-    from ppcv.core.runtime import models
-    from ppcv.flows import evaluate
-
-    monkeypatch.setattr("ppcv.core.engines.deferred.user_cache_path", lambda name: folder)
-    load, loads = models._load_embedded, []
-    monkeypatch.setattr(models, "_load_embedded", lambda *given: loads.append(1) or load(*given))
-    file = write_questions(folder / "questions.jsonl", QUESTIONS[:1])
-
-    def run(max_tokens):
-        done = evaluate(file, model=SMOL, device="cpu", method="cot", max_tokens=max_tokens)
-        model = done.view("runs")["model_id"].item()
-        return model, done.stage_costs["requests"].sum(), len(loads)
-
-    model, *first = run(4)
-    assert first == [1, 1]
-    assert run(4) == (model, 0, 1)
-    assert run(5) == (model, 1, 2)
-    [note] = folder.glob("models/*.json")
-    note.write_bytes(note.read_bytes()[:20])
-    assert run(5) == (model, 0, 3)

@@ -17,7 +17,6 @@ from ppcv.core.model.settings import ModelSettings
 from tests.standins import SMOL
 
 FOLDER = Path(__file__).with_name("recorded")
-CHAT_ROUTE = "/v1/chat/completions"
 # The model's chat template is not ours, and the rest is bulk that nothing reads.
 _DROPPED = ("chat_template", "params", "permission", "models", "timings")
 
@@ -43,19 +42,12 @@ async def converse(kind, url):
 @contextmanager
 def intercepted(exchange):
     """Pass each request to `exchange(route, body, send)`, which returns the reply as data."""
-    fetch, complete_chat = Transport.fetch, Transport.complete_chat
+    fetch = Transport.fetch
 
-    async def own_fetch(self, route, body=None, **options):
-        async def send():
-            return json.loads(await fetch(self, route, body, **options))
+    async def own_fetch(self, route, body=None):
+        return await exchange(route, json.loads(json.dumps(body)), lambda: fetch(self, route, body))
 
-        return json.dumps(await exchange(route, json.loads(json.dumps(body)), send)).encode()
-
-    async def own_chat(self, base_url, **request):
-        body = {"model": request["model"], "messages": request["messages"], **request["extra_body"]}
-        return await exchange(CHAT_ROUTE, body, lambda: complete_chat(self, base_url, **request))
-
-    with patch.multiple(Transport, fetch=own_fetch, complete_chat=own_chat):
+    with patch.object(Transport, "fetch", own_fetch):
         yield
 
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ppcv.core.answers import Grader
-from ppcv.core.engines.servers import chat as endpoint
-from ppcv.core.engines.servers.pace import seconds_in
+from ppcv.core.engines.servers import completions
+from ppcv.core.engines.servers.faults import seconds_in
 from ppcv.core.model.errors import InputError, OutageError
 from tests.core.engines.servers.common import COT, solve
 from tests.standins import SMOL, ScriptedModel, smol_tokenizer
@@ -99,9 +99,11 @@ def test_tokens_always_join_to_the_content(content, cuts, has_ended):
     parts += [b"<end>"] * has_ended
     entries = [{"token": "?", "bytes": list(part), "logprob": -1} for part in parts]
     choice = {"message": {"content": content}, "logprobs": {"content": entries}}
-    pieces = endpoint._pieces(choice, has_ended=has_ended)
-    assert "".join(text for text, _ in pieces) == content
-    assert len(pieces) == len(parts) - has_ended
+    choice["finish_reason"] = "stop" if has_ended else "length"
+    reply = {"choices": [choice], "usage": {"completion_tokens": 1}}
+    tokens = completions.Completion(reply, 100).as_reply("").tokens
+    assert "".join(tokens) == content
+    assert len(tokens) == max(len(parts), 1)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,7 @@ def test_tokens_always_join_to_the_content(content, cuts, has_ended):
     ],
 )
 def test_a_paraphrase_is_what_follows_the_opening(written):
-    assert endpoint._after('Paraphrase: "', written) == 'How many?"'
+    assert completions._after('Paraphrase: "', written) == 'How many?"'
 
 
 async def test_nothing_is_sent_before_retry_after(serve, pool_of):

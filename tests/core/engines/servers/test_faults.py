@@ -111,7 +111,7 @@ async def test_an_empty_prefill_midway_is_fatal(serve, pool_of, kind):
     server = serve(kind=kind)
     pool = await pool_of(server)
     server.prefill_logprobs = False
-    with pytest.raises(InputError, match="the probe needs"):
+    with pytest.raises(InputError, match="method needs"):
         await pool.score(chat("Hello"), (260,))
 
 

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ppcv.core.model.errors import InputError
-from tests.core.engines.servers.common import chat, prompts
+from tests.core.engines.servers.common import chat, prompts, solve
 from tests.core.engines.servers.test_wire import ids, reciting
 from tests.standins import SimulatedModel, smol_tokenizer
 
@@ -58,6 +58,15 @@ async def test_split_characters_shift_no_probability(serve, pool_of):
 
 async def test_it_is_sent_no_more_than_it_has_slots(serve, pool_of):
     assert (await pool_of(serve(kind="llama.cpp", slots=4))).capacity == 4
+
+
+async def test_fewer_are_sent_at_once_where_the_slots_share_their_context(serve, pool_of):
+    server = serve(kind="llama.cpp", slots=4, token_seconds=0.001)
+    pool = await pool_of(server)
+    clean = await solve(pool, 40)
+    server.shared_context = len(prompts(1)[0].token_ids) * 3 // 2
+    assert await solve(pool, 40) == clean
+    assert 0 < server.failures < 20
 
 
 async def test_an_adapter_is_not_ignored(serve, pool_of):

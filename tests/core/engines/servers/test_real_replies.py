@@ -1,6 +1,6 @@
 """Against replies recorded from vLLM and llama-server, with SmolLM2-135M-Instruct in float32."""
 
-import httpx
+import httpx2
 import pytest
 
 from tests.core.engines.servers.recording import read, replay
@@ -55,7 +55,7 @@ def test_a_stand_in_says_nothing_that_the_real_server_does_not(serve, recorded, 
     [card] = exchanges[0]["reply"]["data"]
     server = serve(kind=kind, model_id=card["id"], fingerprint="some")
     real, own = set(), set()
-    with httpx.Client(base_url=server.url, trust_env=False) as client:
+    with httpx2.Client(base_url=server.url, trust_env=False) as client:
         for route, body, reply in (each.values() for each in exchanges):
             answer = client.request("POST" if body else "GET", route, json=body)
             real |= set(shape(reply, route))

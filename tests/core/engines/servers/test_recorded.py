@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx2
 import jsonschema
 import pytest
 
@@ -31,10 +32,10 @@ def recordings():
 
 
 def replaying(reply):
-    async def fetch_json(route, body):
-        return reply
+    async def post(url, **request):
+        return httpx2.Response(200, json=reply, request=httpx2.Request("POST", url))
 
-    transport = SimpleNamespace(subject="The server", fetch_json=fetch_json)
+    transport = SimpleNamespace(subject="The server", url="http://tgi", post=post)
     # The recordings come from many models, whose tokenizers matter to none of this.
     tokenizer = SimpleNamespace(
         end_token_ids=(),

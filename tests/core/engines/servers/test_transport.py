@@ -12,9 +12,12 @@ from aiohttp import web
 
 from ppcv.core.engines.servers import transport
 from ppcv.core.engines.servers.faults import ServerFaultError
-from ppcv.core.engines.servers.proxies import proxy_for
+from ppcv.core.engines.servers.server import Description
+from ppcv.core.engines.servers.tgi import Tgi
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import ModelSettings
 from tests.core.engines.servers.common import until
+from tests.standins import smol_tokenizer
 
 pytestmark = pytest.mark.anyio
 
@@ -24,9 +27,6 @@ def _no_proxy_of_the_user(monkeypatch):
     for name in list(os.environ):
         if name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
-    transport._certificates.cache_clear()
-    yield
-    transport._certificates.cache_clear()
 
 
 @pytest.fixture
@@ -58,8 +58,8 @@ def listen(stack):
 @pytest.fixture
 def reach(stack):
     def open_transport(url, timeout=20):
-        opened = transport.Transport(url, key_variable="PPCV_API_KEY", timeout=timeout)
-        stack.push_async_callback(opened.close)
+        opened = transport.Transport(url, ModelSettings(), timeout)
+        stack.push_async_callback(opened.aclose)
         return opened
 
     return open_transport
@@ -69,7 +69,10 @@ async def test_a_redirect_is_reported_and_not_followed(listen, reach):
     elsewhere, followed = await listen()
     address, _ = await listen(status=307, headers={"Location": f"http://{elsewhere}/"})
     with pytest.raises(ServerFaultError, match=f"HTTP 307: moved to http://{elsewhere}/"):
-        await reach(f"http://{address}").fetch("/generate", {})
+        await reach(f"http://{address}").fetch("/generate", {"inputs": "a"})
+    tgi = Tgi(reach(f"http://{address}"), Description("tgi", "m", "m"), smol_tokenizer())
+    with pytest.raises(ServerFaultError, match="HTTP 307"):
+        await tgi.try_out()
     assert not followed
 
 
@@ -85,10 +88,10 @@ async def test_no_password_from_netrc_and_no_cookie_is_sent(listen, reach, tmp_p
 
 async def test_a_request_goes_by_the_proxy(listen, reach, monkeypatch):
     address, _ = await listen(text="direct")
-    proxy, seen = await listen(text="by proxy")
+    proxy, seen = await listen(text='{"by": "proxy"}')
     monkeypatch.setenv("HTTP_PROXY", f"http://user:secret@{proxy}")
     monkeypatch.setenv("PPCV_API_KEY", "key")
-    assert await reach(f"http://{address}").fetch("/info") == b"by proxy"
+    assert await reach(f"http://{address}").fetch("/info") == {"by": "proxy"}
     assert seen[0].headers["Authorization"] == "Bearer key"
     assert seen[0].headers["Proxy-Authorization"] == "Basic dXNlcjpzZWNyZXQ="
 
@@ -98,49 +101,36 @@ async def test_a_tunnel_is_not_shown_the_key_nor_its_password_printed(listen, re
     proxy, seen = await listen(status=407)
     monkeypatch.setenv("HTTPS_PROXY", f"http://user:secret@{proxy}")
     monkeypatch.setenv("PPCV_API_KEY", "the-key")
-    with pytest.raises(ServerFaultError, match=r"^HTTP 407 from the proxy$"):
+    with pytest.raises(ServerFaultError, match=r"^no connection \(407 [\w ]+\)$"):
         await reach(f"https://{address}").fetch("/info")
     assert "the-key" not in str(seen[0].raw_headers)
 
 
 @pytest.mark.parametrize(
-    ("url", "variables", "proxy"),
+    ("variables", "is_proxied"),
     [
-        ("http://gpu:80", {"HTTP_PROXY": "proxy:3128"}, "http://proxy:3128"),
-        ("https://gpu", {"HTTP_PROXY": "http://proxy"}, None),
-        ("https://gpu", {"all_proxy": "http://proxy"}, "http://proxy"),
-        ("http://gpu", {"ALL_PROXY": "http://all", "HTTP_PROXY": "http://one"}, "http://one"),
+        ({"HTTP_PROXY": "{proxy}"}, True),
+        ({"all_proxy": "http://{proxy}"}, True),
+        ({"HTTPS_PROXY": "http://{proxy}"}, False),
+        *(
+            ({"HTTP_PROXY": "{proxy}", "NO_PROXY": f"other, {entry}"}, False)
+            for entry in ("127.0.0.1", "{server}", "http://127.0.0.1", "*")
+        ),
     ],
 )
-def test_the_proxy_is_that_of_the_scheme(url, variables, proxy, monkeypatch):
+async def test_the_environment_chooses_the_proxy(listen, reach, monkeypatch, variables, is_proxied):
+    (server, direct), (proxy, proxied) = await listen(), await listen()
     for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    assert proxy_for(url) == proxy
+        monkeypatch.setenv(name, value.format(proxy=proxy, server=server))
+    await reach(f"http://{server}").fetch("/info")
+    assert (len(proxied), len(direct)) == (is_proxied, not is_proxied)
 
 
-@pytest.mark.parametrize(
-    ("host", "entry"),
-    [
-        *(("gpu.lab", each) for each in ("gpu.lab", ".lab", "gpu.lab:81", "http://gpu.lab", "*")),
-        ("10.0.0.1", "10.0.0.1"),
-        ("[::1]", "::1"),
-    ],
-)
-def test_no_proxy_exempts_a_server(host, entry, monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", "http://proxy")
-    monkeypatch.setenv("NO_PROXY", "other")
-    assert proxy_for(f"http://{host}:81") == "http://proxy"
-    monkeypatch.setenv("NO_PROXY", f"other, {entry}")
-    assert proxy_for(f"http://{host}:81") is None
-
-
-@pytest.mark.parametrize(
-    "proxy", ["socks5://u:secret@proxy", "http://u:secret@proxy:port", "u:secret@a..b"]
-)
+@pytest.mark.parametrize("proxy", ["ftp://u:secret@127.0.0.1", "http://u:secret@127.0.0.1:port"])
 def test_an_unusable_proxy_is_named_without_its_password(proxy, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", proxy)
-    with pytest.raises(InputError, match=r"ALL_PROXY is not .* add gpu to NO_PROXY") as raised:
-        proxy_for("http://gpu")
+    with pytest.raises(InputError, match="ALL_PROXY is not") as raised:
+        transport.Transport("http://127.0.0.1", ModelSettings(), 1)
     assert "secret" not in str(raised.value)
 
 
@@ -149,31 +139,27 @@ async def test_a_certificate_counts_once_its_authority_is_named(
 ):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
-    address, _ = await listen(tls, text="trusted")
+    address, _ = await listen(tls, text='{"is": "trusted"}')
     with pytest.raises(ServerFaultError, match=r"no connection .*certificate verify failed"):
         await reach(f"https://{address}").fetch("/info")
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
-    transport._certificates.cache_clear()
-    assert await reach(f"https://{address}").fetch("/info") == b"trusted"
+    assert await reach(f"https://{address}").fetch("/info") == {"is": "trusted"}
 
 
-async def test_a_refused_connection_says_whose_it_was(reach, monkeypatch):
+async def test_a_refused_connection_is_an_absent_server(reach):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
-        with pytest.raises(ServerFaultError, match=r"no connection \(Connection refused\)"):
-            await reach(url).fetch("/info")
-        monkeypatch.setenv("HTTP_PROXY", url)
-        with pytest.raises(ServerFaultError, match=r"\(the proxy: Connection refused\)"):
-            await reach(url).fetch("/info")
+        with pytest.raises(ServerFaultError, match="no connection") as raised:
+            await reach(f"http://127.0.0.1:{unheard.getsockname()[1]}").fetch("/info")
+    assert raised.value.kind == "unreachable"
 
 
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
-        (b"SSH-2.0\r\n\r\n", "the reply is not HTTP"),
-        (b"HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\n{", "the reply is cut short"),
+        (b"SSH-2.0\r\n\r\n", "broken connection .illegal status line"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\n{", "without sending complete message"),
     ],
 )
 async def test_a_broken_reply_is_described(reach, reply, words):
@@ -188,8 +174,10 @@ async def test_a_broken_reply_is_described(reach, reply, words):
 
 
 async def test_an_address_may_be_in_short_form(listen, reach):
-    address, _ = await listen(text="here")
-    assert await reach(f"http://{address.replace('127.0.0.1', '127.1')}").fetch("/info") == b"here"
+    address, _ = await listen(text='{"is": "here"}')
+    assert await reach(f"http://{address.replace('127.0.0.1', '127.1')}").fetch("/info") == {
+        "is": "here"
+    }
 
 
 async def test_a_request_that_is_given_up_stops_the_server_s_work(serve, reach):

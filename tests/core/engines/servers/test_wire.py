@@ -1,7 +1,7 @@
 """What is sent, and how replies are read where a server's habits could mislead."""
 
 import pytest
-from huggingface_hub import AsyncInferenceClient
+from huggingface_hub import AsyncInferenceClient, get_async_session
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -38,21 +38,34 @@ async def test_greedy_on_tgi_sends_no_warpers_and_no_truncation(serve, pool_of):
     assert sent == {"details": True, "do_sample": False, "max_new_tokens": 50}
 
 
-async def test_tgi_gets_what_its_own_client_would_send(serve, pool_of, model):
-    server = serve(adapters={"sums": SimulatedModel(smol_tokenizer(), weights=1)})
-    pool, prompt = await pool_of(server, adapter="sums"), chat("Hi")
+async def test_tgi_is_called_through_its_client_for_only_the_details_needed(
+    serve, pool_of, monkeypatch
+):
+    server, asked, generate = serve(), [], AsyncInferenceClient.text_generation
+    pool, prompt = await pool_of(server), chat("Hi")
+
+    def spy(client, text, **options):
+        asked.append(options.keys() & {"decoder_input_details", "top_n_tokens"})
+        return generate(client, text, **options)
+
+    monkeypatch.setattr(AsyncInferenceClient, "text_generation", spy)
     server.requests.clear()
     await pool.generate(prompt, (), max_tokens=3, sampling=Sampling(7, 0.8))
     await pool.score(prompt, ids(" a"))
     await pool.top_tokens(prompt, (), count=4)
-    usual = {"details": True, "do_sample": False, "max_new_tokens": 1, "adapter_id": "sums"}
-    sampled = {"do_sample": True, "max_new_tokens": 3, "seed": 7, "temperature": 0.8, "top_k": 40}
-    async with AsyncInferenceClient(f"{server.url}/generate", api_key="unused") as client:
-        await client.text_generation(prompt.text, **usual | sampled)
-        await client.text_generation(prompt.text + " a", **usual, decoder_input_details=True)
-        await client.text_generation(prompt.text, **usual, top_n_tokens=4)
-    bodies = [request.body for request in server.requests]
-    assert bodies[:3] == bodies[3:]
+    assert asked == [set(), {"decoder_input_details"}, {"top_n_tokens"}]
+    assert len(server.requests) == 3
+
+
+async def test_a_program_s_own_client_keeps_its_session_and_its_token(serve, pool_of, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_private")
+    ours, theirs = serve(), serve()
+    await solve(await pool_of(ours), 1)
+    async with AsyncInferenceClient(f"{theirs.url}/generate") as client, get_async_session() as own:
+        assert await client.text_generation("Once", max_new_tokens=1)
+        assert own.follow_redirects
+    assert theirs.authorizations == {"Bearer hf_private"}
+    assert not [value for value in ours.header_values if "hf_private" in value]
 
 
 @pytest.mark.parametrize("kind", ["vllm", "sglang"])

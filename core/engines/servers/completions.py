@@ -1,0 +1,105 @@
+"""Reading a chat completion. Only the endings that are known to be good count as finished."""
+
+import codecs
+import re
+import zlib
+from typing import Any
+
+from ppcv.core.engines.protocol import Reply
+from ppcv.core.engines.servers.faults import ServerFaultError
+from ppcv.core.engines.servers.server import probability
+from ppcv.core.engines.thinking import THINK, find_block
+from ppcv.core.model.trace import FinishReason
+
+_FINISHES: dict[str, FinishReason] = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "eos"),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
+    "model_context_window_exceeded": "length",
+    **dict.fromkeys(("content_filter", "refusal", "safety", "recitation"), "refusal"),
+}
+
+
+class Completion:
+    """Raises ServerFaultError for a reply that is neither finished, cut by a limit, nor refused."""
+
+    def __init__(self, reply: Any, max_tokens: int) -> None:
+        choice, usage = reply["choices"][0], reply.get("usage") or {}
+        message = choice.get("message") or {}
+        content = message.get("content") or message.get("refusal") or ""
+        if not isinstance(content, str):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        self.content: str = content
+        self.reasoning = str(message.get("reasoning_content") or message.get("reasoning") or "")
+        self.entries: list[Any] = (choice.get("logprobs") or {}).get("content") or []
+        # No prompt has 0 tokens, so that stands for unknown. Gemini has thinking only in its total.
+        self.prompt_tokens: int | None = usage.get("prompt_tokens") or None
+        shown, total = usage.get("completion_tokens"), usage.get("total_tokens")
+        rest = total - self.prompt_tokens if total and self.prompt_tokens else None
+        self.generated_tokens: int | None = max(filter(None, (shown, rest)), default=None)
+        hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        self._hides_tokens = bool(hidden or (shown and rest and rest > shown + 1))
+        reason = choice.get("finish_reason")
+        finish = "refusal" if message.get("refusal") else _FINISHES.get(str(reason).lower())
+        if finish is None or choice.get("error"):
+            raise ServerFaultError(
+                "failed", f"an unfinished reply ({choice.get('error') or reason})"
+            )
+        if finish != "refusal" and not (content or self.reasoning or self.generated_tokens):
+            raise ServerFaultError("failed", "a reply with no text and no tokens")
+        is_at_cap = max_tokens in (shown or len(self.entries), self.generated_tokens)
+        self.finish: FinishReason = "length" if finish == "eos" and is_at_cap else finish
+
+    @property
+    def shows_thinking(self) -> bool:
+        is_silent = self.finish == "length" and not self.content
+        return bool(self._hides_tokens or is_silent or self.reasoning or find_block(self.content))
+
+    def as_reply(self, opening: str) -> Reply:
+        pieces = self._pieces()
+        if opening and self.finish != "refusal":
+            pieces = [(_after(opening, "".join(text for text, _ in pieces)), None)]
+        if self.finish == "eos" or not pieces:
+            pieces.append(("", None))
+        return Reply(
+            [id_of(text) for text, _ in pieces],
+            [probability(logprob) for _, logprob in pieces],
+            self.finish,
+            tokens=[text for text, _ in pieces],
+            prompt_tokens=self.prompt_tokens,
+            generated_tokens=self.generated_tokens,
+        )
+
+    def _pieces(self) -> list[tuple[str, float | None]]:
+        """The thinking as one piece in a think block, then the answer's tokens if known."""
+        content, has_ended, thought = self.content, self.finish != "length", []
+        if self.reasoning:
+            closer = THINK.closer if content or has_ended else ""
+            thought = [(THINK.opener + self.reasoning + closer, None)]
+        decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
+        listed = [
+            (decode(bytes(each["bytes"])) if each.get("bytes") else each["token"], each["logprob"])
+            for each in self.entries
+        ]
+        # Some list the thinking's tokens before the answer's, and an end token after them.
+        for tokens in (listed[:-1], listed) if has_ended else (listed, listed[:-1]):
+            start, length = len(tokens), 0
+            # The first bytes of a character add no text.
+            while start and (length < len(content) or not tokens[start - 1][0]):
+                start -= 1
+                length += len(tokens[start][0])
+            if "".join(text for text, _ in tokens[start:]) == content:
+                return [*thought, *tokens[start:]]
+        return [*thought, (content, None)]
+
+
+def id_of(text: str) -> int:
+    """Equal texts get equal ids, so that two runs' paths can be laid side by side."""
+    return zlib.crc32(text.encode()) >> 1
+
+
+def _after(opening: str, text: str) -> str:
+    """An endpoint's turn cannot be opened for it, so the model writes the opening itself."""
+    if block := find_block(text):
+        text = "" if block.is_open(text) else text.rpartition(block.closer)[2]
+    label = re.escape(opening.rstrip(':" '))
+    return re.sub(rf'(?is)\A(?:.{{0,200}}?{label}\W{{0,2}}:\**)?\s*["“]?', "", text, count=1)
