@@ -12,7 +12,7 @@ from ppcv.core.runtime.reruns import order_rerun
 from ppcv.core.store.results import Run
 from ppcv.flows.runtime.pipeline import through
 from ppcv.flows.runtime.prefect_api import reported
-from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
+from ppcv.tasks import baselines, candidates, decide, grade, paraphrase, probe, rollout, solve
 from ppcv.tasks.methods import METHODS, methods_of
 
 # One shard's way through the stages. A run takes those that its methods need.
@@ -23,6 +23,7 @@ RECIPE = (
     candidates.task,  # Start a branch for each likely token there.
     rollout.task,  # Continue the branches under each wording.
     baselines.task,  # Let the other methods answer.
+    grade.task,  # Have a model judge the responses, where no rule can.
     decide.task,  # Keep the answer that holds across the wordings.
 )
 

@@ -27,11 +27,12 @@ async def search_grid(trace: Trace, context: Context) -> Trace:
         for response in responses:
             branch, variant = response.branch, response.variant
             found = extract(grader, trace.question, response)
-            answer = answers[branch, variant] = found.answer if found else None
+            answer = answers[branch, variant] = found.with_unit if found else None
             if variant == 0:
                 branches[branch].has_answer = answer is not None
             else:
-                branches[branch].agreements[variant] = grader.are_equal(answer, answers[branch, 0])
+                agrees = grader.are_equal(answer, answers[branch, 0], kind=trace.question.kind)
+                branches[branch].agreements[variant] = agrees
 
     async def is_cached(cell: Cell) -> bool:
         try:

@@ -33,7 +33,7 @@ class DryRun(Runner):
             {"stage": pl.String} | dict.fromkeys((*names, "questions_to_do"), pl.Int64),
         )
         parameters = {
-            "model": self.models.solver.identity.info.name if self.stages else _UNKNOWN,
+            "model": self.models.solver.identity.info.name if self.order.calls_model else _UNKNOWN,
             "questions": len(self.order.questions),
             "stages": list(STAGES),
             "settings": self.order.settings.model_dump_json(),

@@ -69,6 +69,10 @@ class Job(Runner):
                 f"A rule goes by its file's name, and {order.rule.name} is taken. "
                 f"Rename {order.rule.path}."
             )
+        # Deciding again keeps the parent's judgements.
+        judge = self._grader_id or (
+            order.parent and order.parent["grader_version"].partition("/")[2]
+        )
         described = {
             "parent_run_id": order.parent["run_id"] if order.parent else None,
             "rerun_stage": order.rerun_stage.name if order.rerun_stage else None,
@@ -79,7 +83,7 @@ class Job(Runner):
             "model_id": model_id,
             "question_count": order.questions.height,
             "rule_version": RULE_VERSION,
-            "grader_version": self.grader.version,
+            "grader_version": f"{self.grader.version}/{judge}" if judge else self.grader.version,
             "rule": order.rule and order.rule.query,
         }
         # The model is known by its id, whatever it was called.

@@ -18,5 +18,6 @@ class Plan:
     # What the writer's process found, for a worker to check: the solver's, then the paraphraser's.
     identities: tuple[Identity, ...] = ()
     rule: UserRule | None = None
+    grader_id: str | None = None
     # How many rollouts a question's search may have under way, beyond those it knows it needs.
     search_width: int = 0

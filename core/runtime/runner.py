@@ -9,10 +9,11 @@ from typing import Self
 
 import polars as pl
 
+from ppcv.core.answers import check_judged
 from ppcv.core.engines.identity import Identity
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.method import Method, stages_of
-from ppcv.core.model.stages import DECIDE, PARAPHRASE, Stage
+from ppcv.core.model.stages import DECIDE, GRADE, PARAPHRASE, Stage
 from ppcv.core.paraphrases.judge import load_judge
 from ppcv.core.paraphrases.similarity import load_embedder
 from ppcv.core.runtime.models import Models
@@ -45,6 +46,9 @@ class Runner:
         self.methods, self._offered = tuple(methods), offered
         # A rerun passes through every stage: the earlier ones find their calls in the cache.
         self.stages = list(stages or (stages_of(methods) if order.calls_model else [DECIDE]))
+        if order.calls_grader and not stages:
+            check_judged(order.settings, methods)
+            self.stages.insert(-1, GRADE)
 
     def __enter__(self) -> Self:
         with ExitStack() as resources:
@@ -76,22 +80,24 @@ class Runner:
             settings = models.open(settings, self.methods, self._offered)
             self.order = order = replace(order, settings=settings)
             identities = (models.solver.identity, models.paraphraser.identity)
+        if GRADE in self.stages:
+            models.open_grader(settings)
         if PARAPHRASE in self.stages:
             load_embedder(settings.embedding_model)
             load_judge(settings.judge)
         self._open_database()
         model_ids = [self._model_id(identity) for identity in identities]
+        self._grader_id = self._model_id(models.grader.identity) if GRADE in self.stages else None
         run_id, model_ids, to_do = self._begin(model_ids, resources)
-        plan = Plan(
-            run_id, settings, self.methods, model_ids[0], model_ids[1], identities, order.rule
-        )
+        plan = Plan(run_id, settings, self.methods, model_ids[0], model_ids[1], identities)
+        plan = replace(plan, rule=order.rule, grader_id=self._grader_id)
         # A rollout that proves needless is paid for, so none is risked where tokens are counted.
         limits = (settings.run_budget, settings.question_budget)
         if identities and not any((*limits, settings.prompt_price, settings.generated_price)):
             plan = replace(plan, search_width=models.solver.spare_slots // len(order.questions))
         self.session = resources.enter_context(closing(Session(plan, models, self.grader)))
         self.shards = Shards(order, self.session, to_do)
-        if order.calls_model:
+        if order.calls_model or order.calls_grader:
             self.shards.read_store(self.database, self._folder)
         self.writer = Writer(self.database, self.session.stop)
         self.session.save_attempt = self.writer.add_attempt

@@ -87,4 +87,4 @@ class Session:
 
 
 def grader_for(settings: Settings) -> Grader:
-    return Grader(settings.extractor)
+    return Grader(settings.extractor, scorer=settings.scorer)

@@ -86,7 +86,7 @@ class Shards:
             self._vettings |= read_inherited_vettings(database, parent_run_id)
         policy = CachePolicy(
             plan.run_id,
-            [plan.model_id, plan.paraphraser_id],
+            list(filter(None, (plan.model_id, plan.paraphraser_id, plan.grader_id))),
             plan.settings.fresh,
             parent_run_id,
             order.rerun_stage.name if order.rerun_stage else None,

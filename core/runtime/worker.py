@@ -28,6 +28,8 @@ def _connect(plan: Plan) -> Models:
         models = Models()
         try:
             models.open(plan.settings, plan.methods)
+            if plan.grader_id:
+                models.open_grader(plan.settings)
             _check_same(plan, models)
         except PpcvError as error:
             models.close()

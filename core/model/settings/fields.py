@@ -14,7 +14,16 @@ from ppcv.core.model.settings.owners import Flag, Owner, Scope, owner_in
 from ppcv.core.model.settings.presets import with_preset
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.model.settings.served import ModelSettings, OneOrMore
-from ppcv.core.model.stages import BASELINES, CANDIDATES, DECIDE, PARAPHRASE, PROBE, ROLLOUT, SOLVE
+from ppcv.core.model.stages import (
+    BASELINES,
+    CANDIDATES,
+    DECIDE,
+    GRADE,
+    PARAPHRASE,
+    PROBE,
+    ROLLOUT,
+    SOLVE,
+)
 
 QUESTIONS, CONNECTION, INVOCATION = Scope.QUESTIONS, Scope.CONNECTION, Scope.INVOCATION
 
@@ -95,7 +104,7 @@ class Settings(ModelSettings):
     sample_temperature: Annotated[float, BASELINES] = Field(0.7, gt=0, le=2)
     top_p: Annotated[float | None, BASELINES] = Field(None, gt=0, le=1)
 
-    grader: Annotated[GraderSettings | None, DECIDE] = None
+    grader: Annotated[GraderSettings | None, GRADE] = None
 
     weight_lambda: Annotated[
         float, DECIDE, Flag("How much more a less similar paraphrase weighs.", "L")
@@ -105,7 +114,7 @@ class Settings(ModelSettings):
     extractor: Annotated[
         str | None, DECIDE, Flag("Your own answer extractor.", "FILE.py:FUNCTION")
     ] = None
-    scorer: Annotated[str | None, DECIDE] = None
+    scorer: Annotated[str | None, DECIDE, Flag("Your own scorer.", "FILE.py:FUNCTION")] = None
     corrections: Annotated[
         Path | None, DECIDE, Flag("Corrected golds and excluded questions.", "FILE")
     ] = None
