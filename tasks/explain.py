@@ -9,7 +9,6 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from ppcv.core.answers.grader import Graded
 from ppcv.core.datasets.logs import HARNESSES
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS
 from ppcv.core.model.errors import InputError, QuestionError
@@ -32,6 +31,7 @@ from ppcv.core.store.models import stored_identity
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
+from ppcv.tasks.decide import score
 from ppcv.tasks.responses import as_response, extract
 
 EXPLAIN = Stage("explain")
@@ -51,7 +51,7 @@ async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new
     if len(cuts.prefix(cuts.whole - 1)) >= most:
         raise QuestionError(f"The base's response does not fit in max_tokens, which is {most}.")
 
-    async def roll_out(cut: int, stage: Stage = EXPLAIN) -> tuple[Attempt, Response, Graded]:
+    async def roll_out(cut: int, stage: Stage = EXPLAIN) -> tuple[Attempt, Response]:
         prefix, attempt = (), base
         if cut < cuts.whole:
             prefix = cuts.prefix(cut)
@@ -59,30 +59,24 @@ async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new
                 prompt, prefix, max_tokens=most - len(prefix), position=len(prefix)
             )
         response = as_response(trace, context, prefix, attempt, branch=0, variant=0)
-        return attempt, response, await context.grading.run(_grade, trace, context, response, row)
+        return attempt, await context.grading.run(_graded, trace, context, response, row)
 
-    if not (await roll_out(cuts.whole))[2].is_correct or new.text == base.text:
-        raise QuestionError(
-            "The base's own response is not right by the new run's gold and grader."
-        )
+    if not (await roll_out(cuts.whole))[1].is_correct or new.text == base.text:
+        raise QuestionError("By the new run's gold and grader, the base's response is wrong too.")
     low = parting = cuts.last_shared(new.text)
     high = cuts.whole
     while high - low > 1:
-        _, response, graded = await roll_out(middle := (low + high) // 2)
-        if graded.is_correct:
+        _, response = await roll_out(middle := (low + high) // 2)
+        if response.is_correct:
             high = middle
         else:
             # As far as it followed the base, it is also the rollout of those later cuts.
             low = min(high - 1, max(middle, cuts.last_shared(response.text)))
     again = EXPLAIN if context.plan.identities[0].info.is_exact else _AGAIN
-    (first, wrong, failed), (_, right, passed) = await together(
-        roll_out(cut, again) for cut in (low, high)
-    )
+    (first, wrong), (_, right) = await together(roll_out(cut, again) for cut in (low, high))
     rollouts = len({call.attempt_id for call in context.model.calls})
     given = cuts.prefix(low)
-    top = await context.model.top_tokens(
-        prompt, given, count=CANARY_TOP_TOKENS, position=len(given)
-    )
+    top = await context.model.top_tokens(prompt, given, count=CANARY_TOP_TOKENS)
     now = {(*given, name): p for name, p in zip(top.token_ids, top.probabilities, strict=True)}
     start, end = cuts.positions[low], cuts.positions[high]
     then = base.probabilities[start:end]
@@ -97,20 +91,18 @@ async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new
         "new_token": next(filter(None, pieces_of(first)), ""),
         "new_probability": first.probabilities[0],
         "wrong_response": wrong.text,
-        "wrong_answer": failed.answer,
+        "wrong_answer": wrong.answer,
         "right_response": right.text,
-        "right_answer": passed.answer,
-        "is_repeated": bool(passed.is_correct) and not failed.is_correct,
+        "right_answer": right.answer,
+        "is_repeated": bool(right.is_correct) and not wrong.is_correct,
         "rollouts": rollouts,
     }
 
 
-def _grade(trace: Trace, context: Context, response: Response, row: Row) -> Graded:
-    question, grader = trace.question, context.grader
-    found = extract(grader, question, response)
-    answer = found.answer if found else None
-    options = {"choices": question.choices, "labels": question.labels}
-    return Graded(answer, grader.is_correct(answer, row["gold"], **options))
+def _graded(trace: Trace, context: Context, response: Response, row: Row) -> Response:
+    found = extract(context.grader, trace.question, response)
+    is_correct = score(context.grader, trace.question, row, response)
+    return replace(response, answer=found.answer if found else None, is_correct=is_correct)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)

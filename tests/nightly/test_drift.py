@@ -184,6 +184,16 @@ def test_a_server_that_cannot_score_is_compared_on_the_shared_start(drift):
         assert drift(server, code=3)["basis"] == "shared start"
 
 
+@pytest.mark.parametrize("can_score", [True, False])
+def test_a_stop_string_is_no_change(server, folder, ppcv, can_score):
+    (folder / "ppcv.toml").write_text('stop = ["swer is"]')
+    server.prefill_logprobs = can_score
+    file = write_questions(folder / "q.jsonl", 4)
+    ppcv("run", file, "--server", server.url, "--method", "cot")
+    assert set(query("select finish_reason from responses").to_series()) == {"stop"}
+    assert ppcv("drift", "latest", "--gate").code == 0
+
+
 def test_a_wrong_file_name_is_refused_before_any_work(ppcv, folder):
     assert ".xml for JUnit" in ppcv("drift", "latest", "--out", "d.txt").err
 

@@ -7,6 +7,7 @@ two ways.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ppcv.core.engines.protocol import Prompt, Reply
 from ppcv.core.model.settings import Settings
@@ -37,7 +38,8 @@ class Reader:
             new, short = await together(self._generated(prompt, count) for count in counts)
             other_input = self._other_input(stored, prompt, new.prompt_tokens)
             return Measured(name, other_input, [_shared(base, new)], _shared(new, short))
-        if self.model.tokenizer.pieces(base.token_ids) != base.tokens:
+        pieces = self.model.tokenizer.pieces(base.token_ids)
+        if not all(map(partial(_is_same, base), base.tokens, pieces)):
             return Measured(name, "tokenizer")
         given = tuple(base.token_ids[:-1][:_GIVEN_TOKENS])
         start = await self._generated(prompt, _NOISE_TOKENS, given)
@@ -55,8 +57,8 @@ class Reader:
         return replace(first, signals=signals)
 
     def _prompt(self, stored: StoredPath) -> Prompt:
-        question = stored.question
-        return solve_prompt(self.model.tokenizer, self.settings.prompts, question, question.text)
+        asked, stop = stored.question, self.base_settings.stop
+        return solve_prompt(self.model.tokenizer, self.settings.prompts, asked, asked.text, stop)
 
     def _other_input(self, stored: StoredPath, prompt: Prompt, length: int | None) -> str | None:
         """A call's key hashes its prompt's tokens, so that every release's runs can be checked."""
@@ -65,8 +67,7 @@ class Reader:
         # A chat endpoint renders the prompt itself, and tells only its length.
         if length in (None, stored.prompt_tokens) and base.cache_key in (key, None):
             return None
-        kind = "choice" if stored.question.choices else "math"
-        systems = {getattr(each.prompts, kind).system for each in (then, self.settings)}
+        systems = {s.prompts.of_kind(stored.question.kind).system for s in (then, self.settings)}
         return "system prompt" if len(systems) > 1 else "prompt"
 
     async def _generated(self, prompt: Prompt, count: int, given: tuple[int, ...] = ()) -> Reply:
@@ -96,6 +97,11 @@ class Reader:
         return (await self.model.engine.top_tokens(prompt, prefix, count=1)).token_ids[0]
 
 
+def _is_same(path: Attempt | Reply, stored: str, token: str) -> bool:
+    """A stop string is stored as blank."""
+    return token.startswith(stored) if path.finish_reason == "stop" else token == stored
+
+
 def _shared(first: Attempt | Reply, second: Reply) -> list[Reading]:
     """Their shared start. Where they part, the first's token has at most what is left to it."""
     assert first.tokens is not None and second.tokens is not None
@@ -104,7 +110,7 @@ def _shared(first: Attempt | Reply, second: Reply) -> list[Reading]:
         first.tokens, first.probabilities, second.tokens, second.probabilities, strict=False
     )
     for token, probability, new_token, new in pairs:
-        if new_token != token:
+        if not _is_same(first, token, new_token):
             most = new and probability and min(new, 1 - new, probability)
             return [*readings, Reading(token, probability, most, new_token)]
         readings.append(Reading(token, probability, new, None))
