@@ -50,3 +50,10 @@ def test_failure_names_the_function_and_the_cause(tmp_path, result, cause):
     grader = grader_with(tmp_path, f"def find(response, choices): return {result}")
     with pytest.raises(InputError, match=f"mine.py:find.*{cause}"):
         grader.extract("5")
+
+
+@pytest.mark.parametrize("result", ["None", "0.4", "'no'"])
+def test_a_scorer_must_say_true_or_false(tmp_path, result):
+    (tmp_path / "mine.py").write_text(f"def score(row, response): return {result}")
+    with pytest.raises(InputError, match=r"scorer.*True or False"):
+        Grader(base_dir=tmp_path, scorer="mine:score").grade("5", "5", row={})
