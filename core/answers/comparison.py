@@ -118,6 +118,3 @@ def _compare_as_formulas(first: str, second: str) -> bool:
     if isinstance(values[0], Number) and isinstance(values[1], Number):
         return are_close(values[0], values[1])
     return values[0] == values[1] and latex.are_equivalent(first, second)
-
-
-compare_as_text = are_same_words

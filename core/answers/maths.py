@@ -210,6 +210,3 @@ def _read_sentence(
         return phrase if is_name else Extraction(plain_form(words[0]), start)
     has_number = re.search(rf"\d|{NUMBER_WORDS}", text)
     return find_in_sentence(text, start, end) if has_number else phrase
-
-
-is_plain_phrase = is_words

@@ -168,7 +168,7 @@ def _weights(paraphrases: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 def _frame(table: str, traces: Sequence[Trace]) -> pl.DataFrame:
     """The run's id is left blank until the rows are stored."""
     own = [(trace.question.question_id, each) for trace in traces for each in getattr(trace, table)]
-    columns = {name: [getattr(each, name, None) for _, each in own] for name in schema_of(table)}
+    columns = {f.name: [getattr(each, f.name) for _, each in own] for f in fields(RECORDS[table])}
     keys = {"run_id": [""] * len(own), "question_id": [question_id for question_id, _ in own]}
     return pl.DataFrame(columns | keys, schema=schema_of(table))
 

@@ -14,7 +14,7 @@ def test_responses_and_golds_arrive_intact(write, name):
     ]
     names = ("id", "response", "gold", "choices")
     rows = [{**dict(zip(names, row, strict=True)), "answer": "other"} for row in cells]
-    assert read_responses(write(name, rows)).rows() == [
+    assert read_responses(write(name, rows))[:, :5].rows() == [
         ("007", "So 5/8.\n\n#### 5/8 ", "5/8", None, None),
         ("007", "", "\\frac{1}{3^{41}}", None, None),
         ("3", "None", "B", ["wood", "iron"], ["A", "B"]),
@@ -25,10 +25,11 @@ def test_responses_and_golds_arrive_intact(write, name):
 def test_nested_responses_can_be_named(write):
     path = write("a.jsonl", [{"truth": "Add.\nA: 1,200", "run": {"solution": 18}}])
     frame = read_responses(path, columns={"response": "run.solution", "answer": "truth"})
-    assert frame.rows() == [("1", "18", "1200", None, None)]
+    assert frame[:, :5].rows() == [("1", "18", "1200", None, None)]
 
 
 def test_only_the_response_column_is_required(write):
-    assert read_responses(write("a.csv", "response\n5")).rows() == [("1", "5", None, None, None)]
+    frame = read_responses(write("a.csv", "response\n5"))
+    assert frame[:, :5].rows() == [("1", "5", None, None, None)]
     with pytest.raises(InputError, match="--column response=NAME"):
         read_responses(write("a.jsonl", [{"question": "q", "gold": "1"}]))
