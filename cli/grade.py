@@ -11,7 +11,7 @@ from typer import Argument
 from ppcv.cli.options import FILE_FLAGS, Config, Flags, OutputFormat, flags_for, with_flags
 from ppcv.cli.output import notice, print_frame
 from ppcv.core.answers import Graded, Grader, check_judged
-from ppcv.core.answers.judged import grading_chat, read_judgement
+from ppcv.core.answers.judged import as_judgement, grading_chat, read_judgement
 from ppcv.core.datasets import read_responses
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.question import Question
@@ -79,7 +79,7 @@ def _judge(rows: list[dict[str, Any]], grader: Grader, settings: Settings) -> li
         prompt, most = model.tokenizer.chat_prompt(chat), settings.grader.max_tokens
         reply = await generate_response(model.engine, model.tokenizer, prompt, (), max_tokens=most)
         text = "".join(reply.tokens or model.tokenizer.pieces(reply.token_ids))
-        return Graded(found.answer, read_judgement(text))
+        return Graded(found.answer, read_judgement(as_judgement(text, reply.finish_reason)))
 
     with closing(Models()) as models:
         models.open_grader(settings)

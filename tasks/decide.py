@@ -19,6 +19,7 @@ from ppcv.core.store.questions import file_row
 from ppcv.core.store.tables import frame_of
 from ppcv.core.store.traces import decided_rows, rule_verdicts
 from ppcv.core.store.user_rule import UserRule
+from ppcv.tasks.responses import extract
 from ppcv.tasks.stage import shard_task
 
 Row = Mapping[str, Any]
@@ -43,7 +44,7 @@ def grade(trace: Trace, grader: Grader, row: Row, methods: Sequence[Method]) -> 
     found = {
         (r.method, r.branch, r.variant): Extraction(r.answer or "", 0)
         if r.method in labelled
-        else grader.extract(r.text, is_truncated=r.finish_reason == "length", **asked_as(question))
+        else extract(grader, question, r)
         for r in trace.responses
     }
     spelled = _spell(grader, {each for each in found.values() if each})
@@ -89,6 +90,8 @@ def score(grader: Grader, question: Question, row: Row, response: Response) -> b
     """Whether a response is right. `row` is its question's, from the table `questions`."""
     if row.get("is_excluded") or (row["gold"] is None and not grader.scorer):
         return None
+    if response.finish_reason == "refusal":
+        return False
     if question.kind == "judged":
         return read_judgement(response.judgement or "") if _is_judged(response, row) else None
     return grader.grade(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ppcv.core.answers.judged import grading_chat
+from ppcv.core.answers.judged import as_judgement, grading_chat
 from ppcv.core.model.errors import QuestionError
 from ppcv.core.model.stages import GRADE
 from ppcv.core.model.trace import Failure, Response, Trace
@@ -45,7 +45,8 @@ async def judge(trace: Trace, context: Context, gold: str | None) -> Trace:
         except QuestionError as error:
             failures.append(Failure(GRADE.name, response.method, f"The grader failed: {error}"))
             return response
-        return replace(response, judgement=reply.text, judged_gold=gold)
+        judgement = as_judgement(reply.text, reply.finish_reason)
+        return replace(response, judgement=judgement, judged_gold=gold)
 
     responses = tuple(await together(map(judged, trace.responses)))
     return replace(trace, responses=responses, calls=calls, failures=tuple(failures))

@@ -35,6 +35,13 @@ def grading_chat(rubric: str, question: Question, gold: str, response: str) -> l
     return [*chat, _case("\n\n".join(asked), gold, response)]
 
 
+def as_judgement(reply: str, finish_reason: str | None) -> str:
+    """A reply that did not end by itself says so, and its last word is then no verdict."""
+    if finish_reason == "refusal":
+        return f"[refused] {reply}"
+    return reply if finish_reason in ("eos", "stop") else f"{reply} [cut off]"
+
+
 def read_judgement(reply: str) -> bool | None:
     """Only its opening counts: further on, a grader may be quoting the response."""
     verdict = _VERDICT.match(visible_text(reply))

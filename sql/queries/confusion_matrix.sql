@@ -1,9 +1,15 @@
-/* Which labels does the model take for which? A row for each gold, a column for each answer. */
-pivot (
-    select method, gold, coalesce(answer, '(no answer)') as answer
-    from method_answers
-    inner join questions using (run_id, question_id)
-    where run_id = (select arg_max(run_id, started_at) from runs) and len(labels) > 0 and gold is not null
-)
-on answer using count(*)
-order by method, gold
+/* Which labels does the model take for which? One row for each cell; null is no answer. */
+select
+    method,
+    gold,
+    answer,
+    count(*) as questions,
+    count(*) / sum(count(*)) over (partition by method, gold) as share_of_gold
+from method_answers
+inner join questions using (run_id, question_id)
+where
+    run_id = (select arg_max(run_id, started_at) from runs)
+    and len(labels) > 0
+    and is_correct is not null
+group by method, gold, answer
+order by method, gold, answer

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ppcv.core.answers.judged import grading_chat, read_judgement
+from ppcv.core.answers.judged import as_judgement, grading_chat, read_judgement
 from ppcv.core.model.question import Question
 from ppcv.core.store.views import read_sql
 from tests.conftest import write_questions
@@ -92,7 +92,8 @@ JUDGED = rows_of(("a goat", "I see a goat."), ("a car", "A goat."), ("a hat", "J
 def test_judgements_are_cached_and_can_be_repeated_without_the_solver(
     ppcv, folder, judge, ask, verdicts
 ):
-    costs = "select requests, cache_hits from stage_costs join runs using (run_id) where stage = 'grade' order by started_at"
+    costs = "select requests, cache_hits from stage_costs join runs using (run_id)"
+    costs += " where stage = 'grade' order by started_at"
     for _ in range(2):
         assert run_cot(ppcv, folder, JUDGED).code == 0
         assert verdicts() == ["correct", "wrong", "correct"]
@@ -159,6 +160,11 @@ def test_only_a_plain_verdict_is_read(reply, verdict):
     assert read_judgement(reply) is verdict
 
 
+def test_a_cut_or_refused_reply_gives_no_verdict_unless_it_had_given_one():
+    replies = [("Correct", "length"), ("Correct.", "refusal"), ("Incorrect. It", "length")]
+    assert [read_judgement(as_judgement(*reply)) for reply in replies] == [None, None, False]
+
+
 def test_a_scorer_sees_the_row_and_needs_no_gold_or_answer(ppcv, folder, verdicts):
     (folder / "mine.py").write_text("def fits(row, response): return len(response) <= row['most']")
     rows = [
@@ -197,8 +203,11 @@ def test_f1_and_the_confusion_matrix(ppcv, folder, ask):
     says = ["Spam.", "spam", "ham", "Who knows?", "Ham", "spam"]
     run_cot(ppcv, folder, rows_of(*zip(golds, says, strict=True)))
     assert ask(read_sql("queries/confusion_matrix.sql")) == [
-        ("cot", "ham", 0, 1, 1),
-        ("cot", "spam", 1, 1, 2),
+        ("cot", "ham", "ham", 1, 0.5),
+        ("cot", "ham", "spam", 1, 0.5),
+        ("cot", "spam", "ham", 1, 0.25),
+        ("cot", "spam", "spam", 2, 0.5),
+        ("cot", "spam", None, 1, 0.25),
     ]
     assert [row[1:] for row in ask(read_sql("queries/f1_by_label.sql"))] == [
         ("ham", 2, 1 / 2, 1 / 2, 1 / 2),
