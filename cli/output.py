@@ -6,7 +6,7 @@ import logging
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -90,10 +90,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}"
     return "" if value is None else inert(str(value))
-
-
-def consistency_text(final: Mapping[str, Any]) -> str:
-    """For a row of final_answers."""
-    if final["consistency"] is None:
-        return ""
-    return f"{'>=' if final['is_bound'] else ''}{final['consistency']} of {final['paraphrases']}"

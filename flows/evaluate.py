@@ -5,9 +5,8 @@ from typing import Any
 
 from prefect import flow
 
-from ppcv.core.datasets import dataset_from_question
 from ppcv.core.runtime.job import Job
-from ppcv.core.runtime.orders import Order, order_run, settings_for
+from ppcv.core.runtime.orders import Order, order_run, read_question, settings_for
 from ppcv.core.runtime.reruns import order_rerun
 from ppcv.core.store.results import Run
 from ppcv.flows.runtime.pipeline import through
@@ -52,8 +51,10 @@ def ask_flow(
     config: str | Path | None = None,
 ) -> Run:
     """Evaluate one question."""
-    asked = dataset_from_question(question, choices=choices or (), gold=gold)
-    return reported(carry_out(order_run(asked, settings_for(asked.name, config, settings or {}))))
+    given = settings_for("ask", config, settings or {})
+    return reported(
+        carry_out(order_run(read_question(question, choices or (), gold, given), given))
+    )
 
 
 @flow(name="ppcv-rerun", flow_run_name="{run}")

@@ -41,8 +41,9 @@ class Context:
     def prompt(self, trace: Trace, variant: int) -> Prompt:
         key = (trace.question.question_id, variant)
         if key not in self.prompts:
+            settings, wording = self.settings, trace.wordings[variant]
             self.prompts[key] = solve_prompt(
-                self.model.tokenizer, self.settings.prompts, trace.question, trace.wordings[variant]
+                self.model.tokenizer, settings.prompts, trace.question, wording, settings.stop
             )
         return self.prompts[key]
 

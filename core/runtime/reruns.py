@@ -14,8 +14,8 @@ from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import Settings, given_values, load_settings, validate
 from ppcv.core.model.settings.owners import Scope, flag_in
-from ppcv.core.model.stages import DECIDE, GRADE, PARAPHRASE, STAGES, Stage
-from ppcv.core.runtime.orders import Order, correct, read_dataset, settle
+from ppcv.core.model.stages import BASELINES, DECIDE, GRADE, PARAPHRASE, SOLVE, STAGES, Stage
+from ppcv.core.runtime.orders import Order, correct, read_dataset, settle, with_prompts
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
@@ -75,6 +75,9 @@ def order_rerun(
         )
     _notice_other_golds(parent, questions, settings, config_path(config).parent)
     _notice_unused(given_values(config, **flags), settings)
+    is_changed = changes_from(parent, settings.model_dump(mode="json"))
+    if is_changed and stage in (PARAPHRASE, SOLVE, BASELINES):
+        questions = with_prompts(questions, settings)
     order = Order(
         settings,
         parent["dataset"],

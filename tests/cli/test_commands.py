@@ -16,7 +16,7 @@ def test_a_run_and_the_commands_that_read_it(ppcv, server, folder, monkeypatch):
     write_questions(folder / "q.jsonl", 3)
     printed = ppcv("run", "q.jsonl", "--server", server.url, *LIGHT, "--tag", "first")
     assert printed.code == 0
-    for expected in ("box-3", "cot (before)", "ppcv (after)", f"Database: {folder}/ppcv.duckdb"):
+    for expected in ("box-3", "ppcv against cot:", f"Database: {folder}/ppcv.duckdb"):
         assert expected in printed.out
     summary = json.loads(ppcv("run", "q.jsonl", "--server", server.url, *LIGHT, "--json").out)
     listed = json.loads(ppcv("runs", "--format", "json").out)
@@ -53,7 +53,7 @@ def test_confirmed_is_never_printed_without_its_consistency(ppcv, server, folder
     monkeypatch.setattr("ppcv.cli.summary._ANSWERS_SHOWN", 3)
     write_questions(folder / "q.jsonl", 4)
     printed = ppcv("run", "q.jsonl", "--server", server.url, *LIGHT).out
-    assert "points on plain decoding" in " ".join(printed.split())
+    assert "ppcv against cot:" in " ".join(printed.split())
     printed += "".join(ppcv("show", "latest", f"box-{number}").out for number in (1, 2, 3, 4))
     beside = r"\d of \d +confirmed|confirmed(?:, consistency \d of \d|\s\(mean\sconsistency)"
     assert 3 <= len(re.findall(beside, printed)) == len(re.findall(r"\bconfirmed\b", printed))

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest, mannwhitneyu
 
-from ppcv.core.report import write_report
+from ppcv.core.report.page import write_report
 from ppcv.core.store import Database
 from ppcv.tasks.methods import baseline_names
 from tests.conftest import write_questions

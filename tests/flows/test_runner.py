@@ -119,10 +119,10 @@ def test_slow_embedding_holds_up_no_reply(run_job, folder, monkeypatch):
         assert all_written.wait(60), "replies are waiting behind the embeddings"
         return similarities(embedder, original, texts)
 
-    async def note(threads, work, *arguments):
+    async def note(threads, work, *arguments, **rank):
         if work.__name__ == "wait_for_every_question" and next(arrivals) == questions:
             all_written.set()
-        return await run(threads, work, *arguments)
+        return await run(threads, work, *arguments, **rank)
 
     monkeypatch.setattr(Embedder, "similarities", wait_for_every_question)
     monkeypatch.setattr(SideThreads, "run", note)
