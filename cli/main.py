@@ -28,7 +28,8 @@ _COMMANDS = {
     "importing": ("import",),
     "nights": ("init", "nightly", "schedule", "baseline"),
     "prune": ("prune",),
-    "files": ("data", "grade"),
+    "files": ("data",),
+    "grade": ("grade",),
     "paraphrases": ("vet", "paraphrase"),
     "servers": ("doctor",),
 }

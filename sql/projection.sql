@@ -7,7 +7,7 @@ with earlier_runs as (
 earlier_calls as (
     select * replace (if(list_contains($stages, stage), stage, 'baselines') as stage)
     from store.calls
-    where run_id in (select run_id from earlier_runs)
+    where run_id in (select run_id from earlier_runs) and stage != 'explain'
 ),
 
 rates as (

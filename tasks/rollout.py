@@ -52,7 +52,7 @@ async def search_grid(trace: Trace, context: Context) -> Trace:
             spare = spare if all(await together(map(is_cached, spare))) else []
         wave = (roll_out(trace, context, candidates[b], v) for b, v in (*cells, *spare))
         responses = await together(wave)
-        spent += sum(response.generated_tokens for response in responses)
+        spent += sum(response.generated_tokens or 0 for response in responses)
         trace = trace.with_responses(responses)
         # Comparing LaTeX can take seconds, which must not hold up other questions' calls.
         await context.grading.run(judge, responses)

@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 
 import polars as pl
 
+from ppcv.core.engines.servers import ModelChangedError
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.keys import content_key
 from ppcv.core.model.settings import Settings
@@ -136,6 +137,8 @@ class Job(Runner):
 
     def _abort(self, cause: BaseException) -> None:
         super()._abort(cause)
+        if isinstance(cause, ModelChangedError):
+            self._record.disown_attempts()
         self._note_stop(cause)
 
     def _note_stop(self, cause: BaseException) -> None:

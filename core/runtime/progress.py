@@ -16,6 +16,11 @@ _LINE_SECONDS = 30
 _ESTIMATE_SECONDS = 2
 
 
+def _tokens_of(call: Call) -> dict[str, int]:
+    """For the time left alone, where a call of unknown size still counts as a call."""
+    return {"sent": call.prompt_tokens or 0, "generated": call.generated_tokens or 0}
+
+
 class Progress:
     """Shows nothing until it is started."""
 
@@ -54,9 +59,7 @@ class Progress:
     def note_used(self, question_key: str, call: Call) -> None:
         stage = STAGES.get(call.stage, BASELINES)
         with self._lock:
-            self._estimate.spend(
-                stage, question_key, sent=call.prompt_tokens, generated=call.generated_tokens
-            )
+            self._estimate.spend(stage, question_key, **_tokens_of(call))
 
     def advance(self, stage: Stage, question_key: str) -> None:
         with self._lock:
@@ -71,7 +74,7 @@ class Progress:
             for call in trace.calls:
                 self.note_used(trace.question.key, call)
                 if not call.is_cached:
-                    self.note_computed(sent=call.prompt_tokens, generated=call.generated_tokens)
+                    self.note_computed(**_tokens_of(call))
             for stage in self._done:
                 self.advance(stage, trace.question.key)
         with self._lock:

@@ -18,8 +18,15 @@ _VIEWS = (
     *("questions", "responses", "paraphrases", "method_answers", "final_answers", "forks"),
     *("critical_tokens", "candidates", "branch_answers", "branch_grid", "branch_consistency"),
 )
-# The file's other columns may hold a worked solution.
-_HIDDEN = r"^(.*gold|.*correct.*|.*verdict|is_excluded|extra)$"
+# Only columns known to owe nothing to a gold. The file's other columns may hold a worked solution.
+_SHOWN = re.compile(
+    r"run_id|question(_id|_kind)?|ordinal|choices|labels|passage|system_turn|earlier_turns|"
+    r"error(_stage)?|method|branch|variant|text|(initial_|final_)?answer|finish_reason|"
+    r"(generated|prompt)_tokens|cost|is_(retokenized|bound|skipped|winner)|attempt|source|"
+    r"(expected_|top_)?probability|similarity|weight|rejection|flag|outcome|paraphrases|agrees|"
+    r"(weighted_|max_)?consistency|confidence|rank|position|token(_id)?|top_token|delta|"
+    r"paraphrases\.score"
+)
 _SEALED: dict[str, str | bool | int | float | list[str]] = {
     "enable_external_access": False,
     "python_enable_replacements": False,
@@ -43,9 +50,9 @@ class UserRule:
         words = set(re.findall(r"\w+", self.query.lower()))
         with duckdb.connect(config=_SEALED) as connection:
             for name in words & set(_VIEWS):
-                connection.register(
-                    name, view_of(name, frames).select(pl.exclude(_HIDDEN)).to_arrow()
-                )
+                view = view_of(name, frames)
+                shown = [c for c in view.columns if any(map(_SHOWN.fullmatch, (c, f"{name}.{c}")))]
+                connection.register(name, view.select(shown).to_arrow())
             try:
                 result = connection.sql(self.query)
                 if not {"question_id", "answer"} <= set(map(str.lower, result.columns)):

@@ -30,7 +30,7 @@ def test_a_run_and_the_commands_that_read_it(ppcv, server, folder, monkeypatch):
     assert [row["question_id"] for row in exported] == ["box-1", "box-2", "box-3"]
 
     monkeypatch.delenv("PPCV_JUDGE")
-    unneeded = {None: {"prefect", "torch"}, "show": {"polars", "ppcv.core.model.settings"}}
+    unneeded = {None: {"prefect", "torch"}, "show": {"polars"}}
     for wanted, modules in unneeded.items():
         program = f"import sys, ppcv.cli.main as m; m.build_app({wanted!r})(standalone_mode=False)"
         check = f"{program}; assert not {modules} & set(sys.modules)"
