@@ -10,7 +10,7 @@ from ppcv.core.model.config_file import read_config
 from ppcv.core.monitoring.compare import compare_runs
 from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN
 from ppcv.core.monitoring.compare.gate_wording import unfinished
-from ppcv.core.monitoring.compare.wording import accuracy_rows, one_line
+from ppcv.core.monitoring.compare.wording import accuracy_lines, one_line
 from ppcv.core.monitoring.nightly import Suite
 from ppcv.core.monitoring.verdicts import Verdict
 from ppcv.core.monitoring.verdicts.checks import gate_verdict, run_verdict
@@ -49,7 +49,7 @@ def _against(suite: Suite, baseline: str, run: Row) -> Verdict:
     options += ["--margin", str(margin)] * (margin != DEFAULT_MARGIN)
     command = _command(suite, "compare", baseline, run["run_id"], *options)
     verdict = replace(gate_verdict(comparison), alpha=suite.options.alpha, compare_command=command)
-    golds = "select 1 from questions where run_id in (?, ?) and gold is not null limit 1"
+    golds = "from method_answers where run_id in (?, ?) and score is not null limit 1"
     has_golds = suite.database.query(golds, [baseline, run["run_id"]]).height
     if comparison.gate == "incomparable" and not has_golds:
         if suite.options.fail_on_drift:
@@ -84,8 +84,7 @@ def _first(suite: Suite, run: Row, baseline: str | None) -> Verdict:
     else:
         move_baseline(database, entry, run)
         verdict = run_verdict(run, "baseline", "This run is the baseline for later nights.")
-    rows = accuracy_rows(database, run_id)[1:]
-    return verdict.led_by("Accuracy", ["{}: {} ({}), {} tokens".format(*row) for row in rows])
+    return verdict.led_by("Accuracy", list(accuracy_lines(database, run_id)))
 
 
 def _inherit_baseline(suite: Suite, run: Row) -> str | None:

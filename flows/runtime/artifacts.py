@@ -5,9 +5,9 @@ import re
 from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
 
-from ppcv.core.monitoring.compare.wording import accuracy_rows
+from ppcv.core.monitoring.compare.wording import accuracy_lines
 from ppcv.core.monitoring.nightly import Night
-from ppcv.core.monitoring.verdicts.rendering import markdown, markdown_table
+from ppcv.core.monitoring.verdicts.rendering import markdown, markdown_text
 from ppcv.core.store import Database
 
 
@@ -21,9 +21,8 @@ def attach_night_summary(night: Night) -> None:
 
 
 def attach_run_summary(run_id: str, status: str, database: Database) -> None:
-    _attach(
-        "ppcv-run", status, f"Run {run_id}\n\n{markdown_table(accuracy_rows(database, run_id))}"
-    )
+    items = (f"- {markdown_text(line)}" for line in accuracy_lines(database, run_id))
+    _attach("ppcv-run", status, "\n".join([f"Run {run_id}", "", *items]))
 
 
 def _attach(key: str, status: str, body: str) -> None:

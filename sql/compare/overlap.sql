@@ -33,7 +33,7 @@ select
     count(*) as shared,
     (select in_base from sizes) - count(*) as only_in_base,
     (select in_new from sizes) - count(*) as only_in_new,
-    count(*) filter (base_gold is null or new_gold is null) as without_gold,
+    count(*) filter (not is_scored) as without_gold,
     count(*) filter (is_regraded) as regraded,
     coalesce(list(pairs.question_id order by ordinal) filter (
         base_gold is distinct from new_gold

@@ -8,6 +8,8 @@ select
     any_value(new.ordinal) as ordinal,
     any_value(base.gold) as base_gold,
     any_value(new.gold) as new_gold,
+    -- Another harness may score a question that has no gold.
+    bool_or(base.score is not null and new.score is not null) as is_scored,
     -- The same answer scores otherwise under an edited gold, which says nothing of the model.
     coalesce(bool_or(
         base.gold != new.gold and base.score != new.score

@@ -19,6 +19,7 @@
 --   p_value: The exact two-sided McNemar test against plain decoding.
 --   generated_tokens: What the method would generate alone, cached or not.
 --   prompt_tokens: What the method would send alone, before any prefix caching.
+--   cost: What those tokens would cost: cost + cached_cost of the method's stages in stage_costs. Null without prices.
 --   is_mixed: The model changed during the run, so this score belongs to no one model.
 with counts as (
     select
@@ -34,8 +35,8 @@ with counts as (
         count(*) filter (own.is_correct and not plain.is_correct) as fixed,
         count(*) filter (own.is_correct and plain.verdict = 'truncated') as rescued,
         count(*) filter (plain.is_correct and not own.is_correct) as broken,
-        sum(own.generated_tokens)::bigint as generated_tokens,
-        sum(own.prompt_tokens)::bigint as prompt_tokens
+        if(count(own.generated_tokens) = count(*), sum(own.generated_tokens), null)::bigint as generated_tokens,
+        if(count(own.prompt_tokens) = count(*), sum(own.prompt_tokens), null)::bigint as prompt_tokens
     from store.verdicts as own
     inner join shared.plain_verdicts as plain using (run_id, question_id)
     group by run_id, own.method

@@ -1,4 +1,4 @@
--- One row per run and stage; each baseline counts as a stage.
+-- One row per run and stage; each baseline counts as a stage. A total with an unknown part is null.
 --   stage: The stage or baseline.
 --   requests: Calls that the model computed for this run.
 --   cache_hits: Calls answered by a stored attempt.
@@ -10,28 +10,41 @@
 --   cached_cost: What the cache hits saved. A method's cost in method_accuracy includes this.
 with stages as (
     select run_id, settings, unnest(cost_stages) as stage from store.runs
+),
+
+totals as (
+    select
+        run_id,
+        stage,
+        is_cached,
+        count(*) as calls,
+        if(count(prompt_tokens) = count(*), sum(prompt_tokens), null)::bigint as prompt_tokens,
+        if(count(generated_tokens) = count(*), sum(generated_tokens), null)::bigint
+            as generated_tokens,
+        sum(seconds) as seconds
+    from store.calls
+    group by run_id, stage, is_cached
+),
+
+counted as (
+    select
+        run_id,
+        stage,
+        settings,
+        coalesce(made.calls, 0) as requests,
+        coalesce(cached.calls, 0) as cache_hits,
+        if(requests = 0, 0, made.prompt_tokens) as prompt_tokens,
+        if(requests = 0, 0, made.generated_tokens) as generated_tokens,
+        if(cache_hits = 0, 0, cached.prompt_tokens) as cached_prompt_tokens,
+        if(cache_hits = 0, 0, cached.generated_tokens) as cached_tokens,
+        coalesce(made.seconds, 0) as seconds
+    from stages
+    left join (from totals where not is_cached) as made using (run_id, stage)
+    left join (from totals where is_cached) as cached using (run_id, stage)
 )
 
 select
-    run_id,
-    stage,
-    count(*) filter (not calls.is_cached) as requests,
-    count(*) filter (calls.is_cached) as cache_hits,
-    coalesce(sum(calls.prompt_tokens) filter (not calls.is_cached), 0)::bigint as prompt_tokens,
-    coalesce(sum(calls.generated_tokens) filter (not calls.is_cached), 0)::bigint
-        as generated_tokens,
-    coalesce(sum(calls.generated_tokens) filter (calls.is_cached), 0)::bigint as cached_tokens,
-    coalesce(sum(calls.seconds) filter (not calls.is_cached), 0) as seconds,
-    stats.cost(
-        any_value(settings),
-        coalesce(sum(calls.prompt_tokens) filter (not calls.is_cached), 0),
-        coalesce(sum(calls.generated_tokens) filter (not calls.is_cached), 0)
-    ) as cost,
-    stats.cost(
-        any_value(settings),
-        coalesce(sum(calls.prompt_tokens) filter (calls.is_cached), 0),
-        coalesce(sum(calls.generated_tokens) filter (calls.is_cached), 0)
-    ) as cached_cost
-from stages
-left join store.calls using (run_id, stage)
-group by run_id, stage
+    * exclude (settings, cached_prompt_tokens),
+    stats.cost(settings, prompt_tokens, generated_tokens) as cost,
+    stats.cost(settings, cached_prompt_tokens, cached_tokens) as cached_cost
+from counted

@@ -69,14 +69,20 @@ def test_each_call_has_its_prompt_its_latency_and_its_price(ppcv, server, folder
 def test_later_nights_cost_what_the_first_did(ppcv, server, folder):
     write_questions(folder / "q.jsonl", 2)
     suite = f'server = "{server.url}"\ntop_k = 2\n[suites.s]\ndatasets = ["q.jsonl"]\n'
-    (folder / "ppcv.toml").write_text(suite)
+    (folder / "ppcv.toml").write_text(f"generated_price = 1000\n{suite}reports = false")
     ppcv("nightly")
-    assert "SUCCESS, but a gate cannot fail" in ppcv("nightly").out
+    ppcv("nightly")
     ppcv("rerun", "latest", "--stage", "rollout")
     costs = rows(
         ppcv, "select generated_tokens, prompt_tokens from method_accuracy where method = 'ppcv'"
     )
     assert costs == [costs[0]] * 3
+    stages = rows(
+        ppcv, "select sum(cost) as paid, sum(cached_cost) as saved from stage_costs group by run_id"
+    )
+    whole = pytest.approx(costs[0]["generated_tokens"] / 1000)
+    assert [each["paid"] + each["saved"] for each in stages] == [whole] * 3
+    assert sum(each["saved"] > 0 for each in stages) == 2
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ def flipping(*, both=0, broken=0, fixed=0, neither=0):
 
 def add_run(database, run_id, questions, *, main="ppcv", settings=None, days_old=0, **record):
     """A question may give id, text, gold, cot and the main method (verdicts), answer, path,
-    attempt (to reuse), and samples (whether each of the main method's is right).
+    score, attempt (to reuse), and samples (whether each of the main method's is right).
 
     A path is a list of tokens, or of (token, probability). Returns the paths' attempt ids.
     """
@@ -61,7 +61,11 @@ def _add_question(tables, run_id, ordinal, question, main):
             own
             | {"method": method, "verdict": verdict, **costs}
             | {"answer": question.get("answer", _ANSWERS.get(verdict))}
-            | {"is_correct": gold and verdict == "correct", "paraphrases": 0}
+            | {
+                "is_correct": (gold or question.get("score")) and verdict == "correct",
+                "paraphrases": 0,
+            }
+            | {"score": question.get("score")}
         )
     tables["responses"] += [
         own

@@ -111,6 +111,12 @@ def test_worse_samples_are_a_regression_though_the_vote_holds(database):
     assert (drop["new_accuracy"], drop["level"]) == pytest.approx((0.6, 0.05 * 2 / 3))
 
 
+def test_another_harnesss_shares_are_gated_without_golds(gate):
+    code, said = gate(*([{"gold": None, "score": score}] * 20 for score in (0.9, 0.6)))
+    assert (code, "fell from 90.0% to 60.0%" in said) == (3, True)
+    assert compare("base", "new").overlap["without_gold"] == 0
+
+
 def test_repeats_count_once(gate):
     base = [{"text": f"Question {number % 5}?"} for number in range(40)]
     assert gate(base, [q | WRONG if "0" in q["text"] else q for q in base])[0] == 4

@@ -6,7 +6,6 @@ import logging
 import re
 import shlex
 import sys
-import time
 
 import httpx
 import polars as pl
@@ -40,7 +39,7 @@ def night(ppcv, *options):
 
 
 def last_flow_run():
-    """The newest night's flow run in Prefect, its artifact, and its tasks' states by name."""
+    """The newest night's flow run in Prefect, and its artifact."""
     from prefect import get_client
     from prefect.client.schemas import filters, sorting
 
@@ -50,19 +49,17 @@ def last_flow_run():
             sort=sorting.ArtifactSort.CREATED_DESC,
             limit=1,
         )
-        own = filters.FlowRunFilter(id={"any_": [artifact.flow_run_id]})
-        # Task runs reach the server as events, a moment later.
-        for _ in range(100):
-            tasks = {run.name: run.state_name for run in client.read_task_runs(flow_run_filter=own)}
-            if tasks.get("s/q") not in (None, "Pending", "Running"):
-                break
-            time.sleep(0.2)
-        return client.read_flow_run(artifact.flow_run_id), artifact.data, tasks
+        return client.read_flow_run(artifact.flow_run_id), artifact.data
 
 
 def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
-    prefect_url, server, folder, database, webhook, ppcv, caplog
+    prefect_url, server, folder, database, webhook, ppcv, caplog, monkeypatch
 ):
+    failed = {}
+    watched = FLOW_MODULE.run_entry.with_options(
+        on_failure=[lambda task, run, state: failed.update({run.name: state.name})]
+    )
+    monkeypatch.setattr(FLOW_MODULE, "run_entry", watched)
     caplog.set_level(logging.DEBUG, "httpx")
     server.backend = simulated(sound=1)
     write_suite(folder, [server], 'parquet = "out"', questions=12)
@@ -88,9 +85,9 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
         )
     assert "Suite s, night" in out.splitlines()[-4]
     assert out.splitlines()[-2].strip().startswith("The model changed")
-    flow_run, artifact, tasks = last_flow_run()
+    flow_run, artifact = last_flow_run()
     assert (flow_run.state.is_failed(), flow_run.state_name) == (True, "Regression")
-    assert (flow_run.name, tasks["s/q"]) == (runs["tag"][2].replace("/q", ""), "Regression")
+    assert (flow_run.name, failed) == (runs["tag"][2].replace("/q", ""), {"s/q": "Regression"})
     assert "| s/q | Regression, and the model changed | 100.0% |" in artifact
     assert database.query(
         "select status, gate, drift, broken > 5, baseline_run_id from verdicts order by decided_at"
@@ -137,7 +134,8 @@ def test_the_baseline_stays_until_it_is_moved(server, folder, database, ppcv):
         assert (listed["suite_entry"], listed["run_id"], listed["cot"]) == ("s/q", first, 1)
         assert ppcv("baseline", "latest", "--entry", "typo").code == 2
         assert ppcv("baseline", "s/q").code == 0
-        assert night(ppcv)[0] == 0
+        code, moved = night(ppcv)
+        assert (code, "too few right answers" in moved["entries"][0]["message"]) == (4, True)
     verdicts = database.query("from verdicts order by decided_at")
     assert ppcv("prune", first, "--whole").code == 0
     assert database.query("from verdicts order by decided_at").equals(verdicts)
@@ -177,9 +175,11 @@ def test_a_finished_entry_is_kept_only_for_the_same_model(server, folder, databa
         server.backend = backend
         return night(ppcv)[1]["entries"][0]
 
+    worse = simulated(sound=0)
+    worse._identity = good._identity
     first, kept = call(good), call(good)
     assert (kept["status"], kept["run_id"]) == ("success", first["run_id"])
-    assert [call(each)["status"] for each in (simulated(sound=0), good)] == [
+    assert [call(each)["status"] for each in (worse, good)] == [
         "regression",
         "success",
     ]
@@ -205,7 +205,7 @@ def test_drift_fails_a_night_only_if_the_suite_says_so(server, folder, database,
 def test_a_server_that_dies_and_a_night_that_is_killed_are_outages(
     server, folder, database, ppcv, monkeypatch
 ):
-    write_suite(folder, [server], COT, "outage_timeout = 0", reports=None)
+    write_suite(folder, [server], COT, "outage_timeout = 0.1", reports=None)
     server.fault = lambda body: 503 if "Box" in str(body) else None
     code, died = night(ppcv)
     assert (code, died["status"], died["problems"]) == (1, "outage", [])

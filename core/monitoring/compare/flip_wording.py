@@ -21,10 +21,10 @@ def flip_section(comparison: Comparison, flip: str, limit: int | None) -> dict[s
 
 def _question_lines(rows: list[Row]) -> Iterator[str]:
     first = rows[0]
-    golds = dict.fromkeys(one_line(first[f"{s}_gold"], _ANSWER_WIDTH) for s in ("base", "new"))
+    golds = dict.fromkeys(first[f"{side}_gold"] or "none" for side in ("base", "new"))
     changes = (f"{row['method']} {_answer(row, 'base')} -> {_answer(row, 'new')}" for row in rows)
     yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
-    yield f"  gold {' -> '.join(golds)}; {'; '.join(changes)}"
+    yield f"  gold {' -> '.join(one_line(gold, _ANSWER_WIDTH) for gold in golds)}; {'; '.join(changes)}"
     yield f"  {_parting(first)}"
     for row in rows if first["is_same_path"] or len(rows) == 1 else ():
         if row["base_branch_token"] is not None or row["new_branch_token"] is not None:

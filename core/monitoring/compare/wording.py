@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from ppcv.core.model.money import money
 from ppcv.core.monitoring.compare.comparison import Comparison
 from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
@@ -13,7 +12,7 @@ _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
 _ACCURACY = """
-select method, accuracy, questions, ci_low, ci_high, generated_tokens, cost
+select method, accuracy, questions, ci_low, ci_high
 from method_accuracy inner join methods using (run_id, method)
 where run_id = ? and questions > 0 order by not is_plain, not is_main, method
 """
@@ -45,14 +44,9 @@ def figure_rows(methods: list[Row]) -> list[tuple[object, ...]]:
     return [header, *map(_figures, methods)] if methods else []
 
 
-def accuracy_rows(database: Database, run_id: str) -> list[tuple[object, ...]]:
-    found = database.query(_ACCURACY, [run_id])
-    rows = [
-        (method, f"{share:.1%} of {of}", f"{low:.1%} to {high:.1%}", f"{tokens:,}", money(cost))
-        for method, share, of, low, high, tokens, cost in found.rows()
-    ]
-    header = ("method", "accuracy", "95% interval", "tokens", "cost" * bool(found["cost"].count()))
-    return [header, *rows] if rows else []
+def accuracy_lines(database: Database, run_id: str) -> Iterator[str]:
+    for method, share, questions, low, high in database.query(_ACCURACY, [run_id]).rows():
+        yield f"{method}: {share:.1%} of {questions:,} (95% interval {low:.1%} to {high:.1%})"
 
 
 def coverage_sentence(overlap: Row) -> str:

@@ -58,19 +58,19 @@ def markdown(verdicts: Sequence[Verdict]) -> str:
     header = ("Subject", "Verdict", "Base", "New", "Points", "95% interval")
     blocks = [markdown_table([header, *map(_overview, verdicts)])]
     for each in verdicts:
-        blocks.append(f"### {_text(each.entry)}: {each.headline}")
-        blocks += map(_text, each.sentences)
-        blocks.append("\n".join(f"- {_text(fact)}" for fact in _facts(each)))
+        blocks.append(f"### {markdown_text(each.entry)}: {each.headline}")
+        blocks += map(markdown_text, each.sentences)
+        blocks.append("\n".join(f"- {markdown_text(fact)}" for fact in _facts(each)))
         blocks.append(markdown_table(figure_rows(each.methods)))
         for heading, lines in each.evidence.items():
             # A list, since a block of code would not wrap to the page.
-            items = (f"{'  ' * line.startswith(' ')}- {_text(line)}" for line in lines)
+            items = (f"{'  ' * line.startswith(' ')}- {markdown_text(line)}" for line in lines)
             blocks += [f"**{heading}**", "\n".join(items)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def markdown_table(rows: Sequence[Sequence[object]]) -> str:
-    cells = [[_text(str(cell)) for cell in row] for row in rows]
+    cells = [[markdown_text(str(cell)) for cell in row] for row in rows]
     ruled = [cells[0], ["---"] * len(cells[0]), *cells[1:]] if cells else []
     return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
 
@@ -106,7 +106,7 @@ def _checks(verdict: Verdict) -> Iterator[tuple[str, str | None, str]]:
         yield "drift", None if verdict.drift == "unchanged" else tag, verdict.drift_message
 
 
-def _text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKUP.sub(lambda found: "\\" + found[0], one_line(text))
 
 
