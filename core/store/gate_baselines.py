@@ -43,13 +43,3 @@ def move_baseline(database: Database, entry: str, run: Row) -> None:
         connection.execute(
             "insert into store.gate_baselines values (?, ?, now())", [entry, run["run_id"]]
         )
-
-
-def gate_of(database: Database, run_id: str) -> tuple[str, float] | None:
-    """The baseline that a night was gated against, if that is still stored, and the level."""
-    found = database.query(
-        "select baseline_run_id, alpha from verdicts"
-        " where run_id = ? and baseline_run_id in (select run_id from store.runs)",
-        [run_id],
-    )
-    return next(found.iter_rows(), None)

@@ -21,9 +21,13 @@ with recursive described as (
             'server_version', server_version,
             'server_fingerprint', server_fingerprint
         ) end as served,
-        -- A null removes its key: these only say where and how a run is kept.
-        json_merge_patch(settings, '{"db": null, "tag": null, "model": null, "fresh": null}')
-            as settings
+        -- A setting that a run's release did not have counts as its default. A null removes its
+        -- key: these only say where and how a run is kept.
+        json_merge_patch(
+            getvariable('defaults'),
+            settings,
+            '{"db": null, "tag": null, "model": null, "fresh": null}'
+        ) as settings
     from runs
     where run_id in (getvariable('base'), getvariable('new'))
 ),

@@ -99,6 +99,15 @@ def test_what_differs_is_listed(database, ppcv):
         assert part in out
 
 
+def test_a_setting_that_an_older_release_lacked_is_no_difference(database):
+    compared(database, [{}], [{}])
+    with database.write() as connection:
+        connection.execute(
+            """update store.runs set settings = '{"top_k": 3}' where run_id = 'base'"""
+        )
+    assert compare("base", "new").differences.rows() == [("top_k", "3", "10")]
+
+
 PARTINGS = [
     (["So", (" 3", 0.9), "."], ["So", (" 4", 0.6), "."], (1, " 3", 0.9, 1, " 4", 0.6, "So")),
     (["A"], ["B"], (0, "A", 0.5, 0, "B", 0.5, "")),

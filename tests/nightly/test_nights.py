@@ -114,7 +114,9 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert {view.name for view in (folder / "out").iterdir()} == set(public_views())
     for view in ("final_answers", "path_tokens", "verdicts"):
         published = pl.read_parquet(folder / "out" / view / "*.parquet")
-        assert published.sort(pl.all()).equals(database.query(f"from {view}").sort(pl.all()))
+        assert (
+            published.sort(pl.all()).rows() == database.query(f"from {view}").sort(pl.all()).rows()
+        )
 
     # Pruning spares the baseline, and a run without tokens can still be decided again.
     assert "keep: it is a baseline" in ppcv("prune", "--older-than", 0).out

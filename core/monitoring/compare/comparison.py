@@ -7,6 +7,7 @@ from typing import Literal
 import polars as pl
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import Settings
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.results import open_database
@@ -43,10 +44,6 @@ class Comparison:
     def gate(self) -> Gate:
         gate: Gate = self.decision["gate"]
         return gate
-
-    @property
-    def could_fail(self) -> bool:
-        return bool(self.decision["could_fail"])
 
     def to_dict(self) -> Row:
         return {
@@ -89,6 +86,7 @@ def compare_runs(
     runs = {"base": find_run(database, base), "new": find_run(database, new)}
     variables = {side: run["run_id"] for side, run in runs.items()}
     variables |= {"alpha": alpha, "margin": margin, "nearly_all": NEARLY_ALL}
+    variables["defaults"] = Settings().model_dump_json()
     with database.read() as connection:
         for name, value in variables.items():
             connection.execute(f"set variable {name} = ?", [value])

@@ -24,7 +24,7 @@ def _question_lines(rows: list[Row]) -> Iterator[str]:
     golds = dict.fromkeys(first[f"{side}_gold"] or "none" for side in ("base", "new"))
     changes = (f"{row['method']} {_answer(row, 'base')} -> {_answer(row, 'new')}" for row in rows)
     yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
-    yield f"  gold {' -> '.join(one_line(gold, _ANSWER_WIDTH) for gold in golds)}; {'; '.join(changes)}"
+    yield f"  gold {one_line(' -> '.join(golds), 2 * _ANSWER_WIDTH)}; {'; '.join(changes)}"
     yield f"  {_parting(first)}"
     for row in rows if first["is_same_path"] or len(rows) == 1 else ():
         if row["base_branch_token"] is not None or row["new_branch_token"] is not None:

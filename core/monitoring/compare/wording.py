@@ -95,9 +95,3 @@ def _difference(row: Row) -> str:
     change = " -> ".join(one_line(value, _VALUE_WIDTH) for value in values)
     meaning = " (other weights, or another engine)" if row["name"] == "model_id" else ""
     return f"{one_line(row['name'])}: {change}{meaning}"
-
-
-def gate_sentence(comparison: Comparison) -> str:
-    from ppcv.core.monitoring.compare import gate_wording
-
-    return gate_wording.gate_sentence(comparison)
