@@ -53,6 +53,10 @@ case freedom when 1 then 12.706 when 2 then 4.303 else
     stats.z95() + 2.3723 / freedom + 2.8225 / freedom ** 2 + 2.5558 / freedom ** 3
 end;
 
+-- Unknown if any part is.
+create or replace macro stats.total(part) as
+case when count(part) = count(*) then sum(part)::bigint end;
+
 -- What tokens cost at a run's prices, which are per million. Null if it has none.
 create or replace macro stats.cost(settings, prompt_tokens, generated_tokens) as
 case when coalesce(settings ->> 'prompt_price', settings ->> 'generated_price') is not null then (

@@ -35,8 +35,8 @@ with counts as (
         count(*) filter (own.is_correct and not plain.is_correct) as fixed,
         count(*) filter (own.is_correct and plain.verdict = 'truncated') as rescued,
         count(*) filter (plain.is_correct and not own.is_correct) as broken,
-        if(count(own.generated_tokens) = count(*), sum(own.generated_tokens), null)::bigint as generated_tokens,
-        if(count(own.prompt_tokens) = count(*), sum(own.prompt_tokens), null)::bigint as prompt_tokens
+        stats.total(own.generated_tokens) as generated_tokens,
+        stats.total(own.prompt_tokens) as prompt_tokens
     from store.verdicts as own
     inner join shared.plain_verdicts as plain using (run_id, question_id)
     group by run_id, own.method

@@ -18,9 +18,8 @@ totals as (
         stage,
         is_cached,
         count(*) as calls,
-        if(count(prompt_tokens) = count(*), sum(prompt_tokens), null)::bigint as prompt_tokens,
-        if(count(generated_tokens) = count(*), sum(generated_tokens), null)::bigint
-            as generated_tokens,
+        stats.total(prompt_tokens) as prompt_tokens,
+        stats.total(generated_tokens) as generated_tokens,
         sum(seconds) as seconds
     from store.calls
     group by run_id, stage, is_cached

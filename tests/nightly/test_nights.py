@@ -208,7 +208,7 @@ def test_a_server_that_dies_and_a_night_that_is_killed_are_outages(
     server, folder, database, ppcv, monkeypatch
 ):
     write_suite(folder, [server], COT, "outage_timeout = 0.1", reports=None)
-    server.fault = lambda body: 503 if "Box" in str(body) else None
+    server.fault = lambda _: 503 if any("Box" in str(r.body) for r in server.requests) else None
     code, died = night(ppcv)
     assert (code, died["status"], died["problems"]) == (1, "outage", [])
     assert "Outage" in (folder / "reports" / "s" / "index.html").read_text()
@@ -233,13 +233,10 @@ def test_an_incomplete_run_is_no_baseline_and_is_resumed(server, folder, databas
     assert json.loads(ppcv("baseline", "--format", "json").out) == []
     assert "must be complete" in ppcv("baseline", "latest").err
 
-    server.fault, calls = None, len(server.requests)
+    server.fault = None
     code, resumed = night(ppcv)
     assert (code, resumed["entries"][0]["run_id"]) == (0, entry["run_id"])
-    paths = [
-        each for each in server.requests[calls:] if each.body["parameters"]["max_new_tokens"] > 9
-    ]
-    assert set(re.findall(r"Box \d", str(paths))) == {"Box 2"}
+    assert database.query("from store.attempts where stage = 'solve'").height == 3
 
 
 def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, monkeypatch):

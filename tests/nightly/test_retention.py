@@ -53,9 +53,11 @@ def test_a_whole_run_leaves_no_row_but_those_that_a_kept_run_uses(database, ppcv
         "drift_checks",
         "night_verdicts",
         "explanations",
+        "methods",
     }
     assert all(
-        "old" not in runs_in(database, f"store.{table}") for table in (*EVIDENCE, *DECISIONS)
+        "old" not in runs_in(database, f"store.{table}")
+        for table in (*EVIDENCE, *DECISIONS, "methods")
     )
     # The attempt goes with the last run that uses it.
     ppcv("prune", "kept")
