@@ -1,4 +1,4 @@
-"""A DeBERTa-v3 classifier in ONNX Runtime, built from safetensors so that no torch is needed."""
+"""A quantised DeBERTa-v3 classifier in ONNX Runtime, built from safetensors with no torch."""
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ from ppcv.core.paraphrases.runtime import open_session
 # `states` holds a row for each token. `distances` lists the buckets of relative position that the
 # text has, and `pairs` gives each pair of tokens its place in that list.
 _GRAPH = """
-<ir_version: 9, opset_import: ["": 20]>
+<ir_version: 9, opset_import: ["": 20, "com.microsoft": 1]>
 classifier (float[T, W] embedded, int64[D] distances, int64[H, T, T] pairs) => (float[1, L] logits)
 <int64[1] first = {{0}}, int64[3] by_head = {{0, {heads}, -1}}, int64[2] joined = {{0, -1}}>
 {{
@@ -33,11 +33,11 @@ _LAYER = """
     q# = Transpose <perm = [1, 0, 2]> (q_rows#)
     k# = Transpose <perm = [1, 0, 2]> (k_rows#)
     v# = Transpose <perm = [1, 0, 2]> (v_rows#)
-    words# = Einsum <equation = "hid,hjd->hij"> (q#, k#)
+    words# = com.microsoft.FusedMatMul <transB = 1> (q#, k#)
     near_keys# = Gather <axis = 1> (distance_key#, distances)
     near_queries# = Gather <axis = 1> (distance_query#, distances)
-    to_all# = Einsum <equation = "hid,hrd->hir"> (q#, near_keys#)
-    from_all# = Einsum <equation = "hjd,hrd->hjr"> (k#, near_queries#)
+    to_all# = com.microsoft.FusedMatMul <transB = 1> (q#, near_keys#)
+    from_all# = com.microsoft.FusedMatMul <transB = 1> (k#, near_queries#)
     to_distance# = GatherElements <axis = 2> (to_all#, pairs)
     from_reversed# = GatherElements <axis = 2> (from_all#, reversed_pairs)
     from_distance# = Transpose <perm = [0, 2, 1]> (from_reversed#)
@@ -53,7 +53,12 @@ _LAYER = """
     fed# = Add (narrow#, middle#)
     states{next} = LayerNormalization <epsilon = {epsilon:e}> (fed#, end_weight#, end_bias#)
 """
-_GEMM = "{output}# = Gemm <transB = 1> ({source}#, {output}_weight#, {output}_bias#)\n"
+_LINEAR_MAP = """
+    {output}# = com.microsoft.DynamicQuantizeMatMul
+        ({source}#, {output}_weight#, {output}_step#, "", {output}_bias#)
+"""
+# Seven bits, since AVX2 adds pairs of 8-bit products in 16 bits, which can overflow.
+_LARGEST_WEIGHT = 63
 # Each linear map of a layer: its output, its input, and its name among the weights.
 _LINEAR = (
     ("query", "states", "attention.self.query_proj"),
@@ -90,7 +95,7 @@ class Deberta:
         return np.concatenate([self._words[i : i + 1] for i in token_ids], dtype=np.float32)
 
     def logits(self, token_ids: Sequence[int]) -> np.ndarray:
-        # It takes seconds, which a run with stored verdicts is spared.
+        # A run with stored verdicts is spared this.
         with self._building:
             self._session = self._session or open_session(self._build())
         places = np.arange(len(token_ids))
@@ -135,8 +140,10 @@ class Deberta:
                 weights[f"{ours}_weight{layer}"], weights[f"{ours}_bias{layer}"] = pair
             for output, source, theirs in _LINEAR:
                 weight, bias = self._read(f"{prefix}.{theirs}")
-                weights[f"{output}_weight{layer}"], weights[f"{output}_bias{layer}"] = weight, bias
-                text += _GEMM.format(output=output, source=source)
+                step = abs(weight).max(axis=1, initial=1e-12) / _LARGEST_WEIGHT
+                weights[f"{output}_weight{layer}"] = np.rint(weight.T / step).astype(np.int8)
+                weights[f"{output}_step{layer}"], weights[f"{output}_bias{layer}"] = step, bias
+                text += _LINEAR_MAP.format(output=output, source=source)
                 if output in ("query", "key"):
                     rows = (distances @ weight.T + bias).reshape(len(distances), heads, -1)
                     weights[f"distance_{output}{layer}"] = rows.transpose(1, 0, 2)

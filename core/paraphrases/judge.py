@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from ppcv.core.paraphrases.entailment import EntailmentModel
 
 RULES_ALONE = "rules"
-# Raise it when a change alters any verdict, since stored ones are reused.
+# Raise it when stored verdicts are no longer good enough. Runs may then get other paraphrases.
 JUDGE_VERSION = 1
 
 # Low, because a model that was trained on statements doubts many a sound question.
 _LEAST_SCORE = 0.07
+_SETTLING_SCORE = 0.5
 # Synonyms lie at about 0.3 to 0.7, and words picked at random near 0.
 _LEAST_RELATEDNESS = 0.15
 _LONGEST_SWAP = 3
@@ -27,7 +28,7 @@ _LOADING = threading.Lock()
 
 
 def vet(judge: str, original: str, text: str, choices: Sequence[str] = ()) -> Vetting:
-    """`judge` names the entailment model. Up to a second of CPU: keep it off an event loop."""
+    """`judge` names the entailment model. It takes CPU time: keep it off an event loop."""
     if fault := find_rejection(text, original, choices=choices):
         return Vetting(fault, 0.0)
     pair = Rewording(original, text)
@@ -39,9 +40,11 @@ def vet(judge: str, original: str, text: str, choices: Sequence[str] = ()) -> Ve
     if _has_a_stray_word(pair, model):
         return Vetting("unrelated word", 0.0)
     # Shared sentences cost time, and would drown a small change.
-    old, new = pair.differing_sentences()
-    score = round(math.sqrt(model.entailment(old, new) * model.entailment(new, old)), 4)
-    return Vetting("meaning changed" if score < _LEAST_SCORE else None, score)
+    shorter, longer = sorted(pair.differing_sentences(), key=len)
+    # A fact that only one text has is in the longer, so the other direction seldom adds anything.
+    if (score := model.entailment(shorter, longer)) < _SETTLING_SCORE:
+        score = math.sqrt(score * model.entailment(longer, shorter))
+    return Vetting("meaning changed" if score < _LEAST_SCORE else None, round(score, 4))
 
 
 def judge_id(judge: str) -> str:
