@@ -4,12 +4,18 @@ from pathlib import Path
 
 import pytest
 
-FORMATS = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
+
+def only_format(number):
+    return pytest.mark.parametrize("shown", [number], indirect=True, ids=[f"format_{number}"])
 
 
-@pytest.fixture(params=FORMATS, ids=lambda path: path.name.partition(".")[0])
+def open_format(number):
+    return tarfile.open(Path(__file__).with_name(f"format_{number}.tar.xz"))
+
+
+@pytest.fixture(params=[1, 2], ids=lambda number: f"format_{number}")
 def shown(request, folder):
     """Fills the working folder as a release left it. Gives its views, flags and settings."""
-    with tarfile.open(request.param) as archive:
+    with open_format(request.param) as archive:
         archive.extractall(folder, filter="data")
-    return json.loads((folder / "shown.json").read_text())
+    return json.loads((folder / "shown.json").read_text()) | {"format": request.param}

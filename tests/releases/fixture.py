@@ -17,9 +17,9 @@ import duckdb
 from typer.main import get_command
 
 from ppcv.cli.main import build_app
-from ppcv.core.model.settings import Settings
+from ppcv.core.store import Database
 from tests.conftest import write_questions
-from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
+from tests.standins import SMOL, SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
 CONFIG = """
 paraphrases = 2
@@ -44,12 +44,29 @@ OTHERS = [
     "nightly",
     "nightly",
 ]
+# Format 2 has these too. The first word of each is the kind of server that it ran on.
+SECOND_RUNS = [
+    "tgi run questions.jsonl --tag votes --method weighted-vote --samples 3"
+    " --baseline adaptive-consistency --baseline paraphrase-sampling --baseline ppcv-vote",
+    "tgi run questions.jsonl --tag authors --preset authors --limit 2",
+    "tgi run options.jsonl --tag options --baseline paraphrase-vote",
+    "tgi run reworded.jsonl --tag reworded --method paraphrase-vote",
+    "vllm run questions.jsonl --tag vllm --limit 2 --baseline weighted-vote --samples 2",
+    "sglang run questions.jsonl --tag sglang --limit 2",
+    f"llama.cpp run questions.jsonl --tag llama --limit 2 --tokenizer {SMOL}",
+    "chat run questions.jsonl --tag chat --limit 2 --method paraphrase-vote"
+    " --baseline self-consistency --samples 2",
+]
+RULE = """
+select question_id, min(answer) as answer from branch_answers group by question_id
+"""
+SECOND_OTHERS = ["rerun baselines --stage decide --rule least.sql --tag ruled", "drift plain"]
 PARTIAL = "run questions.jsonl --tag partial --max-tokens 60"
 KILLED = "run more.jsonl --tag killed --concurrency 4"
 
 
-def stand_in(**options):
-    return StandIn(SimulatedModel(smol_tokenizer(), sound=0.4, length=12), **options)
+def stand_in(kind="tgi", **options):
+    return StandIn(SimulatedModel(smol_tokenizer(), sound=0.4, length=12), kind, **options)
 
 
 def rows_of(connection, view, columns="*"):
@@ -66,32 +83,33 @@ def _fill(server):
     rows = [row | {"level": n % 3} for n, row in enumerate(simulated_questions(12))]
     write_questions(Path("questions.jsonl"), rows[:6])
     write_questions(Path("more.jsonl"), rows)
-    Path("ppcv.toml").write_text(f'server = "{server.url}"' + CONFIG)
-    for command in (*RUNS, *OTHERS):
+    options = [row | {"choices": ["7", row["answer"], "9"], "answer": "B"} for row in rows[:2]]
+    write_questions(Path("options.jsonl"), options)
+    Path("least.sql").write_text(RULE)
+    Path("ppcv.toml").write_text(f'server = "{server.url}"\ngenerated_price = 2' + CONFIG)
+    rewording = "paraphrase more.jsonl --limit 8 --out reworded.jsonl"
+    for command in (*RUNS, *OTHERS, *SECOND_OTHERS, rewording):
         assert _start(command, server).wait() == 0
+    for kind, _, command in (each.partition(" ") for each in SECOND_RUNS):
+        with stand_in(kind) as other:
+            assert _start(command, other).wait() == 0
     server.fault = lambda body: 422 if "ox 5 " in body["inputs"] else None
     assert _start(PARTIAL, server).wait() == 1
+
+
+def _kill_a_run(server):
+    server.requests.clear()
     server.fault = lambda body: "hang" if "ox 12 " in body["inputs"] else None
     killed = _start(KILLED, server)
-    while len(list(Path().glob("*.pending/*.batch/verdicts.parquet"))) < 8:
+    while not any("pencils" in each.body["inputs"] for each in server.requests):
         time.sleep(0.01)
-    killed.kill()
-    killed.wait()
+    # While the file is held, finished work stays in the side folder.
+    with Database("ppcv.duckdb").read():
+        while len(list(Path().glob("*.pending/*.batch/verdicts.parquet"))) < 8:
+            time.sleep(0.1)
+        killed.kill()
+        killed.wait()
     Path("ppcv.toml").write_text(CONFIG)
-
-
-def _block(server):
-    """A batch that format 1's release could not land, and then met at every command."""
-    seeds = set()
-
-    def refuse_the_second_round(body):
-        if seed := body.get("parameters", {}).get("seed"):
-            seeds.add(seed)
-        return 422 if seed and len(seeds) > 24 else None
-
-    server.fault = refuse_the_second_round
-    _start("run questions.jsonl --limit 1 --paraphrases 24 --db blocked.duckdb", server).wait()
-    assert any(Path("blocked.duckdb.pending").glob("*.batch"))
 
 
 def _record():
@@ -107,18 +125,19 @@ def _record():
             }
             for (view,) in listed.fetchall()
         }
+        [(settings,)] = connection.sql("select json_keys(settings) from runs limit 1").fetchall()
     flags = {
         name: [flag for each in command.params for flag in each.opts if flag.startswith("--")]
         for name, command in get_command(build_app()).commands.items()
     }
-    shown = {"views": views, "flags": flags, "settings": list(Settings.model_fields)}
+    shown = {"views": views, "flags": flags, "settings": settings}
     Path("shown.json").write_text(json.dumps(shown))
 
 
 def main(out):
     with TemporaryDirectory() as folder, chdir(folder), stand_in() as server:
         _fill(server)
-        _block(server)
+        _kill_a_run(server)
         _record()
         with tarfile.open(out, "w:xz") as archive:
             archive.add(".")

@@ -12,9 +12,12 @@ import pytest
 from ppcv.core.store import Database
 from ppcv.core.store.results import query
 from ppcv.core.store.views import public_views
-from tests.releases.fixture import KILLED, PARTIAL, RUNS, rows_of, stand_in
+from tests.releases.conftest import only_format
+from tests.releases.fixture import KILLED, PARTIAL, RUNS, SECOND_RUNS, rows_of, stand_in
+from tests.standins import smol_tokenizer
 
 OLDEST_CLIENT = "duckdb==1.2.2"
+_PROMPT_KEYS = ("inputs", "prompt", "input_ids", "messages")
 _READ_EVERY_VIEW = """
 import duckdb, json, sys
 connection = duckdb.connect("ppcv.duckdb", read_only=True)
@@ -23,56 +26,127 @@ print(json.dumps([duckdb.__version__, counts]))
 """
 
 
+def corrected(view, rows, runs):
+    """Less what a release showed where it did not know: see the changelog."""
+    for row in rows:
+        run = runs[row["run_id"]]
+        if view.startswith("confidence_") and run["method"] != "ppcv":
+            continue
+        if view in ("budget_answers", "frontier") and row["method"] == "weighted-vote":
+            if run["engine"] == "tgi":
+                continue
+        if view == "confidence_curve" and run["tag"] in ("partial", "tokenless", "options"):
+            row["confidence"] = row["confidence"] or None
+        yield row
+
+
 def assert_rows_are_kept(shown, but=()):
+    runs = {run["run_id"]: run for run in map(json.loads, shown["views"]["runs"]["rows"])}
+    runs = {key: run | run["settings"] for key, run in runs.items() if key not in but}
+    runs[None] = {}  # A drift check outside a night.
     with Database("ppcv.duckdb").read() as connection:
         connection.execute("set timezone = 'UTC'")
-        kept = {json.loads(row)["run_id"] for row in shown["views"]["runs"]["rows"]} - set(but)
         for view, then in shown["views"].items():
             types = {c: t for c, t, *_ in connection.sql(f"describe {view}").fetchall()}
             assert then["columns"].items() <= types.items(), view
             columns = ", ".join(f'"{column}"' for column in then["columns"])
             old, new = (
-                [row for row in map(json.loads, rows) if row["run_id"] in kept]
+                [row for row in map(read_row, rows) if row["run_id"] in runs]
                 for rows in (then["rows"], rows_of(connection, view, columns))
             )
+            old, new = (sorted(map(repr, corrected(view, rows, runs))) for rows in (old, new))
             assert old, view
-            assert new == [pytest.approx(row) if view == "stage_costs" else row for row in old]
+            assert new == old, view
+
+
+def read_row(text):
+    return json.loads(text, parse_float=lambda number: round(float(number), 9))
 
 
 def test_every_view_has_the_same_rows(shown):
     assert_rows_are_kept(shown)
 
 
-def test_its_commands_call_no_model_and_its_unfinished_runs_resume(
-    shown, ppcv, serverless, monkeypatch
-):
+@only_format(2)
+def test_a_weighted_vote_whose_weights_were_not_kept_has_no_false_frontier(shown):
+    found = query("select accuracy from frontier where method = 'weighted-vote'")
+    assert 0 not in found["accuracy"]
+
+
+@pytest.fixture
+def repeat(shown, ppcv, monkeypatch):
+    """Run one of the fixture's commands again. Gives its summary, and the questions' requests."""
     monkeypatch.delenv("PPCV_JUDGE")
-    ids = dict(query("select tag, run_id from runs").rows())
-    with stand_in() as server:
+    if shown["format"] > 1:
+        monkeypatch.setenv("PPCV_GENERATED_PRICE", "2")
 
-        def run(command):
-            server.requests.clear()
+    def run(command, kind="tgi"):
+        with stand_in(kind) as server:
             outcome = ppcv(*command.split(), "--server", server.url, "--json")
-            assert outcome.code == 0, outcome
-            asked = [each.body["inputs"] for each in server.requests]
-            return json.loads(outcome.out), [text for text in asked if "pencils" in text]
+        assert outcome.code == 0, outcome
+        # llama.cpp and SGLang are sent token ids.
+        texts = (
+            smol_tokenizer().continuation_text(sent) if isinstance(sent[0], int) else str(sent)
+            for body, *_ in server.requests
+            for sent in [next(body[key] for key in _PROMPT_KEYS if key in body)]
+        )
+        asked = zip(texts, server.requests, strict=True)
+        return json.loads(outcome.out), [(text, each) for text, each in asked if "pencils" in text]
 
-        for command in RUNS:
-            summary, asked = run(command)
-            assert not asked
-            tag = command.split()[3]
-            then = query("from method_accuracy where run_id = ? order by method", [ids[tag]])
-            now = sorted(summary["method_accuracy"], key=lambda row: row["method"])
-            assert now == then.drop("run_id").to_dicts()
-        summary, asked = run(PARTIAL)
-        assert (summary["run_id"], summary["status"]) == (ids["partial"], "complete")
-        assert all("ox 5 " in text for text in asked)
-        summary, asked = run(KILLED)
-        assert (summary["run_id"], summary["status"]) == (ids["killed"], "complete")
-        assert sum(summary["outcomes"].values()) == 12
-        assert any("ox 12 " in text for text in asked)
-        assert len({re.findall(r"ox (\d+)", text)[-1] for text in asked}) <= 4
+    return run
+
+
+def assert_accuracy_is_kept(summary, but=None):
+    tag = query("select tag from runs where run_id = ?", [summary["run_id"]]).item()
+    then = query(
+        "from method_accuracy where run_id = (select min(run_id) from runs where tag = ?)", [tag]
+    )
+    now = {row["method"]: row for row in summary["method_accuracy"]}
+    for row in then.drop("run_id").to_dicts():
+        assert row["method"] == but or now[row["method"]] == pytest.approx(row)
+
+
+def test_its_commands_call_no_model_and_its_unfinished_runs_go_on(shown, repeat):
+    ids = dict(query("select tag, run_id from runs").rows())
+    for command in RUNS:
+        summary, asked = repeat(command)
+        assert not asked
+        assert_accuracy_is_kept(summary)
+    summary, asked = repeat(PARTIAL)
+    assert sum(summary["outcomes"].values()) == 6
+    assert all("ox 5 " in text for text, _ in asked)
+    summary, asked = repeat(KILLED)
+    assert sum(summary["outcomes"].values()) == 12
+    assert any("ox 12 " in text for text, _ in asked)
+    assert len({re.findall(r"ox (\d+)", text)[-1] for text, _ in asked}) <= 4
     assert_rows_are_kept(shown, but=(ids["partial"], ids["killed"]))
+
+
+@only_format(2)
+@pytest.mark.parametrize("line", SECOND_RUNS, ids=lambda line: line.split()[4])
+def test_no_method_or_engine_repeats_a_call(shown, repeat, line):
+    kind, _, command = line.partition(" ")
+    summary, asked = repeat(command, kind)
+    # On TGI, that release's weighted vote never asked for its weights.
+    unweighted = "weighted-vote" if kind == "tgi" and "weighted-vote" in command else None
+    if unweighted:
+        asked = [x for x in asked if not x[1].body["parameters"].get("decoder_input_details")]
+    assert not asked
+    assert_accuracy_is_kept(summary, but=unweighted)
+
+
+@only_format(2)
+def test_its_baseline_gates_the_next_night_and_serves_a_drift_check(shown, ppcv, monkeypatch):
+    monkeypatch.delenv("PPCV_JUDGE")
+    [baseline] = json.loads(ppcv("baseline", "--format", "json").out)
+    with stand_in() as server:
+        monkeypatch.setenv("PPCV_SERVER", server.url)
+        [night] = json.loads(ppcv("nightly", "--json").out)["nights"]
+    [entry] = night["entries"]
+    assert (night["status"], entry["baseline_run_id"]) == ("success", baseline["run_id"])
+    assert entry["drift"]["is_changed"] is False
+    pinned = "select sum(requests) from stage_costs where run_id = ? and stage = 'paraphrase'"
+    assert query(pinned, [entry["run_id"]]).item() == 0
 
 
 def test_deciding_its_runs_again_changes_no_verdict(shown, ppcv, serverless):
@@ -90,6 +164,7 @@ def test_deciding_its_runs_again_changes_no_verdict(shown, ppcv, serverless):
         assert new == [tuple("error" if v == "unparsed" else v for v in row) for row in old]
 
 
+@only_format(1)
 def test_a_batch_that_blocked_it_is_set_aside(shown, ppcv):
     outcome = ppcv("prune", "--older-than", 1000, "--db", "blocked.duckdb")
     assert outcome.code == 0
@@ -99,6 +174,7 @@ def test_a_batch_that_blocked_it_is_set_aside(shown, ppcv):
     assert query("select count(*) from store.attempts", db="blocked.duckdb").item() == 24
 
 
+@only_format(1)
 @pytest.mark.parametrize("kept", [0.01, 0.5, 0.8, 0.999])
 def test_a_file_cut_short_is_called_damaged_and_left_alone(shown, ppcv, kept):
     file = Path("ppcv.duckdb")
@@ -113,6 +189,7 @@ def test_a_file_cut_short_is_called_damaged_and_left_alone(shown, ppcv, kept):
     assert not Path("ppcv.duckdb.wal").exists()
 
 
+@only_format(2)
 def test_the_oldest_promised_client_reads_every_view(shown, tmp_path):
     counts = {view: query(f"select count(*) from {view}").item() for view in public_views()}
     client = tmp_path / "client"

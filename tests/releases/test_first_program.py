@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.releases.conftest import only_format
 from tests.releases.fixture import stand_in
 from tests.standins import SMOL, SimulatedModel, smol_tokenizer
 
@@ -90,6 +91,7 @@ def url(shown, serverless):
         yield server.url
 
 
+@only_format(1)
 def test_commands_flags_settings_and_json(shown, url, ppcv):
     used = {name: set() for name in shown["flags"]}
 
