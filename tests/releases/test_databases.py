@@ -17,7 +17,7 @@ from tests.releases.fixture import KILLED, PARTIAL, RUNS, SECOND_RUNS, rows_of, 
 from tests.standins import smol_tokenizer
 
 OLDEST_CLIENT = "duckdb==1.2.2"
-_PROMPT_KEYS = ("inputs", "prompt", "input_ids", "messages")
+_PROMPT_KEYS = ("inputs", "prompt", "input_ids", "text", "messages")
 _READ_EVERY_VIEW = """
 import duckdb, json, sys
 connection = duckdb.connect("ppcv.duckdb", read_only=True)
@@ -26,18 +26,12 @@ print(json.dumps([duckdb.__version__, counts]))
 """
 
 
-def corrected(view, rows, runs):
-    """Less what a release showed where it did not know: see the changelog."""
-    for row in rows:
-        run = runs[row["run_id"]]
-        if view.startswith("confidence_") and run["method"] != "ppcv":
-            continue
-        if view in ("budget_answers", "frontier") and row["method"] == "weighted-vote":
-            if run["engine"] == "tgi":
-                continue
-        if view == "confidence_curve" and run["tag"] in ("partial", "tokenless", "options"):
-            row["confidence"] = row["confidence"] or None
-        yield row
+def was_a_guess(view, row, run):
+    """Where a release took an unknown confidence for 0, or a vote's unknown weights for equal."""
+    if view.startswith("confidence_"):
+        return run["method"] != "ppcv" or run["tag"] in ("partial", "tokenless", "options")
+    is_weighted = view in ("budget_answers", "frontier") and row["method"] == "weighted-vote"
+    return is_weighted and run["engine"] == "tgi"
 
 
 def assert_rows_are_kept(shown, but=()):
@@ -51,10 +45,13 @@ def assert_rows_are_kept(shown, but=()):
             assert then["columns"].items() <= types.items(), view
             columns = ", ".join(f'"{column}"' for column in then["columns"])
             old, new = (
-                [row for row in map(read_row, rows) if row["run_id"] in runs]
+                sorted(
+                    repr(row)
+                    for row in map(read_row, rows)
+                    if row["run_id"] in runs and not was_a_guess(view, row, runs[row["run_id"]])
+                )
                 for rows in (then["rows"], rows_of(connection, view, columns))
             )
-            old, new = (sorted(map(repr, corrected(view, rows, runs))) for rows in (old, new))
             assert old, view
             assert new == old, view
 
@@ -70,7 +67,7 @@ def test_every_view_has_the_same_rows(shown):
 @only_format(2)
 def test_a_weighted_vote_whose_weights_were_not_kept_has_no_false_frontier(shown):
     found = query("select accuracy from frontier where method = 'weighted-vote'")
-    assert 0 not in found["accuracy"]
+    assert 0 not in found["accuracy"].to_list()
 
 
 @pytest.fixture

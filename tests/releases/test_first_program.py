@@ -111,7 +111,9 @@ def test_commands_flags_settings_and_json(shown, url, ppcv):
     assert len(Path("answers").read_text().splitlines()) == 6
     call(f"report baselines --out report.html {PLACE}")
     assert "box-6" in Path("report.html").read_text()
-    compared = has(call(f"compare tokenless pruned --gate --alpha 0.1 --json {PLACE}"), "compare")
+    # Too little evidence was a pass until release 0.3: the changelog's one change to this program.
+    gated = call(f"compare tokenless pruned --gate --alpha 0.1 --json {PLACE}", code=4)
+    compared = has(gated, "compare")
     has(compared["overlap"], "overlap")
     for part in ("methods", "differences", "flips"):
         has(compared[part][0], part)

@@ -134,10 +134,9 @@ def test_commands_flags_settings_and_json(shown, ppcv):
 def test_python_names(shown, serverless):
     from ppcv import flows
 
-    again = flows.rerun("baselines", rule="least.sql")
+    again = flows.rerun("baselines", stage="decide", rule="least.sql")
     assert "least" in again.method_accuracy["method"]
     assert flows.compare("baselines", again.run_id).to_dict()["could_fail"] is False
-    with pytest.raises(flows.InputError, match="thinking_budget|think"):
-        with stand_in("chat") as server:
-            prompts = {"thinking_budget": 8}
-            flows.evaluate("questions.jsonl", server=server.url, method="cot", prompts=prompts)
+    budget = {"method": "cot", "prompts": {"thinking": True, "thinking_budget": 8}}
+    with stand_in("chat") as server, pytest.raises(flows.InputError, match="budget"):
+        flows.evaluate("questions.jsonl", server=server.url, **budget)
