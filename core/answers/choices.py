@@ -10,13 +10,14 @@ from ppcv.core.answers.statements import (
     Statement,
     find_sentences,
     find_statements,
+    is_counterfactual,
     joined_boxes,
 )
 from ppcv.core.answers.text import opening_verdict
 
 _MAX_MARKS = 200
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans(
-    "【】。、", "[].,"
+    "【】「」。、", "[][].,"
 )
 _CHOOSING = re.compile(
     r"(?i)\b(?:I|we)(?: would| will|['’]d|['’]ll)? (?:choose|pick|select|go with)\b"
@@ -91,7 +92,8 @@ def _find_choice_statements(text: str, options: Options) -> list[Statement]:
     tail = max(0, len(text) - 20_000)
     starts = [phrase.end() for phrase in _CHOOSING.finditer(text, tail)]
     stated = find_statements(text) + [
-        Statement("phrase", start, min(len(text), start + 400)) for start in starts[-_MAX_MARKS:]
+        Statement("phrase", start, min(len(text), start + 400), is_counterfactual(text, start))
+        for start in starts[-_MAX_MARKS:]
     ]
     # "B is correct" also occurs while the options are weighed, so it yields to other statements.
     endorsed = [

@@ -33,8 +33,9 @@ from ppcv.core.answers.units import (
 )
 
 _LEAD = re.compile(
-    r"(?i)(?:[\s:：*_`\"“'=≈~>]|- (?=[^\d\s])|\.\.\.|(?:about|approximately|approx\.|around|roughly"
-    r"|exactly|simply|just|indeed|actually|therefore|thus|then|still|clearly|equal to),? )*+"
+    r"(?i)(?:[\s:：*_`\"“'=≈~]|(?<=[-=\n])>|- (?=[^\d\s])|\.\.\."
+    r"|(?:about|approximately|approx\.|around|roughly|exactly|simply|just|indeed|actually"
+    r"|therefore|thus|then|still|clearly|equal to),? )*+"
 )
 _PLACEHOLDER = re.compile(r"(?i)[\s.?_…]*|(?:your |final |the )*answer(?: here)?")
 _NEXT_ITEM = re.compile(r"\**(?:,? (?P<word>and|or) |, |(?<=\$)[,;] ?(?=\$))\**")
@@ -53,7 +54,8 @@ _NOT_AN_ANSWER = re.compile(
 _LEADING_NUMBER_WORDS = re.compile(
     rf"(?i:minus |negative )?(?:{FRACTION_WORDS}|{NUMBER_WORDS}(?! of\b))"
 )
-_NAME = re.compile(r"[A-Z][a-z]+ [A-Z][a-z]|\d+ [A-Z][a-z]+ [A-Z][a-z]|[A-Z]+\d")
+_NAME = re.compile(r"[A-Z][a-z]+ [A-Z][a-z]|[A-Z]+\d")
+_QUALIFIED = re.compile(r"(?:[<>≤≥∓]=?|plus or minus) ?-?\d|\d+ (?:factorial|squared|cubed)\b")
 _SETTLED = re.compile(r" *\n|[.!;] |[.!;]\n|, [a-z]{4}|\*|[!;\"`<]| \(| ([a-zA-Z]{2,})")
 _CONTINUATIONS = (*SCALE_EXPONENTS, "and", "or", "pi", "sqrt")
 
@@ -71,6 +73,7 @@ def extract_maths(text: str, *, is_truncated: bool) -> Extraction | None:
         return found
     # An answer with its unit must read back as that number.
     unit = unit_after(text[found.start : found.start + len(found.answer) + 80])
+    unit = "AD" if text.endswith(("AD ", "A.D. "), 0, found.start) else unit
     if ":" in found.answer:
         return replace(found, unit=unit[:2] if re.match(r"(?i)[ap]m\b", unit) else "")
     spellings = (replace(found, unit=each) for each in (unit, unit.lower(), *unit.split()[:1]))
@@ -101,7 +104,7 @@ def _find_stated(text: str, is_truncated: bool) -> Extraction | None:
             break
         if statement.kind == "box":
             found = _read_boxes(text, joined_boxes(text, statement, statements))
-        elif date_at(text, start := _skip_lead(text, statement)):
+        elif date_at(text, start := _skip_lead(text, statement)) or _QUALIFIED.match(text, start):
             found = read_phrase(text, start, statement.end, is_truncated=is_truncated)
         else:
             found = _read_value(text, start, statement, is_truncated)
@@ -148,8 +151,6 @@ def _read_value(
     if first is None or "boxed" in first[0] or _GOES_ON.match(text, first.end()):
         return None
     if _is_heading(text, start, statement) or re.fullmatch(r"[a-zA-Z]", first[0]):
-        return None
-    if _NAME.match(text, start) and is_words(text[start : start + 40].partition(".")[0]):
         return None
     if (code := CODE.match(text, start)) and code.end() >= first.end():
         return None if is_truncated and len(text) - code.end() < 2 else Extraction(code[0], start)

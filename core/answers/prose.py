@@ -29,18 +29,20 @@ _LIST_MARK = re.compile(r"[\s#*]*\d{1,2}[.)]")
 _CHECK = re.compile(
     r"(?i)[\s*_(]*(?:(?:we (?:may|can) )?check|note|to (?:check|verify)|verif\w+|let me know)\b"
 )
+_SUBJUNCTIVE = re.compile(r"\s*(?:If [^,]{1,99}\b(?:were|had)|Had)\b.*\bwould\b")
 _RESULT = re.compile(r"=[\s$*\\]{0,40}(-?\d[\d,]{0,40}(?:\.\d{1,40})?)")
 _SPELLED = re.compile(rf"(?<!no )(?!one (?:of|another)\b){NUMBER_WORDS}(?![-\w])")
 _DENIED = re.compile(
-    r"(?i)(?:(?:\bnot|n['’]t|\bnever|cannot|neither|\bnor)(?: be| equal(?: to)?| exactly| just)?|≠"
+    r"(?i)(?:(?:\bnot|n['’]t|\bnever|cannot|neither|\bnor|no longer)(?: be| have| equal(?: to)?)?|≠"
     r"|(?:anything|everything) but|(?:other|rather|(?:is|be) (?:greater|more|less|fewer)) than"
-    r"|instead of|(?:is|be) between(?: \S+ and)?) [*_]*$"
+    r"|instead of|(?:is|be) between(?: \S+ and)?) (?:[*_${]|\\boxed)*$"
 )
 _REFUTED = re.compile(r"\** is (?:not (?:the answer|correct|right)|wrong|incorrect)")
 _WITHHELD = re.compile(
     r"(?i)(?:(?:not|n['’]t)(?: \w+)? (?:enough|sufficient)|insufficient|need more) (?:info|data)"
     r"|(?:can ?not|can['’]t|impossible to|unable to|not possible to|no way to)(?: be)?"
     r" (?:determin|tell|know|say|answer|calculat|solv)|\bI (?:do not|don['’]t) know|unanswerable"
+    r"|\banswer is (?:unknown|unclear|undefined)|\bnot sure\b"
 )
 
 
@@ -104,7 +106,8 @@ def _is_withheld(text: str) -> bool:
 
 
 def _is_remark(text: str, start: int, end: int) -> bool:
-    return bool(_CHECK.match(text, start, end)) or text[start:end].endswith("?")
+    is_afterthought = _SUBJUNCTIVE.match(text, start, end) and CONCLUSION.search(text, 0, start)
+    return bool(is_afterthought or _CHECK.match(text, start, end)) or text[start:end].endswith("?")
 
 
 def _find_spelled(text: str, start: int, end: int, *, needs_conclusion: bool) -> Extraction | None:

@@ -17,7 +17,7 @@ _DATES = [
     )
 ]
 # Numbers that are joined without being a sum: a date, range, score, version or decade.
-CODE = re.compile(r"\d+(?:[-–]\d+)+(?![./]?\d)|\d+(?:([./])\d+)(?:\1\d+)+|\d{3}0['’]?s\b")
+CODE = re.compile(r"\d+(?:(?:[-–]| to )\d+)+(?![./]?\d)|\d+([./])\d+(?:\1\d+)+|\d{3}0['’]?s\b")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "&": " and "})
 _SYNONYMS = {"true": "yes", "false": "no"}
 _RESPELLINGS = [

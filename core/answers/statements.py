@@ -39,9 +39,13 @@ _SUPPOSED = re.compile(
     r"(?i)\b(?:(?:if|whether|suppose|assume|assuming|unless|check|checking|verify|verifying)"
     r"(?: that)?(?: the| our| my| your| this)?(?: final| correct)?|wrong|incorrect|rejected) $"
 )
-_CONDITION = re.compile(r"(?i)\b(?:if|had|were|otherwise|unless|without|instead|suppose)\b")
-_WOULD = re.compile(r"(?i)\b(?:would|could)\b|['’]d\b")
+_COUNTERFACTUAL = re.compile(
+    r"(?i)^[\s(*]*(?:if|had|otherwise|unless|some|one might|you might)\b"
+    r"|^[\s(*]*(?:with|without|were|instead|in that case)\b.*\bwould\b"
+    r"|\bwould\b.* (?:if|had|without) "
+)
 _CORRECTION = re.compile(r"(?i)\b(?:wait|actually|correction|final answer)\b")
+_DENIED_BOX = re.compile(r"(?:\bnot|n['’]t)(?: be)? \$?\\boxed\{$")
 _BETWEEN_BOXES = re.compile(
     r"[\s$]*(?:\\[)\]])?\s*(?:,|,? ?(?:and|or)|\\text\{ ?(?:and|or) ?\})[\s$]*(?:\\quad|\\[(\[])?"
     r"\s*(?:[a-z] ?= ?)?\\boxed\{"
@@ -101,7 +105,10 @@ def visible_text(response: str) -> str:
 
 def find_statements(text: str) -> list[Statement]:
     """In the order in which they are made, but with counterfactuals before all others."""
-    boxes = _both_ends(list(find_boxes(text)))
+    found = _both_ends(list(find_boxes(text)))
+    boxes = [
+        box for box in found if not _DENIED_BOX.search(text[max(0, box.start - 20) : box.start])
+    ]
     phrases = [
         Statement(
             "hashes" if phrase["hashes"] else "phrase",
@@ -112,7 +119,7 @@ def find_statements(text: str) -> list[Statement]:
         if _is_asserted(text, phrase)
     ]
     statements = [
-        replace(each, is_counterfactual=_is_counterfactual(text, each.start))
+        replace(each, is_counterfactual=is_counterfactual(text, each.start))
         for each in (*phrases, *boxes)
     ]
     return sorted(statements, key=lambda each: (not each.is_counterfactual, each.start))
@@ -141,14 +148,12 @@ def _both_ends(items: list[_T]) -> list[_T]:
     return items[:_MAX_STATEMENTS] + items[_MAX_STATEMENTS:][-_MAX_STATEMENTS:]
 
 
-def _is_counterfactual(text: str, at: int) -> bool:
+def is_counterfactual(text: str, at: int) -> bool:
     """As in "If it had cooled fast, the answer would be C"."""
     before = SENTENCE_END.split(text[max(0, at - 300) : at])[-1]
-    sentence = before + SENTENCE_END.split(text[at : at + 200])[0]
-    is_supposed = _WOULD.search(before[-40:]) and _CONDITION.search(sentence)
-    return bool(is_supposed) and not (
-        _CORRECTION.search(before) or CONCLUSION.match(before.strip())
-    )
+    if _CORRECTION.search(before) or CONCLUSION.search(before):
+        return False
+    return bool(_COUNTERFACTUAL.search(before + SENTENCE_END.split(text[at : at + 200])[0]))
 
 
 def _is_asserted(text: str, phrase: re.Match[str]) -> bool:

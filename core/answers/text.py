@@ -11,10 +11,15 @@ from ppcv.core.answers.statements import (
 )
 
 _LONGEST = 2000
-_LEAD = re.compile(r"(?:[\s:：*_`=]|- |(?:most likely|probably|clearly|therefore|indeed),? )*+")
+_LEAD = re.compile(
+    r"(?:[\s:：*_`=]|- |(?:most likely|probably|clearly|definitely|therefore|indeed),? )*+"
+)
 _VERDICT = re.compile(
-    r"(?i:yes|no|true|false)(?=[*_\"]*(?:[,.;:!\n]|\s*\Z| [-–—(]"
+    r"[Yy]es(?= (?!and |or )[a-z])|(?i:yes|no|true|false)(?=[*_\"]*(?:[,.;:!\n]|\s*\Z| [-–—(]"
     r"| (?:it|s?he|they|there|we|you|I|because|since|as|the|this|that)\b))"
+)
+_CLOSING_VERDICT = re.compile(
+    r"(?i)(?:[.\n]\s*|\b(?:so|hence|thus),? )\**(yes|no|true|false)[*.!\s]*\Z"
 )
 _SHORT = "Mr Ms Dr St Mt Ft Jr Sr Lt Co vs No Mrs Inc Ltd Gen Col Rev Sgt Vol Prof Capt Bros"
 _SHORT += " Jan Feb Aug Sep Sept Oct Nov Dec"
@@ -80,6 +85,8 @@ def skip_lead(text: str, start: int, end: int) -> int:
 def find_in_words(text: str) -> Extraction | None:
     """The answer of a response that does not say which part of it is the answer."""
     first, end = skip_lead(text, 0, len(text)), len(text.rstrip())
+    if closing := _CLOSING_VERDICT.search(text, max(0, end - 40), end):
+        return Extraction(closing[1], closing.start(1))
     stops = [
         stop.end()
         for stop in _STOP.finditer(text, first, end)

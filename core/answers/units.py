@@ -108,7 +108,7 @@ def read_quantity(written: str) -> Quantity | None:
     if (whole := _COMPOUND.fullmatch(text)) and (total := _add_up(whole[0])):
         return total
     found, number = _VALUE.fullmatch(text), number_in(written)
-    if number is None and found and " " in text:
+    if number is None and found and re.search(" |[gL]$", text):  # "2m" may be algebra.
         measured = Quantity(Number(Fraction()), found["tail"]).measures
         number = number_in(found["value"]) if measured else None
     return number and Quantity(number, unit_after(text), is_noted=text.endswith((")", "]")))
@@ -157,7 +157,7 @@ def count_other_things(answer: Quantity, gold: Quantity) -> bool:
     if all(measured) or (gold.is_noted and not measured[1]):
         return False
     words = [re.findall(r"[^\W\d_]+|[€£%]", each.unit.lower()) for each in (answer, gold)]
-    is_named = measured[0] or any(word.endswith("s") for word in words[0])
+    is_named = measured[0] or any(w.endswith(("s", "men", "people")) for w in words[0])
     stems = [{word.removesuffix("s")[:4] for word in each} for each in words]
     return is_named and bool(stems[1]) and not stems[0] & stems[1]
 

@@ -66,6 +66,8 @@ def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> lis
                 " where run_id = ? and question_id in (select unnest(?::varchar[])) order by rowid",
                 params=[run_id, questions["question_id"].to_list()],
             ).pl()
+            # Those of `ppcv explain` are stored under the run, but are no part of it.
+            rows = rows.filter(pl.col("stage") != "explain") if table == "calls" else rows
             traces = _with_records(traces, table, rows)
     return traces
 

@@ -85,6 +85,12 @@ log(100) | \log 100
 ±6 | \pm 6
 \boxed{9.8\,\mathrm{kg\,m^{-3}}} | 9.8
 True | yes
+yes for all 3 cases | yes
+16 Jet Bars | 16
+1950 to 1954 | 1950-1954
+5 g | 5g
+log2(8) | 3
+\boxed{5\,\mu\mathrm{m}} | 5
 no it is not | No
 """
 DIFFERENT = r"""
@@ -105,7 +111,14 @@ $5 | 5%
 50 Shades | 50 Cent
 50 | 50 Cent
 Three Sisters | 3
-12 Angry Men | 12
+AD 79 | 79 BC
+5 women | 5 men
+>6 | 6
+6 squared | 6
+plus or minus 6 | 6
+no longer 15 | 15
+not \boxed{15} | 15
+unknown; we only know of 6 pens | 6
 Apollo 13 | Apollo 11
 CO | CO2
 C | C++
@@ -154,6 +167,9 @@ The answer is Oslo. Had you asked in 1200, the answer would be Bergen. | Oslo
 The answer is Oslo.¶¶Question: And of Sweden?¶The answer is Stockholm. | Oslo
 Whales nurse their young. So yes, they are mammals. | yes
 No. It has 8 legs. | no
+9 has 3 divisors, so no. | no
+The answer is 18. If you include tax, the answer is 20. | 18
+So she pays 18. If the tax were included, it would be 20. | 18
 If each costs 3, the answer would be 12. | 12
 The answer is 18. The answer would be 20 if tax were included. | 18
 \boxed{18}. Without the discount it would be \boxed{20}. | 18
