@@ -72,7 +72,7 @@ def _judge(rows: list[dict[str, Any]], grader: Grader, settings: Settings) -> li
     async def judge(row: dict[str, Any]) -> Graded:
         found = grader.extract(row["response"], kind="judged")
         if found is None or row["gold"] is None:
-            return Graded(found and found.answer, None if row["gold"] is None else False)
+            return Graded(found.answer if found else None, None if row["gold"] is None else False)
         assert settings.grader is not None
         model, question = models.grader, Question(row["id"], row["question"])
         chat = grading_chat(settings.grader.rubric, question, row["gold"], found.answer)

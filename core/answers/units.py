@@ -51,6 +51,7 @@ _VALUE = re.compile(
     r"|(?:\\frac)?\.?[\d¼½¾](?:[\d¼½¾]|[.,:/ ^e-]{1,2}(?=\d)| ?(?:\\times|\\frac|x) ?(?=\d))*)"
     rf"(?: (?:{SCALE})\b)?)\$? ?(?P<bracket>[(\[])?(?P<tail>(?:[^\W\d_]|[ /°%€£¥₹¢-]|\^-?\d)*)"
 )
+_DELIMITED = re.compile(r"^\$((?:\\\$|[^$\n]){1,60})\$(?!\d)")
 _TOKEN = re.compile(r"(/| per | an? )?\s*([^\W\d_]+|[$€£¥₹°%¢])(?:\^(-?\d))?")
 _END_OF_UNIT = re.compile(
     r" (?:of|for|in|on|at|to|by|and|or|but|as|so|if|is|was|has|the|this|his|that|which|from|with"
@@ -94,7 +95,7 @@ class Quantity:
 
 def unit_after(text: str) -> str:
     """The unit of the number with which this text opens."""
-    found = _VALUE.search(_spell_out(text))
+    found = _VALUE.search(_spell_out(_DELIMITED.sub(r"\1", text)))
     if found is None:
         return ""
     tail = _END_OF_UNIT.sub("", f" {found['tail']}").strip(" -/")
@@ -104,14 +105,14 @@ def unit_after(text: str) -> str:
 
 def read_quantity(written: str) -> Quantity | None:
     """A number with its unit, if that is all there is."""
-    text = _spell_out(written[1:-1] if re.fullmatch(r"\$.+\$", written) else written).strip(" .")
+    text = _spell_out(_DELIMITED.sub(r"\1", written)).strip(" .")
     if (whole := _COMPOUND.fullmatch(text)) and (total := _add_up(whole[0])):
         return total
     found, number = _VALUE.fullmatch(text), number_in(written)
     if number is None and found and re.search(" |[gL]$", text):  # "2m" may be algebra.
         measured = Quantity(Number(Fraction()), found["tail"]).measures
         number = number_in(found["value"]) if measured else None
-    return number and Quantity(number, unit_after(text), is_noted=text.endswith((")", "]")))
+    return Quantity(number, unit_after(text), text.endswith((")", "]"))) if number else None
 
 
 def compound_at(text: str, at: int) -> Quantity | None:

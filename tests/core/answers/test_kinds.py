@@ -65,6 +65,7 @@ Sept. 4, 2021 | 4 September 2021
 5 Kg | 5 kilograms
 $5 per hour | 5 (dollars)
 35 percent | 35%
+\boxed{$8 \%$} | 8%
 20 degrees | 20°C
 20 degrees Celsius | 20 °C
 12 square feet | 12 ft^2

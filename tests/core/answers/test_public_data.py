@@ -19,8 +19,7 @@ def rows(name):
 
 
 def grade(response, gold, **options):
-    found = GRADER.extract(response, **options)
-    return GRADER.is_correct(found and found.answer, gold, **options)
+    return GRADER.grade(response, gold, kind="math", **options).is_correct
 
 
 def arc_questions():
