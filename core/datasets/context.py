@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 from typing import Any
 
-from ppcv.core.datasets.cells import cell_text, is_blank
+from ppcv.core.datasets.cells import cell_text, is_blank, parse_collection
 from ppcv.core.datasets.columns import Column, Columns
 from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.table import Row, Table, listed, name_key, quoted
@@ -39,6 +39,8 @@ def sample_of(table: Table) -> list[Row]:
 
 def passage_text(value: Any, row: Row) -> str:
     """A text, a list of texts, or documents with titles. Any other object is shown as JSON."""
+    if isinstance(value, str) and value.startswith(('["', "['")):
+        value = parse_collection(value) or value
     if isinstance(value, dict):
         if not (key := next((key for key in _TEXT_KEYS if key in value), None)):
             return json_text(value)

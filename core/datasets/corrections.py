@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ppcv.core.answers import ANY_OF
 from ppcv.core.datasets.cells import cell_text, is_blank
 from ppcv.core.datasets.columns import ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
-from ppcv.core.datasets.golds import RawGold, read_golds
+from ppcv.core.datasets.golds import ALL_OF, RawGold, read_golds
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.table import Reading, Row, Table, counted, listed, quoted
 
@@ -42,19 +43,23 @@ def apply_corrections(
     table = read_table(path, reading) if path else Table("", reading)
     corrections = _read_corrections(table) if table.rows else {}
     ids = pl.col("question_id")
-    named = questions.filter(ids.is_in([*corrections]))["question_id", "choices", "labels"]
-    options = {id_: choices and Options(choices, labels) for id_, choices, labels in named.rows()}
+    named = questions.filter(ids.is_in([*corrections]))
+    listings = named["question_id", "choices", "labels"].rows()
+    options = {id_: choices and Options(choices, labels) for id_, choices, labels in listings}
     applied = {id_: correction for id_, correction in corrections.items() if id_ in options}
     raws = [RawGold(row, gold, options[id_]) for id_, (row, gold, _) in applied.items()]
-    golds = read_golds(raws, table)
+    asked = {row["question_id"]: row for row in named.iter_rows(named=True)}
+    golds = [
+        gold and _fitted(gold, asked[id_], applied[id_].row)
+        for id_, gold in zip(applied, read_golds(raws, table), strict=True)
+    ]
 
     if path and not corrections:
         table.notes.append(f"{table.name} has no corrections.")
     if applied:
-        before = dict(questions.filter(ids.is_in([*applied]))["question_id", "gold"].rows())
         excluded = golds.count(None)
         same = sum(
-            gold is not None and gold == before[id_]
+            gold is not None and gold == asked[id_]["gold"]
             for id_, gold in zip(applied, golds, strict=True)
         )
         corrected = counted(len(golds) - excluded - same, "gold")
@@ -77,6 +82,25 @@ def apply_corrections(
         is_excluded=by_id(golds, pl.lit("")).is_null(),
         correction=by_id(reasons, pl.lit(None, pl.String)),
     ), tuple(table.notes)
+
+
+def _fitted(gold: str, question: dict[str, Any], row: Row) -> str:
+    """The gold as the set spells it. The model must have been able to give it."""
+    if question["choices"] and ALL_OF in gold and not question["is_multi_select"]:
+        raise row.error(
+            "the gold names several options, and the model is asked for one. "
+            f"If any will do, join them with {ANY_OF.strip()}."
+        )
+    if question["choices"] or not question["labels"]:
+        return gold
+    labels = {label.casefold(): label for label in question["labels"]}
+    parts = gold.casefold().split(ANY_OF.casefold())
+    if set(parts) - labels.keys():
+        known = listed(labels.values())
+        raise row.error(
+            f"the gold {quoted(gold)} is none of the set's labels. Write one of {known}."
+        )
+    return ANY_OF.join(labels[part] for part in parts)
 
 
 def _read_corrections(table: Table) -> dict[str, _Correction]:

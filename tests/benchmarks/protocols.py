@@ -118,7 +118,8 @@ def few_shot(folder, arguments):
     ask = run_ppcv(folder, arguments.model, config, "--method=cot", f"--max-tokens={MAX_TOKENS}")
     ours = ask(
         "select prompt, text, responses.finish_reason from store.responses"
-        " join store.questions using (run_id, question_id) join store.calls using (run_id, question_id)"
+        " join store.questions using (run_id, question_id)"
+        " join store.calls using (run_id, question_id)"
         " join store.attempts using (attempt_id) where responses.run_id = $run order by ordinal"
     ).rows()
     pairs = list(zip(ours, samples, strict=True))
@@ -143,14 +144,9 @@ def passages(folder, arguments):
         " join store.attempts using (attempt_id) where calls.run_id = $run group by all order by 1"
     ).rows()
     (_, others, whole), (_, rewordings, leaks) = calls
-    print(
-        f"The passage is in {leaks} of {rewordings} paraphrase calls, and {whole} of {others} others."
-    )
-    print(
-        ask(
-            "select question, gold, answer, outcome, verdict from final_answers where run_id = $run"
-        )
-    )
+    print(f"The passage is in {leaks} of {rewordings} paraphrase calls.")
+    print(f"It is whole in {whole} of the {others} other calls.")
+    print(ask("select question, gold, answer, outcome from final_answers where run_id = $run"))
     return leaks == 0 and whole == others
 
 

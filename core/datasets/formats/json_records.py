@@ -163,6 +163,8 @@ def _unwrap(document: Any, table: Table) -> list[Any] | None:
     if len(lists) > 1:
         raise table.error(f"holds several lists of records, {listed(lists)}. Save one by itself.")
     if lists and not (own and "." in reading.columns.get(reading.required, "")):
+        if document.keys() & {"context", "passage"} and _lists_questions(document[lists[0]]):
+            return None
         if len(document) > 1:
             table.note(f"read the records under {quoted(lists[0])}.")
         return list(document[lists[0]])

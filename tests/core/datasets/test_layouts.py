@@ -26,13 +26,23 @@ RIGHT_ANSWERS = {
     "eleven-options.json": ["dog", "bee", "koi"],
     "dollar-lost.jsonl": ["$4k$", "$-7k$", "$k+1$"],
     "promptfoo-expected.csv": ["7", "9", "35"],
+    "contract-beside-question.tsv": ["yes", "No", "no"],
+    "passages-in-a-list.jsonl": ["Yes", "no", "yes"],
+    "instruction-and-input.jsonl": ["24", "15", "23"],
+    "aliases-column.jsonl": ["Wolfram", "Peking", "Corn"],
+    "numbered-conditions.jsonl": ["3", "17", "42"],
+    "numbered-conditions-large-gold.jsonl": ["25", "17", "42"],
+    "numeric-aliases.jsonl": ["4", "Brandt", "1962"],
+    "reward-model.jsonl": ["13", "27", "25"],
+    "questions-under-passages.json": ["Lena Voss", "four", "green"],
+    "repeated-questions.jsonl": ["3", "5", "7"] * 8,
 }
 
 
 def is_right(answer, row):
     options = {"choices": row["choices"] or (), "labels": row["labels"] or ()}
-    found = GRADER.extract(f"The answer is {answer}.", **options)
-    return GRADER.is_correct(found and found.answer, row["gold"], **options)
+    response = f"The answer is {answer}."
+    return GRADER.grade(response, row["gold"], kind=row["kind"], **options).is_correct
 
 
 def column(name, ours):
@@ -59,6 +69,39 @@ def test_the_parts_of_each_layout():
     assert column("dollar-lost.jsonl", "gold") == ["$4 k$", "$-7 k$", "$k+1$"]
     assert column("one-form-feed.json", "question")[1] == r"What is \frac{1}{2} of 18?"
     assert "line 6: there is a control" in load_dataset(FOLDER / "one-form-feed.json").notes[0]
+
+
+def test_the_layouts_that_are_refused_say_why():
+    with pytest.raises(InputError, match="among 'video-id', 'startphrase'"):
+        load_dataset(FOLDER / "index-column-header.csv")
+    with pytest.raises(InputError, match=r"line 3: the gold '4\.210\.377'") as caught:
+        load_dataset(FOLDER / "one-dotted-number.csv")
+    assert "comma" not in str(caught.value)
+    skipped = load_dataset(FOLDER / "one-dotted-number.csv", skip_bad_rows=True)
+    assert skipped.questions["gold"].to_list() == ["Tarn", "7"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Which number meets these conditions?\n1. even\n2. above 3\n3. below 5",
+        "What is n?\n1) n is even\n2) n is above 3\n3) n is below 5",
+        "What is the least n?\n(a) n > 2\n(b) n < 9\n(c) 3n = 9",
+        "Who sits in the middle?\n1. Al sits left of Bo.\n2. Cy sits right of Bo.\n3. Bo sits.",
+    ],
+)
+def test_conditions_are_no_options_even_where_every_row_has_them(load, text):
+    questions = load("a.jsonl", [{"question": text, "answer": 3}]).questions
+    assert questions["question", "gold", "choices"].row(0) == (text, "3", None)
+
+
+def test_a_numbered_list_is_options_only_among_other_options(load):
+    def choices(*others):
+        texts = ["What falls?\n1) Rain falls.\n2) Smoke falls.\n3) Steam falls.", *others]
+        return load("a.jsonl", [{"question": text} for text in texts]).questions["choices"][0]
+
+    assert len(choices("Which? (A) x (B) y", "And? (A) x (B) y")) == 3
+    assert choices("What is 2 + 2?", "And 3 + 3?") is None
 
 
 @pytest.mark.parametrize(
