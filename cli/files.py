@@ -1,14 +1,12 @@
-"""Commands that work on a file alone, with no model and no database."""
+"""Showing a question set as a run would read and ask it, with no model and no database."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import polars as pl
 from typer import Argument, Option
 
 from ppcv.cli.options import (
     FILE_FLAGS,
-    RUN_FLAGS,
     SELECTION_FLAGS,
     Config,
     Flags,
@@ -17,8 +15,6 @@ from ppcv.cli.options import (
     with_flags,
 )
 from ppcv.cli.output import notice, print_frame, say
-from ppcv.core.answers import Grader
-from ppcv.core.datasets import read_responses
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.settings import Settings, load_settings
 from ppcv.core.model.settings.prompts import LIKELIHOOD
@@ -72,30 +68,3 @@ def _prompts(questions: pl.DataFrame, settings: Settings) -> pl.Series:
         return pl.Series(map(as_plain_text, chats))
     notice("The model's chat template goes around these turns; --tokenizer NAME shows it.")
     return pl.Series("\n".join(f"[{role}]\n{text}" for role, text in chat) for chat in chats)
-
-
-@with_flags(FILE_FLAGS | {"extractor": RUN_FLAGS["extractor"]})
-def grade(
-    flags: Flags,
-    file: Annotated[Path, Argument(help="Rows of id, response, gold and, optionally, choices.")],
-    output_format: OutputFormat = "table",
-    config: Config = None,
-) -> None:
-    """Extract and judge the answers in a file of responses."""
-    settings = load_settings(config, **flags)
-    grader = Grader(settings.extractor)
-    # ppcv.toml's column names describe question files, so only the flags apply here.
-    responses = read_responses(file, **{name: flags.get(name) for name in FILE_FLAGS})
-    rows = []
-    for row in responses.iter_rows(named=True):
-        options: dict[str, Any] = {"choices": row["choices"] or (), "labels": row["labels"] or ()}
-        found = grader.extract(row["response"], **options)
-        answer = found.answer if found else None
-        has_gold = row["gold"] is not None
-        is_correct = grader.is_correct(answer, row["gold"], **options) if has_gold else None
-        rows.append((row["id"], answer, is_correct))
-    schema = {"id": pl.String, "answer": pl.String, "is_correct": pl.Boolean}
-    graded = pl.DataFrame(rows, schema=schema, orient="row")
-    print_frame(graded, output_format)
-    if judged := graded["is_correct"].count():
-        notice(f"{graded['is_correct'].sum()} of {judged} are correct.")

@@ -103,8 +103,11 @@ async def _vet(trace: Trace, context: Context, texts: Sequence[str]) -> Trace:
     """All at once, so that they queue together and questions leave the judge one by one."""
     judge, question = context.settings.judge, trace.question
     new = [text for text in dict.fromkeys(texts) if text not in trace.vettings]
+    # A further attempt goes first, or its shard would wait behind every question a second time.
+    rank = -len(trace.paraphrases)
     vettings = await together(
-        context.judging.run(vet, judge, question.text, text, question.choices) for text in new
+        context.judging.run(vet, judge, question.text, text, question.choices, rank=rank)
+        for text in new
     )
     return replace(trace, vettings=trace.vettings | dict(zip(new, vettings, strict=True)))
 

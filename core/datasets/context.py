@@ -45,10 +45,9 @@ def passage_text(value: Any, row: Row) -> str:
         if not (key := next((key for key in _TEXT_KEYS if key in value), None)):
             return json_text(value)
         title, text = value.get("title"), value[key]
-        is_columns = isinstance(title, list) and isinstance(text, list) and len(title) == len(text)
-        value = (
-            [list(pair) for pair in zip(title, text, strict=True)] if is_columns else [title, text]
-        )
+        value = [title, text]
+        if isinstance(title, list) and isinstance(text, list) and len(title) == len(text):
+            value = [list(pair) for pair in zip(title, text, strict=True)]
     if isinstance(value, list):
         return "\n\n".join(filter(None, (passage_text(item, row) for item in value)))
     return cell_text(value, row, "context")

@@ -70,7 +70,7 @@ def _kind_of_set(questions: pl.DataFrame, given: Kind | None) -> tuple[Kind, lis
     if given:
         return given, [], "as given"
     if not golds:
-        texts = questions["question"] if "question" in asked else []
+        texts = questions["question"].to_list() if "question" in asked else []
         if sum(bool(_ASKS_A_SUM.search(text)) for text in texts) >= len(texts) / 2:
             return "math", [], "as there are no golds, and the questions read as sums"
         return "text", [], "as there are no golds, and most questions ask for no number"

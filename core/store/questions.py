@@ -19,7 +19,9 @@ def question_of(row: Mapping[str, Any]) -> Question:
     return Question(
         row["question_id"],
         row["question"],
-        *(tuple(row.get(name) or ()) for name in ("choices", "labels", "paraphrases")),
+        choices=tuple(row.get("choices") or ()),
+        labels=tuple(row.get("labels") or ()),
+        paraphrases=tuple(row.get("paraphrases") or ()),
         # A batch that an earlier release left pending has no kind.
         kind=row.get("kind") or "math",
         is_multi_select=bool(row.get("is_multi_select")),

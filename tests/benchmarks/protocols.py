@@ -139,7 +139,7 @@ def passages(folder, arguments):
     write_rows(folder / "questions.jsonl", rows)
     ask = run_ppcv(folder, arguments.model, "", "--paraphrases=2", "--top-k=3", "--max-tokens=48")
     calls = ask(
-        "select calls.stage = 'paraphrase' as rewords, count(*), sum(contains(prompt, passage)::int)"
+        "select calls.stage = 'paraphrase', count(*), sum(contains(prompt, passage)::int)"
         " from store.calls join store.questions using (run_id, question_id)"
         " join store.attempts using (attempt_id) where calls.run_id = $run group by all order by 1"
     ).rows()

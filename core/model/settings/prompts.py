@@ -48,7 +48,7 @@ class KindPrompt(PromptTemplate):
     template: str = "{question}"
     # Or the name of a question set to draw them from.
     examples: tuple[Example, ...] | str = ()
-    shots: int | None = Field(None, ge=0)
+    shots: int | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
     def _has_its_shots(self) -> Self:
@@ -128,7 +128,7 @@ class Prompts(Section):
     choice: ChoicePrompt = ChoicePrompt()
     text: TextPrompt = TextPrompt()
     # The name json is pydantic's.
-    json_: JsonPrompt = Field(JsonPrompt(), alias="json")
+    json_: JsonPrompt = Field(default=JsonPrompt(), alias="json")
     judged: KindPrompt = KindPrompt()
     math_paraphrase: MathParaphrasePrompt = MathParaphrasePrompt()
     choice_paraphrase: ChoiceParaphrasePrompt = ChoiceParaphrasePrompt()
