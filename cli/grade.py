@@ -10,7 +10,7 @@ from typer import Argument
 
 from ppcv.cli.options import FILE_FLAGS, Config, Flags, OutputFormat, flags_for, with_flags
 from ppcv.cli.output import notice, print_frame
-from ppcv.core.answers import Graded, Grader, check_judged
+from ppcv.core.answers import Graded, Grader, check_judged, doubt_about_dates
 from ppcv.core.answers.judged import as_judgement, grading_chat, read_judgement
 from ppcv.core.datasets import read_responses
 from ppcv.core.model.errors import PpcvError
@@ -52,6 +52,8 @@ def grade(
         orient="row",
     )
     print_frame(shown, output_format)
+    if kind != "judged" and (doubt := doubt_about_dates(row["gold"] for row in rows)):
+        notice(doubt)
     if scored := shown["is_correct"].count():
         notice(f"{shown['is_correct'].sum()} of {scored} are correct.")
     if unread := sum(bool(row["gold"]) for row in rows) - scored if kind == "judged" else 0:

@@ -4,6 +4,7 @@ from ppcv.core.answers.grader import GRADER_VERSION, Graded, Grader, asked_as, k
 from ppcv.core.answers.judged import check_judged
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.quantities import find_quantities
+from ppcv.core.answers.spelling import doubt_about_dates
 from ppcv.core.answers.statements import ANY_OF, Extraction, find_boxes
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Grader",
     "asked_as",
     "check_judged",
+    "doubt_about_dates",
     "find_boxes",
     "find_quantities",
     "kind_of",

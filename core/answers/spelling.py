@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _MONTH = r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -16,6 +17,7 @@ _DATES = [
         rf"{_MONTH}(?:,| of)? {_YEAR}",
     )
 ]
+_IN_DIGITS = re.compile(r"(\d{4}|\d\d?)([/.])(\d\d?)\2(\d{4}|\d\d?)")
 # Numbers that are joined without being a sum: a date, range, score, version or decade.
 CODE = re.compile(r"\d+(?:(?:[-–]| to )\d+)+(?![./]?\d)|\d+([./])\d+(?:\1\d+)+|\d{3}0['’]?s\b")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "&": " and "})
@@ -40,11 +42,29 @@ def date_at(text: str, start: int) -> re.Match[str] | None:
     return next((found for date in _DATES if (found := date.match(text, start))), None)
 
 
+def doubt_about_dates(golds: Iterable[str | None]) -> str | None:
+    """A warning, if a gold is a date whose day and month could be swapped."""
+    for gold in golds:
+        date = re.fullmatch(r"(\d\d?)/(\d\d?)/\d{4}", gold or "")
+        if date and int(date[1]) != int(date[2]) and max(int(date[1]), int(date[2])) <= 12:
+            return (
+                f"{gold} does not say which is the day, so golds like it match only the same "
+                "digits. Write dates as 1954-03-09, or name the month."
+            )
+    return None
+
+
 def fold(text: str) -> str:
     """Without case, accents, spacing, punctuation or a leading article, and with ISO dates."""
     text = " ".join(unicodedata.normalize("NFKD", text).casefold().translate(_LETTERS).split())
     if not re.search(r"\w", text):
         return re.sub(r"[\s\\]", "", text)
+    if (digits := _IN_DIGITS.fullmatch(text)) and len(digits[1]) + len(digits[4]) > 4:
+        first, second, last = map(int, digits.group(1, 3, 4))
+        if first > 31 or second > 12:
+            text = f"{first}-{second}-{last}" if first > 31 else f"{last}-{first}-{second}"
+        elif first > 12 or first == second or digits[2] == ".":
+            text = f"{last}-{second}-{first}"
     for date in _DATES:
         text = date.sub(_as_numbers, text)
     for pattern, replacement in _RESPELLINGS:

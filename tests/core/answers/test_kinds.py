@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.answers import Grader, kind_of
+from ppcv.core.answers import Grader, doubt_about_dates, kind_of
 
 GRADER = Grader()
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -49,6 +49,10 @@ above bee it&t o'neil zoo | above bee it&t o'neil zoo
 valid | valid
 the 9th of March, 1954 | 1954-03-09
 Sept. 4, 2021 | 4 September 2021
+9 March 1954 | 1954/03/09
+9 March 1954 | 09.03.1954
+19 March 1954 | 19/03/1954
+19 March 1954 | 3/19/1954
 04/09/2021 | 4/9/2021
 1950–1954 | 1950-1954
 2-0 | 2-0
@@ -222,6 +226,12 @@ def test_a_name_or_date_is_stored_whole(answer, kind):
 )
 def test_kind_of(kind, golds):
     assert {gold: kind_of(gold) for gold in golds} == dict.fromkeys(golds, kind)
+
+
+def test_a_date_that_could_be_either_way_round_is_named():
+    assert doubt_about_dates([None, "19/03/1954", "3/3/1954", "1/2"]) is None
+    assert "09/03/1954" in doubt_about_dates(["5", "09/03/1954"])
+    assert not GRADER.grade("The answer is 9 March 1954.", "09/03/1954").is_correct
 
 
 def test_zeros_count_only_in_a_text_set():
