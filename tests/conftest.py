@@ -4,6 +4,8 @@ import atexit
 import gc
 import json
 import os
+import shutil
+import threading
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 from unittest.mock import Mock, patch
@@ -11,6 +13,7 @@ from unittest.mock import Mock, patch
 import pytest
 
 from ppcv.core.runtime.prefect_server import LocalServer
+from ppcv.core.store import Database
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
 os.environ.setdefault("DO_NOT_TRACK", "1")
@@ -88,7 +91,24 @@ def prefect_url(_prefect_server, serverless):
 
 
 @pytest.fixture(scope="session")
-def serverless():
+def _blank_databases(tmp_path_factory):
+    """Making a database takes a quarter of a small job's time, so they are copies of one."""
+    blank, create = Database(tmp_path_factory.mktemp("blank") / "blank.duckdb"), Database.create
+    blank.create()
+
+    def copy_first(database):
+        with copying:
+            if database.path.parent.is_dir() and not database.path.exists():
+                shutil.copy(blank.path, database.path)
+        create(database)
+
+    copying = threading.Lock()
+    with patch.object(Database, "create", copy_first):
+        yield
+
+
+@pytest.fixture(scope="session")
+def serverless(_blank_databases):
     """Flows and tasks are called as the plain functions that they wrap, but for `prefect_url`."""
     import ppcv.flows  # noqa: F401, I001 (it turns analytics off)
     from prefect import Flow, Task

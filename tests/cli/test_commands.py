@@ -38,6 +38,15 @@ def test_a_run_and_the_commands_that_read_it(ppcv, server, folder, monkeypatch):
         assert subprocess.run(command, check=True, capture_output=True).stderr == b""
 
 
+def test_the_help_shows_the_usual_flags_first_and_the_rest_by_owner(ppcv):
+    usual, *groups = re.split(r"(?m)^(The .*):$", ppcv("run", "--help").out)
+    flags = dict(zip(groups[::2], groups[1::2], strict=True))
+    assert "--server" in usual
+    assert "--top-k" not in usual
+    assert "--top-k" in flags["The stage candidates"]
+    assert "--encoding" in flags["The questions"]
+
+
 def test_ask_prints_the_story_and_keeps_text_inert(ppcv, server):
     question = "[bold]What\u202e is 2 plus {question} 3?\x1b"
     outcome = ppcv("ask", question, "--gold", 5, "--server", server.url, *LIGHT)

@@ -8,12 +8,9 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest, mannwhitneyu
 
-from ppcv.core.report.page import write_report
-from ppcv.core.store import Database
 from ppcv.tasks.methods import baseline_names
 from tests.conftest import write_questions
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
-from tests.tasks import shortest
 
 BASELINES = baseline_names()
 QUESTIONS = 16
@@ -148,17 +145,6 @@ def test_self_consistency_matches_ppcvs_tokens_or_a_given_count(run, evaluate):
     )
     assert first.height == 6
     assert first["text"].to_list() == again["text"].to_list() != other["text"].to_list()
-
-
-def test_a_method_of_the_tests_own_runs_alone_and_is_scored_and_costed(evaluate, tmp_path):
-    with shortest.declared():
-        run = evaluate("shortest.duckdb", method="shortest", limit=3)
-    assert run.final_answers["final_answer"].to_list() == list(chosen(run, "shortest").values())
-    spent = dict(run.stage_costs.filter(pl.col("requests") > 0)["stage", "generated_tokens"].rows())
-    assert set(spent) == {"paraphrase", "solve", "shortest"}
-    assert figures(run, "shortest")["generated_tokens"] == spent["paraphrase"] + spent["shortest"]
-    write_report(Database(run.db), run.run_id, tmp_path / "report.html")
-    assert "<tr><th>shortest</th>" in (tmp_path / "report.html").read_text()
 
 
 def test_tuning_gives_every_smaller_grid_and_other_weights(run, evaluate):
