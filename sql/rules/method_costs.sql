@@ -3,8 +3,8 @@ select
     calls.run_id,
     calls.question_id,
     methods.method,
-    sum(calls.generated_tokens)::bigint as generated_tokens,
-    sum(calls.prompt_tokens)::bigint as prompt_tokens
+    stats.total(calls.generated_tokens) as generated_tokens,
+    stats.total(calls.prompt_tokens) as prompt_tokens
 from store.calls
 inner join store.methods on list_contains(methods.stages || [methods.method], calls.stage)
 group by calls.run_id, calls.question_id, methods.method

@@ -75,7 +75,7 @@ reaches as (
 ),
 
 -- A smaller pruned search would need cells that this one skipped, and the first release did not
--- note which call wrote which paraphrase.
+-- note which call wrote which paraphrase. Nor can a vote be held again without its weights.
 replays as (
     select
         run_id,
@@ -87,7 +87,7 @@ replays as (
         case when bool_or(stops_early) then max(reach) else min(reach) end as reached,
         min(reach) < max(reach) and bool_and(setting = 'samples' and not stops_early) as is_uneven,
         bool_and(case
-            when setting is null then false
+            when setting is null or lacks_weight then false
             when is_branching then
                 (settings ->> 'search') = 'full' and (settings ->> 'question_budget') is null
             when setting = 'paraphrases' then not starts_with(release, '0.1.')
@@ -95,6 +95,8 @@ replays as (
         end) as can_replay
     from verdicts
     left join reaches using (run_id, question_id, method)
+    left join (select distinct run_id, question_id, method, lacks_weight from shared.tallies)
+        using (run_id, question_id, method)
     group by run_id, method
 ),
 

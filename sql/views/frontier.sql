@@ -21,8 +21,8 @@ with scores as (
         avg(case when own.method = plain.method then mean_score else own.is_correct::double end)
             as own_score,
         case when own.method != plain.method then own_score - avg(mean_score) end as gain,
-        sum(own.prompt_tokens) as prompt_tokens,
-        sum(own.generated_tokens) as generated_tokens
+        stats.total(own.prompt_tokens) as prompt_tokens,
+        stats.total(own.generated_tokens) as generated_tokens
     from budget_answers as own
     inner join shared.plain_verdicts as plain using (run_id, question_id)
     inner join store.questions using (run_id, question_id)
@@ -44,8 +44,8 @@ points as (
             as gain_ci_low,
         stats.mean_bound(sum(scores.gain), sum(scores.gain ** 2), count(scores.gain), 1)
             as gain_ci_high,
-        sum(prompt_tokens)::bigint as prompt_tokens,
-        sum(generated_tokens)::bigint as generated_tokens
+        stats.total(prompt_tokens) as prompt_tokens,
+        stats.total(generated_tokens) as generated_tokens
     from scores
     group by run_id, method, setting, budget
 )
