@@ -10,7 +10,7 @@ from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.keys import content_key
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.owners import Scope
-from ppcv.core.model.stages import BASELINES, STAGES
+from ppcv.core.model.stages import BASELINES, GRADE, STAGES
 from ppcv.core.runtime.reruns import other_model_error
 from ppcv.core.runtime.runner import HURRIED_SECONDS, Runner
 from ppcv.core.runtime.shard import Shard
@@ -95,12 +95,14 @@ class Job(Runner):
         }
         questions = order.questions.write_ndjson()
         own_calls = [method.name for method in self.methods if method.generate]
+        idle = (BASELINES,) if judge else (BASELINES, GRADE)
         description = described | {
             "fingerprint": content_key(described, deciding, settings.fresh, questions),
             "dataset": order.dataset,
             "dataset_revision": order.dataset_revision,
             "settings": settings.model_dump_json(),
-            "cost_stages": [name for name in STAGES if name != BASELINES.name] + own_calls,
+            "cost_stages": [name for name, stage in STAGES.items() if stage not in idle]
+            + own_calls,
             "release": RELEASE,
         }
         methods = method_rows(self.methods, settings.method, order.rule and order.rule.name)

@@ -50,7 +50,7 @@ def test_the_file_is_reused_with_no_call_and_no_vetting(ppcv, server, folder, ve
     board = json.loads(ppcv("leaderboard", "--by", "shelf", "--format", "json").out)
     assert [(row["value"], row["reworded_questions"]) for row in board] == [("0", 2), ("1", 1)]
     assert ppcv("report", "latest", "--out", "r.html").code == 0
-    assert "Paraphrase vote, answered" in (folder / "r.html").read_text()
+    assert "Correct in every wording" in (folder / "r.html").read_text()
 
 
 def test_a_pruned_run_takes_along_the_verdicts_that_no_kept_run_shares(ppcv, server, folder):

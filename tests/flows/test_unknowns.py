@@ -80,11 +80,13 @@ def test_plain_decoding_has_no_confidence_and_claims_no_check(run_job):
 
 def test_an_answer_that_no_paraphrase_gives_is_unconfirmed(run_job, server, folder):
     def differs_under_the_paraphrase(prompt, response):
-        return say(f"The answer is {8 if 'Reworded' in prompt else 7}.", response)
+        if "Reworded" in prompt and response == "We":
+            return {" take": 0.5, " add": 0.4}
+        return say(f"We add. The answer is {8 if 'Reworded' in prompt else 7}.", response)
 
     server.backend = ScriptedModel(smol_tokenizer(), differs_under_the_paraphrase)
     row = {"question": "What is 3 plus 4?", "paraphrases": ["Reworded, what do 3 and 4 make?"]}
-    run = run_job(write_questions(folder / "one.jsonl", [row]), top_k=1)
+    run = run_job(write_questions(folder / "one.jsonl", [row]), top_k=1, fork_before_answer=True)
     found = run.final_answers["final_answer", "outcome", "consistency"].row(0)
     assert found == ("7", "unconfirmed", 0)
 

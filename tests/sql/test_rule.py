@@ -9,8 +9,9 @@ from unittest.mock import patch
 import pytest
 
 from ppcv.core.model.method import COT, PPCV
+from ppcv.core.model.question import Question
 from ppcv.core.store.methods import method_rows
-from ppcv.core.store.rules import apply_rule
+from ppcv.core.store.rules import apply_rule, view_of
 from ppcv.core.store.tables import frame_of
 from ppcv.tasks.methods import METHODS
 from ppcv.tasks.responses import lead
@@ -114,8 +115,9 @@ def test_a_question_is_undecided_just_when_skipped_cells_could_change_the_winner
 
 
 def votes_for_leader(poll):
-    with patch("ppcv.tasks.responses.extract", lambda _, __, a: a and SimpleNamespace(answer=a)):
-        return lead(SimpleNamespace(are_equal=are_equal), None, poll)[0]
+    grader = SimpleNamespace(are_equal=lambda answer, other, kind: are_equal(answer, other))
+    with patch("ppcv.tasks.responses.extract", lambda _, __, a: a and SimpleNamespace(with_unit=a)):
+        return lead(grader, Question("q", "?"), poll)[0]
 
 
 def test_the_lead_that_stops_a_vote_is_that_of_the_winner_in_sql():
@@ -134,7 +136,7 @@ def test_the_lead_that_stops_a_vote_is_that_of_the_winner_in_sql():
         ]
     frames = {table: frame_of(table, own) for table, own in rows.items()}
     frames["methods"] = method_rows([COT, VOTING], VOTING.name)
-    shares = dict(apply_rule("vote", frames)["question_id", "confidence"].rows())
+    shares = dict(view_of("votes", frames).filter("is_winner")["question_id", "share"].rows())
     leads = {str(n): votes_for_leader(poll) / len(poll) for n, poll in enumerate(polls)}
     assert shares == pytest.approx({question: share for question, share in leads.items() if share})
 
