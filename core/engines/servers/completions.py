@@ -11,6 +11,9 @@ from ppcv.core.engines.servers.server import probability
 from ppcv.core.engines.thinking import THINK, find_block
 from ppcv.core.model.trace import FinishReason
 
+_Piece = tuple[str, float | None]
+
+_LONGEST_GAP = 16
 _FINISHES: dict[str, FinishReason] = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "eos"),
     **dict.fromkeys(("length", "max_tokens", "model_length"), "length"),
@@ -69,27 +72,39 @@ class Completion:
             generated_tokens=self.generated_tokens,
         )
 
-    def _pieces(self) -> list[tuple[str, float | None]]:
+    def _pieces(self) -> list[_Piece]:
         """The thinking as one piece in a think block, then the answer's tokens if known."""
-        content, has_ended, thought = self.content, self.finish != "length", []
-        if self.reasoning:
-            closer = THINK.closer if content or has_ended else ""
-            thought = [(THINK.opener + self.reasoning + closer, None)]
+        closer = THINK.closer if self.content or self.finish != "length" else ""
+        thought = [(THINK.opener + self.reasoning + closer, None)] if self.reasoning else []
         decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
         listed = [
             (decode(bytes(each["bytes"])) if each.get("bytes") else each["token"], each["logprob"])
             for each in self.entries
         ]
-        # Some list the thinking's tokens before the answer's, and an end token after them.
-        for tokens in (listed[:-1], listed) if has_ended else (listed, listed[:-1]):
-            start, length = len(tokens), 0
-            # The first bytes of a character add no text.
-            while start and (length < len(content) or not tokens[start - 1][0]):
-                start -= 1
-                length += len(tokens[start][0])
-            if "".join(text for text, _ in tokens[start:]) == content:
-                return [*thought, *tokens[start:]]
-        return [*thought, (content, None)]
+        if self.finish != "length" and listed and not listed[-1][0]:
+            listed.pop()
+        return [*thought, *_split(self.content, listed)]
+
+
+def _split(content: str, listed: list[_Piece]) -> list[_Piece]:
+    """Matched from the end: some list the thinking's tokens first, and an end token last.
+
+    Ollama loses or garbles those of a split character, whose text then has no logprob.
+    """
+    pieces: list[_Piece] = []
+    end, matched = len(content), 0
+    for text, logprob in reversed(listed):
+        # The first bytes of a character add no text.
+        if text and not end:
+            break
+        start = content.rfind(text, max(0, end - len(text) - _LONGEST_GAP), end)
+        gap = content[start + len(text) : end]
+        if start >= 0 and not (gap and gap.isascii()):
+            pieces += [*[(gap, None)] * bool(gap), (text, logprob)]
+            end, matched = start, matched + len(text)
+    if 2 * matched < len(content):
+        return [(content, None)]
+    return [*[(content[:end], None)] * bool(end), *reversed(pieces)]
 
 
 def id_of(text: str) -> int:

@@ -80,6 +80,16 @@ async def test_any_other_reply_is_tried_again_and_then_an_error(answering, reply
     assert answering.tries() == TRIES
 
 
+@pytest.mark.parametrize("split", [[], [" \ufffd", "\ufffd"], ["\ufffd"]])
+async def test_a_split_character_costs_only_its_own_logprobs(answering, split):
+    reply = completion(content="So 6 ÷ 2 is 3.")
+    tokens = ["So", " 6", *split, " 2", " is", " 3", "."]
+    reply["choices"][0]["logprobs"] = {"content": [{"token": t, "logprob": 0} for t in tokens]}
+    read = await answering(reply)
+    assert read.tokens == ["So", " 6", " ÷", " 2", " is", " 3", ".", ""]
+    assert read.probabilities == [1, 1, None, 1, 1, 1, 1, None]
+
+
 async def test_a_model_may_end_its_turn_at_once(answering):
     read = await answering(completion(content="", usage=USAGE | {"completion_tokens": 1}))
     assert (read.finish_reason, read.tokens) == ("eos", [""])
