@@ -12,19 +12,11 @@ from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
 from ppcv.core.engines.servers.chat_prompts import ChatPrompts
 from ppcv.core.engines.servers.completions import Completion, id_of
 from ppcv.core.engines.servers.faults import ForbiddenError, RefusedError, ServerFaultError, persist
-from ppcv.core.engines.servers.server import (
-    Cards,
-    Description,
-    LaunchFlags,
-    Needs,
-    Server,
-    likeliest,
-    unzip,
-)
+from ppcv.core.engines.servers.logprobs import likeliest, unzip
+from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Needs, Server
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.thinking import THINKING_TRIAL
 from ppcv.core.model.errors import InputError, PpcvError, QuestionError
-from ppcv.core.model.settings import ModelSettings
 
 _Options = dict[str, Any]
 
@@ -74,19 +66,17 @@ class Chat(Server):
     flags = LaunchFlags("", "", "", context="context length (on Ollama, OLLAMA_CONTEXT_LENGTH)")
 
     @classmethod
-    async def recognise(
-        cls, transport: Transport, cards: Cards, model: ModelSettings
-    ) -> Description:
-        names = tuple(card["id"] for card in cards)
-        if not model.model and len(names) != 1:
+    async def recognise(cls, transport: Transport, cards: Cards) -> Description:
+        names, wanted = tuple(card["id"] for card in cards), transport.model.model
+        if not wanted and len(names) != 1:
             some = f"lists {len(names)} models. Give --model one, such as {', '.join(names[:10])}."
             none = f"is no inference server that describes itself. {NOT_A_SERVER}"
             raise InputError(f"What answers at {transport.url} {some if names else none}")
         is_root = not urlsplit(transport.given_url).path
         return Description(
             "chat",
-            model.model or names[0],
-            served_name=model.model or names[0],
+            wanted or names[0],
+            served_name=wanted or names[0],
             chat_base="/v1" if names or is_root or transport.url != transport.given_url else "",
             listed_names=names,
             takes_template_options=any(card.get("owned_by") == "llamacpp" for card in cards),
@@ -244,7 +234,7 @@ class Chat(Server):
             name: v for name, v in asked.items() if v is not None and name not in habits.refused
         }
         route = f"{self.description.chat_base}/chat/completions"
-        reply = await self.transport.fetch(route, self.description.extra_body | body)
+        reply = await self.transport.fetch(route, self.transport.model.extra_body | body)
         try:
             completion = Completion(reply, max_tokens)
         except ServerFaultError as fault:

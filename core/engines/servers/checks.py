@@ -24,7 +24,6 @@ from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.servers.vllm import Vllm
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError, PpcvError
-from ppcv.core.model.settings import ModelSettings
 
 _PROMPT_ROOM = 256
 # In the order in which they are tried.
@@ -50,13 +49,13 @@ class Check:
 class Inspection:
     """Checks one URL. A check that an earlier failure makes impossible is left out."""
 
-    def __init__(self, transport: Transport, model: ModelSettings, needs: Needs) -> None:
+    def __init__(self, transport: Transport, needs: Needs) -> None:
         self.checks: list[Check] = []
         self.errors: list[PpcvError] = []
         self.transport = transport
         self.description: Description | None = None
         self.server: Server | None = None
-        self._model = model
+        self._model = transport.model
         self._needs = needs
         self._subject = transport.subject
         self._is_let_in = False
@@ -132,14 +131,14 @@ class Inspection:
             listing = await self.transport.page("/v1/models", needs_key=not self._model.model)
             cards = sorted(listing.get("data") or [], key=lambda card: bool(card.get("parent")))
             for kind in SERVERS.values():
-                if found := await kind.recognise(self.transport, cards, self._model):
+                if found := await kind.recognise(self.transport, cards):
                     break
         assert found
         if self._model.extra_body and found.kind != "chat":
             raise InputError(f"extra_body is for a chat endpoint, not {found.kind}. Take it out.")
         if self._needs.weighs and kind.warps_samples:
             self._needs = replace(self._needs, scores=True)
-        self.description = replace(found, extra_body=self._model.extra_body)
+        self.description = found
         return found.kind
 
     async def _key(self, description: Description) -> str:

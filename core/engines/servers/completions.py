@@ -7,7 +7,7 @@ from typing import Any
 
 from ppcv.core.engines.protocol import Reply
 from ppcv.core.engines.servers.faults import ServerFaultError
-from ppcv.core.engines.servers.server import probability
+from ppcv.core.engines.servers.logprobs import probability
 from ppcv.core.engines.thinking import THINK, find_block
 from ppcv.core.model.trace import FinishReason
 

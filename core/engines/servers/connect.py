@@ -39,7 +39,7 @@ async def connect(
                 warn(f"{inspection.errors[0]} Going on without it until it answers.")
 
         async def readmit(transport: Transport) -> Server:
-            inspection = Inspection(transport, model, needs)
+            inspection = Inspection(transport, needs)
             await inspection.meet()
             inspection.compare(first)
             if not inspection.errors:
@@ -73,7 +73,7 @@ async def _meet(
     for url in {url.removesuffix("/v1"): url for url in model.server}.values():
         transport = Transport(url, model, timeout)
         closing.push_async_callback(transport.aclose)
-        inspections.append(Inspection(transport, model, needs))
+        inspections.append(Inspection(transport, needs))
     await asyncio.gather(*(inspection.meet() for inspection in inspections))
     described = [inspection for inspection in inspections if inspection.description]
     for other in described[1:]:

@@ -5,18 +5,10 @@ from typing import Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import RefusedError
+from ppcv.core.engines.servers.logprobs import Scored, probed, unzip
 from ppcv.core.engines.servers.served_tokenizer import is_hub_repository
-from ppcv.core.engines.servers.server import (
-    Cards,
-    Description,
-    LaunchFlags,
-    Scored,
-    Server,
-    probed,
-    unzip,
-)
+from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Server
 from ppcv.core.engines.servers.transport import Transport
-from ppcv.core.model.settings import ModelSettings
 from ppcv.core.model.trace import FinishReason
 
 _Position = dict[int, float | None]
@@ -58,9 +50,7 @@ class LlamaCpp(Server):
     first_reach = 8
 
     @classmethod
-    async def recognise(
-        cls, transport: Transport, cards: Cards, model: ModelSettings
-    ) -> Description | None:
+    async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
         if [card.get("owned_by") for card in cards] != ["llamacpp"]:
             return None
         name, meta, props = (
@@ -70,7 +60,7 @@ class LlamaCpp(Server):
         )
         bits = meta.get("n_params") and f"{8 * meta['size'] / meta['n_params']:.2f} bits a weight"
         return Description(
-            "llama.cpp" if model.tokenizer or is_hub_repository(name) else "chat",
+            "llama.cpp" if transport.model.tokenizer or is_hub_repository(name) else "chat",
             name,
             served_name=name,
             max_total_tokens=props.get("default_generation_settings", {}).get("n_ctx"),

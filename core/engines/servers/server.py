@@ -1,20 +1,18 @@
 """What the kinds of server have in common."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from ppcv.core.engines.protocol import EngineKind, ModelInfo, Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import RefusedError
+from ppcv.core.engines.servers.logprobs import Scored, unzip
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.model.settings import ModelSettings
 from ppcv.core.model.stages import Ability
 from ppcv.core.model.trace import FinishReason
 
-Scored = tuple[int, float | None]
 # The models that /v1/models lists, any adapters last.
 Cards = list[dict[str, Any]]
 
@@ -66,7 +64,6 @@ class Description:
     chat_base: str = "/v1"
     listed_names: tuple[str, ...] = ()
     takes_template_options: bool = False
-    extra_body: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         revision = f" at revision {self.revision}" if self.revision else ""
@@ -107,9 +104,7 @@ class Server(ABC):
 
     @classmethod
     @abstractmethod
-    async def recognise(
-        cls, transport: Transport, cards: Cards, model: ModelSettings
-    ) -> Description | None:
+    async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
         """None if the server is of another kind."""
 
     @property
@@ -155,37 +150,3 @@ class Server(ABC):
         # An end-of-sequence token that is also the last one allowed is reported as "length".
         has_ended = tokens[-1][0] in self.tokenizer.end_token_ids
         return Reply(*unzip(tokens), finish_reason="eos" if has_ended else finish)
-
-
-def probability(logprob: float | None) -> float | None:
-    return None if logprob is None or math.isnan(logprob) else math.exp(min(logprob, 0.0))
-
-
-def unzip(tokens: list[Scored]) -> tuple[list[int], list[float | None]]:
-    """Ids and probabilities, from ids and logprobs."""
-    return [int(token[0]) for token in tokens], [probability(token[1]) for token in tokens]
-
-
-def likeliest(tokens: Iterable[Scored], count: int, *, chosen: int) -> list[Scored]:
-    """The first `count` by probability. Among equals, the token chosen by greedy decoding leads."""
-
-    def rank(token: Scored) -> tuple[float, bool, int]:
-        known = probability(token[1])
-        unknown = 1.0 if token[0] == chosen else 0.0
-        return -(unknown if known is None else known), token[0] != chosen, token[0]
-
-    ranked = sorted(tokens, key=rank)
-    if not ranked:
-        raise ValueError("no top tokens")
-    return ranked[:count]
-
-
-def probed(continuation: tuple[int, ...], positions: list[dict[int, float | None]]) -> Reply:
-    """The one-call probe, from each position's logprobs of the forced and the top-1 token."""
-    pairs = list(zip(continuation, positions, strict=True))
-    top_ids, tops = unzip([likeliest(seen.items(), 1, chosen=own)[0] for own, seen in pairs])
-    return Reply(
-        *unzip([(own, seen[own]) for own, seen in pairs]),
-        top_token_ids=top_ids,
-        top_probabilities=tops,
-    )

@@ -4,20 +4,16 @@ from typing import Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import ServerFaultError
+from ppcv.core.engines.servers.logprobs import Scored, likeliest, probed, unzip
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
     Cards,
     Description,
     LaunchFlags,
-    Scored,
     Server,
-    likeliest,
-    probed,
-    unzip,
 )
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.settings import ModelSettings
 
 
 class Sglang(Server):
@@ -30,9 +26,7 @@ class Sglang(Server):
     warps_samples = True
 
     @classmethod
-    async def recognise(
-        cls, transport: Transport, cards: Cards, model: ModelSettings
-    ) -> Description | None:
+    async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
         # The second is the older name of the first.
         info = await transport.page("/model_info") or await transport.page("/get_model_info")
         if "model_path" not in info:

@@ -6,18 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.alignment import align
-from ppcv.core.engines.servers.server import (
-    Cards,
-    Description,
-    LaunchFlags,
-    Scored,
-    Server,
-    likeliest,
-    unzip,
-)
+from ppcv.core.engines.servers.logprobs import Scored, likeliest, unzip
+from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Server
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.settings import ModelSettings
 from ppcv.core.model.trace import FinishReason
 
 if TYPE_CHECKING:
@@ -43,9 +35,7 @@ class Tgi(Server):
     warps_samples = True
 
     @classmethod
-    async def recognise(
-        cls, transport: Transport, cards: Cards, model: ModelSettings
-    ) -> Description | None:
+    async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
         info = await transport.page("/info")
         if "model_id" not in info or "max_total_tokens" not in info:
             return None

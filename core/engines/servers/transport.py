@@ -41,13 +41,12 @@ class Transport(httpx2.AsyncClient):
     """Holds the key, which goes into one header and nowhere else."""
 
     def __init__(self, url: str, model: ModelSettings, timeout: float) -> None:
-        self.given_url = url
+        self.given_url, self.model = url, model
         self.url = url.removesuffix("/v1")
         self.subject = f"The server at {self.url}"
         # The `system_fingerprint` of the latest reply that had one.
         self.fingerprint: str | None = None
         self._seconds = timeout
-        self._key_variable = model.api_key_env
         self._key = os.environ.get(model.api_key_env, "").strip()
         self._spacing = 60 / model.requests_per_minute if model.requests_per_minute else 0.0
         self._next_at = 0.0
@@ -147,8 +146,10 @@ class Transport(httpx2.AsyncClient):
             )
         if status in (401, 403):
             problem = "refuses the key" if self._key else "wants a key"
-            message = f"{self.subject} {problem} ({detail}). Set {self._key_variable} to its key."
-            return DeniedError(message) if status == 401 else ForbiddenError(message, detail)
+            return (DeniedError if status == 401 else ForbiddenError)(
+                f"{self.subject} {problem} ({detail}). Set {self.model.api_key_env} to its key.",
+                detail,
+            )
         if status in (400, 413, 422):
             return RefusedError(f"{self.subject} refuses the request ({detail}).", detail)
         kind = "overloaded" if _CROWDED in body else _FAULTS.get(status, "failed")

@@ -4,19 +4,16 @@ from typing import Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import ServerFaultError
+from ppcv.core.engines.servers.logprobs import likeliest, probed, unzip
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
     Cards,
     Description,
     LaunchFlags,
     Server,
-    likeliest,
-    probed,
-    unzip,
 )
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.settings import ModelSettings
 
 
 class Vllm(Server):
@@ -28,9 +25,7 @@ class Vllm(Server):
     )
 
     @classmethod
-    async def recognise(
-        cls, transport: Transport, cards: Cards, model: ModelSettings
-    ) -> Description | None:
+    async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
         if not cards or cards[0].get("owned_by") not in ("vllm", "vllm-frontend-rs"):
             return None
         return Description(
