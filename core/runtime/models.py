@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ppcv.core.engines.identity import Identity, identify
 from ppcv.core.engines.protocol import Engine
-from ppcv.core.engines.servers import Needs, ServerPool, connect
+from ppcv.core.engines.servers import ModelChangedError, Needs, ServerPool, connect
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError, OutageError, QuestionError
 from ppcv.core.model.keys import content_key
@@ -88,6 +88,8 @@ class Models:
         asking = asyncio.wait_for(each, _LAST_CHECK_SECONDS)
         try:
             answers = self.submit(asking).result()
+        except ModelChangedError:
+            return True
         except (TimeoutError, OutageError, QuestionError) as error:
             raise OutageError(
                 "The server did not answer the closing canary calls, so its model may have changed "

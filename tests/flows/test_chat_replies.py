@@ -141,6 +141,17 @@ def test_replies_that_change_their_model_mark_the_run_as_mixed(server):
     assert query("select status, is_mixed from runs").rows() == [("failed", True)]
 
 
+def test_so_do_closing_canaries_that_name_another_model(server):
+    def date(body, reply):
+        if job_calls(server.requests) and "Box" not in str(body):
+            reply["model"] = "m-2026-06"
+
+    server.rewrite = date
+    with pytest.raises(PpcvError, match="changed during the run"):
+        run(server)
+    assert query("select is_mixed from runs").item()
+
+
 def test_unanswered_closing_canaries_are_asked_again_by_the_same_command(server):
     server.fault = lambda body: 500 if job_calls(server.requests).total() == 3 else None
     with pytest.raises(OutageError, match="closing canary"):

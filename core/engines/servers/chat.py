@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,8 @@ from ppcv.core.engines.thinking import THINKING_TRIAL
 from ppcv.core.model.errors import InputError, PpcvError, QuestionError
 
 _Options = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 NOT_A_SERVER = (
     "Give --server the root URL of TGI, vLLM, SGLang or llama-server, as in "
@@ -101,6 +104,8 @@ class Chat(Server):
             except RefusedError:
                 prompts.can_stop_thinking = False
         prompts.thinks_in_this_run = (await self._learn(self._own_thinking)).thinks
+        if "temperature" in self._own.refused:
+            log.warning("%s takes no temperature, so no response is greedy.", self.subject)
         if self.needs.top_p:
             sampled = self._own_thinking | _drawing(Sampling(0, 0.7, top_p=self.needs.top_p))
             await persist(lambda: self._briefly(self._own, _TRIAL, sampled))
@@ -110,16 +115,6 @@ class Chat(Server):
         context = next((m.get("context_length") for m in loaded if m.get("name") in names), None)
         context = context or self.description.max_total_tokens
         return replace(self, description=replace(self.description, max_total_tokens=context))
-
-    @property
-    def finding(self) -> str:
-        notes = {
-            "with logprobs": "logprobs" not in self._own.refused,
-            "thinking first": self._own.thinks,
-            "but takes no temperature, so no response is greedy": "temperature"
-            in self._own.refused,
-        }
-        return ", ".join(["it answers", *(note for note, holds in notes.items() if holds)])
 
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None

@@ -209,4 +209,7 @@ class Inspection:
                 + remedy
             ) from error
         self._needs.require(chat.info.abilities)
-        return chat.finding
+        logprobs = "with" if chat.info.abilities else "without"
+        return f"it answers, {logprobs} logprobs" + ", thinking first" * chat.tokenizer.thinks(
+            {}, None
+        )

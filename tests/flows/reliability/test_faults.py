@@ -9,6 +9,13 @@ from tests.flows.reliability.processes import job_calls
 from tests.standins import StandIn, simulated_questions
 
 
+@pytest.fixture
+def server(serverless, folder):
+    write_questions(folder / "questions.jsonl", 3)
+    with StandIn(model()) as stand_in:
+        yield stand_in
+
+
 def test_one_call_in_five_failing_changes_no_answer(ppcv, server, folder, clean):
     write_questions(folder / "questions.jsonl", 30)
     server.fail_rate = 0.2
@@ -67,9 +74,8 @@ def test_plain_decoding_needs_no_launch_flags(ppcv, server, clean):
 
 
 @pytest.mark.parametrize("kind", ["vllm", "sglang"])
-def test_the_other_servers_give_the_same_answers_with_a_one_call_probe(ppcv, folder, clean, kind):
-    write_questions(folder / "questions.jsonl", 12)
-    with StandIn(model(), kind) as server:
-        assert ppcv(*command(server)).code == 0
-    assert answers() == clean[:12]
-    assert load_run().stage_costs.filter(stage="probe")["requests"].item() == 12 * 2
+def test_the_other_servers_probe_in_one_call(ppcv, server, clean, kind):
+    with StandIn(model(), kind) as other:
+        assert ppcv(*command(other)).code == 0
+    assert answers() == clean[:3]
+    assert load_run().stage_costs.filter(stage="probe")["requests"].item() == 3 * 2

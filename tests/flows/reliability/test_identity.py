@@ -1,9 +1,19 @@
 """Whether a run can tell that the model behind a URL is the one it has cached."""
 
+import pytest
+
 from ppcv.core.store.results import load_run
+from tests.conftest import write_questions
 from tests.flows.reliability.common import answers, command, model
 from tests.flows.reliability.processes import job_calls
 from tests.standins import StandIn
+
+
+@pytest.fixture
+def server(serverless, folder):
+    write_questions(folder / "questions.jsonl", 3)
+    with StandIn(model()) as stand_in:
+        yield stand_in
 
 
 def calls_of(ppcv, server, *flags):
@@ -60,7 +70,7 @@ def test_a_swap_without_a_pause_keeps_the_run_out_of_the_cache(ppcv, server):
     assert not load_run().method_accuracy["is_mixed"].any()
     compared = ppcv("compare", "latest", heir.run_id, "--gate")
     assert compared.code == 1
-    assert "MIXES TWO MODELS" in compared.out
+    assert "mix two models" in compared.out
 
 
 def test_what_was_served_is_recorded_and_a_doubt_is_voiced(ppcv, server):
