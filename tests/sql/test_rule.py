@@ -6,6 +6,7 @@ from itertools import permutations, product
 from types import SimpleNamespace
 from unittest.mock import patch
 
+import polars as pl
 import pytest
 
 from ppcv.core.model.method import COT, PPCV
@@ -135,7 +136,7 @@ def test_the_lead_that_stops_a_vote_is_that_of_the_winner_in_sql():
             if are_equal(a, b)
         ]
     frames = {table: frame_of(table, own) for table, own in rows.items()}
-    frames["methods"] = method_rows([COT, VOTING], VOTING.name)
+    frames["methods"] = method_rows([COT, VOTING], VOTING.name).with_columns(run_id=pl.lit("run"))
     shares = dict(view_of("votes", frames).filter("is_winner")["question_id", "share"].rows())
     leads = {str(n): votes_for_leader(poll) / len(poll) for n, poll in enumerate(polls)}
     assert shares == pytest.approx({question: share for question, share in leads.items() if share})
