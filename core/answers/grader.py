@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -82,19 +82,12 @@ class Grader:
         self, response: str, *, is_truncated: bool = False, **asked: Unpack[Asked]
     ) -> Extraction | None:
         """The response's answer. A truncated one has an answer only if it had fully stated it."""
-        text, kind, options = visible_text(response), asked.get("kind") or "math", _options(asked)
+        kind, options = asked.get("kind") or "math", _options(asked)
         if self._extractor:
+            text = visible_text(response)
             written = self._extractor(text.lstrip("\n"), asked.get("choices", ()))
             return _locate((written or "").strip(), text, kind, options, is_truncated)
-        if kind == "judged":
-            return Extraction(text.strip(), 0) if text.strip() and not is_truncated else None
-        read = (
-            partial(extract_choice, options=options)
-            if options
-            else _READERS.get(kind, extract_text)
-        )
-        end = find_run_on(response, text, partial(read, is_truncated=False))
-        return read(text[:end], is_truncated=is_truncated and end is None)
+        return _extract(response, kind, options, is_truncated)
 
     def grade(
         self,
@@ -110,23 +103,18 @@ class Grader:
 
         `unit` is the gold's, where a column holds it. `row` is for the scorer.
         """
-        kind = asked.get("kind") or kind_of(gold or "0")
-        found: dict[Kind, Extraction | None] = {}
+        kind, options = asked.get("kind") or kind_of(gold or "0"), _options(asked)
 
         def read_as(form: Kind) -> Extraction | None:
-            if form not in found:
-                found[form] = self.extract(
-                    response, is_truncated=is_truncated, **asked | {"kind": form}
-                )
-            return found[form]
+            return self.extract(response, is_truncated=is_truncated, **asked | {"kind": form})
 
         def is_right(one: str) -> bool:
-            form = kind if _options(asked) else _form_of(one, kind)
-            if (own := read_as(form)) and _matches(own, one, form, _options(asked), unit):
+            form = kind if options else _form_of(one, kind)
+            if (own := read_as(form)) and _matches(own, one, form, options, unit):
                 return True
             # "AC/DC" and "C++" only look like formulas.
-            stated = read_as("text") if form == "math" and not _options(asked) else None
-            return bool(stated and not read_quantity(one) and one.strip(" .") in stated.readings)
+            stated = form == "math" and not (options or read_quantity(one)) and read_as("text")
+            return bool(stated and one.strip(" .") in stated.readings)
 
         answer = own.answer if (own := read_as(kind)) else None
         if self.scorer:
@@ -148,6 +136,17 @@ class Grader:
             _matches(Extraction(answer, 0), one, _form_of(one, kind), options, None)
             for one in gold.split(ANY_OF)
         )
+
+
+# A question's responses are read for the search, for the votes and for the score.
+@lru_cache(maxsize=512)
+def _extract(response: str, kind: Kind, options: Options | None, is_cut: bool) -> Extraction | None:
+    text = visible_text(response)
+    if kind == "judged":
+        return Extraction(text.strip(), 0) if text.strip() and not is_cut else None
+    read = partial(extract_choice, options=options) if options else _READERS.get(kind, extract_text)
+    end = find_run_on(response, text, partial(read, is_truncated=False))
+    return read(text[:end], is_truncated=is_cut and end is None)
 
 
 def _options(asked: Asked) -> Options | None:

@@ -74,7 +74,7 @@ def extract_maths(text: str, *, is_truncated: bool) -> Extraction | None:
     # An answer with its unit must read back as that number.
     unit = unit_after(text[found.start : found.start + len(found.answer) + 80])
     unit = "AD" if text.endswith(("AD ", "A.D. "), 0, found.start) else unit
-    if ":" in found.answer:
+    if not unit or ":" in found.answer:
         return replace(found, unit=unit[:2] if re.match(r"(?i)[ap]m\b", unit) else "")
     spellings = (replace(found, unit=each) for each in (unit, unit.lower(), *unit.split()[:1]))
     return next(
@@ -108,7 +108,7 @@ def _find_stated(text: str, is_truncated: bool) -> Extraction | None:
             found = read_phrase(text, start, statement.end, is_truncated=is_truncated)
         else:
             found = _read_value(text, start, statement, is_truncated)
-            loose = loose or _read_sentence(text, start, statement, is_truncated)
+            loose = found or loose or _read_sentence(text, start, statement, is_truncated)
         if found:
             return found
     return loose

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from math import prod
 
 from ppcv.core.answers.numerals import FRACTION_WORDS, NUMBER_WORDS, SCALE, Number, are_close
@@ -28,12 +29,13 @@ _OTHERS = {
 }
 _UNRELATED = "€,euro,eur ¥,yen ₹,rupee %,percent °,degree,deg celsius fahrenheit radian,rad am pm"
 _UNRELATED += " bc,bce ad,ce north south east west"
+_MARKUP = re.compile(r"\\(?:text\w*|math\w+|mbox|boxed|cdot|[(),;])|\\(?=[%$ ])|[{}*~]")
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"\^ ?\{? ?\\circ|\\degree|º", "°"),
         (r"\\mu ?|µ", "μ"),
-        (r"\\(?:text\w*|math\w+|mbox|boxed|cdot|[()])|\\(?=[%$])|[{}*~]", ""),
+        (_MARKUP.pattern, ""),
         (r"(?i)\b([apb])\. ?([mcd])\b\.?", r"\1\2"),
         (r"(?:°|degrees?)? ?(?:(?<![a-zA-Z])C|[Cc]elsius)\b", " ° celsius"),
         (r"(?:°|degrees?)? ?(?:(?<![a-zA-Z])F|[Ff]ahrenheit)\b", " ° fahrenheit"),
@@ -57,8 +59,8 @@ _END_OF_UNIT = re.compile(
     r" (?:of|for|in|on|at|to|by|and|or|but|as|so|if|is|was|has|the|this|his|that|which|from|with"
     r"|each|than|when|after|before|since|because|plus|means|times|remains?|left)\b.*"
 )
-_PART = r"(\d{1,9}) ?([a-z]{1,9})\b"
-_COMPOUND = re.compile(rf"(?<![\d.,/]){_PART}(?:,? ?(?:and )?{_PART}){{1,3}}")
+_PART = r"(\d{1,9}) *([a-z]{1,9})\b"
+_COMPOUND = re.compile(rf"(?<![\d.,/]){_PART}(?:,? *(?:and +)?{_PART}){{1,3}}")
 
 
 def _known_units() -> dict[str, tuple[str, Fraction]]:
@@ -103,6 +105,7 @@ def unit_after(text: str) -> str:
     return f"{found['currency'] or ''} {tail}".replace("$", "dollars").strip()
 
 
+@lru_cache(maxsize=1 << 16)
 def read_quantity(written: str) -> Quantity | None:
     """A number with its unit, if that is all there is."""
     text = _spell_out(_DELIMITED.sub(r"\1", written)).strip(" .")
@@ -117,8 +120,8 @@ def read_quantity(written: str) -> Quantity | None:
 
 def compound_at(text: str, at: int) -> Quantity | None:
     """The sum of "2 hours 30 minutes" in its first unit, if the number at this offset is a part."""
-    before = _spell_out(text[max(0, at - 40) : at])
-    for found in _COMPOUND.finditer(before + _spell_out(text[at : at + 80])):
+    before = _MARKUP.sub("", text[max(0, at - 40) : at])
+    for found in _COMPOUND.finditer(before + _MARKUP.sub("", text[at : at + 80])):
         if found.start() <= len(before) < found.end():
             return _add_up(found[0])
     return None
@@ -174,13 +177,14 @@ def _add_up(compound: str) -> Quantity | None:
     (count, unit), *parts = re.findall(_PART, compound)
     total, first = Fraction(count), _look_up(unit)
     for count, name in parts:
-        part = _look_up("min" if (unit, name) == ("h", "m") else name)
+        part = _look_up({("h", "m"): "min"}.get((unit, name), "inch" if name == "in" else name))
         if not (first and part and part[0] == first[0] and int(count) * part[1] < first[1]):
             return None
         total += int(count) * part[1] / first[1]
     return Quantity(Number(total), unit)
 
 
+@lru_cache(maxsize=1 << 12)
 def _spell_out(text: str) -> str:
     text = respell(text)
     for pattern, replacement in _RESPELLINGS:
