@@ -2,7 +2,7 @@
 
 import re
 
-from ppcv.core.answers.options import Mention, Options, skip_decoration
+from ppcv.core.answers.options import DECORATION, Mention, Options
 from ppcv.core.answers.statements import (
     CONCLUSION,
     SENTENCE_END,
@@ -12,6 +12,7 @@ from ppcv.core.answers.statements import (
     find_statements,
     is_counterfactual,
     joined_boxes,
+    skip,
 )
 from ppcv.core.answers.text import opening_verdict
 
@@ -28,7 +29,6 @@ _ENDORSED = re.compile(
 _ALTERNATIVE = re.compile(r"(?i)[)\]*$}]*(?:,? (?:or|and) |, ?| ?[/&] ?)")
 _CLOSED = re.compile(r"[)\]*$}]*(?:[ \t]*(?:[.,\n]|\Z)| (?:or|and)\b)")
 _HEDGE = re.compile(r"[)\]*$}]*,? or ")
-_LISTING = re.compile(r"(?i)\s*(?:(?:so|therefore|thus),? )?(?:both |only )?(?:options )?")
 _LISTED = re.compile(
     r"[)\]*.]*\s*\Z|[)\]*]* (?:is|are)(?: both| all)? (?:correct|right|true)\.?\s*\Z"
 )
@@ -51,8 +51,7 @@ def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extrac
         parts = (
             joined_boxes(text, statement, statements) if statement.kind == "box" else [statement]
         )
-        read = _read_several if options.is_multi_select else _read_statement
-        mentions = [mention for part in parts for mention in read(text, part, options)]
+        mentions = [mention for part in parts for mention in _read_statement(text, part, options)]
         if not mentions:
             continue
         if is_truncated and statement.kind != "box" and options.may_go_on(text, mentions[-1]):
@@ -67,22 +66,10 @@ def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extrac
     return listed or _find_in_prose(text, options)
 
 
-def _read_several(text: str, statement: Statement, options: Options) -> list[Mention]:
-    mentions = options.match_all(text, statement.start, statement.end)
-    # "A and C, B and D are wrong" cannot be told from a longer list.
-    if mentions and not _REJECTED.match(text, mentions[-1].end, statement.end):
-        return mentions
-    start = skip_decoration(text, statement.start, statement.end)
-    stop = SENTENCE_END.search(text, start, statement.end)
-    return _find_asserted(text, start, stop.start() if stop else statement.end, options)
-
-
 def _find_several(text: str, options: Options) -> Extraction | None:
     """With no statement: a response that opens with its list, or a last sentence that has one."""
-    spans = [(0, len(text)), *find_sentences(text)[-1:]]
-    for start, end in spans:
-        lead = _LISTING.match(text, start, end)
-        mentions = options.match_all(text, lead.end() if lead else start, end)
+    for start, end in [(0, len(text)), *find_sentences(text)[-1:]]:
+        mentions = options.match_all(text, start, end)
         if mentions and _LISTED.match(text, mentions[-1].end):
             return Extraction(options.joined(mentions), mentions[0].start)
     return None
@@ -114,6 +101,8 @@ def _find_choice_statements(text: str, options: Options) -> list[Statement]:
 
 def _read_statement(text: str, statement: Statement, options: Options) -> list[Mention]:
     start, end = statement.start, statement.end
+    if options.is_multi_select and (listed := options.match_all(text, start, end)):
+        return listed
     if first := options.match(text, start, end):
         if _opens_a_list(text, statement, first, options):
             return []
@@ -131,7 +120,7 @@ def _read_statement(text: str, statement: Statement, options: Options) -> list[M
         return [Mention(label, start, end)] if label else []
     if statement.kind == "hashes":
         return []
-    start = skip_decoration(text, start, end)
+    start = skip(DECORATION, text, start, end)
     stop = SENTENCE_END.search(text, start, end)
     end = stop.start() if stop else end
     if label := options.resolve(text[start:end]):
@@ -157,10 +146,9 @@ def _find_in_prose(text: str, options: Options) -> Extraction | None:
         return None
     start, end = sentences[0][0], sentences[-1][1]
     for first, last in reversed(sentences[-3:]):
-        if CONCLUSION.match(text[first:last].lstrip(" *\n")):
-            found = _only(_find_asserted(text, first, last, options))
-            if found:
-                return found
+        concludes = CONCLUSION.match(text[first:last].lstrip(" *\n"))
+        if concludes and (found := _only(_find_asserted(text, first, last, options))):
+            return found
     if (verdict := opening_verdict(text)) and (label := options.resolve(verdict.answer)):
         return Extraction(label, verdict.start)
     line_start = max(start, text.rfind("\n", start, end) + 1)

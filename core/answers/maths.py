@@ -20,6 +20,7 @@ from ppcv.core.answers.statements import (
     Statement,
     find_statements,
     joined_boxes,
+    skip,
 )
 from ppcv.core.answers.text import find_in_words, opening_verdict, read_phrase
 from ppcv.core.answers.units import (
@@ -102,9 +103,10 @@ def _find_stated(text: str, is_truncated: bool) -> Extraction | None:
     for statement in reversed(statements):
         if statement.is_counterfactual and loose:
             break
+        start = skip(_LEAD, text, statement.start, statement.end)
         if statement.kind == "box":
             found = _read_boxes(text, joined_boxes(text, statement, statements))
-        elif date_at(text, start := _skip_lead(text, statement)) or _QUALIFIED.match(text, start):
+        elif date_at(text, start) or _QUALIFIED.match(text, start):
             found = read_phrase(text, start, statement.end, is_truncated=is_truncated)
         else:
             found = _read_value(text, start, statement, is_truncated)
@@ -121,12 +123,6 @@ def _find_unstated(text: str) -> Extraction | None:
         return found
     words = find_in_words(text)
     return words if words and len(words.answer.split()) <= 3 and words.answer[:2] != "I " else None
-
-
-def _skip_lead(text: str, statement: Statement) -> int:
-    lead = _LEAD.match(text, statement.start, statement.end)
-    assert lead is not None
-    return lead.end()
 
 
 def _read_boxes(text: str, boxes: list[Statement]) -> Extraction | None:

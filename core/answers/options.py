@@ -9,15 +9,17 @@ from string import ascii_uppercase
 from ppcv.core.answers.comparison import is_words
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.spelling import fold
+from ppcv.core.answers.statements import skip
 from ppcv.core.model.errors import InputError
 
-_DECORATION = re.compile(
+DECORATION = re.compile(
     r"(?i)(?:[\s:：*_`\"“'$(\[{=>]|\\[(\[]|\\(?:boxed|text\w*|math\w+)\b|- "
     r"|(?:option|choice|letter|most likely|probably|clearly|therefore|definitely|indeed)\b)*+"
 )
 _ARTICLE = r"(?:(?:an?|the) )?"
 # After these, "A" and "I" are labels rather than an article or a pronoun.
 _AFTER_LABEL = re.compile(r"(?i) (?:because|since|as|and|or|is|which|for|due|based|given|but)\b")
+_SEVERAL = re.compile(r"(?i),? ?(?:(?:so|thus|both|only|options|choices),? )*")
 _JOINT = re.compile(r"[)\]*$}\"']*(?:[.:](?= \w))?(?:,? (?:and|&) |[,;/+] ?| |\n(?!\n))?")
 
 
@@ -49,7 +51,7 @@ class Options:
 
     def match(self, text: str, start: int, end: int) -> Mention | None:
         """The option named, by label or by text, right at `start`."""
-        start = skip_decoration(text, start, end)
+        start = skip(DECORATION, text, start, end)
         by_label = self.match_label(text, start, end)
         by_text = [
             Mention(label, *found.span())
@@ -62,7 +64,7 @@ class Options:
 
     def match_all(self, text: str, start: int, end: int) -> list[Mention]:
         """The options listed from `start` on, as in "A, C and D", "ACD" or a line for each."""
-        start = skip_decoration(text, start, end)
+        start = skip(_SEVERAL, text, skip(DECORATION, text, start, end), end)
         run = re.compile(r"[A-Z]{2,}\b").match(text, start, end)
         if run and list(run[0]) == [label for label in self.labels if label in run[0]]:
             return [Mention(label, at, at + 1) for at, label in enumerate(run[0], start)]
@@ -125,8 +127,8 @@ class Options:
     def resolve(self, answer: str) -> str | None:
         """The label meant by a whole answer or gold: "b", "(B)", "glass" or "B) glass"."""
         answer = answer.strip()
-        if answer in self.labels:
-            return answer
+        if not answer or answer in self.labels:
+            return answer or None
         if self.is_multi_select and (named := self.match_all(answer, 0, len(answer))):
             return self.joined(named)
         for label, choice in self._choices:
@@ -149,11 +151,6 @@ def options_of(choices: Sequence[str], labels: Sequence[str], is_multi_select: b
             "Give one label for each option."
         )
     return _cached_options(tuple(choices), tuple(labels), is_multi_select)
-
-
-def skip_decoration(text: str, start: int, end: int) -> int:
-    decoration = _DECORATION.match(text, start, end)
-    return decoration.end() if decoration else start
 
 
 _cached_options = lru_cache(maxsize=4096)(Options)

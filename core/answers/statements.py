@@ -144,6 +144,11 @@ def find_sentences(text: str) -> list[tuple[int, int]]:
     return [(first, last) for first, last in spans if text[first:last].strip("\n *_.")]
 
 
+def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
+    found = pattern.match(text, start, end)
+    return found.end() if found else start
+
+
 def _both_ends(items: list[_T]) -> list[_T]:
     return items[:_MAX_STATEMENTS] + items[_MAX_STATEMENTS:][-_MAX_STATEMENTS:]
 

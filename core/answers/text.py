@@ -8,6 +8,7 @@ from ppcv.core.answers.statements import (
     Statement,
     find_statements,
     joined_boxes,
+    skip,
 )
 
 _LONGEST = 2000
@@ -59,7 +60,7 @@ def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
 
 def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extraction | None:
     """What begins here, up to the end of its sentence or an explanation."""
-    start = skip_lead(text, start, end)
+    start = skip(_LEAD, text, start, end)
     end = min(end, start + _LONGEST)
     cuts = [cut.start() for each in (_STOP, _ASIDE) for cut in each.finditer(text, start + 1, end)]
     if verdict := _VERDICT.match(text, start, end):
@@ -73,18 +74,13 @@ def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extra
 
 
 def opening_verdict(text: str) -> Extraction | None:
-    found = _VERDICT.match(text, skip_lead(text, 0, len(text)))
+    found = _VERDICT.match(text, skip(_LEAD, text, 0, len(text)))
     return found and Extraction(found[0], found.start())
-
-
-def skip_lead(text: str, start: int, end: int) -> int:
-    lead = _LEAD.match(text, start, end)
-    return lead.end() if lead else start
 
 
 def find_in_words(text: str) -> Extraction | None:
     """The answer of a response that does not say which part of it is the answer."""
-    first, end = skip_lead(text, 0, len(text)), len(text.rstrip())
+    first, end = skip(_LEAD, text, 0, len(text)), len(text.rstrip())
     if closing := _CLOSING_VERDICT.search(text, max(0, end - 40), end):
         return Extraction(closing[1], closing.start(1))
     stops = [
@@ -92,7 +88,7 @@ def find_in_words(text: str) -> Extraction | None:
         for stop in _STOP.finditer(text, first, end)
         if text[stop.end() : end].strip("*_\"”')")
     ]
-    concluding = stops and CONCLUSION.match(text, skip_lead(text, stops[-1], end))
+    concluding = stops and CONCLUSION.match(text, skip(_LEAD, text, stops[-1], end))
     start = concluding.end() + 1 if concluding else first
     if (found := read_phrase(text, start, end, is_truncated=False)) is None:
         return None

@@ -83,6 +83,7 @@ def test_extracts(response, label):
         ("The answer is CO.", ["Co", "CO"], (), "B"),
         ("The answer is AaBb.", ["AABB", "AaBb", "aabb"], (), "B"),
         ("The answer is A.", ["B", "A"], (), "A"),
+        ("The answer is both A and B.", ["oak", "ash", "Both A and B"], (), "C"),
         ("No.", ["yes", "no"], (), "B"),
     ],
 )

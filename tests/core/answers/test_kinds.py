@@ -278,6 +278,7 @@ def test_truncated_text(response, answer):
     [
         ("The answer is A and C.", "A, C"),
         ("The correct options are (C), (A).", "A, C"),
+        ("The answer is both options A and C.", "A, C"),
         ("Answer: ACD", "A, C, D"),
         ("The answer is oak and elm.", "A, C"),
         ("The answers are A) oak and C) elm.", "A, C"),
@@ -311,6 +312,7 @@ def test_several_right_options(response, answer):
         ("There is no telling.", "no yes", None),
         ("The answer is yes.", "False True", "True"),
         ("The answer is 1.", "0 1", "1"),
+        ("The answer is", "A B", None),
     ],
 )
 def test_fixed_labels_are_stored_as_the_set_spells_them(response, labels, answer):
