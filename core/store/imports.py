@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import astuple
 from datetime import UTC, datetime
-from statistics import mode
 
 import polars as pl
 
-from ppcv.core.answers import kind_of
+from ppcv.core.datasets import with_kinds
 from ppcv.core.datasets.logs import Log, Sample, labels_of
 from ppcv.core.model.keys import content_key, new_attempt_id, new_run_id, question_key
 from ppcv.core.model.method import COT
@@ -93,8 +92,10 @@ def _answers(samples: list[Sample], run_id: str) -> dict[str, pl.DataFrame]:
         for question_id, sample in asked.items()
         if not counts[question_id]
     }
+    # The kind serves only a later regrading.
+    questions, _ = with_kinds(frame_of("questions", _questions(list(asked.values()), failed)))
     frames = {
-        "questions": frame_of("questions", _questions(list(asked.values()), failed)),
+        "questions": questions.with_columns(file_gold="gold"),
         "responses": frame_of("responses", responses),
         "calls": frame_of("calls", calls),
         "failures": frame_of("failures", failed.values()),
@@ -105,10 +106,7 @@ def _answers(samples: list[Sample], run_id: str) -> dict[str, pl.DataFrame]:
 
 
 def _questions(samples: list[Sample], failed: dict[str, Row]) -> Iterable[Row]:
-    """Their kind and golds serve only a later regrading."""
     wordings = Counter((sample.question, sample.choices) for sample in samples)
-    kind = mode([kind_of(sample.gold) for sample in samples if sample.gold] or ["text"])
-    is_multi_select = any(sample.choices and ", " in (sample.gold or "") for sample in samples)
     for ordinal, sample in enumerate(samples):
         # Samples with one wording may differ in a picture or a sandbox, so they are not repeats.
         apart = [sample.question_id] * (wordings[sample.question, sample.choices] > 1)
@@ -117,11 +115,8 @@ def _questions(samples: list[Sample], failed: dict[str, Row]) -> Iterable[Row]:
         yield vars(sample) | {
             "ordinal": ordinal,
             "question_key": question_key(sample.question, sample.choices, *apart),
-            "kind": "choice" if sample.choices else kind,
             "choices": list(sample.choices) or None,
             "labels": labels_of(sample.choices) or None,
-            "is_multi_select": is_multi_select,
-            "file_gold": sample.gold,
             "is_excluded": False,
             "is_over_budget": False,
             "extra": json.dumps({k: v for k, v in extra.items() if v != sample.question}),

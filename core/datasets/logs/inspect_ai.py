@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 from ppcv.core.answers import ANY_OF
+from ppcv.core.datasets.golds import ALL_OF
 from ppcv.core.datasets.logs.log import Log, Sample, checked_score, choose_score, gold_of
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.trace import FinishReason
@@ -68,7 +69,7 @@ def _sample(sample: "EvalSample", name: str, model: str, path: Path) -> Sample:
         str(sample.id),
         asked if isinstance(asked, str) else "\n".join(message.text for message in asked),
         tuple(sample.choices or ()),
-        (", " if sample.choices else ANY_OF).join(filter(None, map(gold_of, targets))) or None,
+        (ALL_OF if sample.choices else ANY_OF).join(filter(None, map(gold_of, targets))) or None,
         sample.metadata,
         output.completion,
         (output.completion if answer is None else answer) or None,

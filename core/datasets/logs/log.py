@@ -6,7 +6,8 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from ppcv.core.datasets.table import quoted
+from ppcv.core.datasets.golds import final_answer
+from ppcv.core.datasets.table import Row, quoted
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.trace import FinishReason
 
@@ -65,7 +66,7 @@ def checked_score(value: object, name: str, place: str) -> float:
 
 
 def gold_of(target: str) -> str | None:
-    return target.rpartition("####")[2].strip() or None
+    return final_answer(target.strip().removesuffix("####"), Row("the log", None, {})) or None
 
 
 def labels_of(choices: Sequence[str]) -> list[str]:
