@@ -35,6 +35,8 @@ def import_log(database: Database, log: Log, tag: str | None) -> Run:
     message = " ".join(filter(None, (log.shortfall, lack))) or None
     model_id = content_key(log.harness, log.model)[:12]
     model = {"model_id": model_id, "engine": log.harness, "name": log.model, "canaries": "[]"}
+    # A rerun would take a bare name for a folder of weights.
+    settings = Settings(model=f"{log.harness}:{log.model}", method=COT.name)
     run = {
         "run_id": run_id,
         "status": "partial" if message else "complete",
@@ -44,7 +46,7 @@ def import_log(database: Database, log: Log, tag: str | None) -> Run:
         "model_id": model_id,
         "dataset": log.task,
         "question_count": frames["questions"].height,
-        "settings": Settings(model=log.model, method=COT.name).model_dump_json(),
+        "settings": settings.model_dump_json(),
         "fingerprint": content_key(repr(astuple(log))),
         "release": RELEASE,
         "rule_version": RULE_VERSION,

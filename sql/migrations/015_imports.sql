@@ -1,3 +1,2 @@
--- Another harness's log may not say how a response ended, or how long it was.
+-- Another harness's log may not say how a response ended.
 alter table store.responses alter column finish_reason drop not null;
-alter table store.responses alter column generated_tokens drop not null;

@@ -1,4 +1,4 @@
-"""A user's program, written against what release 0.2 added. Add to it; never change what it uses."""
+"""A user's program, using what release 0.2 added. Add to it; never change what it uses."""
 
 import json
 from pathlib import Path

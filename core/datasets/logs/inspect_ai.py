@@ -29,12 +29,13 @@ _FINISHES: dict[str, FinishReason] = {
 def read(path: Path, wanted: str | None) -> Log:
     if not find_spec("inspect_ai"):
         raise InputError(f"Reading {path} takes inspect_ai. Install ppcv's extra, ppcv[inspect].")
+    from ijson import JSONError
     from inspect_ai.log import read_eval_log
     from zstandard import ZstdError
 
     try:
         log = read_eval_log(path.resolve(), exclude_fields={"events", "messages", "store"})
-    except (OSError, ValueError, LookupError, TypeError, BadZipFile, ZstdError) as error:
+    except (OSError, ValueError, LookupError, TypeError, BadZipFile, ZstdError, JSONError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"inspect_ai cannot read {path} ({cause}). Give a whole log.") from error
     logged, model = log.samples or [], log.eval.model
@@ -64,12 +65,11 @@ def _sample(sample: "EvalSample", name: str, model: str, path: Path) -> Sample:
     is_scored = value is not None and value == value
     failure = sample.error.message if sample.error else f"The scorer {name} gave no score."
     asked, output, usage = sample.input, sample.output, sample.model_usage.get(model)
-    targets = [sample.target] if isinstance(sample.target, str) else sample.target
     return Sample(
         str(sample.id),
         asked if isinstance(asked, str) else "\n".join(message.text for message in asked),
         tuple(sample.choices or ()),
-        (ALL_OF if sample.choices else ANY_OF).join(filter(None, map(gold_of, targets))) or None,
+        gold_of(sample.target, ALL_OF if sample.choices else ANY_OF),
         sample.metadata,
         output.completion,
         (output.completion if answer is None else answer) or None,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ppcv.core.datasets.cells import parse_collection
 from ppcv.core.datasets.formats import read_bytes
 from ppcv.core.datasets.logs.log import Log, Sample, checked_score, choose_score, gold_of, labels_of
 from ppcv.core.model.errors import InputError
@@ -49,8 +50,8 @@ def read(path: Path, wanted: str | None) -> Log:
         ) from error
     if is_gain is False:
         raise InputError(f"{path}: a lower {score_name} is better. Choose another with --score.")
-    count = len(rows[score_name])
-    shortfall = f"The log has {count} of {expected} questions." if count < expected else None
+    count, expected = len(rows[score_name]), max(expected, len(set().union(*rows.values())))
+    shortfall = f"The log scores {count} of {expected} questions." if count < expected else None
     return Log(
         HARNESS, task, results.get("model_name") or None, date, score_name, samples, shortfall
     )
@@ -60,7 +61,9 @@ def _samples(row: dict[str, Any], metric: str, score: float) -> list[Sample]:
     requests, target = list(row["arguments"].values()), row["target"]
     choices: tuple[str, ...] = ()
     if not isinstance(requests[0].get("arg_1"), str):
-        gold, responses, answer = gold_of(target), row["resps"][0], str(row["filtered_resps"][0])
+        # A list of accepted answers is written as Python prints it.
+        gold = gold_of((target.startswith("['") and parse_collection(target)) or target)
+        responses, answer = row["resps"][0], str(row["filtered_resps"][0])
     elif len(requests) == 1:  # Only the target's likelihood was asked for.
         gold, responses, answer = None, [""], target.strip() if score else "(another text)"
     else:

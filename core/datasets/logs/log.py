@@ -6,6 +6,7 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from ppcv.core.answers import ANY_OF
 from ppcv.core.datasets.golds import final_answer
 from ppcv.core.datasets.table import Row, quoted
 from ppcv.core.model.errors import InputError
@@ -65,8 +66,10 @@ def checked_score(value: object, name: str, place: str) -> float:
     )
 
 
-def gold_of(target: str) -> str | None:
-    return final_answer(target.strip().removesuffix("####"), Row("the log", None, {})) or None
+def gold_of(target: object, joiner: str = ANY_OF) -> str | None:
+    parts = (str(each).strip() for each in (target if isinstance(target, list) else [target]))
+    golds = (final_answer(part.removesuffix("####"), Row("", None, {})) for part in parts)
+    return joiner.join(filter(None, golds)) or None
 
 
 def labels_of(choices: Sequence[str]) -> list[str]:

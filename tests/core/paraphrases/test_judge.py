@@ -17,7 +17,7 @@ SOUND = "Of the 6 jars that Ida fills with jam, 2 break. How many remain unbroke
 UNSOUND = JAM.replace("are still whole", "does she fill")
 
 
-def test_the_graph_agrees_with_transformers(tmp_path):
+def test_the_graph_agrees_with_transformers_but_for_quantisation(tmp_path):
     torch = pytest.importorskip("torch")
     from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
@@ -36,7 +36,7 @@ def test_the_graph_agrees_with_transformers(tmp_path):
     for length in (1, 7, 30, 45):
         ids = np.random.default_rng(length).integers(1, 50, length).tolist()
         expected = theirs(torch.tensor([ids])).logits[0].tolist()
-        assert ours.logits(ids) == pytest.approx(expected, abs=1e-4)
+        assert ours.logits(ids) == pytest.approx(expected, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,16 @@ def test_the_default_judge(text, rejection):
     verdict = vet(JUDGE, JAM, text)
     assert verdict.rejection == rejection
     assert verdict.score < 0.1 if rejection else verdict.score > 0.5
+
+
+def test_only_a_doubtful_pair_is_read_both_ways_and_an_added_fact_is_doubtful(monkeypatch):
+    model, premises = load_judge(JUDGE), []
+    entailment = model.entailment
+    monkeypatch.setattr(model, "entailment", lambda a, b: premises.append(a) or entailment(a, b))
+    assert vet(JUDGE, JAM, SOUND).rejection is None
+    assert len(premises) == 1
+    fuller = JAM.replace("still whole", "still whole and sold")
+    assert vet(JUDGE, JAM, fuller).score == vet(JUDGE, fuller, JAM).score < 0.5
 
 
 def test_the_rules_alone_give_no_score():

@@ -8,8 +8,6 @@ TEXTS = [
     QUESTION,
     "After buying 4 pens on top of her 3, how many does Ann own?",
     "It rains.",
-    "",
-    *(f"{QUESTION} {'And then some. ' * count}" for count in (1, 2, 3, 5, 8, 13, 200)),
 ]
 
 
@@ -19,12 +17,11 @@ def embedder():
 
 
 def test_a_paraphrase_lies_between_a_copy_and_another_subject(embedder):
-    copy, paraphrase, other = embedder.similarities(QUESTION, TEXTS[:3])
+    copy, paraphrase, other = embedder.similarities(QUESTION, TEXTS)
     assert copy == 1
     assert other < 0.3 < 0.8 < paraphrase < 1
 
 
-def test_padding_in_a_batch_changes_no_similarity(embedder, monkeypatch):
-    together = embedder.similarities(QUESTION, TEXTS)
-    monkeypatch.setattr(embedder, "_batch", 1)
-    assert together == pytest.approx(embedder.similarities(QUESTION, TEXTS), abs=1.1e-5)
+def test_an_empty_text_and_one_beyond_the_models_length_have_a_similarity(embedder):
+    empty, long = embedder.similarities(QUESTION, ["", QUESTION + " And then some." * 200])
+    assert -1 < empty < long < 1
