@@ -56,4 +56,4 @@ def _turn(message: dict[str, Any], row: Row) -> Turn:
 
 def _role(message: Any) -> str:
     role = isinstance(message, dict) and (message.get("role") or message.get("from"))
-    return str(role or "").lower()
+    return str(role or "").strip().lower()

@@ -12,6 +12,7 @@ from ppcv.core.datasets.columns import ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
 from ppcv.core.datasets.golds import ALL_OF, RawGold, read_golds
 from ppcv.core.datasets.inline_choices import Options
+from ppcv.core.datasets.kinds import label_key
 from ppcv.core.datasets.table import Reading, Row, Table, counted, listed, quoted
 
 _READING = Reading(
@@ -93,8 +94,8 @@ def _fitted(gold: str, question: dict[str, Any], row: Row) -> str:
         )
     if question["choices"] or not question["labels"]:
         return gold
-    labels = {label.casefold(): label for label in question["labels"]}
-    parts = gold.casefold().split(ANY_OF.casefold())
+    labels = {label_key(label): label for label in question["labels"]}
+    parts = [*map(label_key, gold.split(ANY_OF))]
     if set(parts) - labels.keys():
         known = listed(labels.values())
         raise row.error(

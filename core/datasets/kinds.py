@@ -1,11 +1,12 @@
 """A set's kind: the one given, or else what the whole set's golds suggest."""
 
 import re
+import unicodedata
 from collections import Counter
 
 import polars as pl
 
-from ppcv.core.answers import ANY_OF, kind_of
+from ppcv.core.answers import ANY_OF, doubt_about_dates, kind_of
 from ppcv.core.datasets.golds import ALL_OF, are_mostly_sums
 from ppcv.core.datasets.table import Table, counted, listed
 from ppcv.core.model.errors import InputError
@@ -41,8 +42,8 @@ def with_kinds(questions: pl.DataFrame, given: Kind | None = None) -> tuple[pl.D
         "is_multi_select": ~is_open & bool(several),
     }
     if labels:
-        spelled = {label.casefold(): label for label in labels}
-        golds = {g: spelled.get(g.casefold(), g) for g in open_ones["gold"].drop_nulls().unique()}
+        spelled = {label_key(label): label for label in labels}
+        golds = {g: spelled.get(label_key(g), g) for g in open_ones["gold"].drop_nulls().unique()}
         columns["labels"] = pl.when(is_open).then(pl.lit(labels)).otherwise("labels")
         columns["gold"] = pl.when(is_open).then(pl.col("gold").replace(golds)).otherwise("gold")
     reasons = [f"{kind}, {reason}"] if open_ones.height else []
@@ -83,11 +84,15 @@ def _kind_of_set(questions: pl.DataFrame, given: Kind | None) -> tuple[Kind, lis
     return kind, [], f"as {forms[kind]:,} of {counted(len(golds), 'gold')} are {form}"
 
 
+def label_key(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".!")
+
+
 def _labels(golds: list[str]) -> list[str]:
     """Each distinct gold in its commonest spelling, in an order that tells nothing of the set."""
     spellings: dict[str, str] = {}
     for text, _ in Counter(part for gold in golds for part in gold.split(ANY_OF)).most_common():
-        spellings.setdefault(text.casefold(), text)
+        spellings.setdefault(label_key(text), text)
     for pair in _PAIRS:
         # Were every gold "yes", the prompt would offer nothing else.
         for seen, other in (pair, pair[::-1]):
@@ -97,7 +102,7 @@ def _labels(golds: list[str]) -> list[str]:
 
 
 def _are_fixed(labels: list[str], golds: list[str]) -> bool:
-    if any({label.casefold() for label in labels} - _THIRD_WAYS == {*pair} for pair in _PAIRS):
+    if any({*map(label_key, labels)} - _THIRD_WAYS == {*pair} for pair in _PAIRS):
         return True
     if (
         len(golds) < max(_FEWEST_FOR_LABELS, 2 * len(labels))
@@ -109,7 +114,7 @@ def _are_fixed(labels: list[str], golds: list[str]) -> bool:
         for label in labels
     )
     # The share of golds that occur once is the chance that a new question has a new answer.
-    once = sum(count == 1 for count in Counter(map(str.casefold, golds)).values())
+    once = sum(count == 1 for count in Counter(map(label_key, golds)).values())
     return are_names and once <= len(golds) / 5 and not any(ANY_OF in gold for gold in golds)
 
 
@@ -119,6 +124,10 @@ def check_golds(questions: pl.DataFrame, table: Table) -> None:
     if scored.height < questions.height:
         missing = f"{questions.height - scored.height:,} of {questions.height:,} questions"
         table.note(f"no gold for {missing}, which accuracy leaves out.")
+    if doubt := doubt_about_dates(scored.filter(pl.col("labels").is_null())["gold"]):
+        table.note(doubt)
+    if 0 < (bare := questions["passage"].null_count()) < questions.height:
+        table.note(f"{bare:,} of {questions.height:,} questions are asked with no context.")
     labels = scored.filter(pl.col("choices").is_not_null())["gold"]
     if labels.len() >= _TOO_MANY_FOR_CHANCE and labels.n_unique() == 1:
         table.note(

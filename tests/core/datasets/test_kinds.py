@@ -41,7 +41,9 @@ def test_repeats_of_a_question_make_no_labels(load):
 
 
 def test_labels_are_spelled_one_way_and_in_no_telling_order(load):
-    questions = load("a.jsonl", rows_of(["spam", "Spam", "spam", "ham", "ham", "HAM"])).questions
+    questions = load(
+        "a.jsonl", rows_of(["spam", "Spam.", "spam", "ham", "ham", "ＨＡＭ"])
+    ).questions
     assert questions["gold"].to_list() == ["spam"] * 3 + ["ham"] * 3
     assert questions["labels"].unique().to_list() == [["ham", "spam"]]
 

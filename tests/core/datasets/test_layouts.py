@@ -269,6 +269,8 @@ def test_skipping_keeps_options_and_never_leaves_nothing(refusal):
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
+        ([{"answer": "09/03/1954"}], "09/03/1954"),
+        ([{"answer": 1, "passage": "P."}, {"answer": 2}], "1 of 2 questions are asked with no"),
         ([{"answer": None}, {"answer": ""}], "the column 'answer' is empty"),
         ([{"answer": "A"}, {"answer": "C"}], "no options were found"),
         ([{"choices": ["x", "y"], "answer": "A"}] * 20, "the right option is always A"),
