@@ -27,14 +27,9 @@ _COMMENTARY = re.compile(
 _POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:passage|text|above|below|according to|this|these)\b")
 _NO_UNIT = re.compile(r"[\d.]+|(?i:unit|chapter)\b.*|[A-Z][a-z]{3,}\b.*")
 _NOT_LETTERS = re.compile(r"[\W\d]")
-_SAMPLE = 200
 _LONG = 80
 # Beyond the longest opening of a word problem.
 _LONGEST_PART = 300
-
-
-def sample_of(table: Table) -> list[Row]:
-    return table.rows[:: max(1, len(table.rows) // _SAMPLE)]
 
 
 def passage_text(value: Any, row: Row) -> str:

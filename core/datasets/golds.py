@@ -24,13 +24,15 @@ _SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|S
 _ACCOUNTING = re.compile(r"\([$€£]?[0-9]+(?:\.[0-9]+)?\)|[0-9][0-9.,]*-")
 _FINAL_LINE = re.compile(r"\n(?:A|Answer|Final answer): *(.+)\Z", re.IGNORECASE)
 _FINAL_SENTENCE = re.compile(r"[Tt]he (?:final )?answer is:? ((?:[^.\n]|\.\d){1,60})\.?\Z")
-_PLACEHOLDERS = frozenset(("na", "n/a", "nan", "null", "none", "-", "?", "tbd"))
 _VERDICT = re.compile(
     r"(?i)(yes|no|true|false)(?:[.,;:!]\s+|\s+[-–—]\s+|\s+\(|\s*\n\s*| (?=because ))"
     r"(?!(?:yes|no|true|false)(?:,|$))(?!(?<=no\. )\d+ [\w ]+$)(?=.*[^\W\d_]{2})\S+\s+\S"
 )
 _INNER_ANSWERS = ("value", "text", "aliases", "spans", "number")
-_LONGEST_USUAL_GOLD = 200
+_DOUBTS = {
+    "a missing value; empty the cell if it is": re.compile(r"(?i)(n/?a|nan|null|none|-|\?|tbd)$"),
+    "a worked solution; add #### and the answer, or pass --kind judged": re.compile("(?s).{201}"),
+}
 
 
 class RawGold(NamedTuple):
@@ -199,15 +201,7 @@ def final_answer(text: str, row: Row) -> str:
 
 
 def _note_doubts(golds: Sequence[tuple[Row, str]], table: Table) -> None:
-    doubts = {
-        "a missing value; empty the cell if there is no answer": [
-            gold for gold in golds if gold[1].lower() in _PLACEHOLDERS
-        ],
-        "a worked solution; end it with #### and the answer, or pass --kind judged": [
-            gold for gold in golds if len(gold[1]) > _LONGEST_USUAL_GOLD
-        ],
-    }
-    for doubt, doubted in doubts.items():
-        if doubted:
+    for looks_like, doubt in _DOUBTS.items():
+        if doubted := [gold for gold in golds if doubt.match(gold[1])]:
             graded = f"the gold {quoted(doubted[0][1])} is graded as written"
-            table.note_rows(f"{graded}, but looks like {doubt}", [row for row, _ in doubted])
+            table.note_rows(f"{graded}, but looks like {looks_like}", [row for row, _ in doubted])

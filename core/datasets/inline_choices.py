@@ -14,23 +14,22 @@ class Split(NamedTuple):
     stem: str
     options: Options | None = None
     # Only A, B, C are sure. Other lists are options only in a set that is mostly multiple choice.
-    is_sure: bool = True
-    reads_as_conditions: bool = False
+    is_sure: bool = False
+    # It counts towards that: it does not read as conditions, facts or the parts of a problem.
+    is_convincing: bool = False
 
 
 _MARKER = re.compile(r"(?<!\S)([(\[]?)([A-Za-z]|[0-9]{1,2})([)\].:])(?:\s+|(?<=[)\]])(?=\S))")
 # Straight after a label inside a question's line, these continue a formula: (x - A)(x - B).
 _OPERATORS = tuple("()=+*/^,.;:?")
-_MOST_IN_A_WEAK_LIST = 10
 _FIRST_MARKER = re.compile(r"[Aa1][)\].:]")
 _HEADING = re.compile(r"(?:^|(?<=[\s]))(?:answer choices|choices|options):\Z", re.IGNORECASE)
 _ANSWER_CUE = re.compile(r"\n[ \t]*answer:\Z", re.IGNORECASE)
-_TASK = re.compile(r"(?:find|compute|calculate|prove|show|solve|determine|evaluate)\b", re.I)
 _PICKS = re.compile(r"(?i)\b(?:which (?:one|of)|choose|select|pick|options|choices)\b")
 _CONDITIONS = re.compile(
-    r"(?i)\b(?:conditions?|constraints?|clues|rules|satisf|such that|how many of)"
+    r"(?i)\b(?:these|conditions?|constraints?|clues|rules|satisf|such that|how many of)"
 )
-_STATEMENT = re.compile(r"[=<>≤≥]|\\[lg]eq?\b|[.;]$|\b(?:is|are|has|have)\b")
+_SENTENCE = re.compile(r"[=<>≤≥?]|\\[lg]eq?\b|[.;]$|\b(?:is|are|has|have)\b")
 _SEQUENCES = {
     "A": list(string.ascii_uppercase),
     "a": list(string.ascii_lowercase),
@@ -55,13 +54,12 @@ def split_question(text: str) -> Split:
     for markers in _marker_runs(body, candidates):
         stem = body[: markers[0].start()].rstrip()
         options = _options_at(body, markers)
-        on_own_lines = all(_starts_line(body, marker) for marker in markers)
-        if stem and _are_options(stem, options, markers[0], on_own_lines):
-            is_sure = markers[0][2] == "A" or bool(_HEADING.search(stem))
-            are_conditions = not (is_sure or _PICKS.search(stem)) and bool(
-                _CONDITIONS.search(stem) or all(map(_STATEMENT.search, options.texts))
-            )
-            return Split(_HEADING.sub("", stem).rstrip() or stem, options, is_sure, are_conditions)
+        first, on_own_lines = markers[0][2], all(_starts_line(body, each) for each in markers)
+        is_set_off = first == "A" or on_own_lines or stem.endswith(("?", ":"))
+        if stem and is_set_off and _may_be_options(stem, options.texts, on_own_lines):
+            is_sure = first == "A" or bool(_HEADING.search(stem))
+            is_convincing = is_sure or _asks_to_pick(stem, options)
+            return Split(_HEADING.sub("", stem).rstrip() or stem, options, is_sure, is_convincing)
     return Split(text)
 
 
@@ -108,26 +106,16 @@ def _options_at(text: str, markers: list[re.Match[str]]) -> Options:
     return Options(texts, [marker[2].upper() for marker in markers])
 
 
-def _are_options(stem: str, options: Options, first: re.Match[str], on_own_lines: bool) -> bool:
-    texts = options.texts
-    if not all(texts) or "\n" in texts[-1]:
+def _may_be_options(stem: str, texts: list[str], on_own_lines: bool) -> bool:
+    # "A: ... B: ... Who is right?" states facts; a set of options that are questions is fine.
+    asks_last = "?" in texts[-1] and not all("?" in text for text in texts)
+    if not all(texts) or "\n" in texts[-1] or (asks_last and not stem.endswith("?")):
         return False
-    if first[2] == "A" and on_own_lines:
-        # "A: ... B: ... Who is right?" states facts; a set of options that are questions is fine.
-        return "?" not in texts[-1] or all("?" in text for text in texts)
-    if any("?" in text or _TASK.match(text) for text in texts) and not stem.endswith("?"):
-        return False
-    if first[2] == "A":
-        return stem.endswith("?") or (len(texts) > 2 and not _goes_on(texts[-1]))
-    is_numbered_list = first[2] == "1" and first[3] != ")" and not stem.endswith("?")
-    return (
-        (len(texts) > 2 or (first[2] == "a" and stem.endswith("?")))
-        and len(texts) <= _MOST_IN_A_WEAK_LIST
-        and (on_own_lines or stem.endswith(("?", ":")))
-        and not (is_numbered_list or (_goes_on(texts[-1]) and not on_own_lines))
-    )
+    goes_on = re.search(r"[.!] +[A-Z]|^(?:Find|Compute|Calculate|Determine) ", texts[-1])
+    return on_own_lines or stem.endswith("?") or (len(texts) > 2 and not goes_on)
 
 
-def _goes_on(text: str) -> bool:
-    """Whether another sentence follows what would be the last option."""
-    return re.search(r"[.!] +[A-Z]", text) is not None
+def _asks_to_pick(stem: str, options: Options) -> bool:
+    is_mere_list = options.labels[0] == "1" and not stem.endswith("?")
+    are_conditions = _CONDITIONS.search(stem) or all(map(_SENTENCE.search, options.texts))
+    return bool(_PICKS.search(stem)) or not (is_mere_list or are_conditions)

@@ -110,7 +110,8 @@ def _are_fixed(labels: list[str], golds: list[str]) -> bool:
     ):
         return False
     are_names = all(
-        len(label) <= _LONGEST_LABEL and (kind_of(label) == "text" or re.fullmatch("[A-Z]", label))
+        len(label) <= _LONGEST_LABEL
+        and (kind_of(label) == "text" or re.fullmatch("[A-Za-z]", label))
         for label in labels
     )
     # The share of golds that occur once is the chance that a new question has a new answer.

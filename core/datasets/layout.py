@@ -11,13 +11,7 @@ from ppcv.core.datasets.cells import as_list, cell_text, is_blank, parse_collect
 from ppcv.core.datasets.chats import Chat, read_chat
 from ppcv.core.datasets.choices import OPTION_PREFIXES, check_options, read_options
 from ppcv.core.datasets.columns import CHOICE_NAMES, GOLD_NAMES, ID_NAMES, Column, Columns
-from ppcv.core.datasets.context import (
-    find_context,
-    needed_columns,
-    passage_text,
-    question_parts,
-    sample_of,
-)
+from ppcv.core.datasets.context import find_context, needed_columns, passage_text, question_parts
 from ppcv.core.datasets.extras import extra_reader
 from ppcv.core.datasets.gold_conventions import gold_reader
 from ppcv.core.datasets.gold_labels import Way
@@ -33,7 +27,7 @@ QUESTION_COLUMNS = {
         *("prompt", "query", "stem", "instruction", "input", "text", "messages", "conversations"),
     ),
     "id": ID_NAMES,
-    "answer": (*GOLD_NAMES, "correct", "label", "solution", "output"),
+    "answer": (*GOLD_NAMES, "correct", "label", "solution"),
     "choices": CHOICE_NAMES,
     "wrong_answers": marked_choices.WRONG_NAMES,
     "paraphrases": ("paraphrases", "paraphrase"),
@@ -44,6 +38,7 @@ QUESTION_COLUMNS = {
     "answer_from_0": (),
     "answer_from_1": (),
 }
+_SAMPLE = 200
 
 
 class RowQuestion(NamedTuple):
@@ -82,6 +77,8 @@ class Layout:
         shown = [self.id, *self.question, *self.options, *self.paraphrases]
         columns.take(hidden + shown)
         rows, chats = self._sample(table)
+        if not self.gold.spellings and any(chat.reply for chat in chats):
+            table.note("the gold is the reply that ends each chat.")
         self.roles = find_context(columns, table, rows, [chat.asked for chat in chats])
         if "context" not in reading.columns:
             columns.take(column for role in self.roles.values() for column in role)
@@ -95,9 +92,8 @@ class Layout:
         self._read_extra = extra_reader(table, hidden + untemplated)
         self._read_gold = gold_reader(self.gold)
         self._splits_options = reading.kind in (None, "choice")
-        splits = [split_question(chat.asked) for chat in chats]
-        picks = sum(bool(split.options) and not split.reads_as_conditions for split in splits)
-        self._takes_any_list = picks >= len(splits) / 2
+        picks = sum(split_question(chat.asked).is_convincing for chat in chats)
+        self._takes_any_list = picks >= len(chats) / 2
 
     def read(self, row: Row) -> RowQuestion:
         chat = self._chat(row)
@@ -111,9 +107,13 @@ class Layout:
         elif self.has_options:
             stem, options = self._take_options(stem, row)
             raw = RawGold(row, gold, options)
-        if raw.options:
-            length = len(stem) + sum(map(len, raw.options.texts))
-            _check_length(length, row, "question with its options")
+        paraphrases = _paraphrases(row, self.paraphrases, stem, raw.options)
+        listing = "".join(raw.options.texts) if raw.options else ""
+        if (length := max(map(len, [stem, *paraphrases])) + len(listing)) > MAX_QUESTION_CHARACTERS:
+            raise row.error(
+                f"the question has {length:,} characters, and the limit is "
+                f"{MAX_QUESTION_CHARACTERS:,}. Shorten it, or look for a misplaced quote."
+            )
         aliases = [cell_text(each, row, "alias") for each in as_list(self.aliases.value(row))]
         passage, system, unit = (
             passage_text([column.value(row) for column in self.roles[role]], row)
@@ -123,7 +123,7 @@ class Layout:
             cell_text(self.id.value(row), row, "id"),
             stem,
             raw._replace(aliases=[*filter(None, aliases)]),
-            _paraphrases(row, self.paraphrases, stem, raw.options),
+            paraphrases,
             "\n\n".join(filter(None, (system, chat.system))),
             chat.earlier,
             "" if f"{passage} " in stem or f"{passage}\n" in stem else passage,
@@ -141,12 +141,11 @@ class Layout:
                 f"the question is empty (column {quoted(self.question[-1].name)}). "
                 "Fill it in or remove the row."
             )
-        _check_length(len(text), row, "question")
         return chat._replace(asked=text)
 
     def _sample(self, table: Table) -> tuple[list[Row], list[Chat]]:
         rows, chats = [], []
-        for row in sample_of(table):
+        for row in table.rows[:: max(1, len(table.rows) // _SAMPLE)]:
             with suppress(RowError):  # It is reported when the row is read.
                 chats.append(self._chat(row))
                 rows.append(row)
@@ -200,14 +199,6 @@ def _gold_column(columns: Columns) -> tuple[Column, Way | None]:
     return columns.find_one("answer"), None
 
 
-def _check_length(length: int, row: Row, what: str) -> None:
-    if length > MAX_QUESTION_CHARACTERS:
-        raise row.error(
-            f"the {what} has {length:,} characters, and the limit is "
-            f"{MAX_QUESTION_CHARACTERS:,}. Shorten it, or look for a misplaced quote."
-        )
-
-
 def _paraphrases(
     row: Row, columns: Sequence[Column], question: str, options: Options | None
 ) -> list[str]:
@@ -216,7 +207,6 @@ def _paraphrases(
         values = _split_paraphrases(values[0], row, question)
     texts = [text for value in values if (text := cell_text(value, row, "paraphrase"))]
     for index, text in enumerate(texts):
-        _check_length(len(text), row, "paraphrase")
         stem, inline, *_ = split_question(text)
         if options and inline and inline.texts == options.texts:
             texts[index] = stem

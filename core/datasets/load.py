@@ -55,8 +55,6 @@ def load_dataset(
     `columns` maps our column names to the file's. A row at fault stops the loading, unless
     `skip_bad_rows` leaves it out; then a note names it.
     """
-    if limit is not None and limit < 1:
-        raise InputError(f"--limit is {limit}. Give 1 or more.")
     if sample_seed is not None and limit is None:
         raise InputError("--sample needs a size. Add --limit N.")
     reading = Reading(

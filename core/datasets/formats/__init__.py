@@ -44,8 +44,6 @@ def read_bytes(path: Path) -> bytes:
 
 
 def parse_table(data: bytes, name: str, reading: Reading) -> Table:
-    if reading.decimal not in (None, "point", "comma"):
-        raise InputError(f"--decimal is {reading.decimal!r}. Give point or comma.")
     table = Table(name, reading)
     if data.startswith(_WORKBOOK_MAGIC):
         parse_workbook(data, table)

@@ -15,6 +15,10 @@ def test_a_row_at_fault_is_skipped_with_the_flag_that_its_message_gives(ppcv, fo
     assert "Skipped 1 of 2 rows: q.csv, line 3." in skipped.err
 
 
+def test_a_limit_of_nothing_is_refused(ppcv, folder):
+    assert "Bad setting 'limit'" in ppcv("data", "demo", "--limit", "0").err
+
+
 def test_a_run_keeps_levels_as_numbers_and_counts_only_changed_golds(ppcv, server, folder):
     cells = zip(simulated_questions(3), (10, 1, 2), ("007", "8", "9"), strict=True)
     rows = [{**row, "level": level, "code": code} for row, level, code in cells]

@@ -68,7 +68,7 @@ def test_documents_become_one_passage(load, cell):
 def test_a_long_input_is_context_and_a_short_one_part_of_the_question(load):
     short = load_dataset(FOLDER / "instruction-and-input.jsonl").questions
     assert short["question"][1] == "Add up the numbers. 7 and 8"
-    long = load("a.jsonl", [{"instruction": "Sum up.", "input": LEASES[0] * 3, "output": "Cats"}])
+    long = load("a.jsonl", [{"instruction": "Sum up.", "input": LEASES[0] * 3, "answer": "Cats"}])
     assert long.questions["question", "passage", "gold"].row(0) == (
         "Sum up.",
         LEASES[0] * 3,

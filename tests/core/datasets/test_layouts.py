@@ -85,6 +85,8 @@ def test_the_layouts_that_are_refused_say_why():
     "text",
     [
         "Which number meets these conditions?\n1. even\n2. above 3\n3. below 5",
+        "Add up:\n1. 1\n2. 2",
+        "What is the sum of these?\n1) 1\n2) 2\n3) 0",
         "What is n?\n1) n is even\n2) n is above 3\n3) n is below 5",
         "What is the least n?\n(a) n > 2\n(b) n < 9\n(c) 3n = 9",
         "Who sits in the middle?\n1. Al sits left of Bo.\n2. Cy sits right of Bo.\n3. Bo sits.",
@@ -278,7 +280,7 @@ def test_skipping_keeps_options_and_never_leaves_nothing(refusal):
 )
 def test_golds_that_would_mislead_are_noted(load, rows, words):
     rows = [{"question": f"q{n}", **row} for n, row in enumerate(rows)]
-    (note,) = load("a.jsonl", rows).notes
+    (note,) = (note for note in load("a.jsonl", rows).notes if "is sent as" not in note)
     assert words in note
 
 

@@ -38,7 +38,6 @@ def test_a_file_is_recorded_by_its_path_and_content(write):
         ("absent.csv", {}, "There is no file absent.csv"),
         (".", {}, "is a folder"),
         ("hf:gsm8k", {}, "Write hf:OWNER/NAME"),
-        ("demo", {"limit": 0}, "--limit is 0"),
         ("demo", {"sample_seed": 1}, "Add --limit"),
         ("demo", {"columns": {"prompt": "question"}}, "--column cannot set 'prompt'"),
         ("demo", {"columns": {"answer": "gold"}}, "has no column 'gold'"),
