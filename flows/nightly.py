@@ -16,7 +16,6 @@ from prefect.states import Cancelled
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.monitoring.nightly import Entry, Night, Suite, load_suites
-from ppcv.core.monitoring.nightly.results import error_verdict
 from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
 from ppcv.core.monitoring.verdicts import Verdict, save_verdicts
@@ -28,7 +27,7 @@ from ppcv.flows.runtime.night_runs import as_state, attempt
 from ppcv.flows.runtime.prefect_api import connected
 from ppcv.tasks.drift import drift, tag_for
 from ppcv.tasks.explain import explain
-from ppcv.tasks.gate import gate
+from ppcv.tasks.gate import gate, stopped
 from ppcv.tasks.publish import publish
 
 log = logging.getLogger(__name__)
@@ -83,7 +82,7 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
 
 def _verdict(suite: Suite, entry: Entry, night: str) -> Verdict:
     found = attempt(run_entry, suite, entry, night)
-    verdict = error_verdict(entry.name, found) if isinstance(found, PpcvError) else found
+    verdict = stopped(suite, entry.name, night, found) if isinstance(found, PpcvError) else found
     verdict = replace(verdict, entry=entry.name, suite=suite.name, night=night)
     save_verdicts(suite.database, [verdict])
     return verdict

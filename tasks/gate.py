@@ -7,14 +7,17 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from ppcv.core.model.config_file import read_config
+from ppcv.core.model.errors import PpcvError
 from ppcv.core.monitoring.compare import compare_runs
 from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN
 from ppcv.core.monitoring.compare.gate_wording import unfinished
 from ppcv.core.monitoring.compare.wording import accuracy_lines, one_line
 from ppcv.core.monitoring.nightly import Suite
+from ppcv.core.monitoring.nightly.results import error_verdict
 from ppcv.core.monitoring.verdicts import Verdict
 from ppcv.core.monitoring.verdicts.checks import gate_verdict, run_verdict
 from ppcv.core.store.gate_baselines import baseline_of, move_baseline
+from ppcv.core.store.nights import last_run_of_night
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
@@ -39,6 +42,14 @@ def gate(suite: Suite, run_id: str) -> Verdict:
     errors = suite.database.query(_FIRST_ERROR, [run_id]).rows()
     example = "".join(f" Question {name}: {error}" for name, error in errors)
     return replace(verdict, message=one_line(verdict.message + example))
+
+
+def stopped(suite: Suite, entry: str, night: str, error: PpcvError) -> Verdict:
+    """The verdict of an entry that did not reach the gate, with the run that it left unfinished."""
+    verdict, run_id = error_verdict(entry, error), last_run_of_night(suite.database, entry, night)
+    if run_id and (run := find_run(suite.database, run_id))["status"] != "complete":
+        return replace(verdict, run_id=run_id, tag=run["tag"])
+    return verdict
 
 
 def _against(suite: Suite, baseline: str, run: Row) -> Verdict:

@@ -21,14 +21,14 @@ def store_verdicts(database: Database, rows: Iterable[Row]) -> None:
             )
 
 
-def read_verdicts(database: Database, **equal_to: str) -> list[Row]:
+def read_verdicts(database: Database, suite: str, night: str) -> list[Row]:
     with database.read() as connection:
         rows = fetch_rows(
             connection,
             "select * exclude (decided_at, headline) from store.night_verdicts"
-            f" where {' and '.join(f'{name} = ${name}' for name in equal_to)}"
+            " where suite = ? and night = ?"
             " qualify row_number() over (partition by entry order by decided_at desc) = 1"
             " order by decided_at",
-            equal_to,
+            [suite, night],
         )
     return [row | {name: json.loads(row[name]) for name in _AS_JSON} for row in rows]

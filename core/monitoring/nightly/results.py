@@ -40,7 +40,7 @@ class Night:
 
     def details(self) -> Iterator[str]:
         for entry in self.entries:
-            if entry.run_id:
+            if entry.gate:
                 yield from (f"== {entry.entry}", *detail_lines(entry), "")
 
     def to_dict(self) -> Row:

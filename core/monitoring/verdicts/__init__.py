@@ -5,7 +5,6 @@ from ppcv.core.monitoring.verdicts.record import (
     EXIT_CODES,
     Verdict,
     save_verdicts,
-    verdict_of_run,
     verdicts_of_night,
 )
 from ppcv.core.monitoring.verdicts.rendering import check_targets, write_verdicts
@@ -16,7 +15,6 @@ __all__ = [
     "check_targets",
     "drift_verdict",
     "save_verdicts",
-    "verdict_of_run",
     "verdicts_of_night",
     "write_verdicts",
 ]

@@ -81,8 +81,4 @@ def save_verdicts(database: Database, verdicts: list[Verdict]) -> None:
 
 
 def verdicts_of_night(database: Database, suite: str, night: str) -> list[Verdict]:
-    return [Verdict(**row) for row in read_verdicts(database, suite=suite, night=night)]
-
-
-def verdict_of_run(database: Database, run_id: str) -> Verdict | None:
-    return next((Verdict(**row) for row in read_verdicts(database, run_id=run_id)), None)
+    return [Verdict(**row) for row in read_verdicts(database, suite, night)]
