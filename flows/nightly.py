@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from ppcv.flows.evaluate import carry_out
 from ppcv.flows.runtime import night_runs, outages
 from ppcv.flows.runtime.night_runs import as_state, attempt
 from ppcv.flows.runtime.prefect_api import connected
-from ppcv.tasks.drift import drift, tag_for
+from ppcv.tasks.drift import drift, tonights_run
 from ppcv.tasks.explain import explain
 from ppcv.tasks.gate import gate, stopped
 from ppcv.tasks.publish import publish
@@ -62,11 +63,7 @@ def nightly_flow(
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="{entry.name}")
 def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
     log.info("Running %s.", entry.name)
-    try:
-        run_id = carry_out(entry.order(tag_for(suite, entry, night))).run_id
-    except AlreadyCompleteError as complete:
-        run_id = complete.run_id
-        log.info("Run %s completed it earlier this night. --fresh begins a new one.", run_id)
+    run_id = tonights_run(suite, entry, night, partial(_run, entry))
     verdict = gate(suite, run_id)
     # A fault in a later step must not hide what the gate found.
     if verdict.baseline_run_id:
@@ -78,6 +75,14 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
         lines = [one_line(str(found))] if isinstance(found, PpcvError) else found.lines()
         verdict = verdict.led_by("Breaking tokens", lines)
     return as_state(verdict, f"{verdict.headline}. {' '.join(verdict.sentences)}")
+
+
+def _run(entry: Entry, tag: str) -> str:
+    try:
+        return carry_out(entry.order(tag)).run_id
+    except AlreadyCompleteError as complete:
+        log.info("Run %s completed it earlier tonight. --fresh begins anew.", complete.run_id)
+        return complete.run_id
 
 
 def _verdict(suite: Suite, entry: Entry, night: str) -> Verdict:

@@ -11,6 +11,8 @@ import httpx
 import polars as pl
 from filelock import FileLock
 
+from ppcv.core.runtime.job import Job
+from ppcv.core.store.runs import find_run
 from ppcv.core.store.views import public_views
 from tests.conftest import write_questions
 from tests.nightly.conftest import SECRET
@@ -190,6 +192,30 @@ def test_a_finished_entry_is_kept_only_for_the_same_model(server, folder, databa
     assert database.query("select distinct night from verdicts").height == 2
 
 
+def test_the_calls_of_a_killed_night_are_kept_only_for_the_same_model(
+    server, folder, database, ppcv, monkeypatch
+):
+    write_suite(folder, [server], COT, questions=7)
+    good, worse = simulated(sound=1), simulated(sound=0)
+    worse._identity = good._identity
+
+    def killed_and_resumed(first, then):
+        server.backend = first
+        with monkeypatch.context() as patch:
+            patch.setattr(Job, "land", lambda *_: sys.exit(9))
+            ppcv("nightly", "--fresh")
+        assert not database.query(
+            "from store.attempts anti join questions using (run_id)"
+        ).is_empty()
+        killed = find_run(database, "latest")["run_id"]
+        server.backend = then
+        [entry] = night(ppcv)[1]["entries"]
+        return entry["status"], entry["run_id"] == killed
+
+    assert killed_and_resumed(good, good) == ("success", True)
+    assert killed_and_resumed(good, worse) == ("regression", False)
+
+
 def test_drift_fails_a_night_only_if_the_suite_says_so(server, folder, database, ppcv):
     write_suite(folder, [server], COT, questions=8)
     server.backend = simulated(sound=1)
@@ -273,6 +299,25 @@ def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
     assert (code, webhook.bodies[0]["status"]) == (1, "outage")
     assert "s/q: Outage. A call to the Prefect server failed (ConnectError)" in out
     assert "summary was not stored" in err
+
+
+def test_no_later_fault_hides_a_regression(server, folder, database, webhook, ppcv, monkeypatch):
+    def lose_prefect(night):
+        raise httpx.ConnectError("refused")
+
+    server.backend = simulated(sound=1)
+    write_suite(folder, [server], COT, questions=7)
+    night(ppcv)
+    server.backend = simulated(sound=0)
+    for step in ("drift", "explain"):
+        monkeypatch.setattr(getattr(FLOW_MODULE, step), "fn", lambda *_: 1 / 0)
+    monkeypatch.setattr(FLOW_MODULE.night_runs, "ended", lose_prefect)
+    code, found = night(ppcv)
+    assert (code, found["status"], webhook.bodies[-1]["status"]) == (3, *["regression"] * 2)
+    stored = database.query("select status, drift_message from verdicts order by decided_at")
+    assert stored.rows()[1:] == [
+        ("regression", "Drift was not checked. ZeroDivisionError: division by zero")
+    ]
 
 
 def test_nights_do_not_overlap(server, folder, database, webhook, ppcv):

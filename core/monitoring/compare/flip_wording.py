@@ -46,7 +46,7 @@ def _parting(row: Row) -> str:
     if row["is_same_path"]:
         return "the paths are the same"
     positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
-    place = "(tokens dropped)" if row["new_position"] is None else f"at token {'/'.join(positions)}"
+    place = "(by words)" if row["new_position"] is None else f"at token {'/'.join(positions)}"
     context = f" after {row['text_before']!r}" if row["text_before"] else ""
     return f"paths part {place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
 
