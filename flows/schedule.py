@@ -26,7 +26,7 @@ from ppcv.core.monitoring.nightly import Suite
 from ppcv.core.monitoring.nightly.webhook import webhook_url
 from ppcv.core.runtime.prefect_server import LocalServer
 from ppcv.core.store import Database
-from ppcv.core.store.nights import is_night_under_way, was_cut_off
+from ppcv.core.store.nights import was_cut_off
 from ppcv.flows.nightly import nightly_flow
 from ppcv.flows.runtime.prefect_api import check_reachable
 
@@ -69,7 +69,7 @@ async def _serve(suites: list[Suite]) -> None:
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         log.info("Suite %s runs on '%s' (%s).", suite.name, cron, timezone)
-        if not is_night_under_way(database) and was_cut_off(database, suite.name):
+        if was_cut_off(database, suite.name):
             log.info("Its last night was cut off, and is resumed now.")
             await _resume(deployment_id)
     await _pause_retired(config, database, {suite.name for suite in suites})

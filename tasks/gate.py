@@ -9,7 +9,6 @@ from prefect.cache_policies import NO_CACHE
 from ppcv.core.model.config_file import read_config
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.monitoring.compare import compare_runs
-from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN
 from ppcv.core.monitoring.compare.gate_wording import unfinished
 from ppcv.core.monitoring.compare.wording import accuracy_lines, one_line
 from ppcv.core.monitoring.nightly import Suite
@@ -56,8 +55,7 @@ def _against(suite: Suite, baseline: str, run: Row) -> Verdict:
     # Bonferroni's correction, by which alpha holds for the night and no entry waits for another.
     alpha, margin = suite.options.alpha / len(suite.entries), suite.options.margin
     comparison = compare_runs(suite.database, baseline, run["run_id"], alpha=alpha, margin=margin)
-    options = ["--alpha", str(alpha)] * (alpha != DEFAULT_ALPHA)
-    options += ["--margin", str(margin)] * (margin != DEFAULT_MARGIN)
+    options = ("--alpha", str(alpha), "--margin", str(margin))
     command = _command(suite, "compare", baseline, run["run_id"], *options)
     verdict = replace(gate_verdict(comparison), alpha=suite.options.alpha, compare_command=command)
     golds = "from method_answers where run_id in (?, ?) and score is not null limit 1"

@@ -5,31 +5,16 @@ import polars as pl
 from ppcv.core.model.errors import InputError
 from ppcv.core.store.database import Database
 from ppcv.core.store.tables import Row
-
-CURRENT = """
-select * from store.gate_baselines
-qualify row_number() over (partition by suite_entry order by rowid desc) = 1
-"""
+from ppcv.core.store.views import read_sql
 
 
 def list_baselines(database: Database) -> pl.DataFrame:
     """With a column of accuracies for each plain or main method."""
-    listed = database.query(
-        f"""
-        select current.suite_entry, run_id, tag, model, set_at, method, accuracy
-        from ({CURRENT}) as current
-        inner join runs using (run_id)
-        inner join methods using (run_id)
-        left join method_accuracy using (run_id, method)
-        where is_plain or is_main
-        order by current.suite_entry, not is_plain
-        """
-    )
-    return listed.pivot("method", values="accuracy")
+    return database.query(read_sql("compare/baselines.sql")).pivot("method", values="accuracy")
 
 
 def baseline_of(database: Database, entry: str) -> str | None:
-    found = database.query(f"select run_id from ({CURRENT}) where suite_entry = ?", [entry])
+    found = database.query("select run_id from shared.baselines where suite_entry = ?", [entry])
     return next(iter(found["run_id"]), None)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 
 from filelock import FileLock, Timeout
@@ -53,20 +53,18 @@ def only_night(database: Database, *, timeout: float | None) -> Iterator[None]:
     """One night at a time in a database. The lock ends with its process, however that ends."""
     lock = FileLock(database.pending / "night.lock")
     try:
-        lock.acquire(blocking=False)
+        held = lock.acquire(blocking=False)
     except Timeout:
         log.warning("Waiting for the night that is under way in %s.", database.path)
         try:
-            lock.acquire(timeout=-1 if timeout is None else timeout)
+            held = lock.acquire(timeout=-1 if timeout is None else timeout)
         except Timeout:
             raise PpcvError(
                 f"Another night is still under way in {database.path}, and nights do not overlap. "
                 "Run the command when it has ended, or raise lock_timeout to wait longer."
             ) from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def begin_night(
@@ -116,17 +114,11 @@ def last_run_of_night(database: Database, entry: str, night: str) -> str | None:
     return next(iter(database.query(_LAST_RUN, [entry, night])["run_id"]), None)
 
 
-def is_night_under_way(database: Database) -> bool:
-    try:
-        with FileLock(database.pending / "night.lock").acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
-
-
 def was_cut_off(database: Database, suite: str) -> bool:
-    """Whether the suite's last night is recent and never reached its end."""
-    return "running" in database.query(_RECENT, {"suite": suite})["state"]
+    """Whether the suite's last night is recent, never reached its end, and is not under way."""
+    with suppress(Timeout), FileLock(database.pending / "night.lock").acquire(blocking=False):
+        return "running" in database.query(_RECENT, {"suite": suite})["state"]
+    return False
 
 
 def has_night_since(database: Database, suite: str, moment: datetime) -> bool:

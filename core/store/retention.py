@@ -7,52 +7,13 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from ppcv.core.model.errors import PpcvError
-from ppcv.core.store import gate_baselines
 from ppcv.core.store.database import Database
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.runs import is_alive
 from ppcv.core.store.tables import DECISIONS, EVIDENCE
+from ppcv.core.store.views import read_sql
 
-# `kept_because` is null for the runs to drop. Only dropping a run whole can orphan its reruns.
-_CHOSEN = f"""
-create temp table chosen as
-with recursive asked as (
-    select
-        *,
-        case
-            when list_contains($alive, run_id) then 'it is running'
-            when run_id in (select run_id from ({gate_baselines.CURRENT})) then 'it is a baseline'
-        end as reason
-    from store.runs
-    where
-        (len($run_ids) = 0 or list_contains($run_ids, run_id))
-        and epoch(now()) - epoch(coalesce(finished_at, started_at)) >= $days * 86400
-        and ($whole or tokens_dropped_at is null)
-),
-parents as (
-    select parent_run_id as run_id from store.runs
-    where $whole and run_id not in (select run_id from asked where reason is null)
-    union
-    select runs.parent_run_id from store.runs inner join parents using (run_id)
-)
-select
-    run_id,
-    tag,
-    started_at,
-    coalesce(reason, if(run_id in (from parents), 'a kept run is its rerun', null)) as kept_because
-from asked
-"""
 _DROPPED = "select run_id from chosen where kept_because is null"
-# An unfinished run has attempts that no call points at yet, and resumes from them.
-_UNUSED = f"""
-create temp table unused as
-with kept as (
-    select run_id from store.runs where tokens_dropped_at is null and run_id not in ({_DROPPED})
-)
-select attempt_id from store.attempts
-anti join kept using (run_id)
-anti join (select attempt_id from store.calls semi join kept using (run_id)) using (attempt_id)
-"""
 
 
 @dataclass(frozen=True)
@@ -79,8 +40,8 @@ def prune(
                 "dropped. Prune when it has ended."
             )
         asked = {"run_ids": list(run_ids), "days": days, "whole": whole, "alive": alive}
-        connection.execute(_CHOSEN, asked)
-        connection.execute(_UNUSED)
+        connection.execute(read_sql("retention/chosen.sql"), asked)
+        connection.execute(read_sql("retention/unused.sql"))
         [(attempts, tokens)] = connection.sql(
             "select (select count(*) from unused), count(*)"
             " from store.tokens semi join unused using (attempt_id)"

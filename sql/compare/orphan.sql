@@ -3,12 +3,6 @@
 -- of its questions. $entries are those of the run's suite, and $suites all that there are.
 with own as (select * from store.runs where run_id = $run_id),
 
-baselines as (
-    select suite_entry, arg_max(run_id, rowid) as run_id, max(rowid) as turn
-    from store.gate_baselines
-    group by suite_entry
-),
-
 orphans as (
     select
         baselines.run_id,
@@ -16,7 +10,7 @@ orphans as (
         string_split(own.suite_entry, '/') as own_name,
         base.model_id = own.model_id as is_same_model,
         turn
-    from baselines
+    from shared.baselines
     inner join store.runs as base using (run_id)
     cross join own
     where

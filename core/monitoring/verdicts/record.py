@@ -52,8 +52,6 @@ class Verdict:
     def headline(self) -> str:
         if not self.message:
             return f"Model {self.drift}" if self.drift != "inconclusive" else "Inconclusive"
-        if self.gate == "pass" and self.margin is None:
-            return "No significant drop"
         is_sound = self.gate in ("pass", "baseline")
         words = str(self.gate if is_sound and self.status == "success" else self.status).title()
         if self.drift == "changed" and self.status == "regression" and self.gate != "regression":
