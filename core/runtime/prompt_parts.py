@@ -85,10 +85,9 @@ def _read_examples(prompt: KindPrompt, like: Row, settings: Settings) -> list[Ro
         kind=None if like["kind"] == "choice" else like["kind"],
         templated=prompt.column_names,
     ).questions
-    fitting = questions.filter(
-        pl.col("gold").is_not_null(), pl.col("choices").is_null() == (not like["choices"])
-    )
-    rows = take(fitting, fitting.height, settings.seed).to_dicts()
+    fitting = questions.filter(pl.col("choices").is_null() == (not like["choices"]))
+    ordered = take(fitting, fitting.height, settings.seed).to_dicts()
+    rows = [row for row in ordered if row["gold"] or _solution(row)]
     if not rows:
         raise InputError(
             f"{prompt.examples} has no question of this kind with an answer. Add some."
@@ -99,10 +98,8 @@ def _read_examples(prompt: KindPrompt, like: Row, settings: Settings) -> list[Ro
 
 def _draw(pool: list[Row], question: Question, prompts: Prompts) -> str | None:
     """All questions get the same examples, which a server then reads once, but never themselves."""
-    prompt, own = (
-        prompts.of_kind(question.kind),
-        _gist(question.text, question.passage, question.choices),
-    )
+    prompt = prompts.of_kind(question.kind)
+    own = _gist(question.text, question.passage, question.choices)
     shots = _USUAL_SHOTS if prompt.shots is None else prompt.shots
     others = (row for row in pool if _gist(row["question"], row["passage"], row["choices"]) != own)
     if len(drawn := [*islice(others, shots)]) < shots:
@@ -110,11 +107,8 @@ def _draw(pool: list[Row], question: Question, prompts: Prompts) -> str | None:
             f"{prompt.examples} has {counted(len(drawn), 'example')} for the question "
             f"{question.question_id}, and shots is {shots}. Add some, or lower shots."
         )
-    return (
-        json_text([turn for row in drawn for turn in _exchange(row, question, prompts)])
-        if drawn
-        else None
-    )
+    turns = [turn for row in drawn for turn in _exchange(row, question, prompts)]
+    return json_text(turns) if turns else None
 
 
 def _gist(text: str, passage: str | None, choices: Any) -> tuple[str, ...]:
@@ -128,10 +122,11 @@ def _exchange(row: Row, question: Question, prompts: Prompts) -> list[Row]:
     example = replace(question_of(row), is_multi_select=question.is_multi_select)
     if not example.choices:
         example = replace(example, kind=question.kind, labels=question.labels)
-    template, gold = prompts.template_for(example), row["gold"].split(ANY_OF)[0]
+    template, gold = prompts.template_for(example), (row["gold"] or "").split(ANY_OF)[0]
     asked = {"role": "user", "content": fill(template, example)}
-    answer = {"role": "assistant", "content": _response(row, gold, template)}
-    if example.labels:
+    stated = f"{_STATEMENT} {gold}." if _STATEMENT in template else gold
+    answer = {"role": "assistant", "content": _solution(row) or stated}
+    if example.labels and gold:
         scored = prompts.template_for(example, is_scored=True)
         texts = dict(zip(example.labels, scored_texts(prompts, example), strict=True))
         asked["scored"] = fill(scored, example, is_scored=True)
@@ -140,12 +135,11 @@ def _exchange(row: Row, question: Question, prompts: Prompts) -> list[Row]:
     return [*earlier, asked, answer]
 
 
-def _response(row: Row, gold: str, template: str) -> str:
-    """The worked solution that the file has, or else the gold as the template asks for it."""
+def _solution(row: Row) -> str:
+    """The whole response that the file has for an example, if it has more than the answer."""
     extra = {name_key(name): value for name, value in json.loads(row["extra"]).items()}
-    written = row["written_gold"] or ""
-    is_worked = (
-        not row["choices"] and ANY_OF not in written and written.count(" ") > gold.count(" ") + 1
+    written = "" if row["choices"] else row["written_gold"] or ""
+    is_worked = written.count(" ") > (row["gold"] or "").count(" ") + 1
+    return _as_text(extra.get("response") or extra.get("solution")) or (
+        written if is_worked else ""
     )
-    worked = extra.get("response") or extra.get("solution") or (is_worked and written)
-    return str(worked or (f"{_STATEMENT} {gold}." if _STATEMENT in template else gold))

@@ -173,6 +173,12 @@ def test_an_example_answers_as_its_prompt_asks(folder):
     assert scored.text == "Question: E?\nAnswer: y\n\nQuestion: Q?\nAnswer:"
 
 
+def test_an_example_needs_no_gold_beside_its_response(folder):
+    (folder / "train.csv").write_text("question,response\n1+1?,It is 2.")
+    config = f"{PLAIN}[prompts.math]\ntemplate = '{{question}}'\nexamples = 'train.csv'\nshots = 1"
+    assert texts(folder, [{"question": "2+2?", "answer": 4}], config) == ["1+1? It is 2.\n\n2+2?"]
+
+
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
