@@ -25,7 +25,7 @@ def test_a_plain_chat_run_imports_no_model_library_and_no_other_client(prefect_u
         command = [sys.executable, "-c", _THEN_LIST, *arguments]
         loaded = set(subprocess.check_output(command, text=True).split())
     assert "httpx2" in loaded
-    assert not loaded & _HEAVY
+    assert sorted(loaded & _HEAVY) == []
 
 
 def test_an_embedded_run_ends_quietly(prefect_url, folder):

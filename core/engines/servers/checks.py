@@ -1,20 +1,13 @@
 """The checks that a server passes before a job, each failure naming its remedy."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
-from functools import partial
 
-from ppcv.core.engines.servers import trials
+from ppcv.core.engines.servers import faults, trials
 from ppcv.core.engines.servers.chat import NOT_A_SERVER, Chat
 from ppcv.core.engines.servers.chat_prompts import ChatPrompts
-from ppcv.core.engines.servers.faults import (
-    DeniedError,
-    RefusedError,
-    ServerFaultError,
-    persist,
-    reading_reply,
-)
+from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.llama import LlamaCpp
 from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
 from ppcv.core.engines.servers.server import Description, Needs, Server
@@ -62,31 +55,31 @@ class Inspection:
 
     async def meet(self) -> None:
         """The checks that need no tokenizer."""
-        await self._check("reachable", self._describe)
-        if self.description is None:
+        await self._check("reachable", self._describe())
+        if (description := self.description) is None:
             return
-        self._is_let_in = await self._check("key accepted", partial(self._key, self.description))
-        await self._check("model", partial(self._served_model, self.description))
-        await self._check("context", partial(self._context, self.description))
-        if self.description.kind == "chat":
-            await self._check("methods", partial(self._chat_methods, self.description))
+        self._is_let_in = await self._check("key accepted", self._key(description))
+        await self._check("model", self._served_model(description))
+        await self._check("context", self._context(description))
+        if description.kind == "chat":
+            await self._check("methods", self._chat_methods())
 
     async def exercise(self, tokenizer: Tokenizer | None = None) -> None:
-        """The checks that call the model, for a few tokens at most."""
+        """The checks that call the model."""
         if self.description is None or not self._is_let_in:
             return
         if self.description.kind == "chat":
-            await self._check("chat completion", partial(self._chat, self.description))
+            await self._check("chat completion", self._chat(self.description))
             return
-        await self._check("tokenizer", partial(self._tokenizer, self.description, tokenizer))
+        await self._check("tokenizer", self._tokenizer(self.description, tokenizer))
         if self.server is None:
             return
         base = replace(self.server, adapter=None)
         if self._model.adapter:
-            await self._check("adapter", partial(trials.try_adapter, self.server, base))
+            await self._check("adapter", trials.try_adapter(self.server, base))
         if self._needs.scores:
-            await self._check("prefill logprobs", partial(trials.try_scores, base))
-        await self._check("top-n cap", partial(trials.try_top_tokens, base, self._needs.top_tokens))
+            await self._check("prefill logprobs", trials.try_scores(base))
+        await self._check("top-n cap", trials.try_top_tokens(base, self._needs.top_tokens))
 
     def compare(self, other: "Inspection | Server") -> None:
         """Check that this server's model is the other's."""
@@ -102,10 +95,10 @@ class Inspection:
             )
             self._record("same model", InputError(message))
 
-    async def _check(self, name: str, check: Callable[[], Awaitable[str]]) -> bool:
+    async def _check(self, name: str, check: Awaitable[str]) -> bool:
         outcome: str | PpcvError
         try:
-            outcome = await check()
+            outcome = await check
         except ServerFaultError as fault:
             outcome = PpcvError(
                 f"{self._subject} does not answer: {fault}. "
@@ -127,8 +120,8 @@ class Inspection:
             self.errors.append(outcome)
 
     async def _describe(self) -> str:
-        with reading_reply():
-            listing = await self.transport.page("/v1/models", needs_key=not self._model.model)
+        listing = await self.transport.page("/v1/models", needs_key=not self._model.model)
+        with faults.reading_reply():
             cards = sorted(listing.get("data") or [], key=lambda card: bool(card.get("parent")))
             for kind in SERVERS.values():
                 if found := await kind.recognise(self.transport, cards):
@@ -183,7 +176,7 @@ class Inspection:
         self.server = replace(base, tokenizer=tokenizer, adapter=self._model.adapter)
         return f"'{tokenizer.name}' agrees with the server's"
 
-    async def _chat_methods(self, description: Description) -> str:
+    async def _chat_methods(self) -> str:
         if self._model.adapter:
             raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
         # Whether it gives probabilities shows only later, and the rest needs no call to know.
@@ -194,22 +187,19 @@ class Inspection:
         chat = Chat(self.transport, description, ChatPrompts(description.name), needs=self._needs)
         try:
             self.server = chat = await chat.tried()
-        except (RefusedError, ServerFaultError) as error:
-            if isinstance(error, ServerFaultError) and error.kind != "missing":
+        except RefusedError as error:
+            raise InputError(
+                f"{error} Check --model, --max-tokens, top_p, thinking and chat_options."
+            ) from error
+        except ServerFaultError as error:
+            if error.kind != "missing":
                 raise
             listed = ", ".join(description.listed_names[:10])
             remedy = f"Give --model one that it lists: {listed}." if listed else NOT_A_SERVER
-            if isinstance(error, RefusedError):
-                remedy = (
-                    "Check --model, --max-tokens, top_p, thinking, chat_options and extra_body."
-                )
-            cause = error.detail if isinstance(error, RefusedError) else error
             raise InputError(
-                f"{self._subject} gives no chat completion for '{description.name}' ({cause}). "
-                + remedy
+                f"{self._subject} has no chat for '{description.name}' ({error}). {remedy}"
             ) from error
         self._needs.require(chat.info.abilities)
         logprobs = "with" if chat.info.abilities else "without"
-        return f"it answers, {logprobs} logprobs" + ", thinking first" * chat.tokenizer.thinks(
-            {}, None
-        )
+        thinking = ", thinking first" if chat.tokenizer.thinks_in_this_run else ""
+        return f"it answers, {logprobs} logprobs{thinking}"

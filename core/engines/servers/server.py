@@ -10,6 +10,7 @@ from ppcv.core.engines.servers.faults import RefusedError
 from ppcv.core.engines.servers.logprobs import Scored, unzip
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.errors import InputError
 from ppcv.core.model.stages import Ability
 from ppcv.core.model.trace import FinishReason
 
@@ -141,6 +142,12 @@ class Server(ABC):
     async def try_out(self) -> None:
         """The smallest request that shows the model at work."""
         await self.generate(self.tokenizer.text_prompt("Once upon a"), (), 1, None)
+
+    def _cannot_score(self) -> InputError:
+        return InputError(
+            f"{self.subject} returns no logprobs for the prompt, which this method needs. Launch "
+            f"it with {self.flags.scores} and reach it directly, or use --method cot."
+        )
 
     def _generated(
         self, tokens: list[Scored], finish: FinishReason, sampling: Sampling | None = None

@@ -13,7 +13,6 @@ from ppcv.core.engines.servers.server import (
     Server,
 )
 from ppcv.core.engines.servers.transport import Transport
-from ppcv.core.model.errors import InputError
 
 
 class Sglang(Server):
@@ -70,10 +69,7 @@ class Sglang(Server):
             top_logprobs_num=1,
         )
         if not meta.get("input_token_logprobs"):
-            raise InputError(
-                f"{self.subject} returns no input_token_logprobs, which "
-                "this method needs. Point --server at SGLang itself, or use --method cot."
-            )
+            raise self._cannot_score()
         pairs = zip(meta["input_token_logprobs"], meta["input_top_logprobs"], strict=True)
         positions = [dict(_scored([*top, own])) for own, top in list(pairs)[1:]]
         return probed(continuation, positions)

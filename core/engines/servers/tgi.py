@@ -9,7 +9,6 @@ from ppcv.core.engines.servers.alignment import align
 from ppcv.core.engines.servers.logprobs import Scored, likeliest, unzip
 from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Server
 from ppcv.core.engines.servers.transport import Transport
-from ppcv.core.model.errors import InputError
 from ppcv.core.model.trace import FinishReason
 
 if TYPE_CHECKING:
@@ -68,10 +67,7 @@ class Tgi(Server):
         found, probabilities = unzip(_scored(details["prefill"]))
         # An encoder-decoder model's prefill is its one start token.
         if len(found) < 2:
-            raise InputError(
-                f"{self.subject} returns no logprobs for the prompt, which "
-                f"this method needs. Launch it with {self.flags.scores}, or use --method cot."
-            )
+            raise self._cannot_score()
         meant = [*prompt.token_ids, *continuation]
         if found != meant:
             places = align(self.tokenizer, meant, found)

@@ -88,7 +88,6 @@ async def try_scores(server: Server) -> str:
 
 
 async def try_top_tokens(server: Server, count: int) -> str:
-    count = max(count, 1)
     remedy = f"Launch it with {server.flags.top_tokens} {count}, or lower --top-k."
     try:
         reply = await persist(partial(server.top_tokens, _sample(server), (), count))

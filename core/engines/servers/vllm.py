@@ -56,10 +56,7 @@ class Vllm(Server):
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         choice = await self._request(prompt.token_ids + continuation, prompt_logprobs=1)
         if not choice.get("prompt_logprobs"):
-            raise InputError(
-                f"{self.subject} returns no prompt_logprobs, which this "
-                "method needs. Point --server at vLLM itself, or use --method cot."
-            )
+            raise self._cannot_score()
         positions = [
             {int(token_id): entry["logprob"] for token_id, entry in position.items()}
             for position in choice["prompt_logprobs"][len(prompt.token_ids) :]
