@@ -7,21 +7,16 @@ from rich.text import Text
 
 from ppcv.cli.output import command_line, inert, percent, print_table, say
 from ppcv.core.model.errors import InputError
-from ppcv.core.report.words import OUTCOMES, support_text
+from ppcv.core.report.words import OUTCOMES, support_name, support_text
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
-_VIEWS = {
-    "questions": "question_id",
-    "final_answers": "question_id",
-    "path_tokens": "position",
-    "branch_grid": "branch, variant",
-}
+_VIEWS = ("questions", "final_answers", "branch_grid")
 # The report shows a question from the same files.
-_PARTS = ("paraphrases", "response", "forks", "branches", "rollouts", "ballots", "methods")
+_PARTS = ("paraphrases", "response", "path", "forks", "branches", "rollouts", "ballots", "methods")
 _ENDING_CHARACTERS = 60
 
 Story = dict[str, list[Row]]
@@ -53,17 +48,10 @@ def _read(database: Database, run: str, question_id: str) -> tuple[str, Story]:
     with database.read() as connection:
         # While the file is open, since opening it again takes longer than the query.
         run_id = find_run(database, run)["run_id"]
+        own = "where run_id = ? and question_id = ? order by all"
         story = {
-            view: fetch_rows(
-                connection,
-                f"select * from {view} where run_id = ? and question_id = ? order by {order}",
-                [run_id, question_id],
-            )
-            for view, order in _VIEWS.items()
+            v: fetch_rows(connection, f"from {v} {own}", [run_id, question_id]) for v in _VIEWS
         }
-        story["main"] = fetch_rows(
-            connection, "from methods where run_id = ? and is_main", [run_id]
-        )
         wanted = {"run_id": run_id, "question_ids": [question_id]}
         for part in _PARTS:
             story[part] = fetch_rows(connection, read_sql(f"report/trace/{part}.sql"), wanted)
@@ -100,13 +88,13 @@ def _print_path(story: Story) -> None:
         say("\nPath of plain decoding" + " (cut off)" * (path["finish_reason"] == "length"), "bold")
         critical = {fork["position"] for fork in story["forks"]}
         text, is_critical = Text(), False
-        for row in story["path_tokens"] if critical else ():
+        for row in story["path"] if critical else ():
             # A character that was split is whole in its last token, and the others are empty.
             is_critical = is_critical or row["position"] in critical
             if is_critical and row["token"]:
                 text.append(f"[[{inert(row['token'])}]]", "bold reverse")
                 is_critical = False
-            elif path["finish_reason"] != "eos" or row is not story["path_tokens"][-1]:
+            elif path["finish_reason"] != "eos" or row is not story["path"][-1]:
                 text.append(inert(row["token"]))
         say(text or path["text"])
     for fork in story["forks"]:
@@ -148,25 +136,26 @@ def _print_ballots(ballots: list[Row], *, texts: bool) -> None:
     if shares := {row["answer"]: row["share"] for row in ballots if row["share"] is not None}:
         tally = sorted(shares, key=lambda answer: -shares[answer])
         say("Tally: " + "; ".join(f"{answer} has {percent(shares[answer])}" for answer in tally))
-    rows = []
+    measure, rows = "weight" if shares else "probability", []
     for number, row in enumerate(ballots, 1):
-        ending = " ".join(row["text"].split())
-        if len(ending) > _ENDING_CHARACTERS:
-            ending = "..." + ending[-_ENDING_CHARACTERS:]
+        text = row["text"].strip() if texts else " ".join(row["text"].split())
+        if not texts and len(text) > _ENDING_CHARACTERS:
+            text = "..." + text[-_ENDING_CHARACTERS:]
         wording = f"para {row['variant']}" if row["variant"] else "original"
-        shown = row["text"].strip() if texts else ending
-        rows.append((number, wording, row["answer"] or "none", percent(row["weight"]), shown))
-    print_table(("response", "wording", "answer", "weight", "text"), rows)
+        size = percent(row["weight"]) if shares else row["probability"]
+        rows.append((number, wording, row["answer"] or "none", size, text))
+    print_table(("response", "wording", "answer", measure, "text"), rows)
 
 
 def _print_result(story: Story, final: Row, database: Database) -> None:
-    [main] = story["main"]
+    [main] = (row for row in story["methods"] if row["is_main"])
     say()
     if not main["is_plain"]:
         say(f"Initial answer: {final['initial_answer'] or 'none'} (plain decoding)")
-    measure = "consistency" if main["rule"] == "consistency" else "share"
-    support = f", {measure} {support_text(final)}" * (final["confidence"] is not None)
-    outcome = f" ({final['outcome']}{support})" * (final["outcome"] != "plain")
+    facts = [final["outcome"]] * (final["outcome"] != "plain")
+    if final["confidence"] is not None:
+        facts.append(f"{support_name(main['rule'])} {support_text(final)}")
+    outcome = f" ({', '.join(facts)})" if facts else ""
     say(f"Final answer: {final['final_answer'] or 'none'}{outcome}", "bold")
     winners = [row for row in story["branches"] if row["is_winner"] and main["has_grid"]]
     if final["outcome"] == "undecided":
@@ -178,10 +167,12 @@ def _print_result(story: Story, final: Row, database: Database) -> None:
             f"Branch {row['branch']} ({_quote(row['token'])}) wins: {support_text(final)} "
             f"paraphrases agree with its answer. {row['reason']}"
         )
-    elif outcome:
+    elif final["outcome"] != "plain":
         say(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:
         say(f"Gold: {final['gold'] or 'none'} ({final['verdict']})")
+    if main["judgement"]:
+        say(f"The grader said: {main['judgement']}")
 
 
 def _quote(token: str) -> str:

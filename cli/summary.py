@@ -9,7 +9,7 @@ from typing import Any
 from ppcv.cli.output import command_line, percent, print_table, say
 from ppcv.core.model.money import money
 from ppcv.core.report.figures import read_figures, read_rows
-from ppcv.core.report.words import support_text
+from ppcv.core.report.words import support_name, support_text
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
 from ppcv.core.store.tables import Row
@@ -46,8 +46,9 @@ def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
     say(f"Run {run.run_id}: {record['dataset']} on {record['model']}, {run.status}\n", "bold")
     if record["parent_run_id"]:
         _print_rerun(record, changes, *read_rows(database, "reruns", run_id=run.run_id))
-    _print_answers(figures.questions, figures.main)
-    _print_accuracy(figures.methods)
+    if figures.questions:
+        _print_answers(figures.questions, figures.main)
+        _print_accuracy(figures.methods)
     if figures.advice:
         say(f"{figures.advice} The view frontier has every budget.\n")
     _print_wordings(figures.robustness, progress["flagged"])
@@ -65,15 +66,13 @@ def _print_rerun(record: Row, changes: Mapping[str, tuple[Any, Any]], changed: R
 
 def _print_answers(answers: list[Row], main: Row) -> None:
     is_branching = main["rule"] == "consistency"
-    support = "consistency" if is_branching else "share"
+    support = support_name(main["rule"])
     columns = {"question": "question_id"}
     if main["is_plain"]:
         columns["answer"] = "final_answer"
     else:
-        columns |= {
-            "initial" if is_branching else "plain": "initial_answer",
-            "final": "final_answer",
-        }
+        columns["initial" if is_branching else "plain"] = "initial_answer"
+        columns["final"] = "final_answer"
     columns |= {"gold": "gold", "verdict": "verdict"}
     if any(row["confidence"] is not None for row in answers):
         columns[support] = "support"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ppcv.core.datasets.logs import HARNESSES
 from ppcv.core.report.advice import read_advice
+from ppcv.core.report.words import support_name
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.runs import find_run, is_alive
@@ -45,13 +46,7 @@ class Figures:
 
     @property
     def support(self) -> str | None:
-        """What the main method's confidence is called, if it has any."""
-        if not self.confidence:
-            return None
-        return "Consistency" if self.main["rule"] == "consistency" else "Share of the vote"
-
-    def title_of(self, method: str) -> str:
-        return next(str(row["title"]) for row in self.methods if row["method"] == method)
+        return support_name(self.main["rule"]).capitalize() if self.confidence else None
 
 
 def read_rows(database: Database, name: str, /, **parameters: object) -> list[Row]:

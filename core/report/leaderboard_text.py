@@ -122,7 +122,7 @@ def _share(row: Row, measure: str) -> str:
 
 
 def _findings(board: Leaderboard, rows: list[Row], names: dict[str, str]) -> Iterator[str]:
-    is_tested = is_found = False
+    is_any_level = is_found = False
     for row, other in combinations(rows, 2):
         name, other_name = names[row["run_id"]], names[other["run_id"]]
         tests = {
@@ -136,8 +136,9 @@ def _findings(board: Leaderboard, rows: list[Row], names: dict[str, str]) -> Ite
             for measure, label in _MEASURES.items()
             if (test := tests.get(measure)) and test["is_significant"]
         ]
-        is_tested, is_found = is_tested or bool(tests), is_found or bool(found)
+        is_any_level |= len(found) < len(tests)
         if found:
+            is_found = True
             yield f"{name} against {other_name}: {', '.join(found)}."
         reworded = min(row["reworded_questions"] or 0, other["reworded_questions"] or 0)
         shared = tests["changed_share"]["questions"] if "changed_share" in tests else 0
@@ -149,7 +150,7 @@ def _findings(board: Leaderboard, rows: list[Row], names: dict[str, str]) -> Ite
             )
         elif not tests:
             yield f"{name} and {other_name} share no graded question, so they were not compared."
-    if is_tested:
+    if is_any_level:
         yield f"No {'other ' * is_found}difference is significant."
     for row in rows:
         if row["status"] != "complete":

@@ -21,7 +21,6 @@ from ppcv.core.report.leaderboard_text import footnotes, sections
 
 _STYLES = ("base", "figures", "night", "list", "question")
 _TEXT_SCRIPTS = ("dom", "formula", "text")
-_CONTEXT_CHARACTERS = 60
 
 
 def render(name: str, scripts: Sequence[str] = (), **context: Any) -> Iterator[str]:
@@ -62,7 +61,6 @@ def _environment() -> Environment:
         "money": lambda amount: money(amount) or None,
         "one_line": one_line,
         "visible": _visible,
-        "ending": _ending,
         "formulas": formulas_in,
         "sections": sections,
         "footnotes": footnotes,
@@ -72,10 +70,6 @@ def _environment() -> Environment:
 
 def _visible(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", "↵"))
-
-
-def _ending(text: str) -> str:
-    return text if len(text) <= _CONTEXT_CHARACTERS else "…" + text[-_CONTEXT_CHARACTERS:]
 
 
 def read_asset(name: str) -> str:

@@ -16,7 +16,7 @@ from ppcv.core.store.views import list_sql, read_sql
 
 # Bounds memory, and how long a running job waits for the file.
 _QUESTIONS_AT_ONCE = 500
-_PROSE = pl.selectors.matches("(text|response|answer|gold|passage|system_turn)$")
+_PROSE = pl.selectors.matches("(text|response|judgement|answer|gold|passage|system_turn)$")
 _TURNS = pl.selectors.ends_with("_turns")
 
 
@@ -45,9 +45,9 @@ def packed_traces(
 
 
 def _json_by_question(frame: pl.DataFrame) -> dict[str, str]:
-    # The weights stay exact, since the page says whether two branches or answers tied.
-    shortened = pl.selectors.float() - pl.selectors.contains("weight", "share")
-    columns = frame.with_columns(shortened.round(4)).group_by("question_id").agg(pl.all())
+    # Shares stay exact, since the page says whether two answers tied.
+    shortened = pl.selectors.float() - pl.selectors.contains("share")
+    columns = frame.with_columns(shortened.round_sig_figs(4)).group_by("question_id").agg(pl.all())
     encoded = columns.select(
         "question_id", json=pl.struct(pl.exclude("question_id")).struct.json_encode()
     )

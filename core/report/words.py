@@ -37,3 +37,9 @@ def support_text(final: Row) -> str:
     if final["consistency"] is not None:
         return f"{'>=' * final['is_bound']}{final['consistency']} of {final['paraphrases']}"
     return "" if final["confidence"] is None else f"{final['confidence']:.1%}"
+
+
+def support_name(rule: str) -> str:
+    """What a method's confidence is called."""
+    names = {"consistency": "consistency", "vote": "vote share", "weighted_vote": "vote share"}
+    return names.get(rule, "confidence")

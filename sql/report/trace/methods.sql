@@ -1,5 +1,24 @@
--- One row per question and method.
-select question_id, method, answer, verdict, nullif(prompt_tokens + generated_tokens, 0) as tokens
+-- One row per question and method, with what a grader model said of a response with its answer.
+with judged as (
+    select run_id, question_id, method, answer, arg_min(judgement, [variant, branch]) as judgement
+    from responses
+    where run_id = $run_id and judgement is not null
+    group by run_id, question_id, method, answer
+)
+
+select
+    question_id,
+    method,
+    rule,
+    is_plain,
+    is_main,
+    has_grid,
+    answer,
+    verdict,
+    judgement,
+    nullif(prompt_tokens + generated_tokens, 0) as tokens
 from method_answers
+inner join methods using (run_id, method)
+left join judged using (run_id, question_id, method, answer)
 where run_id = $run_id and question_id in (select unnest($question_ids))
 order by question_id, method

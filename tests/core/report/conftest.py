@@ -25,7 +25,7 @@ def weighted(serverless, folder):
     from ppcv.flows import evaluate
 
     votes = {"method": "weighted-vote", "baseline": ["self-consistency"], "samples": 5}
-    with StandIn(SimulatedModel(smol_tokenizer(), sound=0.4, length=12), "vllm") as server:
+    with StandIn(SimulatedModel(smol_tokenizer(), sound=0.4, length=12)) as server:
         run = evaluate(
             write_questions(folder / "q.jsonl", 2), server=server.url, tag="vote", **votes
         )

@@ -167,7 +167,7 @@ def test_without_golds_nothing_is_called_correct(database, report):
     with report("no-golds") as page:
         assert "4 of 4 plain responses were cut off" in page.inner_text("#cut-off")
         assert "cannot say which answers are correct" in page.inner_text(".lead")
-        assert "Agreement is not correctness" in page.inner_text("#confidence")
+        assert "Consistency is not correctness" in page.inner_text("#confidence")
         assert "accuracy" not in page.inner_text("body").lower()
         open_question(page, listed(page)[0])
         assert not page.locator(".correct, .wrong, .helped, .hurt").count()
@@ -188,10 +188,10 @@ def test_a_vote_shows_its_tally_and_each_sample_with_its_weight(weighted, report
         own = ".step:has(h3:text-is('weighted-vote: the vote'))"
         page.wait_for_selector(own)
         tally = [(r[0].removesuffix("gold"), r[3]) for r in table(page, f"{own} .tally")]
-        assert tally[0] == (final["final_answer"], f"{final['confidence']:.0%}")
-        assert dict(tally) == {vote["answer"]: f"{vote['share']:.0%}" for vote in votes}
+        assert tally[0] == (final["final_answer"], f"{final['confidence']:.1%}")
+        assert dict(tally) == {vote["answer"]: f"{vote['share']:.1%}" for vote in votes}
         assert [row[1:] for row in table(page, f"{own} .ballots")] == [
-            [vote["answer"], f"{vote['weight']:.0%}"] for vote in votes
+            [vote["answer"], f"{vote['weight']:.1%}"] for vote in votes
         ]
         assert page.text_content(f"{own} .text") == texts[winner["branch"]]
         for button, vote in zip(page.locator(f"{own} button").all(), votes, strict=True):

@@ -25,5 +25,5 @@ function press(button, group) {
 const badge = (kind, text = kind) => make("span", `badge ${kind.replace(" ", "-")}`, text.replace("_", " "));
 const note = (...children) => make("p", "note", children);
 const decimal = (number) => (number === null ? "unknown" : number.toFixed(2));
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const whole = (count) => count.toLocaleString("en");

@@ -9,6 +9,7 @@ function storyView(question, trace) {
   // Two methods that chose the same responses have one story to tell.
   const flips = [...Map.groupBy(trace.flips, (row) => `${row.base_text}\0${row.new_text}`).values()];
   const isPathShown = !isProbed(trace) && !trace.forks.length && trace.flips.some((row) => row.is_plain);
+  const { judgement } = trace.methods.find((row) => row.is_main);
   return [
     verdictView(question, trace),
     step(hasParaphrases ? "The question and its paraphrases" : "The question", wordingsView(question, trace)),
@@ -17,6 +18,7 @@ function storyView(question, trace) {
     trace.response.length > 0 && !isPathShown && step(pathTitle(trace), pathView(trace)),
     trace.rollouts.length > 0 && step("Each branch under each wording", gridView(trace)),
     ballots.filter((each) => !each.isMain).map((each) => each.view),
+    judgement && step("What the grader said", make("div", "text", prose(judgement))),
     trace.methods.length > 2 && step("Every method's answer", methodsView(question, trace)),
   ];
 }

@@ -19,10 +19,11 @@ function ballotsView(question, ballots) {
       hasWordings && make("td", "note", variantName(row.variant)),
       make("td", "", button),
       isVote && make("td", "weight", row.weight === null ? "unknown" : percent(row.weight)),
-      hasProbabilities && make("td", "weight", decimal(row.probability)),
+      hasProbabilities && make("td", "weight", row.probability?.toPrecision(2) ?? "unknown"),
     );
   });
-  const names = ["Response", hasWordings && "Wording", "Answer", isVote && "Weight", hasProbabilities && "p a token"];
+  const probability = hasProbabilities && (ballots[0].is_scored ? "p of the text" : "p a token");
+  const names = ["Response", hasWordings && "Wording", "Answer", isVote && "Weight", probability];
   const table = makeTable("ballots", names, rows);
   (table.querySelector(".winner button") ?? table.querySelector("button")).click();
   const list = make("div", "", isVote && tallyView(question, ballots), make("div", "scroll", table));

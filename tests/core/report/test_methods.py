@@ -1,0 +1,93 @@
+"""Each sort of method and run, as the terminal prints it and the report shows it."""
+
+import json
+import re
+
+import pytest
+
+from ppcv.cli.summary import print_summary
+from ppcv.core.store import Database
+from ppcv.core.store.results import Run
+from tests.conftest import write_questions
+from tests.core.report.reading import of_question, table
+from tests.stored_runs import change, rows_of
+from tests.tasks import shortest
+
+
+def words(outcome):
+    assert outcome.code == 0, outcome.err
+    return " ".join(outcome.out.split())
+
+
+def test_a_plain_run_speaks_of_no_check_and_no_other_method(server, folder, ppcv):
+    write_questions(folder / "q.jsonl", 2)
+    printed = words(ppcv("run", "q.jsonl", "--server", server.url, "--method", "cot"))
+    assert "question answer gold verdict" in printed
+    printed += words(ppcv("show", "latest", "box-1"))
+    for word in ("unverified", "(before)", "consistency", "Initial", "against"):
+        assert word not in printed
+
+
+def test_show_prints_each_vote_with_its_tally_and_weights(weighted, ppcv):
+    [final] = of_question(weighted, "final_answers", "vote", "box-1")
+    printed = words(ppcv("show", "vote", "box-1"))
+    tally = f"{final['final_answer']} has {final['confidence']:.1%}"
+    assert f"weighted-vote: {final['final_answer']} Tally: {tally}" in printed
+    assert f"(voted, vote share {final['confidence']:.1%})" in printed
+    votes = of_question(weighted, "votes", "vote", "box-1")
+    assert len(votes) == 10
+    for vote in votes:
+        own = printed.split(f"{vote['method']}: ")[1]
+        assert f"{vote['branch'] + 1} original {vote['answer']} {vote['weight']:.1%}" in own
+    whole = words(ppcv("show", "vote", "box-1", "--texts"))
+    for row in of_question(weighted, "responses", "vote", "box-1"):
+        assert row["text"].strip() in whole
+
+
+def test_a_newly_declared_method_is_printed_listed_and_reported(server, folder, ppcv, report):
+    from ppcv.flows import evaluate
+
+    with shortest.declared():
+        dataset = write_questions(folder / "q.jsonl", 3)
+        run = evaluate(dataset, server=server.url, method="shortest", tag="new")
+    rows = rows_of(Database(run.db), "method_accuracy", "new")
+    accuracies = {row["method"]: row["accuracy"] for row in rows}
+    [listed] = json.loads(ppcv("runs", "--format", "json").out)
+    assert {name: listed[name] for name in ("cot", "shortest")} == accuracies
+    assert "shortest: " in words(ppcv("show", "new", "box-1"))
+    with report("new", link="#q=box-1") as page:
+        page.get_by_role("heading", name="shortest: its responses").wait_for()
+        assert f"shortest{accuracies['shortest']:.1%}" in page.text_content("#accuracy")
+
+
+def test_scored_options_show_the_probability_that_decided(server, folder, ppcv, report):
+    row = {"id": "q", "question": "Which rock?", "choices": ["a pale granite", "basalt"]}
+    write_questions(folder / "q.jsonl", [row | {"answer": "B"}])
+    printed = words(ppcv("run", "q.jsonl", "--server", server.url, "--method", "likelihood"))
+    [final] = Database("ppcv.duckdb").query("from final_answers").to_dicts()
+    assert "vote" not in printed
+    assert f"(confidence {final['confidence']:.1%})" in words(ppcv("show", "latest", "q"))
+    with report("latest", link="#q=q") as page:
+        assert page.text_content(".winner button").startswith(f"({final['final_answer']}) ")
+        chances = [float(row[-1]) for row in table(page, ".ballots")]
+        assert max(chances) / sum(chances) == pytest.approx(final["confidence"], abs=0.03)
+
+
+def test_a_judged_answer_shows_what_the_grader_said(database, ppcv, report):
+    change(database, "update store.responses set judgement = 'It miscounts ' || question_id")
+    assert "The grader said: It miscounts box-2" in words(ppcv("show", "cot", "box-2"))
+    with report("cot", link="#q=box-2") as page:
+        assert page.text_content(".step:has-text('grader said') .text") == "It miscounts box-2"
+
+
+def test_tokens_that_were_not_counted_are_unknown(database, capsys, report):
+    uncounted = "set generated_tokens = null, prompt_tokens = null"
+    change(database, *(f"update store.{name} {uncounted}" for name in ("calls", "verdicts")))
+    [run] = rows_of(database, "runs", "full")
+    print_summary(Run(run["run_id"], "complete", None, database.path), {})
+    assert re.search(r"\nppcv .* unknown\n(?s:.*)\nsolve .* unknown ", capsys.readouterr().out)
+    with report("full") as page:
+        assert {row[4] for name in ("#tokens", "#stages") for row in table(page, name)} == {
+            "unknown"
+        }
+        assert "tokens a question" not in page.inner_text(".tiles")
