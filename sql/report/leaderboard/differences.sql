@@ -5,28 +5,33 @@ with measured as (
     into name measure value score
 ),
 
+-- Kept apart, or the planner first joins every run to every other.
+paired as materialized (
+    select measured.*, new_run, is_regraded
+    from pairs
+    inner join measured on run_id = base_run and measured.question_key = pairs.question_key
+),
+
 sums as (
     select
         own.value,
         own.run_id,
         other.run_id as other_run_id,
-        own.measure,
+        measure,
         count(*) as questions,
         -- Shares such as thirds would otherwise leave a trace of rounding where they cancel.
         round(sum(own.score - other.score), 9) as total,
         sum(abs(own.score - other.score)) as size,
         sum((own.score - other.score) ** 2) as squares
-    from pairs
-    inner join measured as own on own.run_id = base_run and own.question_key = pairs.question_key
-    inner join measured as other
-        on other.run_id = new_run and other.question_key = pairs.question_key
+    from paired as own
+    inner join measured as other using (question_key, measure)
     where
-        own.measure = other.measure
+        other.run_id = own.new_run
         and own.value is not distinct from other.value
-        and (own.measure = 'changed_share' or not is_regraded)
+        and (measure = 'changed_share' or not is_regraded)
         -- Otherwise a model that was given harder paraphrases would look less robust.
-        and (own.measure = 'accuracy' or own.wordings = other.wordings)
-    group by own.value, own.run_id, other.run_id, own.measure
+        and (measure = 'accuracy' or own.wordings = other.wordings)
+    group by own.value, own.run_id, other.run_id, measure
 ),
 
 tested as (
