@@ -17,8 +17,8 @@ def draw_charts(figures: Figures) -> dict[str, Markup]:
     rows = {"stages": [row for row in figures.stages if row["generated_tokens"] is not None]}
     rows["drift"] = [row for row in figures.drift if row["divergence"] is not None]
     if figures.has_golds:
-        rows |= {"accuracy": figures.methods, "effects": figures.methods}
-        rows["confidence"] = figures.confidence
+        rows |= {"accuracy": figures.methods, "confidence": figures.confidence}
+        rows["effects"] = figures.methods * any(m["fixed"] or m["broken"] for m in figures.methods)
         rows["tokens"] = [row for row in figures.frontier if row["tokens_per_question"]]
     titles = [row["title"] for row in figures.methods]
     return {name: _draw(name, values, titles) for name, values in rows.items() if values[1:]}

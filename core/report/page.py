@@ -59,6 +59,7 @@ def report_page(database: Database, run_id: str, links: Links) -> Iterator[str]:
             "support": figures.support,
             "outcomes": words.OUTCOMES,
             "questions": questions,
+            "broken": changes and [row["question_id"] for row in changes.broken],
             "formulas": formulas_in(texts),
         },
     )

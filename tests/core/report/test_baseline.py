@@ -66,7 +66,7 @@ def test_a_broken_question_stands_beside_its_baseline(night, report):
             found["wrong_response"],
         ]
         assert fits_the_screen(page)
-        for question_id in BROKEN[2:]:
+        for question_id in ["q1", *BROKEN[2:]]:
             page.click("#next")
             wait_for_question(page, question_id)
         assert page.inner_text("#place") == "8 of 8 broken"

@@ -2,12 +2,13 @@
 function flipView(question, flip, explanations) {
   const parting = partingOf(flip);
   const found = flip.is_plain && explanations[0];
-  const isMarked = found && !found.is_noise && found.base_token !== "" && flip.base_text.startsWith(found.text_before);
+  const isMarked = found && !found.is_noise && flip.base_text?.startsWith(found.text_before);
   const side = (name, key) => {
     const text = flip[`${key}_text`];
     const marks = [{ start: 0, end: parting.start, kind: "shared" }];
     if (!parting.isSame) marks.push(stretch(parting.start, parting[key], "parting"));
     if (isMarked && key === "base") marks.push(stretch(found.text_before.length, found.base_token, "breaking"));
+    const end = isMarked && key === "base" && found.base_token === "" && make("i", "breaking", "the end");
     const answer = make("b", "", optionText(flip[`${key}_answer`], question));
     const isOtherGold = flip.base_gold !== flip.new_gold;
     const gold = isOtherGold && make("small", "", " gold ", answerText(flip[`${key}_gold`]));
@@ -15,7 +16,7 @@ function flipView(question, flip, explanations) {
       "div",
       key,
       make("p", "caption", `${name}: `, answer, " ", verdictBadge(flip[`${key}_verdict`]), gold),
-      text === null ? note("No response is stored.") : make("div", "text", prose(text, marks)),
+      text === null ? note("No response is stored.") : make("div", "text", prose(text, marks), end),
     );
   };
   return [

@@ -15,8 +15,9 @@ function addressedId() {
 
 function seriesOf(question) {
   if (series?.questions.includes(question)) return series;
-  const name = question?.flip === "broken" ? "broken" : "all";
-  return { name, questions: data.questions.filter(FILTERS[name]) };
+  if (question?.flip !== "broken") return { name: "all", questions: data.questions };
+  const questions = new Map(data.questions.map((each) => [each.question_id, each]));
+  return { name: "broken", questions: data.broken.map((id) => questions.get(id)) };
 }
 
 async function followAddress() {
