@@ -8,6 +8,7 @@ from typing import Any
 
 from ppcv.cli.output import command_line, percent, print_table, say
 from ppcv.core.model.money import money
+from ppcv.core.monitoring.compare.wording import one_line
 from ppcv.core.report.figures import read_figures, read_rows
 from ppcv.core.report.words import support_name, support_text
 from ppcv.core.store import Database
@@ -79,7 +80,9 @@ def _print_answers(answers: list[Row], main: Row) -> None:
     if is_branching:
         columns["outcome"] = "outcome"
     shown = (row | {"support": support_text(row)} for row in answers[:_ANSWERS_SHOWN])
-    print_table(list(columns), ([row[name] for name in columns.values()] for row in shown))
+    # An answer may be a whole response.
+    cells = ([one_line(row[name] or "", 80) for name in columns.values()] for row in shown)
+    print_table(list(columns), cells)
     if answers[_ANSWERS_SHOWN:]:
         counts = []
         for outcome, count in Counter(row["outcome"] for row in answers).most_common():

@@ -44,9 +44,9 @@ def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None
         raise InputError(
             f"{database.path} holds no complete run. Finish one, or name the runs to show."
         )
-    columns = database.query(_sql("columns"), {"run_ids": run_ids})["name"] if by else []
+    columns = list(database.query(_sql("columns"), {"run_ids": run_ids})["name"]) if by else []
     if by and by not in columns:
-        choice = f"Give --by one of: {', '.join(columns)}" if len(columns) else "Leave --by out"
+        choice = f"Give --by one of: {', '.join(columns)}" if columns else "Leave --by out"
         raise InputError(f"These runs' questions have no further column '{by}'. {choice}.")
     with database.read() as connection:
         connection.execute('set variable "by" = ?', [by])

@@ -1,11 +1,11 @@
 """A leaderboard in words and cells, the same for the terminal, Markdown and the page."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, groupby
 
 from ppcv.core.model.money import money
+from ppcv.core.monitoring.verdicts.rendering import markdown_table, markdown_text
 from ppcv.core.report import words
 from ppcv.core.report.leaderboard import Leaderboard
 from ppcv.core.store.tables import Row
@@ -16,7 +16,6 @@ _MEASURES = {
     "every_wording_accuracy": "Every wording",
     "changed_share": "Answer changes",
 }
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$@]|(?<=:)/|(?<=www)\.")
 
 
 @dataclass(frozen=True)
@@ -84,17 +83,10 @@ def footnotes(board: Leaderboard) -> list[str]:
 def to_markdown(board: Leaderboard) -> str:
     blocks = []
     for section in sections(board):
-        header, *rows = (
-            f"| {' | '.join(map(_escaped, row))} |" for row in (section.header, *section.rows)
-        )
-        rule = "|---|" + "--:|" * (len(section.header) - 1)
-        blocks += [f"**{_escaped(section.title)}**", "\n".join([header, rule, *rows])]
-        blocks.append("\n".join(f"- {_escaped(finding)}" for finding in section.findings))
-    return "\n\n".join(filter(None, [*blocks, " ".join(footnotes(board))]))
-
-
-def _escaped(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+        blocks.append(f"**{markdown_text(section.title)}**")
+        blocks.append(markdown_table([section.header, *section.rows]))
+        blocks.append("\n".join(f"- {markdown_text(finding)}" for finding in section.findings))
+    return "\n\n".join(filter(None, [*blocks, markdown_text(" ".join(footnotes(board)))]))
 
 
 def _shortest(name: str, among: set[str]) -> str:

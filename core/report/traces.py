@@ -55,7 +55,7 @@ def _json_by_question(frame: pl.DataFrame) -> dict[str, str]:
 
 
 def _texts_by_question(frames: list[pl.DataFrame]) -> dict[str, list[str | None]]:
-    texts = defaultdict(list)
+    texts: dict[str, list[str | None]] = defaultdict(list)
     for frame in frames:
         for question_id, *cells in frame.select("question_id", _PROSE).iter_rows():
             texts[question_id] += cells

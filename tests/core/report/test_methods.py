@@ -6,10 +6,13 @@ import re
 import pytest
 
 from ppcv.cli.summary import print_summary
+from ppcv.core.datasets.logs import Log, Sample
 from ppcv.core.store import Database
+from ppcv.core.store.imports import import_log
 from ppcv.core.store.results import Run
+from tests.browser import PHONE
 from tests.conftest import write_questions
-from tests.core.report.reading import of_question, table
+from tests.core.report.reading import fits_the_screen, of_question, open_question, table
 from tests.stored_runs import change, rows_of
 from tests.tasks import shortest
 
@@ -91,3 +94,21 @@ def test_tokens_that_were_not_counted_are_unknown(database, capsys, report):
             "unknown"
         }
         assert "tokens a question" not in page.inner_text(".tiles")
+
+
+def test_an_imported_run_has_no_tokens_golds_or_settings_and_is_reported(store, capsys, report):
+    code = "def add(a, b):\n" + "    pass\n" * 40
+    samples = [
+        Sample(question_id, question_id, (), None, {}, code, code, score, finish_reason="length")
+        for question_id, score in [("a", 1), ("a", 0), ("b", 1), ("b", 1)]
+    ]
+    print_summary(
+        import_log(store, Log("inspect_ai", "task", "m", None, "tests", samples), "t"), {}
+    )
+    printed = capsys.readouterr().out
+    assert re.search(r"\ncot +75.0% +\d.* unknown\n", printed) and printed.count("pass") < 30
+    with report("t", viewport=PHONE) as page:
+        assert page.inner_text(".lead") == "The mean score on 2 questions is 75.0%."
+        assert not re.search("max.tokens", printed + page.text_content("main"))
+        open_question(page, "a")
+        assert len(table(page, ".ballots")) == 2 and fits_the_screen(page)
