@@ -35,7 +35,7 @@ def leaderboard(
     """Rank models by accuracy and robustness, and test their differences."""
     board = read_leaderboard(open_database(db, config), runs or (), by=by)
     if output_format == "json":
-        print(json_text(board.to_dicts()))
+        print(json_text(board.standings))
     elif output_format == "markdown":
         print(inert(to_markdown(board)))
     elif output_format == "html":

@@ -24,6 +24,7 @@ def report(
             help="A run's id or tag, or latest; a suite or its entry, for the newest night.",
         ),
     ],
+    base: Annotated[str | None, Option(metavar="RUN", help="Compare with this run.")] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="[default: ppcv-RUN_ID.html or ppcv-SUITE.html]")
     ] = None,
@@ -33,7 +34,7 @@ def report(
     """Write a run's report, or a night's page, as an HTML file that needs no network."""
     database = open_database(db, config)
     is_run = run == "latest" or database.query("from runs where ? in (run_id, tag)", [run]).height
-    verdicts = [] if is_run else read_rows(database, "night", name=run, night=None)
+    verdicts = [] if is_run or base else read_rows(database, "night", name=run, night=None)
     night = verdicts[0] if verdicts else None
     if night and (run == night["suite"] or not night["run_status"]):
         path = checked_target(database, out or Path(f"ppcv-{night['suite']}.html"))
@@ -44,5 +45,5 @@ def report(
         return
     run_id = night["run_id"] if night else find_run(database, run)["run_id"]
     path = checked_target(database, out or Path(f"ppcv-{run_id}.html"))
-    write_report(database, run_id, path)
+    write_report(database, run_id, path, base)
     notice(f"Wrote the report of run {run_id} to {path}. Open it in a browser.")

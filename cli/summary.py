@@ -1,9 +1,7 @@
 """What a finished run prints: its answers, accuracy, cost, and where it is stored."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
-from statistics import mean
 from typing import Any
 
 from ppcv.cli.output import command_line, percent, print_table, say
@@ -48,7 +46,7 @@ def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
     if record["parent_run_id"]:
         _print_rerun(record, changes, *read_rows(database, "reruns", run_id=run.run_id))
     if figures.questions:
-        _print_answers(figures.questions, figures.main)
+        _print_answers(figures.questions, figures.main, figures.outcomes)
         _print_accuracy(figures.methods)
     if figures.advice:
         say(f"{figures.advice} The view frontier has every budget.\n")
@@ -65,7 +63,7 @@ def _print_rerun(record: Row, changes: Mapping[str, tuple[Any, Any]], changed: R
     say(f"Changed: {changed['answers']} final answers and {changed['verdicts']} verdicts.\n")
 
 
-def _print_answers(answers: list[Row], main: Row) -> None:
+def _print_answers(answers: list[Row], main: Row, outcomes: list[Row]) -> None:
     is_branching = main["rule"] == "consistency"
     support = support_name(main["rule"])
     columns = {"question": "question_id"}
@@ -84,13 +82,13 @@ def _print_answers(answers: list[Row], main: Row) -> None:
     cells = ([one_line(row[name] or "", 80) for name in columns.values()] for row in shown)
     print_table(list(columns), cells)
     if answers[_ANSWERS_SHOWN:]:
-        counts = []
-        for outcome, count in Counter(row["outcome"] for row in answers).most_common():
-            shares = [row["confidence"] for row in answers if row["outcome"] == outcome]
-            average = "" if None in shares else f" (mean {support} {mean(shares):.0%})"
-            counts.append(f"{count} {outcome}{average}")
-        outcomes = "" if main["is_plain"] else f": {', '.join(counts)}"
-        say(f"... all {len(answers)} are in the view final_answers{outcomes}.")
+        counts = ", ".join(
+            f"{row['questions']} {row['outcome']}"
+            + ("" if row["confidence"] is None else f" (mean {support} {row['confidence']:.0%})")
+            for row in outcomes
+        )
+        ending = f": {counts}" * any(row["outcome"] != "plain" for row in outcomes)
+        say(f"... all {len(answers)} are in the view final_answers{ending}.")
     say()
 
 

@@ -1,4 +1,4 @@
-"""What changed between a night's run and its baseline."""
+"""What changed between a run and its baseline."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import polars as pl
 from ppcv.core.monitoring.compare import compare_runs
 from ppcv.core.monitoring.drift import Drift, drift_of_night
 from ppcv.core.monitoring.explain import explanations_of
+from ppcv.core.monitoring.verdicts.checks import gate_verdict
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.tables import Row
@@ -38,6 +39,13 @@ class Changes:
     @property
     def moved(self) -> list[Row]:
         return self.drift.worst["moved"] if self.drift and self.drift.is_changed else []
+
+
+def verdict_against(database: Database, base: str, run_id: str) -> Row:
+    """The gate's verdict on any two runs, shaped as a row of the view verdicts."""
+    verdict = gate_verdict(compare_runs(database, base, run_id))
+    figures = next((row for row in verdict.methods if row["is_main"]), {"difference": None})
+    return figures | vars(verdict) | {"headline": verdict.headline}
 
 
 def read_changes(database: Database, verdict: Row | None) -> Changes | None:

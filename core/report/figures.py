@@ -11,7 +11,7 @@ from ppcv.core.store.runs import find_run, is_alive
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
-_BRIEF = ("progress", "methods", "robustness", "stages", "questions")
+_BRIEF = ("progress", "methods", "robustness", "outcomes", "stages", "questions")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
+_OWN = "report/leaderboard"
+_STEPS = (f"{_OWN}/compared", "compare/pairs", f"{_OWN}/measures", f"{_OWN}/differences")
+
 
 @dataclass(frozen=True)
 class Leaderboard:
@@ -21,19 +24,6 @@ class Leaderboard:
     differences: list[Row]
     # The suite entries whose newest night gave no complete run.
     missed: list[Row]
-
-    def differences_of(self, standing: Row) -> list[Row]:
-        """This row minus each other row that it was tested against."""
-        return [
-            {name: cell for name, cell in row.items() if name not in ("run_id", "value")}
-            for difference in self.differences
-            if difference["value"] == standing["value"]
-            for row in (difference, _reversed(difference))
-            if row["run_id"] == standing["run_id"]
-        ]
-
-    def to_dicts(self) -> list[Row]:
-        return [row | {"differences": self.differences_of(row)} for row in self.standings]
 
 
 def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None) -> Leaderboard:
@@ -52,11 +42,10 @@ def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None
         connection.execute('set variable "by" = ?', [by])
         scores = f"from ({read_sql('compare/question_scores.sql')}) where run_id in ?"
         connection.execute(f"create temp table scores as {scores}", [run_ids])
-        for step in ("report/leaderboard/compared", "compare/pairs", "report/leaderboard/measures"):
+        for step in _STEPS:
             connection.execute(f"create temp table {Path(step).name} as {read_sql(f'{step}.sql')}")
-        standings, differences, missed = (
-            fetch_rows(connection, _sql(name)) for name in ("standings", "differences", "missed")
-        )
+        standings, missed = (fetch_rows(connection, _sql(name)) for name in ("standings", "missed"))
+        differences = fetch_rows(connection, "from differences")
     # Of runs that were named, only those asked for by their entry may be older than expected.
     missed = [row for row in missed if not names or row["entry"] in names]
     shown = {row["run_id"] for row in standings}
@@ -65,15 +54,5 @@ def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None
     return Leaderboard(by, standings, differences, missed)
 
 
-def _reversed(row: Row) -> Row:
-    return row | {
-        "run_id": row["other_run_id"],
-        "other_run_id": row["run_id"],
-        "difference": 0 - row["difference"],
-        "ci_low": -row["ci_high"],
-        "ci_high": -row["ci_low"],
-    }
-
-
 def _sql(name: str) -> str:
-    return read_sql(f"report/leaderboard/{name}.sql")
+    return read_sql(f"{_OWN}/{name}.sql")

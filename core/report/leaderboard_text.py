@@ -40,7 +40,7 @@ def sections(board: Leaderboard) -> Iterator[Section]:
         if len({row["date"] for row in board.standings}) == 1:
             header.remove("Date")
         table = [[row[name] or "–" for name in header] for row in cells]
-        yield Section(title, header, table, list(_findings(board, rows, names)))
+        yield Section(title, header, table, list(_findings(rows, names)))
 
 
 def _cells(row: Row, name: str) -> dict[str, str]:
@@ -113,14 +113,12 @@ def _share(row: Row, measure: str) -> str:
     return f"{row[measure]:.1%} ({low:.0f} to {high:.0f})"
 
 
-def _findings(board: Leaderboard, rows: list[Row], names: dict[str, str]) -> Iterator[str]:
+def _findings(rows: list[Row], names: dict[str, str]) -> Iterator[str]:
     is_any_level = is_found = False
     for row, other in combinations(rows, 2):
         name, other_name = names[row["run_id"]], names[other["run_id"]]
         tests = {
-            test["measure"]: test
-            for test in board.differences_of(row)
-            if test["other_run_id"] == other["run_id"]
+            t["measure"]: t for t in row["differences"] if t["other_run_id"] == other["run_id"]
         }
         found = [
             f"{label.lower()} {words.points(test['difference'])} points"

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from ppcv.core.report import words
-from ppcv.core.report.changes import read_changes
+from ppcv.core.report.changes import read_changes, verdict_against
 from ppcv.core.report.charts import draw_charts
 from ppcv.core.report.figures import read_figures
 from ppcv.core.report.files import Links, write_page
@@ -20,14 +20,17 @@ _TRAITS = ("method", "title", "is_plain", "is_main", "has_grid")
 _LISTED = ("question", "initial_answer", "final_answer", "gold")
 
 
-def write_report(database: Database, run_id: str, path: Path) -> None:
-    write_page(path, report_page(database, run_id, Links(path)))
+def write_report(database: Database, run_id: str, path: Path, base: str | None = None) -> None:
+    write_page(path, report_page(database, run_id, Links(path), base))
 
 
-def report_page(database: Database, run_id: str, links: Links) -> Iterator[str]:
+def report_page(
+    database: Database, run_id: str, links: Links, base: str | None = None
+) -> Iterator[str]:
     figures = read_figures(database, run_id)
     run, questions = figures.run, figures.questions
-    changes = read_changes(database, figures.verdict)
+    verdict = verdict_against(database, base, run["run_id"]) if base else figures.verdict
+    changes = read_changes(database, verdict)
     parts = {}
     if changes:
         parts["flips"] = changes.flips
@@ -46,7 +49,7 @@ def report_page(database: Database, run_id: str, links: Links) -> Iterator[str]:
         (*_SCRIPTS, "dialog"),
         figures=figures,
         run=run,
-        verdict=figures.verdict,
+        verdict=verdict,
         changes=changes,
         links=links,
         charts=draw_charts(figures),

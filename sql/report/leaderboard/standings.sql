@@ -11,6 +11,32 @@ with plain as (
         avg(cost) as cost_per_question
     from measures
     group by run_id, value
+),
+
+-- Each test from both sides: this run minus the other.
+sides as (
+    select * from differences
+    union all
+    select * replace (
+        other_run_id as run_id,
+        run_id as other_run_id,
+        0 - difference as difference,
+        -ci_high as ci_low,
+        -ci_low as ci_high
+    )
+    from differences
+),
+
+tests as (
+    select
+        run_id,
+        value,
+        list(struct_pack(
+            other_run_id, measure, questions, difference, ci_low, ci_high, p_value,
+            adjusted_p_value, is_significant
+        ) order by p_value, other_run_id, measure) as differences
+    from sides
+    group by run_id, value
 )
 
 select
@@ -28,9 +54,11 @@ select
     ) as date,
     plain.* exclude (run_id, value),
     robust.questions as reworded_questions,
-    robust.* exclude (run_id, column_name, value, questions, left_out, graded)
+    robust.* exclude (run_id, column_name, value, questions, left_out, graded),
+    coalesce(tests.differences, []) as differences
 from plain
 inner join runs using (run_id)
+left join tests on tests.run_id = plain.run_id and tests.value is not distinct from plain.value
 left join robustness_by_column as robust
     on
         robust.run_id = plain.run_id

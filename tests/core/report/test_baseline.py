@@ -120,3 +120,13 @@ def test_hostile_text_stays_text_on_the_night_page_too(night, browser, folder):
         page.click(".change a")
         assert HOSTILE in page.text_content(".base .text")
         assert not page.locator("img, #injected").count() and fits_the_screen(page)
+
+
+def test_any_run_may_be_the_base(night, ppcv, browser, folder):
+    assert ppcv("report", "new", "--base", "nope").code == 2
+    assert ppcv("report", "new", "--base", "base", "--out", "r.html").code == 0
+    with read_page(browser, folder / "r.html") as page:
+        assert page.text_content("#verdict h2") == "Regression"
+        assert "8 broken and 0 fixed of 15" in page.inner_text(".shift")
+        assert sorted(page.locator("#broken .change a").all_text_contents()) == sorted(BROKEN)
+        assert page.locator(".is-breaking").count() == 1

@@ -103,7 +103,7 @@ def test_a_column_splits_the_rows_and_the_tests(store, ppcv):
 def test_a_name_stays_text(store, ppcv):
     add_answers(store, "run", STEADY, model="<b>x|y\x1b[2J\n*é*")
     markdown = ppcv("leaderboard", "--format", "markdown").out
-    assert r"| \<b\>x\|y\x1b\[2J \*é\* | 20 |" in markdown
+    assert r"| \<b\>x\|y\\x1b\[2J \*é\* | 20 |" in markdown
     page = ppcv("leaderboard", "--format", "html").out
     assert "&lt;b&gt;x|y" in page
     assert page.isascii()
