@@ -90,9 +90,9 @@ def test_tokens_that_were_not_counted_are_unknown(database, capsys, report):
     print_summary(Run(run["run_id"], "complete", None, database.path), {})
     assert re.search(r"\nppcv .* unknown\n(?s:.*)\nsolve .* unknown ", capsys.readouterr().out)
     with report("full") as page:
-        assert {row[4] for name in ("#tokens", "#stages") for row in table(page, name)} == {
-            "unknown"
-        }
+        assert {
+            row[4] for name in ("#tokens .detail > .scroll", "#stages") for row in table(page, name)
+        } == {"unknown"}
         assert "tokens a question" not in page.inner_text(".tiles")
 
 

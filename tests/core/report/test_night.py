@@ -82,7 +82,7 @@ def test_the_night_has_its_verdicts_worst_first_its_ranking_and_links(nights, br
             "select text from responses where (run_id, question_id, method) = (?, ?, 'cot')",
             [b["baseline_run_id"], question_id],
         )["text"]
-        assert page.text_content(".base .text") == text
+        assert page.text_content(".base .text bdi") == text
         page.click("#close")
         assert page.text_content("#verdict h2") == b["headline"]
         page.click("text=The whole night")
