@@ -10,7 +10,7 @@ from ppcv.cli.main import build_app
 from ppcv.core.model.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 COMMANDS = get_command(build_app()).commands
 
 
