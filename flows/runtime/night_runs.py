@@ -84,7 +84,11 @@ def begun(suite: Suite, *, fresh: bool) -> Iterator[str]:
     database.create()
     with nights.only_night(database, timeout=None if run else suite.lock_timeout):
         name = nights.begin_night(
-            database, suite.name, suite.today(), fresh=fresh, flow_run_id=run and str(run.id)
+            database,
+            suite.name,
+            suite.today(),
+            fresh=fresh,
+            flow_run_id=str(run.id) if run else None,
         )
         close_dead_nights(suite, name)
         with _reporting():

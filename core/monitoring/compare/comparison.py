@@ -86,7 +86,7 @@ def compare_runs(
     runs = {"base": find_run(database, base), "new": find_run(database, new)}
     variables = {side: run["run_id"] for side, run in runs.items()}
     variables |= {"alpha": alpha, "margin": margin, "nearly_all": NEARLY_ALL}
-    variables["defaults"] = Settings().model_dump_json()
+    variables["defaults"] = Settings.model_validate({}).model_dump_json()
     with database.read() as connection:
         for name, value in variables.items():
             connection.execute(f"set variable {name} = ?", [value])

@@ -68,8 +68,8 @@ class Verdict:
         return replace(self, evidence={heading: lines} | self.evidence) if lines else self
 
     def to_dict(self) -> Row:
-        names = ("entry", "status", "headline", "message", "gate", "run_id", "tag")
-        names += ("baseline_run_id", "compare_command", "margin", "methods")
+        names = ["entry", "status", "headline", "message", "gate", "run_id", "tag"]
+        names += ["baseline_run_id", "compare_command", "margin", "methods"]
         return {name: getattr(self, name) for name in names} | {"drift": self.drift_figures}
 
 
