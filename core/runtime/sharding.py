@@ -51,7 +51,9 @@ class Shards:
             self._size = max(1, math.ceil(in_flight / self.window))
         elif settings.server and not settings.run_budget:
             in_flight = capacity * _QUESTIONS_PER_SLOT
-            usual = max(1, min(_SHARD, in_flight // 16))
+            # Plain decoding makes one call a question, so a small shard's tasks would cost as much.
+            is_plain = len(session.plan.methods) == 1
+            usual = capacity if is_plain else max(1, min(_SHARD, in_flight // 16))
             self._size = min(_LARGEST_SHARD, max(usual, in_flight // _WINDOW))
             self.window = min(_WINDOW, math.ceil(in_flight / self._size))
         else:

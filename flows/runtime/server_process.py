@@ -31,16 +31,18 @@ def main(mode: str, folder: str, port: str) -> None:
     }
     threading.Thread(target=_end_with_parent, args=(folder, is_temporary), daemon=True).start()
 
-    # Starting makes millions of objects that last, and the usual setting walks them many times.
-    gc.set_threshold(100_000)
+    # Starting makes millions of objects that last, and collecting would walk them many times.
+    gc.disable()
     import uvicorn
     from prefect.server.api.server import create_app
 
     if is_temporary:
         _make_blank_database(Path(folder) / "prefect.db")
     # Nobody reads a temporary server's history, and recording it takes most of that server's CPU.
-    app = create_app(ephemeral=is_temporary, webserver_only=is_temporary, final=True)
+    app = create_app(ephemeral=is_temporary, webserver_only=is_temporary)
     asyncio.run(_warm_up(app))
+    gc.freeze()
+    gc.enable()
     uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="error")
 
 
