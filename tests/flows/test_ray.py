@@ -105,11 +105,11 @@ def test_an_outage_on_a_worker_is_named_and_earlier_stages_are_kept(run_job, ser
 
     server.fault = go_down_at_the_probe
     with pytest.raises(PpcvError, match="No server has answered"):
-        run_job(ray="local", outage_timeout=2)
+        run_job(ray="local", outage_timeout=2, limit=1)
     [(run_id, status)] = query("select run_id, status from runs").rows()
     assert status == "failed"
 
     server.fault = None
-    resumed = run_job()
+    resumed = run_job(limit=1)
     assert (resumed.run_id, resumed.status) == (run_id, "complete")
     assert not [each for each in server.requests if each.body["parameters"]["do_sample"]]
