@@ -36,7 +36,7 @@ def import_log(database: Database, log: Log, tag: str | None) -> Run:
     model_id = content_key(log.harness, log.model)[:12]
     model = {"model_id": model_id, "engine": log.harness, "name": log.model, "canaries": "[]"}
     # A rerun would take a bare name for a folder of weights.
-    settings = Settings(model=f"{log.harness}:{log.model}", method=COT.name)
+    settings = Settings.model_validate({"model": f"{log.harness}:{log.model}", "method": COT.name})
     run = {
         "run_id": run_id,
         "status": "partial" if message else "complete",
