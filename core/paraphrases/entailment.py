@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from tokenizers import Tokenizer
 
 from ppcv.core.engines.hub import explain_hub_errors
 from ppcv.core.paraphrases.deberta import Deberta
-from ppcv.core.paraphrases.runtime import fetch_file
+from ppcv.core.paraphrases.runtime import fetch_file, load_tokenizer
 
 _LONGEST_PAIR = 512
 _COMMON_WORDS = 30_000
@@ -29,8 +28,7 @@ class EntailmentModel:
                 self._model = Deberta(config, fetch_file(name, "model.safetensors", what="judge"))
             except (SafetensorError, TypeError) as error:
                 raise ValueError(f"its weights cannot be read ({error})") from error
-        self._tokenizer = Tokenizer.from_file(fetch_file(name, "tokenizer.json", what="judge"))
-        self._tokenizer.no_padding()
+        self._tokenizer = load_tokenizer(name, what="judge")
         # What is asked usually comes last.
         self._tokenizer.enable_truncation(_LONGEST_PAIR, direction="left")
         # All words' vectors lean one way, which says nothing about any of them.

@@ -1,10 +1,13 @@
 """Small models' files and ONNX Runtime sessions."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ppcv.core.engines.hub import explain_hub_errors
 from ppcv.core.model.environment import environment
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 
 def open_session(model: str | bytes) -> Any:
@@ -18,6 +21,14 @@ def open_session(model: str | bytes) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def load_tokenizer(name: str, *, what: str) -> "Tokenizer":
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(fetch_file(name, "tokenizer.json", what=what))
+    tokenizer.no_padding()
+    return tokenizer
 
 
 def fetch_file(name: str, file: str, *, what: str) -> str:

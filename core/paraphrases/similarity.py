@@ -4,23 +4,17 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from tokenizers import Tokenizer
 
-from ppcv.core.paraphrases.runtime import fetch_file, open_session
+from ppcv.core.paraphrases.runtime import fetch_file, load_tokenizer, open_session
 
 _LONGEST_TEXT = 256
 
 
 class Embedder:
     def __init__(self, name: str) -> None:
-        weights, vocabulary = (
-            fetch_file(name, file, what="embedding model")
-            for file in ("onnx/model.onnx", "tokenizer.json")
-        )
-        self._tokenizer = Tokenizer.from_file(vocabulary)
+        self._session = open_session(fetch_file(name, "onnx/model.onnx", what="embedding model"))
+        self._tokenizer = load_tokenizer(name, what="embedding model")
         self._tokenizer.enable_truncation(_LONGEST_TEXT)
-        self._tokenizer.no_padding()
-        self._session = open_session(weights)
 
     def similarities(self, original: str, texts: Sequence[str]) -> list[float]:
         """Cosine similarities, rounded so that they are the same on every machine."""
