@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
 from ppcv.core.engines.servers.chat_prompts import ChatPrompts
-from ppcv.core.engines.servers.completions import Completion, id_of
+from ppcv.core.engines.servers.completions import SHORT, Completion, id_of
 from ppcv.core.engines.servers.faults import ForbiddenError, RefusedError, ServerFaultError, persist
 from ppcv.core.engines.servers.logprobs import likeliest, unzip
 from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Needs, Server
@@ -28,8 +28,8 @@ NOT_A_SERVER = (
     "http://localhost:8080, or an OpenAI-compatible base URL together with --model."
 )
 _TRIAL = [{"role": "user", "content": THINKING_TRIAL}]
-# Limits for a call that needs only a reply's start. A reasoning model may refuse the first ones.
-_SHORT, _LONGER = 16, (16, 256, 4096)
+# A reasoning model may refuse a small limit, and is then given the next of these.
+_LONGER = (SHORT, 256, 4096)
 _SEEDS = 2**31
 # For a paraphrase from a model whose thinking cannot be switched off.
 _THINKING_ROOM = 4096
@@ -149,7 +149,7 @@ class Chat(Server):
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
         """For the canaries. Without top logprobs, a short response's text is all there is."""
         habits, messages = self._habits_for({}), json.loads(prompt.text)["messages"]
-        most = _SHORT if habits.thinks or "top_logprobs" in habits.refused else 1
+        most = SHORT if habits.thinks or "top_logprobs" in habits.refused else 1
         start = await self._briefly(
             habits, messages, {"logprobs": True, "top_logprobs": count}, most
         )
@@ -208,7 +208,7 @@ class Chat(Server):
         return habits
 
     async def _briefly(
-        self, habits: _Habits, messages: list[Any], options: _Options, most: int = _SHORT
+        self, habits: _Habits, messages: list[Any], options: _Options, most: int = SHORT
     ) -> Completion:
         while True:
             most = max(most, habits.least_tokens)

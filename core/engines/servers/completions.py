@@ -13,6 +13,8 @@ from ppcv.core.model.trace import FinishReason
 
 _Piece = tuple[str, float | None]
 
+# The limit of a call that needs only a reply's start.
+SHORT = 16
 _LONGEST_GAP = 16
 _FINISHES: dict[str, FinishReason] = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "eos"),
@@ -47,7 +49,9 @@ class Completion:
             raise ServerFaultError(
                 "failed", f"an unfinished reply ({choice.get('error') or reason})"
             )
-        if finish != "refusal" and not (content or self.reasoning or self.generated_tokens):
+        # Thinking that is neither shown nor counted can use up a small limit.
+        may_be_empty = finish == "refusal" or (finish == "length" and max_tokens <= SHORT)
+        if not (content or self.reasoning or self.generated_tokens or may_be_empty):
             raise ServerFaultError("failed", "a reply with no text and no tokens")
         is_at_cap = max_tokens in (shown or len(self.entries), self.generated_tokens)
         self.finish: FinishReason = "length" if finish == "eos" and is_at_cap else finish

@@ -170,6 +170,14 @@ async def test_a_reasoning_model_is_negotiated_with_the_run_s_options(serve, poo
     assert ("temperature" in server.requests[-1].body) == (thinking is False)
 
 
+async def test_thinking_that_is_not_counted_may_use_up_a_canary(serve, pool_of):
+    silent = completion("length", usage=None, content=None)
+    server = serve(kind="chat", rewrite=lambda body, _: body["max_tokens"] < 20 and silent)
+    pool = await pool_of(server, needs=COT)
+    identity = await identify(pool, pool.tokenizer, Identity(pool.info, None, []))
+    assert not identity.has_probabilities
+
+
 async def test_an_option_that_decides_results_is_never_dropped(serve, pool_of):
     server = serve(kind="chat", refused_options=("top_p", "reasoning_effort"))
     with pytest.raises(InputError, match="parameter: 'top_p'"):
