@@ -146,7 +146,7 @@ def passages(folder, arguments):
     (_, others, whole), (_, rewordings, leaks) = calls
     print(f"The passage is in {leaks} of {rewordings} paraphrase calls.")
     print(f"It is whole in {whole} of the {others} other calls.")
-    print(ask("select question, gold, answer, outcome from final_answers where run_id = $run"))
+    print(ask("select gold, final_answer, outcome from final_answers where run_id = $run"))
     return leaks == 0 and whole == others
 
 
