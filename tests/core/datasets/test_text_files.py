@@ -150,7 +150,7 @@ def test_size_limits_count_unpacked_bytes_and_rows(refusal, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize(
-    "text", ["é", "€", "It’s “5”?", "£5 – £3?", "½ × ¼ ÷ 2°?", "É É Ñ", "Größe?", "+AGE- ~{ab~}"]
+    "text", ["é", "€", "It’s “5”?", "£5 – £3?", "What is ½ × ¼ of 2°?", "Größe?", "+AGE- ~{ab~}"]
 )
 def test_a_short_file_keeps_its_letters_and_only_a_guess_is_noted(load, text, encoding):
     dataset = load("a.csv", f"question,answer\n{text},1\n".encode(encoding))
@@ -158,10 +158,26 @@ def test_a_short_file_keeps_its_letters_and_only_a_guess_is_noted(load, text, en
     assert len(dataset.notes) == (encoding == "cp1252" and not text.isascii())
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Сколько?", "cp1251"),
+        ("りんごは全部で何個ありますか？", "cp932"),
+        ("小明有三个苹果，一共有多少个？", "gbk"),
+        ("Ile jabłek ma Łukasz w koszyku?", "cp1250"),
+        ("כמה תפוחים יש לדני?", "cp1255"),
+        ("½ × ¼ ÷ 2°?", "cp1252"),
+    ],
+)
+def test_a_file_that_may_be_of_another_code_page_is_not_guessed_at(refusal, text, encoding):
+    message = refusal("a.csv", f"question,answer\n{text},1\n".encode(encoding))
+    assert "line 2: the text is not valid UTF-8, and may be" in message
+    assert "--encoding" in message
+
+
 def test_the_encoding_can_be_named(load, refusal):
     content = "question\nСколько?\n".encode("cp1251")
     assert load("a.csv", content, encoding="cp1251").questions["question"].item() == "Сколько?"
-    assert "Windows-1252, as in 'Ñêîëüêî?'. Wrong letters?" in load("a.csv", content).notes[0]
     assert "no text encoding 'klingon'" in refusal("a.csv", content, encoding="klingon")
 
 
