@@ -66,7 +66,7 @@ class Drift:
         for check in self.checks:
             if check["tokens"]:
                 where = f" at {check['server']}" if self.checks[1:] else ""
-                yield f"Drift{where}: {_figures(check)}"
+                yield f"Divergence{where}: {_figures(check)}"
         if self.worst["moved"] and (self.is_changed or self.worst["moved_questions"]):
             yield "Moved most:"
             yield from map(_moved_line, self.worst["moved"])
@@ -89,8 +89,9 @@ def _sentence(check: Row) -> str:
     if high is None:
         return f"Drift was found {check['status']}, with no bound on the share that moved: {moved}."
     if check["status"] == "unchanged":
-        is_all = read == check["base_questions"]
-        scope = "and the base has no others" if is_all else f"which rules out more than {high:.1%}"
+        scope = f"which rules out a move in over {high:.1%} of all"
+        if read == check["base_questions"]:
+            scope = "and the base has no others"
         return (
             f"The model is unchanged: {moved}, {scope}. A move is a change in log-odds of "
             f"{check['least_shift']:.2g} along a path, or {check['least_jump']:.2g} in one token."

@@ -68,18 +68,15 @@ def _sentence(row: Row) -> str:
     before, old, new = row["text_before"], row["base_token"], row["new_token"]
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
     given = f"the base's words up to {shown!r}" if before else "none of the base's words"
+    if row["is_noise"]:
+        return f"Noise. Given {given}, the answer varies: the turn there did not repeat."
     wrong, right = _ending(row["wrong_answer"]), _ending(row["right_answer"])
     chances = _chances(then=row["base_probability"], now=row["base_probability_now"])
-    seen = (
+    return (
         f"Given {given}, the new model {f'writes {new!r}' if new else 'stops'}"
         f"{_chances(now=row['new_probability']).replace(' now', '')} and ends {wrong}. "
         f"Given the base's next token too, {repr(old) if old else 'its end'}{chances}, "
         f"it ends {right}."
-    )
-    return (
-        f"Noise, since the turn did not repeat. The second time: {seen}"
-        if row["is_noise"]
-        else seen
     )
 
 
