@@ -6,9 +6,7 @@ from typing import Any
 from prefect import flow
 from prefect.utilities.annotations import quote
 
-from ppcv.core.datasets import Dataset
 from ppcv.core.model.stages import PARAPHRASE
-from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.orders import order_run, read_dataset, settings_for
 from ppcv.core.runtime.runner import Runner
 from ppcv.core.store.vettings import vetting_rows
@@ -19,8 +17,8 @@ from ppcv.tasks import paraphrase
 @flow(name="ppcv-paraphrase", flow_run_name="{dataset}")
 def paraphrase_flow(
     dataset: str, settings: dict[str, Any] | None = None, config: str | Path | None = None
-) -> quote[tuple[Dataset, list[Trace]]]:
-    """The set, and each question's trace with the paraphrases that a run would use."""
+) -> Any:
+    """Quoted: the set, and each question's trace with the paraphrases that a run would use."""
     given = settings_for(dataset, config, settings or {})
     # Only the model that writes them is opened.
     alone = dict(given.paraphraser or {}) | dict.fromkeys(("paraphraser", "run_budget", "ray"))

@@ -105,7 +105,9 @@ class Job(Runner):
             + own_calls,
             "release": RELEASE,
         }
-        methods = method_rows(self.methods, settings.method, order.rule and order.rule.name)
+        methods = method_rows(
+            self.methods, settings.method, order.rule.name if order.rule else None
+        )
         return RunRecord(self.database, description, methods)
 
     def _end(self, timeout: float | None = None) -> None:

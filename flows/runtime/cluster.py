@@ -75,7 +75,7 @@ def _connect(address: str, workers_variables: dict[str, str]) -> None:
     import ray
 
     local = _LOCAL_OPTIONS | {"runtime_env": {"env_vars": workers_variables}}
-    options = local if address == "local" else {}
+    options: dict[str, Any] = local if address == "local" else {}
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
             handlers.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
