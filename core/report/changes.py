@@ -34,7 +34,8 @@ class Changes:
     def broken(self) -> list[Row]:
         """Those whose breaking token is known come first."""
         rows = [row for row in self.by_question.values() if row["flip"] == "broken"]
-        return sorted(rows, key=lambda row: row["question_id"] not in self.explanations)
+        known = {name for name, found in self.explanations.items() if not found["is_noise"]}
+        return sorted(rows, key=lambda row: row["question_id"] not in known)
 
     @property
     def moved(self) -> list[Row]:

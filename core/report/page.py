@@ -60,6 +60,7 @@ def report_page(
             "runId": run["run_id"],
             "methods": [{name: row[name] for name in _TRAITS} for row in figures.methods],
             "support": figures.support,
+            "misses": words.MISSES,
             "outcomes": words.OUTCOMES,
             "questions": questions,
             "broken": changes and [row["question_id"] for row in changes.broken],

@@ -36,7 +36,7 @@ def render(name: str, scripts: Sequence[str] = (), **context: Any) -> Iterator[s
         " img-src data:; base-uri 'none'; form-action 'none';"
         " require-trusted-types-for 'script'; trusted-types formula",
     }
-    return _environment().get_template(f"{name}.html").generate(context, words=words)
+    return _environment().get_template(f"{name}.html").generate(context)
 
 
 @cache
@@ -48,6 +48,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["words"] = words
     environment.filters |= {
         "percent": lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}",
         "points": words.points,

@@ -4,6 +4,7 @@ from pathlib import PureWindowsPath
 
 from ppcv.core.store.tables import Row
 
+MISSES = {"unparsed": "no answer", "truncated": "cut off", "error": "failed"}
 OUTCOMES = {
     "stable": "No paraphrase changes any token of the path, so the initial answer stands.",
     "confirmed": "The winning branch gives the initial answer, and a paraphrase agrees.",

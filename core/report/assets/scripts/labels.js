@@ -1,4 +1,3 @@
-const VERDICTS = { unparsed: "no answer", truncated: "cut off", error: "failed" };
 const ENDINGS = { length: "cut off", refusal: "refused" };
 // The verdict or the method says these already.
 const IMPLIED_OUTCOMES = ["error", "no_answer", "plain", "voted"];
@@ -6,7 +5,7 @@ const IMPLIED_OUTCOMES = ["error", "no_answer", "plain", "voted"];
 const methodOf = (name) => data.methods.find((method) => method.method === name);
 const mainMethod = data.methods.find((method) => method.is_main);
 const variantName = (variant) => (variant ? `Paraphrase ${variant}` : "Original");
-const verdictBadge = (verdict) => verdict && badge(verdict, VERDICTS[verdict] ?? verdict);
+const verdictBadge = (verdict) => verdict && badge(verdict, data.misses[verdict] ?? verdict);
 const endingBadge = (reason) => reason in ENDINGS && badge("truncated", ENDINGS[reason]);
 
 function resultBadges({ flip, effect, verdict, outcome }) {

@@ -70,7 +70,7 @@ function explain(question, trace) {
     return make("span", "", data.outcomes.undecided, " Roll them out with ", command, ".");
   }
   const winner = mainMethod.has_grid && trace.branches.find((branch) => branch.is_winner);
-  if (!winner) return question.outcome === "plain" ? null : data.outcomes[question.outcome];
+  if (!winner) return mainMethod.is_plain || question.outcome === "plain" ? null : data.outcomes[question.outcome];
   const count = `${winner.is_bound ? "at least " : ""}${winner.consistency} of ${question.paraphrases}`;
   const reason = ` wins: ${count} paraphrases agree with its answer. ${winner.reason}`;
   return make("span", "", "The branch that starts with ", branchChip(trace, winner), reason);
