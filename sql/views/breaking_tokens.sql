@@ -6,7 +6,7 @@
 --   new_token: What the new model writes in its place. Empty for the end of the response.
 --   text_before: The base's response up to there.
 --   base_probability: The base's token's probability in the base run.
---   base_probability_now: Its probability under the new model. Null unless it is one of that model's five likeliest tokens.
+--   base_probability_now: Its probability under the new model, read in a call of its own. Null unless it is one of that model's five likeliest tokens.
 --   new_probability: The new token's probability.
 --   wrong_answer: The new model's answer, given text_before.
 --   right_answer: Its answer, given the base's token too.

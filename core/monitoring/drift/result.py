@@ -20,7 +20,7 @@ _CAUSES = {
     "precision": "a small shift everywhere, as from another precision or kernel",
     "weights": "a large shift, as from other weights, an adapter or coarse quantisation",
     "position": "a shift that grows with position, as from the KV cache or position scaling",
-    "unknown": "the cause is unknown",
+    "unknown": "a shift too large for another precision, and small for other weights",
 }
 
 
