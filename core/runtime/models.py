@@ -29,6 +29,7 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 _LAST_CHECK_SECONDS = 120
+_POLL_SECONDS = 0.1
 _UNLIKE_REPLICAS = (
     "The servers report one model but answer the canary calls differently, so their weights "
     "differ. Give --server only replicas of one model, or raise canary_tolerance if they run on "
@@ -83,9 +84,7 @@ class Models:
 
     def has_solver_changed(self) -> bool:
         """Whether a server was given other weights while the run went on."""
-        solver = self.solver
-        each = _identify_each(solver.engine, solver.tokenizer, solver.identity)
-        asking = asyncio.wait_for(each, _LAST_CHECK_SECONDS)
+        asking = asyncio.wait_for(_identify_again(self.solver), _LAST_CHECK_SECONDS)
         try:
             answers = self.submit(asking).result()
         except ModelChangedError:
@@ -95,7 +94,7 @@ class Models:
                 "The server did not answer the closing canary calls, so its model may have changed "
                 "during the run. Once it answers, the same command checks that and ends the run."
             ) from error
-        return not all(map(solver.identity.matches, answers))
+        return not all(map(self.solver.identity.matches, answers))
 
     def close(self) -> None:
         self.submit(self._close_engines()).result()
@@ -143,9 +142,32 @@ class Models:
         return Model(engine, engine.tokenizer, identity, engine.capacity, spare_slots)
 
 
+def _replicas(engine: Engine) -> list[Engine]:
+    return (engine.replicas if isinstance(engine, ServerPool) else []) or [engine]
+
+
 async def _identify_each(engine: Engine, tokenizer: Tokenizer, known: Identity) -> list[Identity]:
-    replicas = (engine.replicas if isinstance(engine, ServerPool) else []) or [engine]
-    return await asyncio.gather(*(identify(each, tokenizer, known) for each in replicas))
+    return await asyncio.gather(*(identify(each, tokenizer, known) for each in _replicas(engine)))
+
+
+async def _identify_again(model: Model) -> list[Identity]:
+    """Once one replica has answered, none that is down is waited for."""
+    asked = {
+        asyncio.ensure_future(identify(each, model.tokenizer, model.identity)): each
+        for each in _replicas(model.engine)
+    }
+    answers: list[Identity] = []
+    while asked:
+        await asyncio.wait(asked, timeout=_POLL_SECONDS)
+        for task, each in list(asked.items()):
+            is_down = isinstance(each, ServerPool) and not each.replicas
+            if is_down and (answers or (task.done() and len(asked) > 1)):
+                task.cancel()
+                del asked[task]
+            elif task.done():
+                answers.append(task.result())
+                del asked[task]
+    return answers
 
 
 def _load_embedded(model: ModelSettings, settings: Settings) -> "EmbeddedEngine":

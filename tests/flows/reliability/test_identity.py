@@ -2,6 +2,7 @@
 
 import pytest
 
+from ppcv.core.runtime.models import Models
 from ppcv.core.store.results import load_run
 from tests.conftest import write_questions
 from tests.flows.reliability.common import answers, command, model
@@ -45,6 +46,14 @@ def test_replicas_with_other_weights_are_refused(ppcv, server):
         outcome = ppcv(*command(server, "--server", other.url))
     assert outcome.code == 2
     assert "their weights differ" in outcome.err
+
+
+def test_a_replica_that_died_unseen_does_not_fail_the_closing_canaries(ppcv, server, monkeypatch):
+    check = Models.has_solver_changed
+    with StandIn(model()) as other:
+        monkeypatch.setattr(Models, "has_solver_changed", lambda self: other.stop() or check(self))
+        assert calls_of(ppcv, server, "--server", other.url)
+    assert load_run().status == "complete"
 
 
 def test_a_swap_without_a_pause_keeps_the_run_out_of_the_cache(ppcv, server):
