@@ -32,10 +32,10 @@ counted as (
         settings,
         coalesce(made.calls, 0) as requests,
         coalesce(cached.calls, 0) as cache_hits,
-        if(requests = 0, 0, made.prompt_tokens) as prompt_tokens,
-        if(requests = 0, 0, made.generated_tokens) as generated_tokens,
-        if(cache_hits = 0, 0, cached.prompt_tokens) as cached_prompt_tokens,
-        if(cache_hits = 0, 0, cached.generated_tokens) as cached_tokens,
+        case when requests = 0 then 0 else made.prompt_tokens end as prompt_tokens,
+        case when requests = 0 then 0 else made.generated_tokens end as generated_tokens,
+        case when cache_hits = 0 then 0 else cached.prompt_tokens end as cached_prompt_tokens,
+        case when cache_hits = 0 then 0 else cached.generated_tokens end as cached_tokens,
         coalesce(made.seconds, 0) as seconds
     from stages
     left join (from totals where not is_cached) as made using (run_id, stage)
