@@ -134,6 +134,7 @@ class CachedModel:
     def _model_id(self) -> str:
         plan = self._shard.plan
         if self.stage == GRADE:
+            assert plan.grader_id
             return plan.grader_id
         return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
 

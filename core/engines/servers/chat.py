@@ -137,8 +137,8 @@ class Chat(Server):
                 raise QuestionError(
                     f"{self.subject} refuses the request ({error.detail})."
                 ) from None
-            usage = {"prompt_tokens": 0, "generated_tokens": 0}
-            return Reply([id_of(error.detail)], [None], "refusal", tokens=[error.detail], **usage)
+            said = Reply([id_of(error.detail)], [None], "refusal", tokens=[error.detail])
+            return replace(said, prompt_tokens=0, generated_tokens=0)
         if await self._was_cut(habits, chat["messages"], thinking, completion):
             raise QuestionError(
                 f"{self.subject} cut the prompt to fit its context, and answered what was left. "

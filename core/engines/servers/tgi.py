@@ -91,8 +91,9 @@ class Tgi(Server):
 
     async def _request(self, text: str, **options: Any) -> Any:
         """The client's work grows with each token of detail, so callers ask for no more of it."""
-        usual = {"do_sample": False, "max_new_tokens": 1, "adapter_id": self.adapter}
-        return (await self._client.text_generation(text, details=True, **usual | options)).details
+        options = {"do_sample": False, "max_new_tokens": 1, "adapter_id": self.adapter} | options
+        output: Any = await self._client.text_generation(text, details=True, **options)
+        return output.details
 
     @cached_property
     def _client(self) -> "AsyncInferenceClient":
