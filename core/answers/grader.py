@@ -14,6 +14,7 @@ from ppcv.core.answers.maths import extract_maths, is_right_value
 from ppcv.core.answers.options import Options, options_of
 from ppcv.core.answers.plain import plain_form
 from ppcv.core.answers.run_on import find_run_on
+from ppcv.core.answers.spelling import as_spreadsheet_date
 from ppcv.core.answers.statements import ANY_OF, Extraction, visible_text
 from ppcv.core.answers.text import extract_text
 from ppcv.core.answers.units import read_quantity, unit_after
@@ -112,6 +113,8 @@ class Grader:
             form = kind if options else _form_of(one, kind)
             if (own := read_as(form)) and _matches(own, one, form, options, unit):
                 return True
+            if not options and (day := as_spreadsheet_date(one)):
+                return is_right(day)
             # "AC/DC" and "C++" only look like formulas.
             stated = form == "math" and not (options or read_quantity(one)) and read_as("text")
             return bool(stated and one.strip(" .") in stated.readings)

@@ -1,5 +1,6 @@
 """The form in which two spellings of a name, a phrase or a date are the same."""
 
+import datetime
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _MONTH = r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
 _MONTH += r"|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)\b\.?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b", r"(?P<year>\d{3,4})\b"
+_SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
 _DATES = [
     re.compile(rf"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?{pattern}")
     for pattern in (
@@ -40,6 +42,12 @@ _KEPT = re.compile(
 
 def date_at(text: str, start: int) -> re.Match[str] | None:
     return next((found for date in _DATES if (found := date.match(text, start))), None)
+
+
+def as_spreadsheet_date(number: str) -> str | None:
+    """The date for which a spreadsheet writes this number of days, from 1927 on."""
+    is_serial = re.fullmatch(r"[1-9][0-9]{4}", number)
+    return str(_SPREADSHEET_EPOCH + datetime.timedelta(int(number))) if is_serial else None
 
 
 def doubt_about_dates(golds: Iterable[str | None]) -> str | None:
