@@ -52,9 +52,8 @@ async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new
         raise QuestionError(f"The base's response does not fit in max_tokens, which is {most}.")
 
     async def roll_out(cut: int, stage: Stage = EXPLAIN) -> tuple[Attempt, Response]:
-        prefix, attempt = (), base
+        prefix, attempt = cuts.prefix(cut) if cut < cuts.whole else (), base
         if cut < cuts.whole:
-            prefix = cuts.prefix(cut)
             attempt = await context.model.cached_as(stage).generate(
                 prompt, prefix, max_tokens=most - len(prefix), position=len(prefix)
             )

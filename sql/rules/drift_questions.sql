@@ -30,8 +30,9 @@ bars as (
         * exclude (is_suspect, has_moved),
         greatest(least_noise, own_noise, usual_noise) as noise,
         4 * greatest(least_noise, load * own_noise, load * usual_noise) + 0.01 as least_shift,
+        5 * least_shift + 0.15 as freak_jump,
         -- No noise excuses a fall from 99% to 20% that repeats.
-        least(6, 5 * least_shift + 0.15) as least_jump
+        least(6, freak_jump) as least_jump
     from store.drift_questions
     left join shifts using (check_id, question_id)
     left join typical using (check_id)
@@ -41,7 +42,8 @@ tokens as (
     select
         readings.*,
         readings.shift > least_shift as is_shifted,
-        abs(jump) > least_jump as has_jumped
+        -- A noise sample that met a bad replica is off throughout, which is no freak.
+        abs(jump) > if(is_noise, freak_jump, least_jump) as has_jumped
     from rule.drift_readings as readings
     inner join bars using (check_id, question_id)
 ),
