@@ -64,8 +64,8 @@ def test_confirmed_is_never_printed_without_its_consistency(ppcv, server, folder
     printed = ppcv("run", "q.jsonl", "--server", server.url, *LIGHT).out
     assert "ppcv against cot:" in " ".join(printed.split())
     printed += "".join(ppcv("show", "latest", f"box-{number}").out for number in (1, 2, 3, 4))
-    beside = r"\d of \d +confirmed|confirmed(?:, consistency \d of \d|\s\(mean\sconsistency)"
-    assert 3 <= len(re.findall(beside, printed)) == printed.count("confirmed")
+    beside = r"\d of \d +confirmed|\bconfirmed(?:, consistency \d of \d|\s\(mean\sconsistency)"
+    assert 3 <= len(re.findall(beside, printed)) == len(re.findall(r"\bconfirmed\b", printed))
 
 
 def test_without_golds_there_are_answers_and_extra_columns_but_no_accuracy(ppcv, server, folder):

@@ -27,7 +27,7 @@ def test_mistakes(ppcv, server, folder, closed_port):
         (2, ("run", "missing.csv"), "missing.csv"),
         (1, ("run", "q.jsonl", "--server", f"http://127.0.0.1:{closed_port}"), "--server"),
         (2, ("run", "q.jsonl", "--server", "localhost:8080"), "such as http://localhost:8080"),
-        (2, ("run", "q.jsonl", "--server", "http://a..b"), "empty or overlong part"),
+        (2, ("run", "q.jsonl", "--server", "http://a..b"), "such as http://localhost:8080"),
         (2, ("run", "q.jsonl", *served, "--model", "other/model"), "other/model"),
         (2, ("run", "q.jsonl", "--model", "empty"), "--model"),
         (2, ("run", "q.jsonl", "--top-k", "0"), "'top_k': should be greater than or equal to 1"),

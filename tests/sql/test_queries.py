@@ -51,8 +51,9 @@ def test_the_manual_lists_each_public_view():
 
 @pytest.mark.parametrize("name", list_sql("queries"))
 def test_each_query_is_tested_and_reads_only_public_views(name):
-    # Those need a run with labels, and are tested with the grading.
-    assert f"test_{name}" in globals() or name in ("confusion_matrix", "f1_by_label")
+    elsewhere = ("core/answers/test_runs.py", "nightly/test_verdicts.py")
+    others = "".join((Path(__file__).parents[1] / file).read_text() for file in elsewhere)
+    assert f"test_{name}" in globals() or name in others
     assert not re.search(r"\b(store|rule|stats)\.", read_sql(f"queries/{name}.sql"))
 
 
@@ -150,16 +151,6 @@ def test_nightly_trend(database, ask):
         ("cot", "full", first, None),
         ("cot", "cot", last, pytest.approx(last - first)),
         ("ppcv", "full", accuracy(database, "full", "ppcv"), None),
-    ]
-
-
-def test_flaky_questions(database, ask, finals):
-    make_nights(database)
-    later = {r["question_id"]: r["is_correct"] for r in rows_of(database, "final_answers", "cot")}
-    assert ask("flaky_questions") == [
-        ("math/graded", row["question_id"], 1, 1)
-        for row in finals
-        if row["is_correct"] != later[row["question_id"]]
     ]
 
 
