@@ -9,12 +9,12 @@ from ppcv.core.runtime.process import claim_process
 
 
 @contextmanager
-def prefect_ready() -> Iterator[None]:
-    """A temporary server starts while Prefect is imported, though a profile may name another."""
+def prefect_ready(*, is_embedded: bool = False) -> Iterator[None]:
+    """A temporary server starts while the libraries load, though a profile may name another."""
     os.environ.update(no_analytics())
     with nullcontext() if os.environ.get("PREFECT_API_URL") else closing(LocalServer()) as ahead:
         from ppcv.flows.runtime.prefect_api import connected
 
-        claim_process()
+        claim_process(is_embedded=is_embedded)
         with connected(ahead):
             yield

@@ -36,7 +36,7 @@ def run(
     settings = settings_for(dataset, config, flags)
     if dry_run:
         return _print_dry_run(order_run(dataset, settings), as_json=as_json)
-    with prefect_ready():
+    with prefect_ready(is_embedded=not settings.server):
         import ppcv.flows
 
         finished = ppcv.flows.evaluate(dataset, config=config, **flags)
@@ -53,8 +53,7 @@ def ask(
     config: Config = None,
 ) -> None:
     """Run PPCV on one question, and print its trace."""
-    settings_for("ask", config, flags)
-    with prefect_ready():
+    with prefect_ready(is_embedded=not settings_for("ask", config, flags).server):
         import ppcv.flows
 
         finished = ppcv.flows.ask(question, choices=choice or (), gold=gold, config=config, **flags)

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 from ppcv.core.engines.hub import quiet_libraries
 from ppcv.core.runtime.prefect_server import no_analytics
@@ -10,10 +12,13 @@ from ppcv.core.runtime.prefect_server import no_analytics
 _SWITCH_SECONDS = 0.0005
 
 
-def claim_process() -> None:
+def claim_process(*, is_embedded: bool = False) -> None:
     """For a process that ends with its runs, once it has imported the flows."""
     os.environ.update(no_analytics())
     quiet_libraries()
+    if is_embedded and find_spec("torch"):
+        # It takes seconds, in which Prefect's server starts.
+        import_module("transformers.modeling_utils")
     # A server's slot stands idle from a reply until the thread of the calls has read it. A full
     # collection would walk every imported library meanwhile.
     gc.freeze()

@@ -27,7 +27,7 @@ def test_no_server_is_started_if_a_variable_names_one(prefect_url, ppcv, server,
 
 @pytest.fixture
 def unclaimed(monkeypatch):
-    monkeypatch.setattr("ppcv.cli.launching.claim_process", lambda: None)
+    monkeypatch.setattr("ppcv.cli.launching.claim_process", lambda **_: None)
     monkeypatch.setattr("ppcv.flows.runtime.prefect_api.flush_reports", lambda: None)
     monkeypatch.delenv("PREFECT_API_URL")
 
