@@ -16,11 +16,11 @@ def claim_process(*, is_embedded: bool = False) -> None:
     """For a process that ends with its runs, once it has imported the flows."""
     os.environ.update(no_analytics())
     quiet_libraries()
-    if is_embedded and find_spec("torch"):
-        # It takes seconds, in which Prefect's server starts.
-        import_module("transformers.modeling_utils")
     # A server's slot stands idle from a reply until the thread of the calls has read it. A full
     # collection would walk every imported library meanwhile.
     gc.freeze()
     # After each use of a socket, that thread waits this long for a stage to give up the GIL.
     sys.setswitchinterval(_SWITCH_SECONDS)
+    if is_embedded and find_spec("torch"):
+        # It takes seconds, in which Prefect's server starts. Frozen, torch would report leaks.
+        import_module("transformers.modeling_utils")

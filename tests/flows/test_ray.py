@@ -84,7 +84,8 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
         finally:
             are_both_held.set()
     workers, hosts, proxies = killing.result()
-    alone = run_job(questions, db="alone.duckdb")
+    # As many slots in all, since idle ones widen the search.
+    alone = run_job(questions, db="alone.duckdb", concurrency=64)
 
     assert (spread.status, len(workers)) == ("complete", 2)
     assert set(alone.final_answers["outcome"]) >= {"confirmed", "revised"}
@@ -94,7 +95,7 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
     # Ray's API server would ask cloud metadata addresses where it runs.
     assert {proxy.rpartition(":")[0] for proxy in proxies} == {"http://127.0.0.1"}
     assert not psutil.wait_procs(ray_processes(), PATIENCE_SECONDS)[1]
-    assert run_job(questions).stage_costs["requests"].sum() == 0
+    assert run_job(questions, concurrency=64).stage_costs["requests"].sum() == 0
 
 
 def test_an_outage_on_a_worker_is_named_and_earlier_stages_are_kept(run_job, server):
