@@ -7,6 +7,7 @@ import os
 import shutil
 import threading
 from contextlib import ExitStack, closing, contextmanager
+from pkgutil import resolve_name
 from typing import NamedTuple
 from unittest.mock import Mock, patch
 
@@ -63,7 +64,8 @@ def _prefect_server():
         flush_reports()
 
 
-_WITHOUT_PREFECT = []
+# What `serverless` replaced, by its dotted name.
+_REAL = {}
 
 
 @contextmanager
@@ -77,9 +79,8 @@ def on_prefect(url):
         temporary_settings({PREFECT_API_URL: url}),
         ExitStack() as undo,
     ):
-        for each in _WITHOUT_PREFECT:
-            each.stop()
-            undo.callback(each.start)
+        for name, real in _REAL.items():
+            undo.enter_context(patch(name, real))
         yield url
 
 
@@ -111,7 +112,6 @@ def _blank_databases(tmp_path_factory):
 def serverless(_blank_databases):
     """Flows and tasks are called as the plain functions that they wrap, but for `prefect_url`."""
     import ppcv.flows  # noqa: F401, I001 (it turns analytics off)
-    from prefect import Flow, Task
     from prefect.states import Completed, Failed
 
     def call(self, *arguments, return_state=False, **keywords):
@@ -124,14 +124,15 @@ def serverless(_blank_databases):
             return Failed(data=error)
         return result if isinstance(result, type(Completed())) else Completed(data=result)
 
-    _WITHOUT_PREFECT[:] = [
-        patch.object(Flow, "__call__", call),
-        patch.object(Task, "__call__", call),
-        patch("ppcv.flows.runtime.prefect_api.is_recorded", lambda: True),
-        patch("ppcv.cli.launching.LocalServer", lambda: Mock()),
-    ]
-    for each in _WITHOUT_PREFECT:
-        each.start()
+    stand_ins = {
+        "prefect.Flow.__call__": call,
+        "prefect.Task.__call__": call,
+        "ppcv.flows.runtime.prefect_api.is_recorded": lambda: True,
+        "ppcv.cli.launching.LocalServer": lambda: Mock(),
+    }
+    for name, stand_in in stand_ins.items():
+        _REAL[name] = resolve_name(name)
+        patch(name, stand_in).start()
 
 
 @pytest.fixture

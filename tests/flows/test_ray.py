@@ -99,8 +99,11 @@ def test_two_workers_give_one_process_s_answers_though_a_worker_and_a_replica_di
 
 
 def test_an_outage_on_a_worker_is_named_and_earlier_stages_are_kept(run_job, server):
+    workers = []
+
     def go_down_at_the_probe(body):
         if probed_box(body):
+            workers.extend(ray_processes("ray::probe"))
             server.fault = lambda body: 500
             return 500
 
@@ -109,6 +112,7 @@ def test_an_outage_on_a_worker_is_named_and_earlier_stages_are_kept(run_job, ser
         run_job(ray="local", outage_timeout=2, limit=1)
     [(run_id, status)] = query("select run_id, status from runs").rows()
     assert status == "failed"
+    assert workers
 
     server.fault = None
     resumed = run_job(limit=1)
