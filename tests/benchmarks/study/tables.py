@@ -1,0 +1,92 @@
+"""The figures of docs/study.md, from the rows that results.sql exports."""
+
+import argparse
+from itertools import combinations
+from math import hypot
+from pathlib import Path
+
+import polars as pl
+from scipy.stats import binomtest
+
+FOLDER = Path(__file__).parent
+
+
+def share(flags):
+    """The share that is true, and its Wilson interval."""
+    test = binomtest(flags.sum(), flags.len())
+    return test.statistic, *test.proportion_ci(method="wilson")
+
+
+def count(flags):
+    return "{} of {}, {:.0%} ({:.0%} to {:.0%})".format(flags.sum(), flags.len(), *share(flags))
+
+
+def accuracy(wrong, right, share_wrong):
+    """Plain decoding's accuracy plus the gain, whose bounds join the groups' as Newcombe's do."""
+    repaired = [share_wrong * each for each in share(wrong["is_right"])]
+    broken = [(1 - share_wrong) * each for each in share(~right["is_right"])]
+    middle = 1 - share_wrong + repaired[0] - broken[0]
+    low = middle - hypot(repaired[0] - repaired[1], broken[2] - broken[0])
+    high = middle + hypot(repaired[2] - repaired[0], broken[0] - broken[1])
+    return f"{middle:.1%} ({low:.1%} to {high:.1%})"
+
+
+def tokens(column, wrong, right, share_wrong):
+    parts = [(share_wrong, wrong[column]), (1 - share_wrong, right[column])]
+    mean = sum(weight * values.mean() for weight, values in parts)
+    error = hypot(*(weight * values.std() / values.len() ** 0.5 for weight, values in parts))
+    return f"{mean:,.0f} ± {1.96 * error:,.0f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="?", default=FOLDER / "results.csv")
+    parser.add_argument("--questions", type=int, default=300, help="in the plain run")
+    options = parser.parse_args()
+    results = pl.read_csv(options.results).sort("question_id")
+    methods = dict(results.filter(search="pruned").sort("method").group_by("method"))
+    methods = {name: rows.sort("question_id") for (name,), rows in sorted(methods.items())}
+    share_wrong = methods["cot"].filter(was_right=False).height / options.questions
+
+    print("method | repaired | broken | accuracy | generated | sent | generated if wrong, if right")
+    for name, rows in methods.items():
+        groups = wrong, right = rows.filter(was_right=False), rows.filter(was_right=True)
+        costs = (tokens(f"{kind}_tokens", *groups, share_wrong) for kind in ("generated", "prompt"))
+        print(
+            *(name, count(wrong["is_right"]), count(~right["is_right"])),
+            *(accuracy(*groups, share_wrong), *costs),
+            *(round(group["generated_tokens"].mean()) for group in groups),
+            sep=" | ",
+        )
+
+    print("\nrepaired by one alone | McNemar's p")
+    repairs = {name: rows.filter(was_right=False)["is_right"] for name, rows in methods.items()}
+    for (one, its), (other, others) in combinations(repairs.items(), 2):
+        first, second = (its & ~others).sum(), (others & ~its).sum()
+        p = binomtest(first, first + second).pvalue if first + second else 1
+        print(f"{one} {first}, {other} {second} | {p:.2g}")
+
+    print("\nmethod | a branch was right | the rule then picked it")
+    grids = results.filter(search="full", was_right=False).drop_nulls("any_branch_right")
+    for (name,), rows in grids.group_by("method"):
+        picked = rows.filter(any_branch_right=True)["is_right"]
+        print(name, count(rows["any_branch_right"]), count(picked), sep=" | ")
+
+    print("\nplain answer was right | rollout tokens, full | pruned | answers changed")
+    full = results.filter(search="full", method="ppcv")
+    pairs = full.join(methods["ppcv"], on="question_id", suffix="_pruned")
+    means = []
+    for was_right in (False, True):
+        rows = pairs.filter(was_right=was_right)
+        means.append(rows.select("rollout_tokens", "rollout_tokens_pruned").mean().row(0))
+        changed = rows["answer"].ne_missing(rows["answer_pruned"]).sum()
+        print(was_right, *map(round, means[-1]), changed, sep=" | ")
+    both = (share_wrong * a + (1 - share_wrong) * b for a, b in zip(*means, strict=True))
+    print("weighted", *map(round, both), sep=" | ")
+
+    labels = pl.read_csv(FOLDER / "critical_tokens.csv").join(methods["ppcv"], on="question_id")
+    print(labels.group_by("model_label", "was_right").agg(pl.len(), pl.sum("is_right")))
+
+
+if __name__ == "__main__":
+    main()
