@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from ppcv.cli.main import main
-from ppcv.core.model.method import CONSISTENCY, Method
-from ppcv.core.model.stages import PARAPHRASE, PROBE, SOLVE
+from ppcv.core.model.method import CONSISTENCY, PPCV, VOTE, Method
+from ppcv.core.model.stages import PARAPHRASE, PROBE, ROLLOUT, SOLVE
+from ppcv.core.runtime.concurrency import together
 from ppcv.tasks.candidates import add_candidates
 from ppcv.tasks.methods import declare
-from ppcv.tasks.rollout import search_grid
+from ppcv.tasks.rollout import roll_out, search_grid
 
 LEAST_LIKELY_BRANCH = 0.02
 
@@ -48,7 +49,14 @@ async def branch(rule, trace, context):
     return await search_grid(branched, context)
 
 
+async def every_branch(trace, context):
+    """PPCV's branches under the original wording alone, to see whether any is right."""
+    rollouts = (roll_out(trace, context, each, 0) for each in trace.candidates_of(PPCV.name))
+    return trace.with_responses(await together(rollouts))
+
+
 def declare_rules():
+    declare(Method("every-branch", ROLLOUT.needs, VOTE, every_branch))
     for name, rule in RULES.items():
         needs = (PARAPHRASE, SOLVE, PROBE)
         declare(Method(name, needs, CONSISTENCY, partial(branch, rule), ("continue",), "top_k"))

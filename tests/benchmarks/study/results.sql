@@ -5,10 +5,10 @@ with study as (
     where tag in ('pruned', 'samples', 'trial', 'full') and status = 'complete'
 ),
 
-grids as (
-    select run_id, question_id, method, bool_or(is_correct) as any_branch_right
+branches as (
+    select question_id, 'ppcv' as method, bool_or(is_correct) as any_branch_right
     from responses
-    where variant = 0 and method in ('ppcv', 'random-token')
+    where method = 'every-branch'
     group by all
 ),
 
@@ -29,11 +29,10 @@ select distinct
     generated_tokens,
     prompt_tokens,
     rollout_tokens,
-    -- A pruned search leaves some branches' answers unknown.
-    case when search = 'full' then any_branch_right end as any_branch_right
+    any_branch_right
 from method_answers
 inner join study using (run_id)
 inner join final_answers using (run_id, question_id)
-left join grids using (run_id, question_id, method)
+left join branches using (question_id, method)
 left join rollouts using (run_id, question_id, method)
 order by all

@@ -43,9 +43,9 @@ def main():
     parser.add_argument("results", nargs="?", default=FOLDER / "results.csv")
     parser.add_argument("--questions", type=int, default=300, help="in the plain run")
     options = parser.parse_args()
-    results = pl.read_csv(options.results).sort("question_id")
-    methods = dict(results.filter(search="pruned").sort("method").group_by("method"))
-    methods = {name: rows.sort("question_id") for (name,), rows in sorted(methods.items())}
+    results = pl.read_csv(options.results, infer_schema_length=None)
+    pruned = results.filter(search="pruned").sort("question_id")
+    methods = {name: pruned.filter(method=name) for name in pruned["method"].unique().sort()}
     share_wrong = methods["cot"].filter(was_right=False).height / options.questions
 
     print("method | repaired | broken | accuracy | generated | sent | generated if wrong, if right")
@@ -66,11 +66,9 @@ def main():
         p = binomtest(first, first + second).pvalue if first + second else 1
         print(f"{one} {first}, {other} {second} | {p:.2g}")
 
-    print("\nmethod | a branch was right | the rule then picked it")
-    grids = results.filter(search="full", was_right=False).drop_nulls("any_branch_right")
-    for (name,), rows in grids.group_by("method"):
-        picked = rows.filter(any_branch_right=True)["is_right"]
-        print(name, count(rows["any_branch_right"]), count(picked), sep=" | ")
+    wrong = methods["ppcv"].filter(was_right=False)
+    print("\nA branch was right:", count(wrong["any_branch_right"]))
+    print("The rule then picked it:", count(wrong.filter(any_branch_right=True)["is_right"]))
 
     print("\nplain answer was right | rollout tokens, full | pruned | answers changed")
     full = results.filter(search="full", method="ppcv")
