@@ -55,7 +55,7 @@ async def every_branch(trace, context):
     return trace.with_responses(await together(rollouts))
 
 
-def declare_rules():
+def declare_methods():
     declare(Method("every-branch", ROLLOUT.needs, VOTE, every_branch))
     for name, rule in RULES.items():
         needs = (PARAPHRASE, SOLVE, PROBE)
@@ -63,5 +63,5 @@ def declare_rules():
 
 
 if __name__ == "__main__":
-    declare_rules()
+    declare_methods()
     main()

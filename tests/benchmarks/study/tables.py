@@ -22,13 +22,13 @@ def count(flags):
 
 
 def accuracy(wrong, right, share_wrong):
-    """Plain decoding's accuracy plus the gain, whose bounds join the groups' as Newcombe's do."""
+    """And the gain over plain decoding, whose bounds join the two groups' as Newcombe's do."""
     repaired = [share_wrong * each for each in share(wrong["is_right"])]
     broken = [(1 - share_wrong) * each for each in share(~right["is_right"])]
-    middle = 1 - share_wrong + repaired[0] - broken[0]
-    low = middle - hypot(repaired[0] - repaired[1], broken[2] - broken[0])
-    high = middle + hypot(repaired[2] - repaired[0], broken[0] - broken[1])
-    return f"{middle:.1%} ({low:.1%} to {high:.1%})"
+    gain = repaired[0] - broken[0]
+    low = gain - hypot(repaired[0] - repaired[1], broken[2] - broken[0])
+    high = gain + hypot(repaired[2] - repaired[0], broken[0] - broken[1])
+    return f"{1 - share_wrong + gain:.1%} | {gain:+.1%} ({low:+.1%} to {high:+.1%})"
 
 
 def tokens(column, wrong, right, share_wrong):
@@ -46,9 +46,11 @@ def main():
     results = pl.read_csv(options.results, infer_schema_length=None)
     pruned = results.filter(search="pruned").sort("question_id")
     methods = {name: pruned.filter(method=name) for name in pruned["method"].unique().sort()}
-    share_wrong = methods["cot"].filter(was_right=False).height / options.questions
+    plain = methods.pop("cot")
+    share_wrong = plain.filter(was_right=False).height / options.questions
+    print(f"Plain decoding: {1 - share_wrong:.1%}")
 
-    print("method | repaired | broken | accuracy | generated | sent | generated if wrong, if right")
+    print("method | repaired | broken | accuracy | gain | generated | sent | if wrong | if right")
     for name, rows in methods.items():
         groups = wrong, right = rows.filter(was_right=False), rows.filter(was_right=True)
         costs = (tokens(f"{kind}_tokens", *groups, share_wrong) for kind in ("generated", "prompt"))
