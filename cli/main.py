@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import re
 import signal
 import sys
 from importlib import import_module
@@ -35,10 +36,14 @@ _COMMANDS = {
 }
 
 
-class _GroupedHelp(TyperCommand):
-    """Typer groups options only in its boxed help, which reads brackets in any text as markup."""
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """No option's name has a space, so "-- an SQL comment" and "-5 + 3" are arguments."""
+        ctx.ignore_unknown_options = any(re.match(r"-[^=]*\s", each) for each in args)
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Typer groups options only in its boxed help, which reads brackets as markup."""
         groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for each in self.get_params(ctx):
             usual = "Arguments" if each.param_type_name == "argument" else "Options"
@@ -82,7 +87,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     commands = [(module, name) for module, names in _COMMANDS.items() for name in names]
     for module, name in [each for each in commands if each[1] == wanted] or commands:
         command = getattr(import_module(f"ppcv.cli.{module}"), name + "_" * iskeyword(name))
-        app.command(name, cls=_GroupedHelp)(command)
+        app.command(name, cls=_Command)(command)
     return app
 
 

@@ -58,6 +58,12 @@ def test_ask_prints_the_story_and_keeps_text_inert(ppcv, server):
         assert heading in outcome.out
 
 
+def test_a_query_or_question_that_starts_with_a_dash_is_no_option(ppcv, server):
+    assert ppcv("ask", "-5 + 3 = ?", "--server", server.url, *LIGHT).code == 0
+    query = "-- What was asked?\nselect question from questions where true = true"
+    assert json.loads(ppcv("sql", query, "--format=json").out) == [{"question": "-5 + 3 = ?"}]
+
+
 def test_confirmed_is_never_printed_without_its_consistency(ppcv, server, folder, monkeypatch):
     monkeypatch.setattr("ppcv.cli.summary._ANSWERS_SHOWN", 3)
     write_questions(folder / "q.jsonl", 4)
