@@ -1,4 +1,4 @@
-"""The ppcv command, with other rules for the critical token as methods."""
+"""The ppcv command, with the study's own methods: chiefly other rules for the critical token."""
 
 import re
 from dataclasses import replace
