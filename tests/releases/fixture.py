@@ -5,6 +5,7 @@ The model is simulated.
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -19,7 +20,14 @@ from typer.main import get_command
 from ppcv.cli.main import build_app
 from ppcv.core.store import Database
 from tests.conftest import write_questions
-from tests.standins import SMOL, SimulatedModel, StandIn, simulated_questions, smol_tokenizer
+from tests.standins import (
+    SMOL,
+    ScriptedModel,
+    SimulatedModel,
+    StandIn,
+    simulated_questions,
+    smol_tokenizer,
+)
 
 CONFIG = """
 paraphrases = 2
@@ -61,12 +69,27 @@ RULE = """
 select question_id, min(answer) as answer from branch_answers group by question_id
 """
 SECOND_OTHERS = ["rerun baselines --stage decide --rule least.sql --tag ruled", "drift plain"]
+# Format 3 has these too: the other kinds of answer, a regression with its explanation, and imports.
+THIRD_RUNS = [
+    "tgi run options.jsonl --tag likely --method likelihood",
+    "tgi run words.jsonl --tag words --method cot",
+    "tgi run objects.jsonl --tag objects --method cot",
+    "tgi run questions.jsonl --tag scored --method cot --scorer mine.py:score",
+]
+JUDGED = "run words.jsonl --tag judged --method cot --kind judged --config judged.toml"
+SCORER = "def score(row, response):\n    return str(row['answer']) in response\n"
+PLAIN_SUITE = '[suites.plain]\ndatasets = ["more.jsonl"]\nmethod = "cot"\n'
+LOGS = Path(__file__).parents[1] / "imports/lm_eval"
 PARTIAL = "run questions.jsonl --tag partial --max-tokens 60"
 KILLED = "run more.jsonl --tag killed --concurrency 4"
 
 
 def stand_in(kind="tgi", **options):
     return StandIn(SimulatedModel(smol_tokenizer(), sound=0.4, length=12), kind, **options)
+
+
+def plain_model(accuracy):
+    return StandIn(SimulatedModel(smol_tokenizer(), accuracy=accuracy, length=12))
 
 
 def rows_of(connection, view, columns="*"):
@@ -93,8 +116,31 @@ def _fill(server):
     for kind, _, command in (each.partition(" ") for each in SECOND_RUNS):
         with stand_in(kind) as other:
             assert _start(command, other).wait() == 0
+    _fill_third(server, rows)
     server.fault = lambda body: 422 if "ox 5 " in body["inputs"] else None
     assert _start(PARTIAL, server).wait() == 1
+
+
+def _fill_third(server, rows):
+    words = [row | {"answer": f"box {row['answer']}", "passage": "Count."} for row in rows[:2]]
+    write_questions(Path("words.jsonl"), words)
+    write_questions(Path("objects.jsonl"), [row | {"answer": '{"a": 1}'} for row in rows[:2]])
+    Path("mine.py").write_text(SCORER)
+    for command in THIRD_RUNS:
+        assert _start(command.removeprefix("tgi "), server).wait() == 0
+    grader = ScriptedModel(smol_tokenizer(), lambda _, said: None if said else {"correct": 0.9})
+    with StandIn(grader) as other:
+        Path("judged.toml").write_text(f'max_tokens = 64\n[grader]\nserver = "{other.url}"\n')
+        assert _start(JUDGED, server).wait() == 0
+    for accuracy, code in ((1, 0), (0, 3)):
+        with plain_model(accuracy) as other:
+            Path("plain.toml").write_text(f'server = "{other.url}"\nmax_tokens = 64\n{PLAIN_SUITE}')
+            assert _start("nightly --config plain.toml", other).wait() == code
+    for model in ("good", "worse"):
+        log = next((LOGS / model).glob("samples_sums_*"))
+        for each in log.parent.glob(f"*{log.stem.rpartition('_')[2]}*"):
+            shutil.copy(each, ".")
+        assert _start(f"import {log.name} --score last-number --tag {model}", server).wait() == 0
 
 
 def _kill_a_run(server):
@@ -139,6 +185,7 @@ def main(out):
         _fill(server)
         _kill_a_run(server)
         _record()
+        shutil.rmtree("reports")
         with tarfile.open(out, "w:xz") as archive:
             archive.add(".")
 
