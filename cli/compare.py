@@ -7,10 +7,10 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import AsJson, Config, Db, VerdictFiles
 from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
-from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, compare_runs
-from ppcv.core.monitoring.verdicts import EXIT_CODES, check_targets, write_verdicts
-from ppcv.core.monitoring.verdicts.checks import gate_verdict
-from ppcv.core.monitoring.verdicts.rendering import detail_lines
+from ppcv.core.gate import EXIT_CODES, check_targets, write_verdicts
+from ppcv.core.gate.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, compare_runs
+from ppcv.core.gate.findings import gate_verdict
+from ppcv.core.gate.rendering import detail_lines
 from ppcv.core.store.results import open_database
 
 

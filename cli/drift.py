@@ -8,17 +8,16 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import MODEL_FLAGS, AsJson, Config, Db, Flags, VerdictFiles, with_flags
 from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
+from ppcv.core.drift.check import DEFAULT_LIMIT, check_drift
+from ppcv.core.drift.served import settings_today
+from ppcv.core.gate import EXIT_CODES, check_targets, drift_verdict, write_verdicts
 from ppcv.core.model.config_file import read_config
+from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings
-from ppcv.core.monitoring.compare.wording import name_of
-from ppcv.core.monitoring.drift.check import DEFAULT_LIMIT, check_drift
-from ppcv.core.monitoring.drift.served import settings_today
-from ppcv.core.monitoring.nightly import load_suites
-from ppcv.core.monitoring.verdicts import EXIT_CODES, check_targets, drift_verdict, write_verdicts
 from ppcv.core.runtime.process import claim_process
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
-from ppcv.core.store.tables import Row
+from ppcv.core.suites import load_suites
 
 Base = Annotated[str, Argument(help="A run's id or tag, a suite entry, or latest.")]
 _LIMIT = Option("--limit", min=1, metavar="N", help="Take at most N questions.")
@@ -49,7 +48,7 @@ def drift(
     if as_json:
         print(json_text(found.to_dict()))
     else:
-        say(f"Base: {name_of(run)}, {run['dataset']} on {run['model']}", "bold")
+        say(f"Base: {run.label}, {run.dataset} on {run.model}", "bold")
         for line in found.evidence_lines():
             say(line)
         say(found.sentence, "bold")
@@ -68,13 +67,13 @@ def explain(
     config: Config = None,
 ) -> None:
     """Find, by experiment, a token at which each broken answer turns from wrong to right."""
-    from ppcv.tasks.explain import explain as task
+    from ppcv.tasks.night.explain import explain as task
 
     database = open_database(db, config)
-    base_id, run = find_run(database, base)["run_id"], find_run(database, new)
+    base_id, run = find_run(database, base).run_id, find_run(database, new)
     settings = _settings(run, config, flags)
     claim_process()
-    found = task.fn(database, base_id, run["run_id"], settings, limit=limit)
+    found = task.fn(database, base_id, run.run_id, settings, limit=limit)
     lines = found.lines() or ["No plain response is right in the base and wrong in the new run."]
     if as_json:
         print(json_text(found.to_dict()))
@@ -82,11 +81,11 @@ def explain(
         say("\n".join(lines))
 
 
-def _settings(run: Row, config: Path | None, flags: Flags, *more: str) -> Settings:
+def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:
     # A night's model and prompts are set in its suite, not at the top of the file.
-    if run["suite"] in read_config(config).get("suites", ()):
-        [suite] = load_suites([run["suite"]], config=config)
+    if run.suite and run.suite in read_config(config).get("suites", ()):
+        [suite] = load_suites([run.suite], config=config)
         for entry in suite.entries:
-            if entry.name == run["suite_entry"]:
+            if entry.name == run.suite_entry:
                 flags = entry.settings.model_dump() | flags
     return settings_today(run, config, flags, *more)

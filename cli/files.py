@@ -18,8 +18,8 @@ from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.settings import Settings, load_settings
 from ppcv.core.model.settings.prompts import LIKELIHOOD
-from ppcv.core.runtime.orders import read_dataset, with_prompts
 from ppcv.core.runtime.prompts import as_plain_text, conversation, likelihood_prompt, solve_prompt
+from ppcv.core.runtime.specs import read_dataset, with_prompts
 from ppcv.core.store.questions import question_of
 
 _SHOWN = (

@@ -10,12 +10,12 @@ from typer import Argument
 
 from ppcv.cli.options import FILE_FLAGS, Config, Flags, OutputFormat, flags_for, with_flags
 from ppcv.cli.output import notice, print_frame
-from ppcv.core.answers import Graded, Grader, check_judged, doubt_about_dates
-from ppcv.core.answers.judged import as_judgement, grading_chat, read_judgement
 from ppcv.core.datasets import read_responses
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings import Settings, load_settings
+from ppcv.core.scoring import Graded, Grader, check_judged, doubt_about_dates
+from ppcv.core.scoring.judged import as_judgement, grading_chat, read_judgement
 
 
 @with_flags(FILE_FLAGS | flags_for("kind", "extractor", "scorer"))

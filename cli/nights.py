@@ -9,18 +9,17 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import AsJson, Config, Db, OutputFormat, VerdictFiles
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.datasets.export import json_text
+from ppcv.core.gate import check_targets, write_verdicts
 from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
-from ppcv.core.monitoring.compare.wording import name_of
-from ppcv.core.monitoring.nightly import load_suites
-from ppcv.core.monitoring.nightly.results import exit_code
-from ppcv.core.monitoring.verdicts import check_targets, write_verdicts
 from ppcv.core.runtime.prefect_server import no_analytics
 from ppcv.core.runtime.process import claim_process
 from ppcv.core.store import Database
 from ppcv.core.store.gate_baselines import list_baselines, move_baseline
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
+from ppcv.core.suites import load_suites
+from ppcv.core.suites.results import exit_code
 
 
 def init(config: Config = None) -> None:
@@ -28,7 +27,7 @@ def init(config: Config = None) -> None:
     path = config_path(config)
     try:
         with path.open("xb") as file:
-            file.write((files("ppcv.core.monitoring") / "nightly" / "starter.toml").read_bytes())
+            file.write((files("ppcv.core.suites") / "starter.toml").read_bytes())
     except FileExistsError:
         raise InputError(
             f"{path} exists and was left as it is. For a starter beside it, add --config FILE."
@@ -106,12 +105,12 @@ def baseline(
         print_frame(baselines, output_format)
         return
     found = find_run(database, run)
-    entry = entry or found["suite_entry"]
+    entry = entry or found.suite_entry
     if entry is None:
-        raise InputError(f"Run {found['run_id']} is not part of a night. Add --entry NAME.")
+        raise InputError(f"Run {found.run_id} is not part of a night. Add --entry NAME.")
     _check_entry(entry, database, config)
     move_baseline(database, entry, found)
-    say(f"Nights of {entry} are now gated against {name_of(found)}.")
+    say(f"Nights of {entry} are now gated against {found.label}.")
 
 
 def _check_entry(entry: str, database: Database, config: Config) -> None:

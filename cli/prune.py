@@ -30,7 +30,7 @@ def prune(
     if not runs and older_than is None:
         raise InputError("Nothing was chosen. Name runs, or add --older-than DAYS.")
     database = open_database(db, config)
-    run_ids = [find_run(database, run)["run_id"] for run in runs or ()]
+    run_ids = [find_run(database, run).run_id for run in runs or ()]
     pruning = retention.prune(database, run_ids, days=older_than or 0, whole=whole, dry_run=dry_run)
     action = "drop the run" if whole else "drop its tokens"
     if pruning.runs.height:

@@ -87,7 +87,7 @@ def export(
 ) -> None:
     """Write a view as Parquet, JSON Lines or CSV."""
     database = results.open_database(db, config)
-    frame = results.read_view(database, view, find_run(database, run)["run_id"] if run else None)
+    frame = results.read_view(database, view, find_run(database, run).run_id if run else None)
     _deliver(frame, database, out, file_format or (None if out else "csv"))
 
 

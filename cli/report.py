@@ -43,7 +43,7 @@ def report(
             raise PpcvError("\n".join(problems))
         notice(f"Wrote the night {night['night']} of {run} to {path}. Open it in a browser.")
         return
-    run_id = night["run_id"] if night else find_run(database, run)["run_id"]
+    run_id = night["run_id"] if night else find_run(database, run).run_id
     path = checked_target(database, out or Path(f"ppcv-{run_id}.html"))
     write_report(database, run_id, path, base)
     notice(f"Wrote the report of run {run_id} to {path}. Open it in a browser.")

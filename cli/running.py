@@ -13,7 +13,7 @@ from ppcv.core.model.settings import settings_for
 from ppcv.core.model.stages import DECIDE, STAGES
 
 if TYPE_CHECKING:
-    from ppcv.core.runtime.orders import Order
+    from ppcv.core.runtime.specs import RunSpec
 
 _OF_A_SET = (*FILE_FLAGS, "limit", "sample", "skip_bad_rows")
 DryRun = Annotated[
@@ -32,9 +32,9 @@ def run(
     """Run PPCV on a set of questions."""
     settings = settings_for(dataset, config, flags)
     if dry_run:
-        from ppcv.core.runtime.orders import order_run
+        from ppcv.core.runtime.specs import run_spec
 
-        return _print_dry_run(order_run(dataset, settings), as_json=as_json)
+        return _print_dry_run(run_spec(dataset, settings), as_json=as_json)
     with prefect_ready(is_embedded=not settings.server):
         import ppcv.flows
         from ppcv.cli.summary import print_run
@@ -86,22 +86,22 @@ def rerun(
 ) -> None:
     """Compute one stage of a stored run again, and what depends on it."""
     from ppcv.cli.summary import print_run
-    from ppcv.core.runtime.reruns import changes_from, order_rerun, settle_rerun
+    from ppcv.core.runtime.reruns import changes_from, rerun_spec, resolve_rerun
 
     if dry_run:
-        return _print_dry_run(order_rerun(run, stage, config, flags), as_json=as_json)
-    parent, start, settings = settle_rerun(run, stage, config, flags)
+        return _print_dry_run(rerun_spec(run, stage, config, flags), as_json=as_json)
+    parent, start, settings = resolve_rerun(run, stage, config, flags)
     with nullcontext() if start == DECIDE else prefect_ready():
         import ppcv.flows
 
-        finished = ppcv.flows.rerun(parent["run_id"], stage=stage, config=config, **flags)
+        finished = ppcv.flows.rerun(parent.run_id, stage=stage, config=config, **flags)
     print_run(finished, changes_from(parent, settings.model_dump(mode="json")), as_json=as_json)
 
 
-def _print_dry_run(order: "Order", *, as_json: bool) -> None:
+def _print_dry_run(spec: "RunSpec", *, as_json: bool) -> None:
     from ppcv.flows.interface import dry_run
 
-    stages = dry_run(order)
+    stages = dry_run(spec)
     if as_json:
         print(json.dumps({"run_id": None, "stages": stages.to_dicts()}))
         return

@@ -47,7 +47,7 @@ def print_story(database: Database, run: str, question_id: str, *, texts: bool =
 def _read(database: Database, run: str, question_id: str) -> tuple[str, Story]:
     with database.read() as connection:
         # While the file is open, since opening it again takes longer than the query.
-        run_id = find_run(database, run)["run_id"]
+        run_id = find_run(database, run).run_id
         own = "where run_id = ? and question_id = ? order by all"
         story = {
             v: fetch_rows(connection, f"from {v} {own}", [run_id, question_id]) for v in _VIEWS

@@ -8,7 +8,8 @@ from typer import Exit
 
 from ppcv.cli.output import command_line, notice, percent, print_table, say
 from ppcv.core.model.money import money
-from ppcv.core.monitoring.compare.wording import one_line
+from ppcv.core.model.run import RunInfo
+from ppcv.core.model.text import one_line
 from ppcv.core.report.figures import read_figures, read_rows
 from ppcv.core.report.words import support_name, support_text
 from ppcv.core.store import Database
@@ -51,15 +52,15 @@ def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
     figures = read_figures(database, run.run_id, is_brief=True)
     record, progress = figures.run, figures.progress
     if progress["is_often_cut_off"]:
-        limit = record["settings"].get("max_tokens")
+        limit = record.settings.get("max_tokens")
         say(
             f"{progress['cut_off']:,} of {progress['responses']:,} plain responses were cut off"
             f"{f' at {limit:,} tokens' if limit else ''}, so these results say more about the "
             f"limit than about the model.{' Raise --max-tokens.' if limit else ''}\n",
             "bold yellow",
         )
-    say(f"Run {run.run_id}: {record['dataset']} on {record['model']}, {run.status}\n", "bold")
-    if record["parent_run_id"]:
+    say(f"Run {run.run_id}: {record.dataset} on {record.model}, {run.status}\n", "bold")
+    if record.parent_run_id:
         _print_rerun(record, changes, *read_rows(database, "reruns", run_id=run.run_id))
     if figures.questions:
         _print_answers(figures.questions, figures.main, figures.outcomes)
@@ -71,8 +72,8 @@ def print_summary(run: Run, changes: Mapping[str, tuple[Any, Any]]) -> None:
     _print_next_steps(run, figures.questions)
 
 
-def _print_rerun(record: Row, changes: Mapping[str, tuple[Any, Any]], changed: Row) -> None:
-    say(f"Rerun of {record['parent_run_id']} from the stage {record['rerun_stage']}.")
+def _print_rerun(record: RunInfo, changes: Mapping[str, tuple[Any, Any]], changed: Row) -> None:
+    say(f"Rerun of {record.parent_run_id} from the stage {record.rerun_stage}.")
     for name, (old, new) in changes.items():
         change = "changed" if isinstance(new, dict) else f"{json.dumps(old)} -> {json.dumps(new)}"
         say(f"  {name}: {change}")

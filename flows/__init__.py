@@ -1,11 +1,11 @@
 """The Python interface: run, rerun, ask, nightly and compare, with results as Polars frames."""
 
+from ppcv.core.gate import Comparison, compare
 from ppcv.core.model.environment import environment
 from ppcv.core.model.errors import InputError, PpcvError
-from ppcv.core.monitoring.compare import Comparison, compare
-from ppcv.core.monitoring.nightly import Night
 from ppcv.core.runtime.prefect_server import no_analytics
 from ppcv.core.store.results import Run, load_run, query
+from ppcv.core.suites import Night
 
 # Prefect first reports to its makers as it is imported.
 with environment(no_analytics()):

@@ -7,16 +7,16 @@ from prefect import flow
 
 from ppcv.core.model.settings import settings_for
 from ppcv.core.runtime.job import Job
-from ppcv.core.runtime.orders import Order, order_run, read_question
-from ppcv.core.runtime.reruns import order_rerun
+from ppcv.core.runtime.reruns import rerun_spec
+from ppcv.core.runtime.specs import RunSpec, read_question, run_spec
 from ppcv.core.store.results import Run
-from ppcv.flows.runtime.pipeline import through
+from ppcv.flows.runtime.pipeline import run_stages
 from ppcv.flows.runtime.prefect_api import reported
 from ppcv.tasks import baselines, candidates, decide, grade, paraphrase, probe, rollout, solve
 from ppcv.tasks.methods import METHODS, methods_of
 
 # One shard's way through the stages. A run takes those that its methods need.
-RECIPE = (
+STAGE_TASKS = (
     paraphrase.task,  # Reword the question.
     solve.task,  # Decode the path.
     probe.task,  # Find the token at which a paraphrase leaves it most firmly.
@@ -28,9 +28,9 @@ RECIPE = (
 )
 
 
-def carry_out(order: Order) -> Run:
-    with Job(order, methods_of(order.settings), offered=list(METHODS.values())) as job:
-        for shard in through(RECIPE, job):
+def execute_run(spec: RunSpec) -> Run:
+    with Job(spec, methods_of(spec.settings), offered=list(METHODS.values())) as job:
+        for shard in run_stages(STAGE_TASKS, job):
             job.land(shard)
     return job.run
 
@@ -40,7 +40,7 @@ def evaluate_flow(
     dataset: str | Path, settings: dict[str, Any] | None = None, config: str | Path | None = None
 ) -> Run:
     """Evaluate a file, a benchmark or "demo". `settings` are named as in ppcv.toml."""
-    return reported(carry_out(order_run(dataset, settings_for(dataset, config, settings or {}))))
+    return reported(execute_run(run_spec(dataset, settings_for(dataset, config, settings or {}))))
 
 
 @flow(name="ppcv-ask")
@@ -54,7 +54,7 @@ def ask_flow(
     """Evaluate one question."""
     given = settings_for("ask", config, settings or {})
     return reported(
-        carry_out(order_run(read_question(question, choices or (), gold, given), given))
+        execute_run(run_spec(read_question(question, choices or (), gold, given), given))
     )
 
 
@@ -66,4 +66,4 @@ def rerun_flow(
     config: str | Path | None = None,
 ) -> Run:
     """Compute a stage of a stored run again, and later stages where their inputs changed."""
-    return reported(carry_out(order_rerun(run, stage, config, settings or {})))
+    return reported(execute_run(rerun_spec(run, stage, config, settings or {})))

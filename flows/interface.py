@@ -9,11 +9,11 @@ import polars as pl
 from ppcv.core.model.settings import settings_for
 from ppcv.core.model.stages import DECIDE
 from ppcv.core.runtime.dry_run import DryRun
-from ppcv.core.runtime.orders import Order
-from ppcv.core.runtime.reruns import order_rerun, settle_rerun
+from ppcv.core.runtime.reruns import rerun_spec, resolve_rerun
+from ppcv.core.runtime.specs import RunSpec
 from ppcv.core.store.results import Run
-from ppcv.flows.evaluate import RECIPE, ask_flow, carry_out, evaluate_flow, rerun_flow
-from ppcv.flows.runtime.pipeline import through
+from ppcv.flows.evaluate import STAGE_TASKS, ask_flow, evaluate_flow, execute_run, rerun_flow
+from ppcv.flows.runtime.pipeline import run_stages
 from ppcv.flows.runtime.prefect_api import PartialRunError, connected, is_recorded
 from ppcv.tasks.methods import METHODS, methods_of
 
@@ -48,18 +48,18 @@ def rerun(
 
     Without a stage, it is the first that a changed setting belongs to.
     """
-    parent, start, settled = settle_rerun(run, stage, config, settings)
+    parent, start, settled = resolve_rerun(run, stage, config, settings)
     methods_of(settled)
     if start == DECIDE and not is_recorded():
         # A temporary Prefect server keeps no record, and starting one takes longer than this.
-        return carry_out(order_rerun(parent["run_id"], stage, config, settings))
-    return _launch(rerun_flow, parent["run_id"], stage, settings, config)
+        return execute_run(rerun_spec(parent.run_id, stage, config, settings))
+    return _launch(rerun_flow, parent.run_id, stage, settings, config)
 
 
-def dry_run(order: Order) -> pl.DataFrame:
+def dry_run(spec: RunSpec) -> pl.DataFrame:
     """What each stage would reuse, and what it would compute."""
-    with DryRun(order, methods_of(order.settings), offered=list(METHODS.values())) as runner:
-        for shard in through(RECIPE, runner):
+    with DryRun(spec, methods_of(spec.settings), offered=list(METHODS.values())) as runner:
+        for shard in run_stages(STAGE_TASKS, runner):
             shard.release()
         return runner.projection()
 

@@ -14,22 +14,22 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.states import Cancelled
 
+from ppcv.core.gate import Verdict, save_verdicts
+from ppcv.core.gate.findings import with_drift
 from ppcv.core.model.errors import InputError, PpcvError
-from ppcv.core.monitoring.compare.wording import one_line
-from ppcv.core.monitoring.nightly import Entry, Night, Suite, load_suites
-from ppcv.core.monitoring.nightly.suites import DEFAULT_WEBHOOK_ENV
-from ppcv.core.monitoring.nightly.webhook import notify, webhook_url
-from ppcv.core.monitoring.verdicts import Verdict, save_verdicts
-from ppcv.core.monitoring.verdicts.checks import with_drift
+from ppcv.core.model.text import one_line
 from ppcv.core.store.runs import AlreadyCompleteError
-from ppcv.flows.evaluate import carry_out
+from ppcv.core.suites import Entry, Night, Suite, load_suites
+from ppcv.core.suites.suites import DEFAULT_WEBHOOK_ENV
+from ppcv.core.suites.webhook import notify, webhook_url
+from ppcv.flows.evaluate import execute_run
 from ppcv.flows.runtime import night_runs, outages
-from ppcv.flows.runtime.night_runs import as_state, attempt
+from ppcv.flows.runtime.night_runs import as_state, result_or_error
 from ppcv.flows.runtime.prefect_api import connected
-from ppcv.tasks.drift import drift, tonights_run
-from ppcv.tasks.explain import explain
-from ppcv.tasks.gate import gate, stopped
-from ppcv.tasks.publish import publish
+from ppcv.tasks.night.drift import drift, tonights_run
+from ppcv.tasks.night.explain import explain
+from ppcv.tasks.night.gate import gate, stopped
+from ppcv.tasks.night.publish import publish
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +49,9 @@ def nightly_flow(
             return Cancelled(name="Skipped", message="A night has begun since this was due.")
         name = None
         try:
-            with night_runs.begun(chosen, fresh=fresh) as name:
+            with night_runs.open_night(chosen, fresh=fresh) as name:
                 verdicts = tuple(_verdict(chosen, entry, name) for entry in chosen.entries)
-                found = attempt(publish, chosen, name)
+                found = result_or_error(publish, chosen, name)
                 problems = [str(found)] if isinstance(found, PpcvError) else found
                 night = Night(suite, name, verdicts, tuple(problems))
                 notify(night, chosen.options.webhook_env)
@@ -67,11 +67,11 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
     verdict = gate(suite, run_id)
     # A fault in a later step must not hide what the gate found.
     if verdict.baseline_run_id:
-        found = attempt(drift, suite, entry, verdict)
+        found = result_or_error(drift, suite, entry, verdict)
         verdict = with_drift(verdict, found, is_gated=suite.options.fail_on_drift)
     if verdict.baseline_run_id and verdict.status != "success":
         afresh = entry.settings.model_copy(update={"fresh": True})
-        found = attempt(explain, suite.database, verdict.baseline_run_id, run_id, afresh)
+        found = result_or_error(explain, suite.database, verdict.baseline_run_id, run_id, afresh)
         lines = [one_line(str(found))] if isinstance(found, PpcvError) else found.lines()
         verdict = verdict.led_by("Breaking tokens", lines)
     return as_state(verdict, f"{verdict.headline}. {' '.join(verdict.sentences)}")
@@ -79,14 +79,14 @@ def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
 
 def _run(entry: Entry, tag: str) -> str:
     try:
-        return carry_out(entry.order(tag)).run_id
+        return execute_run(entry.spec(tag)).run_id
     except AlreadyCompleteError as complete:
         log.info("Run %s completed it earlier tonight. --fresh begins anew.", complete.run_id)
         return complete.run_id
 
 
 def _verdict(suite: Suite, entry: Entry, night: str) -> Verdict:
-    found = attempt(run_entry, suite, entry, night)
+    found = result_or_error(run_entry, suite, entry, night)
     verdict = stopped(suite, entry.name, night, found) if isinstance(found, PpcvError) else found
     verdict = replace(verdict, entry=entry.name, suite=suite.name, night=night)
     save_verdicts(suite.database, [verdict])
@@ -117,5 +117,5 @@ def run_nights(suites: list[Suite], *, fresh: bool) -> Iterator[Night]:
             return
         for suite in suites:
             began = datetime.now(UTC)
-            found = attempt(nightly_flow, **suite.parameters, fresh=fresh)
+            found = result_or_error(nightly_flow, **suite.parameters, fresh=fresh)
             yield outages.abandon(suite, found, began) if isinstance(found, PpcvError) else found

@@ -8,10 +8,10 @@ from prefect.utilities.annotations import quote
 
 from ppcv.core.model.settings import settings_for
 from ppcv.core.model.stages import PARAPHRASE
-from ppcv.core.runtime.orders import order_run, read_dataset
 from ppcv.core.runtime.runner import Runner
+from ppcv.core.runtime.specs import read_dataset, run_spec
 from ppcv.core.store.vettings import vetting_rows
-from ppcv.flows.runtime.pipeline import through
+from ppcv.flows.runtime.pipeline import run_stages
 from ppcv.tasks import paraphrase
 
 
@@ -24,9 +24,9 @@ def paraphrase_flow(
     # Only the model that writes them is opened.
     alone = dict(given.paraphraser or {}) | dict.fromkeys(("paraphraser", "run_budget", "ray"))
     read, traces = read_dataset(dataset, given), []
-    order = order_run(read, given.model_copy(update=alone))
-    with Runner(order, methods=(), stages=[PARAPHRASE]) as runner:
-        for shard in through([paraphrase.task], runner):
+    spec = run_spec(read, given.model_copy(update=alone))
+    with Runner(spec, methods=(), stages=[PARAPHRASE]) as runner:
+        for shard in run_stages([paraphrase.task], runner):
             runner.writer.add_results({"vettings": vetting_rows(shard.traces, given.judge)})
             traces += shard.traces
     # Prefect would walk through all that is not quoted.

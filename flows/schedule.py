@@ -22,11 +22,11 @@ from prefect.types.entrypoint import EntrypointType
 from pydantic import ValidationError
 
 from ppcv.core.model.errors import InputError, PpcvError
-from ppcv.core.monitoring.nightly import Suite
-from ppcv.core.monitoring.nightly.webhook import webhook_url
 from ppcv.core.runtime.prefect_server import LocalServer
 from ppcv.core.store import Database
 from ppcv.core.store.nights import was_cut_off
+from ppcv.core.suites import Suite
+from ppcv.core.suites.webhook import webhook_url
 from ppcv.flows.nightly import nightly_flow
 from ppcv.flows.runtime.prefect_api import check_reachable
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.answers import Extraction, Grader, asked_as
-from ppcv.core.answers.judged import read_judgement
 from ppcv.core.model.method import CONSISTENCY, COT, Method
 from ppcv.core.model.question import Question
 from ppcv.core.model.stages import DECIDE, GRADE
 from ppcv.core.model.trace import EqualAnswers, Failure, Response, Trace
 from ppcv.core.runtime.shard import Shard
+from ppcv.core.scoring import Extraction, Grader, asked_as
+from ppcv.core.scoring.judged import read_judgement
 from ppcv.core.store.methods import method_rows
 from ppcv.core.store.questions import file_row
 from ppcv.core.store.tables import frame_of

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ppcv.core.answers.judged import as_judgement, grading_chat
 from ppcv.core.model.errors import QuestionError
 from ppcv.core.model.stages import GRADE
 from ppcv.core.model.trace import Failure, Response, Trace
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context, take_step
 from ppcv.core.runtime.shard import Shard
+from ppcv.core.scoring.judged import as_judgement, grading_chat
 from ppcv.tasks.responses import extract
 from ppcv.tasks.stage import shard_task
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from ppcv.core.answers import Extraction, Grader
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.engines.thinking import find_block
 from ppcv.core.model.question import Question
@@ -13,6 +12,7 @@ from ppcv.core.model.trace import Attempt, Response, Trace
 from ppcv.core.runtime.calls import Cell
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context
+from ppcv.core.scoring import Extraction, Grader
 
 
 async def respond(

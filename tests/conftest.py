@@ -26,7 +26,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 QUICK = (
     "tasks",
     "sql/test_rule.py",
-    "core/answers",
+    "core/scoring",
     "core/datasets",
     "core/test_prompts.py",
 )

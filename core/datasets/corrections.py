@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from ppcv.core.answers import ANY_OF
 from ppcv.core.datasets.cells import cell_text, is_blank
 from ppcv.core.datasets.columns import ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
@@ -14,6 +13,7 @@ from ppcv.core.datasets.golds import ALL_OF, RawGold, read_golds
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.kinds import label_key
 from ppcv.core.datasets.table import Reading, Row, Table, counted, listed, quoted
+from ppcv.core.scoring import ANY_OF
 
 _READING = Reading(
     {

@@ -8,7 +8,6 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ppcv.core.answers import ANY_OF, find_boxes, kind_of
 from ppcv.core.datasets.cells import cell_text, is_blank, parse_collection
 from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.gold_labels import ChoiceGold, Way, gold_labels, several_options
@@ -16,6 +15,7 @@ from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.numbers import choose_decimal_mark, read_number
 from ppcv.core.datasets.table import Row, RowError, Table, quoted
 from ppcv.core.model.kind import Kind
+from ppcv.core.scoring import ANY_OF, find_boxes, kind_of
 
 # Joins the labels of a gold that needs several options at once.
 ALL_OF = ", "

@@ -6,11 +6,11 @@ from collections import Counter
 
 import polars as pl
 
-from ppcv.core.answers import ANY_OF, doubt_about_dates, kind_of
 from ppcv.core.datasets.golds import ALL_OF, are_mostly_sums
 from ppcv.core.datasets.table import Table, counted, listed
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.kind import Kind
+from ppcv.core.scoring import ANY_OF, doubt_about_dates, kind_of
 
 _PAIRS = (("no", "yes"), ("false", "true"), ("negative", "positive"))
 _THIRD_WAYS = {"maybe", "neutral", "unknown"}

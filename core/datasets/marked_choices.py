@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from ppcv.core.answers import ANY_OF
 from ppcv.core.datasets.cells import as_list, cell_text, is_blank, parse_collection
 from ppcv.core.datasets.choices import check_options
 from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.golds import RawGold
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.table import Row, quoted
+from ppcv.core.scoring import ANY_OF
 
 SCORE_NAMES = ("target_scores", "mc1_targets", "mc2_targets", "option_scores", "choice_scores")
 WRONG_NAMES = ("incorrect_answers", "wrong_answers", "distractors", "incorrect_options")

@@ -36,7 +36,7 @@ class Method:
         return {*self.abilities, *(each for stage in self.needs for each in stage.abilities)}
 
 
-# The two whose responses the stages themselves make. tasks/methods.py has the others.
+# The two whose responses the stages themselves make. tasks/methods/__init__.py has the others.
 COT = Method("cot", (SOLVE,), PATH)
 PPCV = Method("ppcv", (*ROLLOUT.needs, ROLLOUT), CONSISTENCY, budget="top_k")
 

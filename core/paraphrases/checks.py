@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 
-from ppcv.core.answers import find_quantities
+from ppcv.core.scoring import find_quantities
 
 # Rejections that depend on more than a paraphrase's text.
 CUT_OFF = "cut off"

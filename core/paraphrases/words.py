@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from fractions import Fraction
 from functools import cached_property, lru_cache
 
-from ppcv.core.answers import find_quantities
 from ppcv.core.paraphrases.lexicon import FUNCTION_WORDS, UNITS
+from ppcv.core.scoring import find_quantities
 
 _TOKEN = re.compile(r"\d+(?:[,./]\d+)*|[^\W\d_]+|[$€£%°]|[.?!;,](?=\s|$)")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:(?<!s)e?s|ed|ing|e)$")

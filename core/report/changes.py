@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ppcv.core.monitoring.compare import compare_runs
-from ppcv.core.monitoring.drift import Drift, drift_of_night
-from ppcv.core.monitoring.explain import explanations_of
-from ppcv.core.monitoring.verdicts.checks import gate_verdict
+from ppcv.core.drift import Drift, drift_of_night
+from ppcv.core.drift.explanations import explanations_of
+from ppcv.core.gate import compare_runs
+from ppcv.core.gate.findings import gate_verdict
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.tables import Row

@@ -1,8 +1,9 @@
 """A run's figures, each read from a file in sql/report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ppcv.core.datasets.logs import HARNESSES
+from ppcv.core.model.run import RunInfo
 from ppcv.core.report.advice import read_advice
 from ppcv.core.report.words import support_name
 from ppcv.core.store import Database
@@ -16,7 +17,7 @@ _BRIEF = ("progress", "methods", "robustness", "outcomes", "stages", "questions"
 
 @dataclass(frozen=True)
 class Figures:
-    run: Row
+    run: RunInfo
     verdict: Row | None
     progress: Row
     methods: list[Row]
@@ -58,20 +59,20 @@ def read_figures(database: Database, run_id: str, *, is_brief: bool = False) -> 
     """`is_brief` leaves out what only a page shows."""
     run = find_run(database, run_id)
     # A killed run could not record its own end.
-    if run["status"] == "running" and not is_alive(database, run["run_id"]):
-        run["status"] = "interrupted"
+    if run.status == "running" and not is_alive(database, run.run_id):
+        run = replace(run, status="interrupted")
     # Another harness's log holds neither ppcv's settings nor its stages.
-    if run["engine"] in HARNESSES:
-        run["settings"] = {}
+    if run.engine in HARNESSES:
+        run = replace(run, settings={})
 
     def read(name: str, *, when: object = True) -> list[Row]:
         is_wanted = when and (name in _BRIEF or not is_brief)
-        return read_rows(database, name, run_id=run["run_id"]) if is_wanted else []
+        return read_rows(database, name, run_id=run.run_id) if is_wanted else []
 
     # Held throughout, so that the figures of a run under way agree with each other.
     with database.read() as connection:
         methods, verdict = read("methods"), next(iter(read("verdict")), None)
-        night = verdict and read_rows(database, "trend", suite=run["suite"], night=verdict["night"])
+        night = verdict and read_rows(database, "trend", suite=run.suite, night=verdict["night"])
         return Figures(
             run=run,
             verdict=verdict,
@@ -83,9 +84,9 @@ def read_figures(database: Database, run_id: str, *, is_brief: bool = False) -> 
             confidence=read("confidence"),
             frontier=read("frontier", when=methods[1:]),
             lead=next(iter(read("lead", when=methods[1:])), None),
-            advice=read_advice(connection, run["run_id"]) if methods[1:] else None,
-            stages=read("stages", when=run["settings"]),
-            nights=[row for row in night or [] if row["entry"] == run["suite_entry"]],
+            advice=read_advice(connection, run.run_id) if methods[1:] else None,
+            stages=read("stages", when=run.settings),
+            nights=[row for row in night or [] if row["entry"] == run.suite_entry],
             drift=read("drift", when=verdict),
             questions=read("questions"),
         )

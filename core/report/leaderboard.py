@@ -12,7 +12,7 @@ from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
 _OWN = "report/leaderboard"
-_STEPS = (f"{_OWN}/compared", "compare/pairs", f"{_OWN}/measures", f"{_OWN}/differences")
+_STEPS = (f"{_OWN}/compared", "gate/pairs", f"{_OWN}/measures", f"{_OWN}/differences")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Leaderboard:
 
 def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None) -> Leaderboard:
     """Of the runs named, or else of the newest complete run of each model on each dataset."""
-    run_ids = [find_run(database, name)["run_id"] for name in names]
+    run_ids = [find_run(database, name).run_id for name in names]
     run_ids = run_ids or database.query(_sql("newest"))["run_id"].to_list()
     if not run_ids:
         raise InputError(
@@ -40,7 +40,7 @@ def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None
         raise InputError(f"These runs' questions have no further column '{by}'. {choice}.")
     with database.read() as connection:
         connection.execute('set variable "by" = ?', [by])
-        scores = f"from ({read_sql('compare/question_scores.sql')}) where run_id in ?"
+        scores = f"from ({read_sql('gate/question_scores.sql')}) where run_id in ?"
         connection.execute(f"create temp table scores as {scores}", [run_ids])
         for step in _STEPS:
             connection.execute(f"create temp table {Path(step).name} as {read_sql(f'{step}.sql')}")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, groupby
 
+from ppcv.core.gate.rendering import markdown_table, markdown_text
 from ppcv.core.model.money import money
-from ppcv.core.monitoring.verdicts.rendering import markdown_table, markdown_text
 from ppcv.core.report import words
 from ppcv.core.report.leaderboard import Leaderboard
 from ppcv.core.store.tables import Row

@@ -29,7 +29,7 @@ def report_page(
 ) -> Iterator[str]:
     figures = read_figures(database, run_id)
     run, questions = figures.run, figures.questions
-    verdict = verdict_against(database, base, run["run_id"]) if base else figures.verdict
+    verdict = verdict_against(database, base, run.run_id) if base else figures.verdict
     changes = read_changes(database, verdict)
     parts = {}
     if changes:
@@ -54,10 +54,10 @@ def report_page(
         links=links,
         charts=draw_charts(figures),
         traces=packed_traces(
-            database, run["run_id"], [row["question_id"] for row in questions], parts
+            database, run.run_id, [row["question_id"] for row in questions], parts
         ),
         data={
-            "runId": run["run_id"],
+            "runId": run.run_id,
             "methods": [{name: row[name] for name in _TRAITS} for row in figures.methods],
             "support": figures.support,
             "misses": words.MISSES,

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from ppcv.core.datasets.export import json_text
 from ppcv.core.model.money import money
-from ppcv.core.monitoring.compare.wording import one_line
+from ppcv.core.model.text import one_line
 from ppcv.core.report import words
 from ppcv.core.report.formulas import FORMULA, formulas_in
 from ppcv.core.report.leaderboard_text import footnotes, sections

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from ppcv.core.answers import Grader
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.model.errors import QuestionError
 from ppcv.core.model.method import PPCV, Method
@@ -16,6 +15,7 @@ from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.prompts import solve_prompt
 from ppcv.core.runtime.shard import Shard
 from ppcv.core.runtime.threads import SideThreads
+from ppcv.core.scoring import Grader
 
 Step = Callable[[Trace, "Context"], Awaitable[Trace]]
 

@@ -33,10 +33,10 @@ class DryRun(Runner):
             {"stage": pl.String} | dict.fromkeys((*names, "questions_to_do"), pl.Int64),
         )
         parameters = {
-            "model": self.models.solver.identity.info.name if self.order.calls_model else _UNKNOWN,
-            "questions": len(self.order.questions),
+            "model": self.models.solver.identity.info.name if self.spec.calls_model else _UNKNOWN,
+            "questions": len(self.spec.questions),
             "stages": list(STAGES),
-            "settings": self.order.settings.model_dump_json(),
+            "settings": self.spec.settings.model_dump_json(),
         }
         with self.database.read() as connection:
             connection.register("planned", planned.with_row_index("step").to_arrow())
@@ -60,4 +60,4 @@ class DryRun(Runner):
     def _begin(
         self, model_ids: list[str], resources: ExitStack
     ) -> tuple[str, list[str], pl.DataFrame]:
-        return "dry-run", model_ids or [_UNKNOWN] * 2, self.order.questions
+        return "dry-run", model_ids or [_UNKNOWN] * 2, self.spec.questions

@@ -34,9 +34,9 @@ class Job(Runner):
 
     def land(self, shard: Shard) -> None:
         """Store a shard that has passed every stage."""
-        settings = self.order.settings
-        if self.order.pin:
-            shard.rows["pins"] = pin_rows(self.order.pin, shard.traces, settings)
+        settings = self.spec.settings
+        if self.spec.pin:
+            shard.rows["pins"] = pin_rows(self.spec.pin, shard.traces, settings)
         shard.rows["vettings"] = vetting_rows(shard.traces, settings.judge)
         self.writer.add_results(shard.rows)
         self.session.progress.note_landed(shard.traces, is_elsewhere=bool(settings.ray))
@@ -45,47 +45,45 @@ class Job(Runner):
     def _begin(
         self, model_ids: list[str], resources: ExitStack
     ) -> tuple[str, list[str], pl.DataFrame]:
-        order, parent = self.order, self.order.parent
-        if parent and not order.calls_model:
-            identity, model, model_ids = None, parent["model"], [parent["model_id"]] * 2
+        spec, parent = self.spec, self.spec.parent
+        if parent and not spec.calls_model:
+            identity, model, model_ids = None, parent.model, [parent.model_id] * 2
         else:
             identity = self.models.solver.identity
             model = identity.info.name
-        if parent and parent["model_id"] != model_ids[0]:
+        if parent and parent.model_id != model_ids[0]:
             raise other_model_error(parent)
-        register_extra_columns(self.database, order.questions)
+        register_extra_columns(self.database, spec.questions)
         self._record = record = self._start_record(model, model_ids[0])
         resources.callback(record.release)
         record_serving(self.database, record.run_id, identity)
         finished = record.finished_questions()["question_id"]
-        to_do = order.questions.filter(~pl.col("question_id").is_in(finished.implode()))
+        to_do = spec.questions.filter(~pl.col("question_id").is_in(finished.implode()))
         if record.is_resumed:
             log.info("Resuming run %s: %d questions to go.", record.run_id, to_do.height)
         return record.run_id, model_ids, to_do
 
     def _start_record(self, model: str, model_id: str) -> RunRecord:
-        order, settings = self.order, self.order.settings
-        if order.rule and order.rule.name in (*STAGES, *(m.name for m in self._offered)):
+        spec, settings = self.spec, self.spec.settings
+        if spec.rule and spec.rule.name in (*STAGES, *(m.name for m in self._offered)):
             raise InputError(
-                f"A rule goes by its file's name, and {order.rule.name} is taken. "
-                f"Rename {order.rule.path}."
+                f"A rule goes by its file's name, and {spec.rule.name} is taken. "
+                f"Rename {spec.rule.path}."
             )
         # Deciding again keeps the parent's judgements.
-        judge = self._grader_id or (
-            order.parent and order.parent["grader_version"].partition("/")[2]
-        )
+        judge = self._grader_id or (spec.parent and spec.parent.grader_version.partition("/")[2])
         described = {
-            "parent_run_id": order.parent["run_id"] if order.parent else None,
-            "rerun_stage": order.rerun_stage.name if order.rerun_stage else None,
+            "parent_run_id": spec.parent.run_id if spec.parent else None,
+            "rerun_stage": spec.rerun_stage.name if spec.rerun_stage else None,
             "tag": settings.tag,
-            "suite": order.suite,
-            "suite_entry": order.suite_entry,
+            "suite": spec.suite,
+            "suite_entry": spec.suite_entry,
             "model": model,
             "model_id": model_id,
-            "question_count": order.questions.height,
+            "question_count": spec.questions.height,
             "rule_version": RULE_VERSION,
             "grader_version": f"{self.grader.version}/{judge}" if judge else self.grader.version,
-            "rule": order.rule and order.rule.query,
+            "rule": spec.rule and spec.rule.query,
         }
         # The model is known by its id, whatever it was called.
         deciding = {
@@ -93,21 +91,19 @@ class Job(Runner):
             for name, value in settings.model_dump(mode="json", exclude={"model"}).items()
             if Settings.owner_of(name) not in (Scope.CONNECTION, Scope.INVOCATION)
         }
-        questions = order.questions.write_ndjson()
+        questions = spec.questions.write_ndjson()
         own_calls = [method.name for method in self.methods if method.generate]
         idle = (BASELINES,) if judge else (BASELINES, GRADE)
         description = described | {
             "fingerprint": content_key(described, deciding, settings.fresh, questions),
-            "dataset": order.dataset,
-            "dataset_revision": order.dataset_revision,
+            "dataset": spec.dataset,
+            "dataset_revision": spec.dataset_revision,
             "settings": settings.model_dump_json(),
             "cost_stages": [name for name, stage in STAGES.items() if stage not in idle]
             + own_calls,
             "release": RELEASE,
         }
-        methods = method_rows(
-            self.methods, settings.method, order.rule.name if order.rule else None
-        )
+        methods = method_rows(self.methods, settings.method, spec.rule.name if spec.rule else None)
         return RunRecord(self.database, description, methods)
 
     def _end(self, timeout: float | None = None) -> None:
@@ -123,14 +119,14 @@ class Job(Runner):
         self.run = Run(self._record.run_id, status, message, self.database.path)
 
     def _shortfalls(self) -> list[str]:
-        is_served = self.order.calls_model and self.order.settings.server
+        is_served = self.spec.calls_model and self.spec.settings.server
         if is_served and self.models.has_solver_changed():
             self._record.disown_attempts()
             raise PpcvError(
                 "The server's model changed during the run, so its results mix two models and "
                 "were kept out of the cache. Run the command again."
             )
-        finished, total = self._record.finished_questions(), self.order.questions.height
+        finished, total = self._record.finished_questions(), self.spec.questions.height
         shortfalls = []
         if failed := finished["error"].count():
             shortfalls.append(f"{failed} of {total} questions failed.")

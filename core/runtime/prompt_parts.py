@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.answers import ANY_OF
 from ppcv.core.datasets import load_dataset
 from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.golds import ALL_OF
@@ -20,6 +19,7 @@ from ppcv.core.model.question import Question
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import KindPrompt, Prompts
 from ppcv.core.runtime.prompts import fill, scored_texts
+from ppcv.core.scoring import ANY_OF
 from ppcv.core.store.questions import question_of
 from ppcv.core.store.tables import Row
 

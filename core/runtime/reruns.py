@@ -12,10 +12,11 @@ import polars as pl
 from ppcv.core.datasets.logs import HARNESSES
 from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings, given_values, load_settings, validate
 from ppcv.core.model.settings.owners import Scope, flag_in
 from ppcv.core.model.stages import BASELINES, DECIDE, GRADE, PARAPHRASE, SOLVE, STAGES, Stage
-from ppcv.core.runtime.orders import Order, correct, read_dataset, settle, with_prompts
+from ppcv.core.runtime.specs import RunSpec, correct, read_dataset, resolve_paths, with_prompts
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
@@ -26,9 +27,9 @@ log = logging.getLogger(__name__)
 _RULE_TRIAL = 512
 
 
-def settle_rerun(
+def resolve_rerun(
     run: str, start: str | None, config: str | Path | None, flags: dict[str, Any]
-) -> tuple[Row, Stage, Settings]:
+) -> tuple[RunInfo, Stage, Settings]:
     """Its parent, the stage that it starts at, and its settings."""
     # With none named, every change counts, and the earliest decides.
     if (stage := STAGES.get(start or PARAPHRASE.name)) is None:
@@ -42,19 +43,19 @@ def settle_rerun(
     given, values = given_values(config, **flags), _inherited(parent)
     values |= _config_changes(given, values, stage)
     values |= {name: given[name] for name in given if name in flags or _is_own(name)}
-    settings = settle(validate(Settings, {**values, "fresh": False}))
+    settings = resolve_paths(validate(Settings, {**values, "fresh": False}))
     changes = changes_from(parent, settings.model_dump(mode="json"))
     if not start:
         owners = [Settings.owner_of(name) for name in changes]
         stage = next((each for each in STAGES.values() if each in owners), DECIDE)
-    if parent["engine"] in HARNESSES and stage != DECIDE:
+    if parent.engine in HARNESSES and stage != DECIDE:
         raise InputError(
-            f"Run {parent['run_id']} was imported from {parent['engine']} and has no tokens, so "
+            f"Run {parent.run_id} was imported from {parent.engine} and has no tokens, so "
             "only --stage decide can be rerun."
         )
-    if parent["tokens_dropped_at"] and stage not in (GRADE, DECIDE):
+    if parent.tokens_dropped_at and stage not in (GRADE, DECIDE):
         raise InputError(
-            f"The tokens of run {parent['run_id']} were dropped, so only --stage decide can be "
+            f"The tokens of run {parent.run_id} were dropped, so only --stage decide can be "
             "rerun. For the other stages, use `ppcv run`."
         )
     for name in changes:
@@ -62,15 +63,15 @@ def settle_rerun(
     return parent, stage, settings
 
 
-def order_rerun(
+def rerun_spec(
     run: str, start: str | None, config: str | Path | None, flags: dict[str, Any]
-) -> Order:
-    parent, stage, settings = settle_rerun(run, start, config, flags)
+) -> RunSpec:
+    parent, stage, settings = resolve_rerun(run, start, config, flags)
     database = Database(settings.db, lock_timeout=settings.lock_timeout)
-    questions = read_parent_questions(database, parent["run_id"])
-    if questions.height < parent["questions"]:
+    questions = read_parent_questions(database, parent.run_id)
+    if questions.height < parent.questions:
         raise InputError(
-            f"Run {parent['run_id']} has finished {questions.height} of {parent['questions']} "
+            f"Run {parent.run_id} has finished {questions.height} of {parent.questions} "
             "questions. Resume it by running its command again, then rerun it."
         )
     _notice_other_golds(parent, questions, settings, config_path(config).parent)
@@ -78,21 +79,21 @@ def order_rerun(
     is_changed = changes_from(parent, settings.model_dump(mode="json"))
     if is_changed and stage in (PARAPHRASE, SOLVE, BASELINES):
         questions = with_prompts(questions, settings)
-    order = Order(
+    spec = RunSpec(
         settings,
-        parent["dataset"],
-        parent["dataset_revision"],
+        parent.dataset,
+        parent.dataset_revision,
         correct(questions, settings),
         parent=parent,
         rerun_stage=stage,
     )
-    if order.rule:
+    if spec.rule:
         # So that a faulty rule leaves no failed run to be the next rerun's `latest`.
-        order.rule.answers(read_rows(database, parent["run_id"], questions=_RULE_TRIAL))
-    return order
+        spec.rule.answers(read_rows(database, parent.run_id, questions=_RULE_TRIAL))
+    return spec
 
 
-def changes_from(parent: Row, settings: Row) -> dict[str, tuple[Any, Any]]:
+def changes_from(parent: RunInfo, settings: Row) -> dict[str, tuple[Any, Any]]:
     """Each setting in which a rerun differs from its parent, with the old value and the new."""
     before = validate(Settings, _inherited(parent)).model_dump(mode="json")
     old = dict(_flatten(before))
@@ -103,8 +104,8 @@ def changes_from(parent: Row, settings: Row) -> dict[str, tuple[Any, Any]]:
     }
 
 
-def _inherited(parent: Row) -> Row:
-    return {name: value for name, value in parent["settings"].items() if not _is_own(name)}
+def _inherited(parent: RunInfo) -> Row:
+    return {name: value for name, value in parent.settings.items() if not _is_own(name)}
 
 
 def _is_own(name: str) -> bool:
@@ -115,7 +116,7 @@ def _is_own(name: str) -> bool:
 def _notice_unused(given: Row, settings: Settings) -> None:
     """What ppcv.toml or a variable says of a stage, and this rerun leaves as its parent had it."""
     staged = [n for n in given if n != "prompts" and isinstance(Settings.owner_of(n), Stage)]
-    wanted = settle(validate(Settings, {name: given[name] for name in staged}))
+    wanted = resolve_paths(validate(Settings, {name: given[name] for name in staged}))
     if unused := [name for name in staged if getattr(wanted, name) != getattr(settings, name)]:
         log.warning(
             "The rerun keeps its parent's %s, whatever ppcv.toml or a variable says. To change "
@@ -125,12 +126,12 @@ def _notice_unused(given: Row, settings: Settings) -> None:
 
 
 def _notice_other_golds(
-    parent: Row, questions: pl.DataFrame, settings: Settings, folder: Path
+    parent: RunInfo, questions: pl.DataFrame, settings: Settings, folder: Path
 ) -> None:
-    name = parent["dataset"]
+    name = parent.dataset
     files = [Path(name), folder / Path(name).expanduser()]
-    file = next(filter(Path.is_file, files[::-1] if parent["suite"] else files), None)
-    if file is None or hashlib.sha256(file.read_bytes()).hexdigest() == parent["dataset_revision"]:
+    file = next(filter(Path.is_file, files[::-1] if parent.suite else files), None)
+    if file is None or hashlib.sha256(file.read_bytes()).hexdigest() == parent.dataset_revision:
         return
     difference = ""
     with suppress(InputError):
@@ -144,7 +145,7 @@ def _notice_other_golds(
         "take the file as it is now, repeat `ppcv run` on it, which reuses every cached call. With "
         "no model, give the new golds as --corrections.",
         name,
-        parent["run_id"],
+        parent.run_id,
         difference,
     )
 
@@ -179,12 +180,12 @@ def _is_earlier(name: str, stage: Stage) -> bool:
     return isinstance(owner, Stage) and order.index(owner) < order.index(stage)
 
 
-def _check_change(name: str, parent: Row, stage: Stage, settings: Settings) -> None:
+def _check_change(name: str, parent: RunInfo, stage: Stage, settings: Settings) -> None:
     owner = Settings.owner_of(name)
     if owner == Scope.QUESTIONS:
         kept = "defaults" if name == "preset" else "questions"
         raise InputError(f"A rerun keeps its parent's {kept}. To change {name}, use `ppcv run`.")
-    if owner == Scope.MODEL and (name != "model" or settings.model != parent["model"]):
+    if owner == Scope.MODEL and (name != "model" or settings.model != parent.model):
         raise other_model_error(parent)
     if _is_earlier(name, stage):
         raise InputError(
@@ -193,8 +194,8 @@ def _check_change(name: str, parent: Row, stage: Stage, settings: Settings) -> N
         )
 
 
-def other_model_error(parent: Row) -> InputError:
+def other_model_error(parent: RunInfo) -> InputError:
     return InputError(
-        f"Run {parent['run_id']} used another model ({parent['model']}, id {parent['model_id']}), "
+        f"Run {parent.run_id} used another model ({parent.model}, id {parent.model_id}), "
         "and a rerun cannot mix models. Use that model, or start anew with `ppcv run`."
     )

@@ -8,7 +8,6 @@ from concurrent.futures import CancelledError, Future
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from ppcv.core.answers import Grader
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.trace import Attempt
@@ -17,6 +16,7 @@ from ppcv.core.runtime.models import Models
 from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.progress import Progress
 from ppcv.core.runtime.threads import SideThreads
+from ppcv.core.scoring import Grader
 
 Result = TypeVar("Result")
 

@@ -9,9 +9,9 @@ import polars as pl
 
 from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.model.trace import Pin, Trace
-from ppcv.core.runtime.orders import Order
 from ppcv.core.runtime.session import Session
 from ppcv.core.runtime.shard import Shard
+from ppcv.core.runtime.specs import RunSpec
 from ppcv.core.store import Database
 from ppcv.core.store.cache import CachePolicy, CacheSnapshot
 from ppcv.core.store.pins import read_inherited_pins, read_pins
@@ -35,16 +35,16 @@ _QUESTIONS_PER_SLOT = 6
 class Shards:
     """The shards still to do. `window` of them at a time keep the model busy."""
 
-    def __init__(self, order: Order, session: Session, questions: pl.DataFrame) -> None:
-        self._order = order
+    def __init__(self, spec: RunSpec, session: Session, questions: pl.DataFrame) -> None:
+        self._order = spec
         self._session, self._plan = session, session.plan
         self._questions = questions
-        self._capacity = capacity = session.models.solver.capacity if order.calls_model else 1
+        self._capacity = capacity = session.models.solver.capacity if spec.calls_model else 1
         self._cache: CacheSnapshot | None = None
         self._pins: dict[str, Pin] = {}
         self._vettings: Vettings = {}
-        settings = order.settings
-        if not order.calls_model:
+        settings = spec.settings
+        if not spec.calls_model:
             self._size, self.window = _DECIDE_SHARD, 1
         elif settings.ray:
             # A task has its worker to itself, so one shard must fill that worker's slots.
@@ -78,22 +78,22 @@ class Shards:
         return self.window
 
     def read_store(self, database: Database, folder: Path) -> None:
-        order, plan = self._order, self._plan
-        parent_run_id = order.parent["run_id"] if order.parent else None
-        if order.pin:
-            self._pins = read_pins(database, order.pin, order.suite_entry)
-        elif parent_run_id and order.rerun_stage != PARAPHRASE:
+        spec, plan = self._order, self._plan
+        parent_run_id = spec.parent.run_id if spec.parent else None
+        if spec.pin:
+            self._pins = read_pins(database, spec.pin, spec.suite_entry)
+        elif parent_run_id and spec.rerun_stage != PARAPHRASE:
             self._pins = read_inherited_pins(database, parent_run_id)
         keys = self._questions["question_key"].to_list()
         self._vettings = read_vettings(database, plan.settings.judge, keys)
-        if parent_run_id and order.rerun_stage != PARAPHRASE:
+        if parent_run_id and spec.rerun_stage != PARAPHRASE:
             self._vettings |= read_inherited_vettings(database, parent_run_id)
         policy = CachePolicy(
             plan.run_id,
             list(filter(None, (plan.model_id, plan.paraphraser_id, plan.grader_id))),
             plan.settings.fresh,
             parent_run_id,
-            order.rerun_stage.name if order.rerun_stage else None,
+            spec.rerun_stage.name if spec.rerun_stage else None,
         )
         wanted = self._questions.select("question_key", shard=pl.int_range(pl.len()) // self._size)
         self._cache = CacheSnapshot(folder)
@@ -107,9 +107,9 @@ class Shards:
             yield shard
 
     def _traces(self, questions: pl.DataFrame) -> list[Trace]:
-        order = self._order
-        if order.parent and not order.calls_model:
-            return read_traces(order.database, order.parent["run_id"], questions)
+        spec = self._order
+        if spec.parent and not spec.calls_model:
+            return read_traces(spec.database, spec.parent.run_id, questions)
         return [
             replace(trace, pin=self._pins.get(key), vettings=self._vettings.get(key, {}))
             for trace, key in zip(new_traces(questions), questions["question_key"], strict=True)

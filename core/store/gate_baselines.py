@@ -3,14 +3,14 @@
 import polars as pl
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.run import RunInfo
 from ppcv.core.store.database import Database
-from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
 
 def list_baselines(database: Database) -> pl.DataFrame:
     """With a column of accuracies for each plain or main method."""
-    return database.query(read_sql("compare/baselines.sql")).pivot("method", values="accuracy")
+    return database.query(read_sql("baselines/baselines.sql")).pivot("method", values="accuracy")
 
 
 def baseline_of(database: Database, entry: str) -> str | None:
@@ -18,13 +18,13 @@ def baseline_of(database: Database, entry: str) -> str | None:
     return next(iter(found["run_id"]), None)
 
 
-def move_baseline(database: Database, entry: str, run: Row) -> None:
-    if run["status"] != "complete":
+def move_baseline(database: Database, entry: str, run: RunInfo) -> None:
+    if run.status != "complete":
         raise InputError(
-            f"Run {run['run_id']} is {run['status']}, and a baseline must be complete. "
+            f"Run {run.run_id} is {run.status}, and a baseline must be complete. "
             "Finish it, or choose another from `ppcv runs`."
         )
     with database.write() as connection:
         connection.execute(
-            "insert into store.gate_baselines values (?, ?, now())", [entry, run["run_id"]]
+            "insert into store.gate_baselines values (?, ?, now())", [entry, run.run_id]
         )

@@ -56,7 +56,7 @@ def load_run(run: str = "latest", *, db: str | Path | None = None) -> Run:
     """The run that an id, a tag or `latest` names."""
     database = open_database(db)
     found = find_run(database, run)
-    return Run(found["run_id"], found["status"], found["message"], database.path)
+    return Run(found.run_id, found.status, found.message, database.path)
 
 
 def query(sql: str, parameters: Parameters = None, *, db: str | Path | None = None) -> pl.DataFrame:

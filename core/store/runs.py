@@ -10,6 +10,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.keys import new_run_id
+from ppcv.core.model.run import RunInfo
 from ppcv.core.store.database import Database, fetch_rows
 from ppcv.core.store.nights import following_night
 from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row
@@ -79,7 +80,7 @@ class RunRecord:
         (self._database.pending / f"{self.run_id}.lock").unlink(missing_ok=True)
 
 
-def find_run(database: Database, name: str) -> Row:
+def find_run(database: Database, name: str) -> RunInfo:
     """The run that an id, a tag, a suite entry or `latest` names; of several, the newest."""
     with database.read() as connection:
         found = fetch_rows(
@@ -91,7 +92,7 @@ def find_run(database: Database, name: str) -> Row:
     if not found:
         raise InputError(f"There is no run '{name}' in {database.path}. `ppcv runs` lists them.")
     [run] = found
-    return {**run, "settings": json.loads(run["settings"])}
+    return RunInfo(**run | {"settings": json.loads(run["settings"])})
 
 
 def is_alive(database: Database, run_id: str) -> bool:

@@ -5,10 +5,10 @@ import re
 from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
 
-from ppcv.core.monitoring.compare.wording import accuracy_lines
-from ppcv.core.monitoring.nightly import Night
-from ppcv.core.monitoring.verdicts.rendering import markdown, markdown_text
+from ppcv.core.gate.rendering import markdown, markdown_text
+from ppcv.core.gate.wording import accuracy_lines
 from ppcv.core.store import Database
+from ppcv.core.suites import Night
 
 
 def name_flow_run(name: str) -> None:

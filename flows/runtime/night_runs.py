@@ -12,12 +12,12 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.states import Completed, Failed
 
+from ppcv.core.gate import Verdict
 from ppcv.core.model.errors import OutageError, PpcvError
-from ppcv.core.monitoring.nightly import Night, Suite
-from ppcv.core.monitoring.nightly.results import UnforeseenError
-from ppcv.core.monitoring.verdicts import Verdict
 from ppcv.core.runtime.process import claim_process
 from ppcv.core.store import nights
+from ppcv.core.suites import Night, Suite
+from ppcv.core.suites.results import UnforeseenError
 from ppcv.flows.runtime.artifacts import attach_night_summary, name_flow_run
 from ppcv.flows.runtime.outages import close_dead_nights
 from ppcv.flows.runtime.prefect_api import describe_fault, quiet_console
@@ -38,7 +38,7 @@ def as_state(outcome: Verdict | Night, message: str) -> State[Any]:
     return Failed(name=outcome.status.title(), message=message, data=_NotPassedError(outcome))
 
 
-def attempt(step: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
+def result_or_error(step: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
     """What a task or a flow gave, or its fault as a PpcvError. Prefect holds either in a state."""
     try:
         found = step(*arguments, **keywords, return_state=True).result(raise_on_failure=False)
@@ -78,7 +78,7 @@ def is_overtaken(suite: Suite, *, fresh: bool) -> bool:
 
 
 @contextmanager
-def begun(suite: Suite, *, fresh: bool) -> Iterator[str]:
+def open_night(suite: Suite, *, fresh: bool) -> Iterator[str]:
     """The night is closed last, so that a kill may repeat its webhook, but never loses it."""
     database, run = suite.database, _deployed_run()
     database.create()

@@ -8,13 +8,13 @@ from typing import Any
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
 
+from ppcv.core.gate import Verdict, save_verdicts, verdicts_of_night
 from ppcv.core.model.errors import InputError, PpcvError
-from ppcv.core.monitoring.nightly import Night, Suite, load_suites
-from ppcv.core.monitoring.nightly.results import error_verdict
-from ppcv.core.monitoring.nightly.webhook import notify
-from ppcv.core.monitoring.verdicts import Verdict, save_verdicts, verdicts_of_night
 from ppcv.core.store import Database, nights
-from ppcv.tasks.publish import publish
+from ppcv.core.suites import Night, Suite, load_suites
+from ppcv.core.suites.results import error_verdict
+from ppcv.core.suites.webhook import notify
+from ppcv.tasks.night.publish import publish
 
 _CUT_OFF = "The night's process ended early."
 # The database may be the cause of the outage, and has been waited for once.

@@ -21,7 +21,7 @@ Pending = Future[Shard] | PrefectFuture[Shard]
 _SIGNAL_SECONDS = 0.5
 
 
-def through(recipe: Sequence[ShardTask], runner: Runner) -> Iterator[Shard]:
+def run_stages(recipe: Sequence[ShardTask], runner: Runner) -> Iterator[Shard]:
     """Each of the runner's shards, once it has passed the recipe's tasks for its stages."""
     tasks = [task for task in recipe if any(task.name == stage.name for stage in runner.stages)]
     ended: SimpleQueue[tuple[Pending, int]] = SimpleQueue()
@@ -64,7 +64,7 @@ def _submitter(runner: Runner) -> Iterator[Callable[[ShardTask, Shard], Pending]
         with ThreadPoolExecutor(runner.shards.window) as threads:
             yield lambda task, shard: threads.submit(task.fn, shard)
         return
-    address = runner.order.calls_model and runner.order.settings.ray
+    address = runner.spec.calls_model and runner.spec.settings.ray
     chosen: Any = (
         ray_task_runner(address, runner.shards)
         if address

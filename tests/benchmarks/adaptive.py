@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 
-from ppcv.tasks.sampling import USUAL_SAMPLES, votes_until_safe
+from ppcv.tasks.methods.sampling import USUAL_SAMPLES, votes_until_safe
 
 SHUFFLES = 20
 lacking = cache(votes_until_safe)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import torch
 
-from ppcv.core.answers import Grader
 from ppcv.core.engines.hub import import_transformers
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.runtime.prompts import paraphrase_prompt, solve_prompt
+from ppcv.core.scoring import Grader
 
 
 class Result(NamedTuple):

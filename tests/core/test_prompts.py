@@ -4,13 +4,13 @@ from ppcv.core.model.errors import InputError
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings import load_settings
 from ppcv.core.model.settings.prompts import Prompts
-from ppcv.core.runtime.orders import order_run
 from ppcv.core.runtime.prompts import (
     PARAPHRASE_OPENING,
     likelihood_prompt,
     paraphrase_prompt,
     solve_prompt,
 )
+from ppcv.core.runtime.specs import run_spec
 from ppcv.core.store.questions import question_of
 from tests.conftest import write_questions
 from tests.standins import smol_tokenizer
@@ -65,8 +65,8 @@ def asked(folder, rows, config="", **flags):
     """Each question of a file as a run has it, and the run's prompts."""
     (folder / "ppcv.toml").write_text(config)
     settings = load_settings(**flags)
-    order = order_run(write_questions(folder / "q.jsonl", rows), settings)
-    return [question_of(row) for row in order.questions.to_dicts()], settings.prompts
+    spec = run_spec(write_questions(folder / "q.jsonl", rows), settings)
+    return [question_of(row) for row in spec.questions.to_dicts()], settings.prompts
 
 
 def texts(*arguments, **flags):

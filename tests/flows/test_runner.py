@@ -148,7 +148,7 @@ def test_the_loop_turns_between_one_questions_prompts_and_the_next(run_job, monk
 def shards_of(questions, *, replicas=1, slots=128):
     servers = [f"http://127.0.0.1:{port + 1}" for port in range(replicas)]
     settings = Settings(server=servers, ray="local")
-    order = SimpleNamespace(calls_model=True, parent=None, settings=settings)
+    spec = SimpleNamespace(calls_model=True, parent=None, settings=settings)
     row = {
         "question_id": "q",
         "question_key": "k",
@@ -159,7 +159,7 @@ def shards_of(questions, *, replicas=1, slots=128):
     }
     models = SimpleNamespace(solver=SimpleNamespace(capacity=replicas * slots))
     session = SimpleNamespace(plan=Plan("run", settings, (), "model", "model"), models=models)
-    return Shards(order, session, pl.DataFrame([row] * questions))
+    return Shards(spec, session, pl.DataFrame([row] * questions))
 
 
 @pytest.mark.parametrize(

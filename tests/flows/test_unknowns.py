@@ -11,7 +11,7 @@ from ppcv.core.model.method import Method
 from ppcv.core.store.results import query
 from ppcv.core.store.views import read_sql
 from ppcv.tasks.methods import METHODS
-from ppcv.tasks.sampling import sample
+from ppcv.tasks.methods.sampling import sample
 from tests.conftest import write_questions
 from tests.flows.common import say
 from tests.standins import ScriptedModel, SimulatedModel, simulated_questions, smol_tokenizer

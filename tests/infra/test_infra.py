@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ppcv.core.monitoring.nightly import load_suites
+from ppcv.core.suites import load_suites
 
 ROOT = Path(__file__).parents[2]
 INFRA = ROOT / "infra"

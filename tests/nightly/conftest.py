@@ -42,6 +42,6 @@ def webhook(monkeypatch):
         receiver.bodies, receiver.statuses = [], []
         threading.Thread(target=receiver.serve_forever, args=(0.05,), daemon=True).start()
         monkeypatch.setenv("PPCV_WEBHOOK_URL", f"http://127.0.0.1:{receiver.server_port}/{SECRET}")
-        monkeypatch.setattr("ppcv.core.monitoring.nightly.webhook.PAUSES", (0, 0))
+        monkeypatch.setattr("ppcv.core.suites.webhook.PAUSES", (0, 0))
         yield receiver
         receiver.shutdown()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ppcv.core.monitoring.drift.check import LOOKS
-from ppcv.core.monitoring.drift.readings import READINGS_AGAIN
+from ppcv.core.drift.check import LOOKS
+from ppcv.core.drift.readings import READINGS_AGAIN
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import schema_of
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from ppcv.core.monitoring.compare import compare
+from ppcv.core.gate import compare
 from ppcv.core.store.retention import prune
 from tests.nightly.stored import add_run, flipping
 

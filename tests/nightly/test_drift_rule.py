@@ -6,10 +6,10 @@ import duckdb
 import pytest
 from scipy.stats import beta, entropy, t
 
+from ppcv.core.drift.readings import READINGS_AGAIN
+from ppcv.core.drift.served import least_noise, other_model
 from ppcv.core.engines.identity import Identity
 from ppcv.core.engines.protocol import ModelInfo, Served
-from ppcv.core.monitoring.drift.readings import READINGS_AGAIN
-from ppcv.core.monitoring.drift.served import least_noise, other_model
 from ppcv.core.store.drift import Measured, Reading, judged_rows
 from ppcv.core.store.views import read_sql
 from tests.nightly.simulated_drift import Server, simulated_checks

@@ -1,11 +1,11 @@
-"""The gate's false alarms and false passes, by simulation through sql/compare/figures.sql."""
+"""The gate's false alarms and false passes, by simulation through sql/gate/figures.sql."""
 
 import duckdb
 import numpy as np
 import polars as pl
 import pytest
 
-from ppcv.core.monitoring.compare.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, NEARLY_ALL
+from ppcv.core.gate.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, NEARLY_ALL
 from ppcv.core.store.views import read_sql
 
 # Each simulated comparison is one method's rows.
@@ -34,7 +34,7 @@ def findings(base, new, level=DEFAULT_ALPHA):
         }.items():
             connection.execute(f"set variable {name} = {value}::double")
         connection.execute(f"{read_sql('statistics.sql')}; {SCORED}")
-        query = f"select finding from ({read_sql('compare/figures.sql')}) order by method"
+        query = f"select finding from ({read_sql('gate/figures.sql')}) order by method"
         return connection.sql(query).pl()["finding"]
 
 

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ppcv.core.drift.cuts import Cuts
 from ppcv.core.model.trace import Attempt
-from ppcv.core.monitoring.explain.cuts import Cuts
 from ppcv.core.store.results import query
 from tests.conftest import write_questions
 from tests.nightly.test_nights import COT, write_suite

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from ppcv.core.monitoring.compare import compare
+from ppcv.core.gate import compare
 from tests.nightly.stored import add_run, flipping
 
 RIGHT, WRONG, FAILED = {"cot": "correct"}, {"cot": "wrong"}, {"cot": "error"}

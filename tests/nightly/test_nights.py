@@ -207,7 +207,7 @@ def test_the_calls_of_a_killed_night_are_kept_only_for_the_same_model(
         assert not database.query(
             "from store.attempts anti join questions using (run_id)"
         ).is_empty()
-        killed = find_run(database, "latest")["run_id"]
+        killed = find_run(database, "latest").run_id
         server.backend = then
         [entry] = night(ppcv)[1]["entries"]
         return entry["status"], entry["run_id"] == killed
@@ -242,7 +242,7 @@ def test_a_server_that_dies_and_a_night_that_is_killed_are_outages(
     server.fault = None
     write_suite(folder, [server], COT)
     with monkeypatch.context() as patch:
-        patch.setattr(FLOW_MODULE, "carry_out", lambda order: sys.exit(9))
+        patch.setattr(FLOW_MODULE, "execute_run", lambda spec: sys.exit(9))
         ppcv("nightly", "--fresh")
     night(ppcv, "--fresh")
     stored = database.query("select status, run_id is null from verdicts order by night")
@@ -266,13 +266,13 @@ def test_an_incomplete_run_is_no_baseline_and_is_resumed(server, folder, databas
 
 
 def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, monkeypatch):
-    from ppcv.core.monitoring.nightly import Entry
+    from ppcv.core.suites import Entry
     from ppcv.flows import nightly
 
-    def order(entry, tag, order=Entry.order):
-        return order(entry, tag) if entry.dataset != "demo" else 1 / 0
+    def spec(entry, tag, spec=Entry.spec):
+        return spec(entry, tag) if entry.dataset != "demo" else 1 / 0
 
-    monkeypatch.setattr(Entry, "order", order)
+    monkeypatch.setattr(Entry, "spec", spec)
     (folder / "taken").write_text("a file where a folder should be")
     write_suite(folder, [server], COT, 'parquet = "taken"', reports='"pages"')
     config = folder / "ppcv.toml"
@@ -292,7 +292,7 @@ def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
     def refuse(*_):
         raise httpx.ConnectError("refused")
 
-    monkeypatch.setattr(FLOW_MODULE, "carry_out", refuse)
+    monkeypatch.setattr(FLOW_MODULE, "execute_run", refuse)
     monkeypatch.setattr(FLOW_MODULE.night_runs, "attach_night_summary", refuse)
     write_suite(folder, [server])
     code, out, err = ppcv("nightly")

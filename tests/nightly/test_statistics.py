@@ -11,7 +11,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.weightstats import DescrStatsW
 
-from ppcv.core.monitoring.compare import compare_runs
+from ppcv.core.gate import compare_runs
 from ppcv.core.store.views import read_sql
 from tests.nightly.stored import add_run, flipping
 

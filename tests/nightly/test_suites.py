@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ppcv.core.monitoring.nightly import load_suites
+from ppcv.core.suites import load_suites
 
 
 def entries_of(folder, text):

@@ -4,15 +4,15 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from ppcv.core.gate import Verdict, save_verdicts
 from ppcv.core.model.errors import InputError, OutageError
-from ppcv.core.monitoring.nightly import Night, load_suites
-from ppcv.core.monitoring.nightly.results import error_verdict, exit_code
-from ppcv.core.monitoring.nightly.webhook import notify, payload_for, webhook_url
-from ppcv.core.monitoring.verdicts import Verdict, save_verdicts
 from ppcv.core.store.gate_baselines import baseline_of
 from ppcv.core.store.nights import begin_night, end_night, has_night_since, was_cut_off
 from ppcv.core.store.views import read_sql
-from ppcv.tasks.gate import gate
+from ppcv.core.suites import Night, load_suites
+from ppcv.core.suites.results import error_verdict, exit_code
+from ppcv.core.suites.webhook import notify, payload_for, webhook_url
+from ppcv.tasks.night.gate import gate
 from tests.nightly.conftest import SECRET
 from tests.nightly.stored import add_run, flipping
 

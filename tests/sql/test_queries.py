@@ -51,7 +51,7 @@ def test_the_manual_lists_each_public_view():
 
 @pytest.mark.parametrize("name", list_sql("queries"))
 def test_each_query_is_tested_and_reads_only_public_views(name):
-    elsewhere = ("core/answers/test_runs.py", "nightly/test_verdicts.py")
+    elsewhere = ("core/scoring/test_runs.py", "nightly/test_verdicts.py")
     others = "".join((Path(__file__).parents[1] / file).read_text() for file in elsewhere)
     assert f"test_{name}" in globals() or name in others
     assert not re.search(r"\b(store|rule|stats)\.", read_sql(f"queries/{name}.sql"))

@@ -5,7 +5,6 @@ from contextlib import closing
 import polars as pl
 import pytest
 
-from ppcv.core.answers import Grader
 from ppcv.core.model.errors import QuestionError
 from ppcv.core.model.method import PPCV
 from ppcv.core.model.question import Question
@@ -15,6 +14,7 @@ from ppcv.core.runtime.models import Models
 from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.session import Session
 from ppcv.core.runtime.shard import Shard
+from ppcv.core.scoring import Grader
 from ppcv.tasks.methods import methods_of
 from tests.benchmarks.direct import SERVER, SharedWords, direct_model
 from tests.standins import simulated_questions

@@ -12,7 +12,7 @@ from ppcv.core.runtime.prompts import likelihood_prompt
 from ppcv.core.store.methods import method_rows
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.tables import frame_of
-from ppcv.tasks.likelihood import METHOD
+from ppcv.tasks.methods.likelihood import METHOD
 from tests.conftest import write_questions
 from tests.standins import ScriptedModel, StandIn, smol_tokenizer
 

@@ -9,7 +9,7 @@ from ppcv.core.model.stages import STAGES
 from ppcv.core.model.trace import Fork, Paraphrase, Pin, Response
 from ppcv.core.store.tables import EVIDENCE, schema_of
 from ppcv.core.store.traces import RECORDS
-from ppcv.flows.evaluate import RECIPE
+from ppcv.flows.evaluate import STAGE_TASKS
 from ppcv.tasks import candidates, decide, paraphrase, probe, rollout, solve
 from tests.tasks.conftest import NEW, ROW
 
@@ -74,7 +74,7 @@ def test_decide_votes_and_scores(take):
 
 
 def test_the_recipe_has_every_stage_after_those_that_it_needs():
-    names = [task.name for task in RECIPE]
+    names = [task.name for task in STAGE_TASKS]
     assert names == list(STAGES)
     for place, stage in enumerate(STAGES.values()):
         assert {needed.name for needed in stage.needs} <= set(names[:place])

@@ -10,7 +10,7 @@ from scipy.stats import beta
 from ppcv.core.engines.protocol import Reply
 from ppcv.core.model.settings import Settings
 from ppcv.tasks import baselines, candidates, decide, paraphrase, probe, rollout, solve
-from ppcv.tasks.sampling import votes_until_safe
+from ppcv.tasks.methods.sampling import votes_until_safe
 from tests.tasks.conftest import NEW
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
-from ppcv.core.answers import ANY_OF
 from ppcv.core.datasets.golds import ALL_OF
 from ppcv.core.datasets.logs.log import Log, Sample, checked_score, choose_score, gold_of
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.trace import FinishReason
+from ppcv.core.scoring import ANY_OF
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalSample

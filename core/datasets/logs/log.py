@@ -6,11 +6,11 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from ppcv.core.answers import ANY_OF
 from ppcv.core.datasets.golds import final_answer
 from ppcv.core.datasets.table import Row, quoted
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.trace import FinishReason
+from ppcv.core.scoring import ANY_OF
 
 
 @dataclass(frozen=True)

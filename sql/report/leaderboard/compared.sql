@@ -1,4 +1,4 @@
--- One row per two runs of one dataset, for compare/pairs.sql.
+-- One row per two runs of one dataset, for gate/pairs.sql.
 with ranked as (select run_id, dataset from store.runs where run_id in (select run_id from scores))
 
 select base.run_id as base_run, new.run_id as new_run

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from ppcv.core.answers import Grader
 from ppcv.core.datasets import load_dataset
 from ppcv.core.model.errors import InputError
+from ppcv.core.scoring import Grader
 
 FOLDER = Path(__file__).with_name("layouts")
 GRADER = Grader()

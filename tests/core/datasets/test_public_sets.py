@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ppcv.core.answers import Grader
 from ppcv.core.datasets import load_dataset
+from ppcv.core.scoring import Grader
 
 FOLDER = Path(__file__).parents[4] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the public files are not in ../shared")

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import pytest
 
-from ppcv.core.answers import Grader
 from ppcv.core.engines.protocol import ModelInfo, Reply
 from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.tokenizer import Tokenizer
@@ -20,6 +19,7 @@ from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.runtime.needs import suit_to_model
 from ppcv.core.runtime.prompts import PARAPHRASE_OPENING, paraphrase_prompt, solve_prompt
+from ppcv.core.scoring import Grader
 from ppcv.tasks.responses import with_thought
 from tests.standins import smol_tokenizer
 from tests.standins.sentencepiece import save_sentencepiece

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from ppcv.core.monitoring.compare import compare_runs
-from ppcv.core.monitoring.verdicts import save_verdicts
-from ppcv.core.monitoring.verdicts.checks import gate_verdict
+from ppcv.core.gate import compare_runs, save_verdicts
+from ppcv.core.gate.findings import gate_verdict
 from ppcv.core.report.site import write_night
 from tests.browser import PHONE
 from tests.core.report.reading import HOSTILE, fits_the_screen, listed, read_page, wait_for_question

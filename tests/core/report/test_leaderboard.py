@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from ppcv.core.monitoring.compare import compare_runs
+from ppcv.core.gate import compare_runs
 from tests.core.report.planted import add_answers
 from tests.nightly.stored import add_run, flipping
 from tests.stored_runs import change

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.answers import Grader
 from ppcv.core.engines.servers import completions
 from ppcv.core.engines.servers.faults import seconds_in
 from ppcv.core.model.errors import InputError, OutageError
+from ppcv.core.scoring import Grader
 from tests.core.engines.servers.common import COT, solve
 from tests.standins import SMOL, ScriptedModel, smol_tokenizer
 

@@ -1,1 +1,0 @@
-"""Watching a model over time: comparisons, nights and notifications."""

@@ -1,5 +1,0 @@
-"""Whether the model that is served now is the one that a stored run met, token by token."""
-
-from ppcv.core.monitoring.drift.result import Drift, drift_of_night
-
-__all__ = ["Drift", "drift_of_night"]

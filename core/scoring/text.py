@@ -1,0 +1,125 @@
+"""The kind text: a name, a date, a phrase, or yes or no, read whole."""
+
+import re
+
+from ppcv.core.scoring.statements import (
+    CONCLUSION,
+    Extraction,
+    Statement,
+    find_statements,
+    joined_boxes,
+    skip,
+)
+
+_LONGEST = 2000
+_LEAD = re.compile(
+    r"(?:[\s:：*_`=]|- |(?:most likely|probably|clearly|definitely|therefore|indeed),? )*+"
+)
+_VERDICT = re.compile(
+    r"[Yy]es(?= (?!and |or )[a-z])|(?i:yes|no|true|false)(?=[*_\"]*(?:[,.;:!\n]|\s*\Z| [-–—(]"
+    r"| (?:it|s?he|they|there|we|you|I|because|since|as|the|this|that)\b))"
+)
+_CLOSING_VERDICT = re.compile(
+    r"(?i)(?:[.\n]\s*|\b(?:so|hence|thus),? )\**(yes|no|true|false)[*.!\s]*\Z"
+)
+_SHORT = "Mr Ms Dr St Mt Ft Jr Sr Lt Co vs No Mrs Inc Ltd Gen Col Rev Sgt Vol Prof Capt Bros"
+_SHORT += " Jan Feb Aug Sep Sept Oct Nov Dec"
+_NOT_SHORT = "".join(rf"(?<!\b{word})" for word in (*_SHORT.split(), r"[^\W\d]"))
+_OPENER = r"(?:It|Its|He|She|They|This|That|The|There|These|His|Her|In|If|I|We|So|As)\b(?!\.)"
+_STOP = re.compile(
+    rf"\n|。|(?:{_NOT_SHORT}\.|(?<!\\)[!?])(?=[*_\"”')]*(?:\s+[^\sa-z]|\s*\Z|\n))|\.(?= {_OPENER})"
+)
+# What follows explains the answer, and is no part of it.
+_ASIDE = re.compile(
+    r",? (?:because|since) |, (?:which|who|whose|where|as|an?|the|not|located|according|based) "
+    r"|(?: [-–—] |; |—)(?!or\b|and\b)(?=[a-z])| \((?!or\b|maybe\b)(?=\w)"
+    r"|(?<=\S)\*\*(?!,? (?:or|and) )|</|\",?\s*(?:\}|\"\w+\":)"
+)
+_COMMENT = re.compile(
+    r"(?:correct|right|based on|consistent|supported|given|found|stated|as follows|clear)\b"
+)
+_NAME = r"[A-Z][\w.'’-]*(?: (?:of |the |de |van )*[A-Z\d][\w.'’-]*)*"
+_SUBJECT = re.compile(rf"(?!{_OPENER})({_NAME}) (?:is|was|are|were) (?:an?|the) [a-z]")
+_PREDICATE = re.compile(
+    r".* (?:is|was|are|were|[a-z]{3,}ed)(?: [a-z]+){0,3}? ([A-Z\d\"“].*)"
+    r"|.* (?:is|was|are|were) (.+)"
+)
+_DENIAL = re.compile(r"\b(?:not|never|neither|either|cannot|whether)\b|n['’]t\b|\?$")
+_PREAMBLE = re.compile(r"(?:I|Let|Sure|Okay|To|First|Well|Hmm|Step)\b|\d+\.?$|.*:$")
+
+
+def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
+    """The last statement wins; failing that, the concluding sentence, or else the first."""
+    statements = find_statements(text)
+    found = (_read_statement(text, each, statements, is_truncated) for each in reversed(statements))
+    stated = [each for each in found if each]
+    if stated:
+        return min(stated, key=lambda each: bool(_COMMENT.match(each.answer)))
+    return None if is_truncated else find_in_words(text)
+
+
+def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extraction | None:
+    """What begins here, up to the end of its sentence or an explanation."""
+    start = skip(_LEAD, text, start, end)
+    end = min(end, start + _LONGEST)
+    cuts = [cut.start() for each in (_STOP, _ASIDE) for cut in each.finditer(text, start + 1, end)]
+    if verdict := _VERDICT.match(text, start, end):
+        cuts.append(verdict.end())
+    cut = min(cuts, default=end)
+    if is_truncated and (cut == end or re.fullmatch(r"\d\.", text[cut - 1 :])):
+        return None
+    fuller = tuple(_bare(text[start:later]) for later in (*cuts[:40], end))
+    answer = _bare(text[start:cut])
+    return Extraction(answer, start, fuller=fuller) if answer else None
+
+
+def opening_verdict(text: str) -> Extraction | None:
+    found = _VERDICT.match(text, skip(_LEAD, text, 0, len(text)))
+    return found and Extraction(found[0], found.start())
+
+
+def find_in_words(text: str) -> Extraction | None:
+    """The answer of a response that does not say which part of it is the answer."""
+    first, end = skip(_LEAD, text, 0, len(text)), len(text.rstrip())
+    if closing := _CLOSING_VERDICT.search(text, max(0, end - 40), end):
+        return Extraction(closing[1], closing.start(1))
+    stops = [
+        stop.end()
+        for stop in _STOP.finditer(text, first, end)
+        if text[stop.end() : end].strip("*_\"”')")
+    ]
+    concluding = stops and CONCLUSION.match(text, skip(_LEAD, text, stops[-1], end))
+    start = concluding.end() + 1 if concluding else first
+    if (found := read_phrase(text, start, end, is_truncated=False)) is None:
+        return None
+    sentence = found.answer
+    if not _VERDICT.fullmatch(sentence) and (verdict := opening_verdict(text)):
+        return verdict
+    about = (
+        None if _DENIAL.search(sentence) else _SUBJECT.match(sentence) or _PREDICATE.match(sentence)
+    )
+    if about and about.lastindex:
+        answer = _bare(about[about.lastindex])
+        return Extraction(answer, max(0, text.find(answer, found.start)), fuller=found.fuller)
+    is_answer = not stops or (len(sentence.split()) <= 8 and not _PREAMBLE.match(sentence))
+    return found if is_answer else None
+
+
+def _read_statement(
+    text: str, statement: Statement, statements: list[Statement], is_truncated: bool
+) -> Extraction | None:
+    if statement.kind == "box":
+        boxes = joined_boxes(text, statement, statements)
+        answer = ", ".join(dict.fromkeys(_bare(text[box.start : box.end]) for box in boxes))
+        return Extraction(answer, boxes[0].start) if answer else None
+    is_heading = statement.kind == "hashes" and "\n" in text[statement.start :].strip()
+    if is_heading or re.match(r"[\s:$\\(\[]*boxed", text[statement.start : statement.start + 20]):
+        return None
+    return read_phrase(text, statement.start, statement.end, is_truncated=is_truncated)
+
+
+def _bare(written: str) -> str:
+    """Without the markup, quotes and full stop around it."""
+    written = re.sub(r"\\(?:text|math)[a-z]{0,6}\{([^{}]*)\}|\*\*|`", r"\1", written)
+    written = " ".join(written.replace("\\ ", " ").split()).removesuffix(".").strip('*_"“” ,')
+    return written.removesuffix(".")

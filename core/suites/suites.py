@@ -1,0 +1,120 @@
+"""The suites of ppcv.toml: models x datasets x settings, and what happens after a night."""
+
+import difflib
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import Field, field_validator
+
+from ppcv.core.gate.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, GREATEST_ALPHA
+from ppcv.core.model.config_file import config_path, read_config
+from ppcv.core.model.errors import InputError
+from ppcv.core.model.settings import Settings, validate
+from ppcv.core.model.settings.prompts import Section
+from ppcv.core.model.settings.served import variable_holding
+from ppcv.core.store import Database
+from ppcv.core.suites.entries import NAME, Entry, expand_entries
+
+DEFAULT_WEBHOOK_ENV = "PPCV_WEBHOOK_URL"
+
+
+class SuiteOptions(Section):
+    """A suite's own keys. Any other key in its table is a setting of its runs."""
+
+    datasets: list[dict[str, Any]] = Field(min_length=1)
+    models: list[dict[str, Any]] = Field(default_factory=lambda: [dict[str, Any]()], min_length=1)
+    settings: list[dict[str, Any]] = Field(default_factory=lambda: [dict[str, Any]()], min_length=1)
+    cron: str | None = Field(None, min_length=1)
+    timezone: str = "UTC"
+    alpha: float = Field(DEFAULT_ALPHA, gt=0, le=GREATEST_ALPHA)
+    margin: float = Field(DEFAULT_MARGIN, gt=0, lt=1)
+    fail_on_drift: bool = False
+    # The name of the variable that holds the URL, never the URL.
+    webhook_env: Annotated[str, variable_holding("the URL")] = DEFAULT_WEBHOOK_ENV
+    parquet: Path | None = None
+    reports: Path | Literal[False] | None = None
+
+    @field_validator("datasets", mode="before")
+    @classmethod
+    def _as_tables(cls, datasets: Any) -> Any:
+        if not isinstance(datasets, list):
+            return datasets
+        return [{"dataset": each} if isinstance(each, str) else each for each in datasets]
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        if name != "UTC" and name not in available_timezones():
+            raise ValueError("must be an IANA time zone such as Europe/Berlin")
+        return name
+
+
+class Suite:
+    def __init__(self, name: str, table: Any, config: Path, db: str | Path | None) -> None:
+        if not NAME.fullmatch(name) or not isinstance(table, dict):
+            raise InputError(
+                f"suites.{name} in {config} must be a table such as [suites.math], named with "
+                "letters, digits, '-' and '_'."
+            )
+        _check_keys(name, table)
+        own = {key: value for key, value in table.items() if key in SuiteOptions.model_fields}
+        shared = {key: value for key, value in table.items() if key not in own}
+        for key in ("parquet", "reports"):
+            if isinstance(own.get(key), str):
+                own[key] = (config.parent / Path(own[key]).expanduser()).resolve()
+        self.name = name
+        self.config = config
+        self.options = options = validate(SuiteOptions, own, where=f"suites.{name}.")
+        self.entries: list[Entry] = expand_entries(
+            name, shared, options.datasets, options.models, options.settings, config=config, db=db
+        )
+        settings = self.entries[0].settings
+        self.lock_timeout = settings.lock_timeout
+        self.database = Database(settings.db, lock_timeout=self.lock_timeout)
+        beside = self.database.path.with_name("reports")
+        self.reports = beside if options.reports is None else options.reports
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Those of the flow that runs it."""
+        places = {"config": str(self.config), "db": str(self.database.path)}
+        return {"suite": self.name, **places, "webhook_env": self.options.webhook_env}
+
+    def today(self) -> date:
+        return datetime.now(ZoneInfo(self.options.timezone)).date()
+
+
+def load_suites(
+    names: list[str] | tuple[str, ...] = (),
+    *,
+    config: str | Path | None = None,
+    db: str | Path | None = None,
+) -> list[Suite]:
+    """These suites, or all of them, with every entry's settings checked."""
+    path = config_path(config)
+    tables = read_config(config).get("suites")
+    if not tables or not isinstance(tables, dict):
+        remedy = "Add a table such as [suites.math]" if path.exists() else "Run `ppcv init`"
+        raise InputError(f"There is no suite in {path}. {remedy}; see docs/nightly.md.")
+    for name in names:
+        if name not in tables:
+            raise InputError(f"There is no suite '{name}' in {path}. It has {', '.join(tables)}.")
+    return [
+        Suite(name, tables[name], path.absolute(), db) for name in dict.fromkeys(names or tables)
+    ]
+
+
+def _check_keys(suite: str, table: dict[str, Any]) -> None:
+    known = [*SuiteOptions.model_fields, *Settings.model_fields]
+    for key in table:
+        if key in known:
+            continue
+        close = difflib.get_close_matches(key, known, n=1)
+        remedy = f"Did you mean '{close[0]}'?" if close else "See docs/nightly.md for the list."
+        if "webhook" in key:
+            remedy = (
+                f"A webhook's URL is a secret, so it goes in the variable {DEFAULT_WEBHOOK_ENV}."
+            )
+        raise InputError(f"There is no setting 'suites.{suite}.{key}'. {remedy}")

@@ -1,0 +1,75 @@
+"""The grader against public question sets and published labels."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ppcv.core.scoring import Grader
+
+DATA = Path(__file__).parents[4] / "shared" / "data"
+GRADER = Grader()
+
+pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is not in ../shared")
+
+
+def rows(name):
+    text = (DATA / name).read_text(encoding="utf-8")
+    return json.loads(text if name.endswith(".json") else f"[{','.join(text.splitlines())}]")
+
+
+def grade(response, gold, **options):
+    return GRADER.grade(response, gold, kind="math", **options).is_correct
+
+
+def arc_questions():
+    for row in rows("arc_challenge_flat.json"):
+        lines = [line for line in row["input"].splitlines() if line[:1] + line[2:3] == "()"]
+        yield row["target"], [line[1] for line in lines], [line[4:] for line in lines]
+    for row in rows("arc_challenge_nested.jsonl"):
+        options = row["question"]["choices"]
+        yield row["answerKey"], *([option[key] for option in options] for key in ("label", "text"))
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("gsm8k_test.jsonl", "answer"),
+        ("SVAMP.json", "Answer"),
+        ("gsmhardv2.jsonl", "target"),
+        ("math500_test.jsonl", "answer"),
+    ],
+)
+def test_each_gold_is_correct_in_a_box(name, column):
+    golds = [str(row[column]).split("#### ")[-1] for row in rows(name)]
+    assert [gold for gold in golds if not grade(rf"\boxed{{{gold}}}", gold)] == []
+
+
+def test_each_arc_gold_is_correct_in_a_box_and_by_its_text():
+    missed = [
+        response
+        for gold, labels, choices in arc_questions()
+        for response in (rf"\boxed{{{gold}}}", f"The answer is {choices[labels.index(gold)]}")
+        if not grade(response, gold, choices=choices, labels=labels)
+    ]
+    assert missed == []
+
+
+def test_math500_solutions_reach_their_answers():
+    problems = rows("math500_test.jsonl")
+    assert [row["answer"] for row in problems if not grade(row["solution"], row["answer"])] == []
+
+
+def test_verdicts_agree_with_published_gsm8k_labels():
+    verdicts = [
+        grade(output["solution"], row["ground_truth"].split("A: ")[-1]) == output["is_correct"]
+        for row in rows("gsm8k_model_solutions.jsonl")
+        for output in row.values()
+        if isinstance(output, dict)
+    ]
+    assert verdicts == [True] * 2400
+
+
+def test_prose_without_a_stated_answer():
+    solutions = [row["answer"].split("####") for row in rows("gsm8k_test.jsonl")]
+    assert sum(grade(*solution) for solution in solutions) >= 1310

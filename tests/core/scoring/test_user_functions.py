@@ -1,0 +1,59 @@
+import pytest
+
+from ppcv.core.model.errors import InputError
+from ppcv.core.scoring import GRADER_VERSION, Extraction, Grader
+
+AFTER_ARROW = "def find(response, choices):\n    return response.partition('=>')[2] or None\n"
+
+
+def grader_with(folder, source, name="mine.py:find"):
+    (folder / "mine.py").write_text(source)
+    return Grader(name, folder)
+
+
+@pytest.mark.parametrize("name", ["mine.py:find", "mine:find"])
+def test_result_is_put_in_plain_form(tmp_path, name):
+    grader = grader_with(tmp_path, AFTER_ARROW, name)
+    assert grader.extract("9 => $1,340.00") == Extraction("1340", 5, "dollars")
+    assert grader.extract("=> iron", choices=["tin", "iron"]).answer == "B"
+    assert grader.extract("<think>=> 5</think>The answer is 6") is None
+    assert grader.extract("=> 12", is_truncated=True) is None
+
+
+def test_version_follows_the_source(tmp_path):
+    first, same, edited = (
+        grader_with(tmp_path, AFTER_ARROW.replace("=>", arrow)).version
+        for arrow in ("=>", "=>", "->")
+    )
+    assert first == same != edited
+    assert first != Grader().version == str(GRADER_VERSION)
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "cause"),
+    [
+        ("mine.py", AFTER_ARROW, "names no function"),
+        ("other.py:find", AFTER_ARROW, "is no file"),
+        ("no_such_module:find", AFTER_ARROW, "No module named"),
+        ("mine.py:seek", AFTER_ARROW, "no function seek"),
+        ("mine.py:find", "def find(:", "SyntaxError"),
+        ("mine.py:find", "def find(response): ...", "two arguments"),
+    ],
+)
+def test_bad_extractor_is_refused_at_once(tmp_path, name, source, cause):
+    with pytest.raises(InputError, match=cause):
+        grader_with(tmp_path, source, name)
+
+
+@pytest.mark.parametrize(("result", "cause"), [("1 / 0", "ZeroDivisionError"), ("[1]", "a list")])
+def test_failure_names_the_function_and_the_cause(tmp_path, result, cause):
+    grader = grader_with(tmp_path, f"def find(response, choices): return {result}")
+    with pytest.raises(InputError, match=f"mine.py:find.*{cause}"):
+        grader.extract("5")
+
+
+@pytest.mark.parametrize("result", ["None", "0.4", "'no'"])
+def test_a_scorer_must_say_true_or_false(tmp_path, result):
+    (tmp_path / "mine.py").write_text(f"def score(row, response): return {result}")
+    with pytest.raises(InputError, match=r"scorer.*True or False"):
+        Grader(base_dir=tmp_path, scorer="mine:score").grade("5", "5", row={})
