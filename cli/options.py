@@ -27,6 +27,12 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object on stdout.
 
 # The help shows these first, and the rest under what they belong to.
 _USUAL = ("server", "model", "method", "baseline", "samples", "limit", "max_tokens", "tag", "db")
+# The settings whose flags take KEY=VALUE.
+_PAIR_EXAMPLES = {"columns": "question=prompt", "meta": "commit=4f2a1c"}
+
+
+def _flag_name(setting: str) -> str:
+    return "--column" if setting == "columns" else f"--{setting.replace('_', '-')}"
 
 
 def _option(name: str, flag: Flag) -> Any:
@@ -37,8 +43,8 @@ def _option(name: str, flag: Flag) -> Any:
     group = owner.value if isinstance(owner, Scope) else f"The stage {owner.name}"
     has_default = kind is str and field.default is not None
     option = Option(
-        "--column" if name == "columns" else f"--{name.replace('_', '-')}",
-        metavar=flag.metavar or None,
+        _flag_name(name),
+        metavar=flag.metavar,
         help=flag.help + f" [default: {field.default}]" * has_default,
         rich_help_panel=None if name in _USUAL else group,
     )
@@ -56,7 +62,7 @@ def flags_for(*names: str) -> dict[str, Any]:
     return {name: RUN_FLAGS[name] for name in names}
 
 
-FILE_FLAGS = flags_for("columns", "encoding", "sheet", "decimal")
+FILE_FLAGS = flags_for("columns", "encoding", "sheet", "decimal", "reader")
 SELECTION_FLAGS = flags_for("limit", "sample", "skip_bad_rows", "seed", "kind")
 MODEL_FLAGS = flags_for("model", "server", "tokenizer", "adapter", "method", "top_k", "max_tokens")
 
@@ -68,8 +74,8 @@ def with_flags(flags: dict[str, Any]) -> Callable[[Command], Command]:
         @wraps(command)
         def gather(**arguments: Any) -> None:
             given = {name: value for name in flags if (value := arguments.pop(name)) is not None}
-            if "columns" in given:
-                given["columns"] = dict(map(_split_column, given["columns"]))
+            for name in given.keys() & _PAIR_EXAMPLES:
+                given[name] = dict(_split_pair(name, pair) for pair in given[name])
             command(given, **arguments)
 
         own = list(inspect.signature(command).parameters.values())[1:]
@@ -84,8 +90,9 @@ def with_flags(flags: dict[str, Any]) -> Callable[[Command], Command]:
     return add_options
 
 
-def _split_column(mapping: str) -> tuple[str, str]:
-    ours, separator, theirs = mapping.partition("=")
+def _split_pair(setting: str, pair: str) -> tuple[str, str]:
+    key, separator, value = pair.partition("=")
     if not separator:
-        raise InputError(f"--column {mapping} lacks '='. Write it as --column question=prompt.")
-    return ours.strip(), theirs.strip()
+        flag = _flag_name(setting)
+        raise InputError(f"{flag} {pair} lacks '='. Write it as {flag} {_PAIR_EXAMPLES[setting]}.")
+    return key.strip(), value.strip()

@@ -45,6 +45,8 @@ def _no_settings_of_the_user(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("PPCV_", "PREFECT_")) and "_CONTRACT_" not in name:
                 changes.delenv(name)
+        # Under CI, a night that compares nothing fails.
+        changes.delenv("CI", raising=False)
         # The entailment model would cost each job seconds. Its own tests ask for it by name.
         changes.setenv("PPCV_JUDGE", "rules")
         changes.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect-home")))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ppcv.core.model.text import one_line
 
-RunStatus = Literal["running", "complete", "partial", "interrupted", "failed"]
+RunStatus = Literal["running", "complete", "partial", "sampled", "interrupted", "failed"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,9 @@ class RunInfo:
     canary_tolerance: float | None
     rule: str | None
     is_mixed: bool
+    run_number: int
+    model_version: str | None
+    meta: dict[str, str]
 
     @property
     def label(self) -> str:

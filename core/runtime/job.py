@@ -1,5 +1,6 @@
 """A recorded run: resumed if it can be, its shards stored, and its end noted however it comes."""
 
+import json
 import logging
 from contextlib import ExitStack, suppress
 
@@ -84,6 +85,7 @@ class Job(Runner):
             "rule_version": RULE_VERSION,
             "grader_version": f"{self.grader.version}/{judge}" if judge else self.grader.version,
             "rule": spec.rule and spec.rule.query,
+            "meta": json.dumps((spec.parent.meta if spec.parent else {}) | settings.meta),
         }
         # The model is known by its id, whatever it was called.
         deciding = {
@@ -102,6 +104,7 @@ class Job(Runner):
             "cost_stages": [name for name, stage in STAGES.items() if stage not in idle]
             + own_calls,
             "release": RELEASE,
+            "is_mixed": bool(spec.parent and spec.parent.is_mixed and not spec.calls_model),
         }
         methods = method_rows(self.methods, settings.method, spec.rule.name if spec.rule else None)
         return RunRecord(self.database, description, methods)

@@ -14,7 +14,7 @@ from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings, given_values, load_settings, validate
-from ppcv.core.model.settings.owners import Scope, flag_in
+from ppcv.core.model.settings.owners import FileFlag, Scope, flag_in
 from ppcv.core.model.stages import BASELINES, DECIDE, GRADE, PARAPHRASE, SOLVE, STAGES, Stage
 from ppcv.core.runtime.specs import RunSpec, correct, read_dataset, resolve_paths, with_prompts
 from ppcv.core.store import Database
@@ -167,7 +167,7 @@ def _config_changes(given: Row, inherited: Row, stage: Stage) -> Row:
 def _is_changed_by_config(name: str) -> bool:
     """It has no flag, which the parent may have been given, or names a file that users edit."""
     flag = flag_in(Settings.model_fields[name])
-    return flag is None or flag.metavar.startswith("FILE")
+    return flag is None or isinstance(flag, FileFlag)
 
 
 def _flatten(settings: Row) -> Iterator[tuple[str, Any]]:

@@ -63,7 +63,7 @@ class RunRecord:
         with self._database.write() as connection:
             for change in (
                 "store.attempts set cache_key = null",
-                "store.runs set fingerprint = ''",
+                "store.runs set is_mixed = true",
             ):
                 connection.execute(f"update {change} where run_id = ?", [self.run_id])
 
@@ -86,13 +86,19 @@ def find_run(database: Database, name: str) -> RunInfo:
         found = fetch_rows(
             connection,
             "select * from runs where $name in (run_id, tag, suite_entry, 'latest')"
-            " order by run_id = $name desc, started_at desc limit 1",
+            " order by run_id = $name desc, run_number desc, started_at desc limit 1",
             {"name": name},
         )
     if not found:
         raise InputError(f"There is no run '{name}' in {database.path}. `ppcv runs` lists them.")
     [run] = found
-    return RunInfo(**run | {"settings": json.loads(run["settings"])})
+    return RunInfo(**run | {name: json.loads(run[name]) for name in ("settings", "meta")})
+
+
+def next_run_number(connection: DuckDBPyConnection) -> int:
+    """The `run_number` that makes a run the latest. Call it in the transaction that stores it."""
+    [(last,)] = connection.sql("select coalesce(max(run_number), 0) from store.runs").fetchall()
+    return int(last) + 1
 
 
 def is_alive(database: Database, run_id: str) -> bool:
@@ -152,8 +158,9 @@ def _refuse_repeat(connection: DuckDBPyConnection, fingerprint: str) -> None:
 def _find_unfinished(connection: DuckDBPyConnection, fingerprint: str) -> str | None:
     """Only the newest start counts: an older failure was superseded by what followed it."""
     newest = connection.execute(
-        "select run_id, status = 'complete' or tokens_dropped_at is not null from store.runs"
-        " where fingerprint = ? and status != 'running' order by started_at desc limit 1",
+        "select run_id, status = 'complete' or tokens_dropped_at is not null or is_mixed"
+        " from store.runs where fingerprint = ? and status != 'running'"
+        " order by run_number desc limit 1",
         [fingerprint],
     ).fetchall()
     return next((run_id for run_id, is_closed in newest if not is_closed), None)
@@ -163,7 +170,7 @@ def _insert_run(connection: DuckDBPyConnection, description: Row) -> str:
     taken = {run_id for (run_id,) in connection.sql("select run_id from store.runs").fetchall()}
     while (run_id := new_run_id()) in taken:
         pass
-    values = {**description, "run_id": run_id}
+    values = {**description, "run_id": run_id, "run_number": next_run_number(connection)}
     if description.get("suite_entry"):
         # A night resumed with another model or other settings must not reuse a tag.
         values["tag"] = _unused_tag(connection, description["tag"])

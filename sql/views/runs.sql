@@ -1,7 +1,7 @@
 -- One row per run.
 --   parent_run_id: The run that this one reran.
 --   rerun_stage: The stage that was rerun.
---   status: running, complete, partial (some questions failed or were not reached), interrupted or failed.
+--   status: running, complete, partial (some questions failed or were not reached), sampled (stopped by --until-settled), interrupted or failed.
 --   message: Why the run is not complete.
 --   tag: The run's name; a night's is ENTRY@DATE.
 --   suite: The suite that a night belongs to.
@@ -29,16 +29,9 @@
 --   canary_tolerance: Up to this distance, it counted as the same model.
 --   rule: The text of the user's own decision rule.
 --   is_mixed: The model changed during the run, so its scores belong to no one model.
-with recursive mixed as (
-    -- Such a run loses its fingerprint, so that it is never resumed.
-    select run_id from store.runs where fingerprint = ''
-    union all
-    select runs.run_id
-    from store.runs
-    inner join mixed on mixed.run_id = runs.parent_run_id
-    where runs.rerun_stage = 'decide'
-)
-
+--   run_number: Higher for a later run, whatever the clock said. The highest is `latest`.
+--   model_version: Your label for the weights, from --model-version.
+--   meta: Your labels from --meta, as JSON. Read one with meta ->> 'commit'.
 select
     runs.run_id,
     runs.parent_run_id,
@@ -70,6 +63,9 @@ select
     runs.canary_distance,
     runs.canary_tolerance,
     runs.rule,
-    runs.run_id in (select run_id from mixed) as is_mixed
+    coalesce(runs.is_mixed, false) as is_mixed,
+    runs.run_number,
+    runs.settings ->> 'model_version' as model_version,
+    coalesce(runs.meta, '{}') as meta
 from store.runs
 left join store.models using (model_id)

@@ -1,16 +1,17 @@
 """Every setting of a run. None holds a secret, so all of them can be stored and shown."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ppcv.core.model.config_file import DEFAULT_DB
 from ppcv.core.model.kind import Kind
 from ppcv.core.model.method import PPCV
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings.grader import GraderSettings
-from ppcv.core.model.settings.owners import Flag, Owner, Scope, owner_in
+from ppcv.core.model.settings.owners import FileFlag, Flag, Owner, Scope, owner_in
 from ppcv.core.model.settings.presets import with_preset
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.model.settings.served import ModelSettings, OneOrMore
@@ -26,6 +27,11 @@ from ppcv.core.model.stages import (
 )
 
 QUESTIONS, CONNECTION, INVOCATION = Scope.QUESTIONS, Scope.CONNECTION, Scope.INVOCATION
+
+
+def _scalar_as_text(value: Any) -> Any:
+    """So that `step = 1000` in ppcv.toml is stored as `--meta step=1000` is."""
+    return json.dumps(value) if isinstance(value, int | float) else value
 
 
 class Settings(ModelSettings):
@@ -47,6 +53,9 @@ class Settings(ModelSettings):
     sheet: Annotated[str | None, QUESTIONS, Flag("The workbook's sheet.", "NAME")] = None
     decimal: Annotated[
         Literal["point", "comma"] | None, QUESTIONS, Flag("The file's decimal mark.", "point|comma")
+    ] = None
+    reader: Annotated[
+        str | None, QUESTIONS, Flag("Your own function that maps each row.", "FILE.py:FUNCTION")
     ] = None
     skip_bad_rows: Annotated[bool, QUESTIONS, Flag("Leave out and name the rows at fault.")] = False
     preset: Annotated[
@@ -110,14 +119,16 @@ class Settings(ModelSettings):
         float, DECIDE, Flag("How much more a less similar paraphrase weighs.", "L")
     ] = Field(2, ge=0, le=100)
     tie_weights: Annotated[Literal["paper", "authors"], DECIDE] = "paper"
-    rule: Annotated[Path | None, DECIDE, Flag("Your own decision rule.", "FILE.sql")] = None
+    rule: Annotated[Path | None, DECIDE, FileFlag("Your own decision rule.", "FILE.sql")] = None
     extractor: Annotated[
-        str | None, DECIDE, Flag("Your own answer extractor.", "FILE.py:FUNCTION")
+        str | None, DECIDE, FileFlag("Your own answer extractor.", "FILE.py:FUNCTION")
     ] = None
-    scorer: Annotated[str | None, DECIDE, Flag("Your own scorer.", "FILE.py:FUNCTION")] = None
+    scorer: Annotated[str | None, DECIDE, FileFlag("Your own scorer.", "FILE.py:FUNCTION")] = None
     corrections: Annotated[
-        Path | None, DECIDE, Flag("Corrected golds and excluded questions.", "FILE")
+        Path | None, DECIDE, FileFlag("Corrected golds and excluded questions.", "FILE")
     ] = None
+    # Columns by whose values results are compared. None: those that suit.
+    slices: Annotated[tuple[str, ...] | None, OneOrMore, DECIDE] = None
 
     concurrency: Annotated[
         int | None, CONNECTION, Flag("Calls in flight. [default: 128 a server]", "C")
@@ -134,6 +145,11 @@ class Settings(ModelSettings):
     tag: Annotated[str | None, INVOCATION, Flag("A name by which to find the run.", "NAME")] = (
         Field(None, min_length=1)
     )
+    meta: Annotated[
+        dict[Annotated[str, Field(min_length=1)], Annotated[str, BeforeValidator(_scalar_as_text)]],
+        INVOCATION,
+        Flag("A label to store, such as commit=4f2a1c. Repeatable.", "KEY=VALUE"),
+    ] = Field({})
     fresh: Annotated[bool, INVOCATION, Flag("Call the model afresh; reuse paraphrases.")] = False
     run_budget: Annotated[
         int | None, INVOCATION, Flag("Stop cleanly before generating more.", "TOKENS")

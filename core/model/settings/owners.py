@@ -22,9 +22,14 @@ class Scope(Enum):
 
 @dataclass(frozen=True)
 class Flag:
+    """A setting's command-line option. Without a `metavar` it is a switch."""
+
     help: str
-    # Empty for a switch.
-    metavar: str = ""
+    metavar: str | None = None
+
+
+class FileFlag(Flag):
+    """Names a file that users edit, so a rerun takes it from ppcv.toml and not from its parent."""
 
 
 Owner = Stage | Scope

@@ -14,7 +14,7 @@ from ppcv.core.model.settings.fields import Settings
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_TABLES = ("columns", "prompts", "paraphraser", "grader", "extra_body")
+_TABLES = ("columns", "prompts", "paraphraser", "grader", "extra_body", "meta")
 # Light enough for a laptop's CPU. Anything that the user sets wins over these.
 _DEMO_SETTINGS = {"paraphrases": 3, "top_k": 3, "max_tokens": 256}
 
@@ -25,7 +25,7 @@ def anchor_paths(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     for name in ("db", "corrections", "rule"):
         if isinstance(values.get(name), str | Path):
             anchored[name] = folder / Path(values[name]).expanduser()
-    for name in ("extractor", "scorer"):
+    for name in ("extractor", "scorer", "reader"):
         if isinstance(values.get(name), str):
             module, _, function = values[name].rpartition(":")
             file = folder / (module if module.endswith(".py") else f"{module}.py")
@@ -56,10 +56,13 @@ def given_values(config: str | Path | None = None, **flags: Any) -> dict[str, An
         if name not in _TABLES and os.environ.get(f"PPCV_{name.upper()}")
     }
     in_flags = {name: value for name, value in flags.items() if value is not None}
-    return {
+    values = {
         **anchor_paths(in_file, config_path(config).parent),
         **anchor_paths(in_environment | in_flags, Path()),
     }
+    if isinstance(in_file.get("meta"), dict) and isinstance(in_flags.get("meta"), dict):
+        values["meta"] = in_file["meta"] | in_flags["meta"]
+    return values
 
 
 def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
