@@ -9,16 +9,30 @@ from ppcv.core.report.figures import read_rows
 from ppcv.core.report.files import Links, write_page
 from ppcv.core.report.leaderboard import read_leaderboard
 from ppcv.core.report.page import report_page
+from ppcv.core.report.status import night_path, write_index
 from ppcv.core.report.templates import render
 from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
 
 
-def write_night(database: Database, suite: str, night: str, folder: Path) -> list[str]:
-    """Returns what could not be written, which must not hide the night's verdicts."""
-    verdicts = read_rows(database, "night", name=suite, night=night)
-    pages = [folder / suite / f"{name}.html" for name in (night, "index")]
-    return list(write_pages(database, verdicts, pages, folder)) if verdicts else []
+def write_night(
+    database: Database,
+    suite: str,
+    night: str,
+    folder: Path,
+    *,
+    problems: Sequence[str] = (),
+    is_newest: bool = True,
+) -> list[str]:
+    """Write a night's page and reports, and return what could not be written."""
+    verdicts, page = (
+        read_rows(database, "night", name=suite, night=night),
+        night_path(folder, suite, night),
+    )
+    faults = list(write_pages(database, verdicts, [page], folder)) if verdicts else []
+    if is_newest and page.is_file():
+        write_index(folder, suite, page.read_text(encoding="utf-8"))
+    return faults
 
 
 def write_pages(
