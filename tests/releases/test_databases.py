@@ -13,7 +13,15 @@ from ppcv.core.store import Database
 from ppcv.core.store.results import query
 from ppcv.core.store.views import public_views
 from tests.releases.conftest import only_format
-from tests.releases.fixture import KILLED, PARTIAL, RUNS, SECOND_RUNS, rows_of, stand_in
+from tests.releases.fixture import (
+    KILLED,
+    PARTIAL,
+    RUNS,
+    SECOND_RUNS,
+    THIRD_RUNS,
+    rows_of,
+    stand_in,
+)
 from tests.standins import smol_tokenizer
 
 OLDEST_CLIENT = "duckdb==1.2.2"
@@ -48,7 +56,8 @@ def assert_rows_are_kept(shown, but=()):
                 sorted(
                     repr(row)
                     for row in map(read_row, rows)
-                    if row["run_id"] in runs and not was_a_guess(view, row, runs[row["run_id"]])
+                    if row["run_id"] in runs
+                    and (shown["format"] > 2 or not was_a_guess(view, row, runs[row["run_id"]]))
                 )
                 for rows in (then["rows"], rows_of(connection, view, columns))
             )
@@ -132,6 +141,14 @@ def test_no_method_or_engine_repeats_a_call(shown, repeat, line):
     assert_accuracy_is_kept(summary, but=unweighted)
 
 
+@only_format(3)
+@pytest.mark.parametrize("line", THIRD_RUNS, ids=lambda line: line.split()[4])
+def test_no_kind_of_answer_repeats_a_call(shown, repeat, line):
+    summary, asked = repeat(line.removeprefix("tgi "))
+    assert not asked
+    assert_accuracy_is_kept(summary)
+
+
 @only_format(2)
 def test_its_baseline_gates_the_next_night_and_serves_a_drift_check(shown, ppcv, monkeypatch):
     monkeypatch.delenv("PPCV_JUDGE")
@@ -186,7 +203,7 @@ def test_a_file_cut_short_is_called_damaged_and_left_alone(shown, ppcv, kept):
     assert not Path("ppcv.duckdb.wal").exists()
 
 
-@only_format(2)
+@only_format(3)
 def test_the_oldest_promised_client_reads_every_view(shown, tmp_path):
     counts = {view: query(f"select count(*) from {view}").item() for view in public_views()}
     client = tmp_path / "client"
