@@ -39,13 +39,15 @@ def nightly_flow(
     suite: str, config: str, db: str, webhook_env: str = DEFAULT_WEBHOOK_ENV, fresh: bool = True
 ) -> State[Any]:
     """Run a suite as `config` has it now. `webhook_env` is for when that cannot be read."""
-    with night_runs.own_process():
+    with night_runs.deployment_process():
         try:
             [chosen] = load_suites([suite], config=config, db=db)
             webhook_url(chosen.options.webhook_env)
         except InputError as error:
-            return night_runs.ended(outages.refuse(suite, db, error, webhook_env))
-        if night_runs.is_overtaken(chosen, fresh=fresh):
+            return night_runs.report_to_prefect(
+                outages.report_unreadable_suite(suite, db, error, webhook_env)
+            )
+        if night_runs.is_superseded(chosen, fresh=fresh):
             return Cancelled(name="Skipped", message="A night has begun since this was due.")
         name = None
         try:
@@ -56,8 +58,8 @@ def nightly_flow(
                 night = Night(suite, name, verdicts, tuple(problems))
                 notify(night, chosen.options.webhook_env)
         except PpcvError as error:
-            night = outages.abandon(chosen, error, name)
-        return night_runs.ended(night)
+            night = outages.report_outage(chosen, error, name)
+        return night_runs.report_to_prefect(night)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="{entry.name}")
@@ -113,9 +115,13 @@ def run_nights(suites: list[Suite], *, fresh: bool) -> Iterator[Night]:
         try:
             stack.enter_context(connected())
         except PpcvError as error:
-            yield from [outages.abandon(suite, error) for suite in suites]
+            yield from [outages.report_outage(suite, error) for suite in suites]
             return
         for suite in suites:
             began = datetime.now(UTC)
             found = result_or_error(nightly_flow, **suite.parameters, fresh=fresh)
-            yield outages.abandon(suite, found, began) if isinstance(found, PpcvError) else found
+            yield (
+                outages.report_outage(suite, found, began)
+                if isinstance(found, PpcvError)
+                else found
+            )

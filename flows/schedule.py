@@ -40,7 +40,7 @@ def serve_suites(suites: list[Suite], *, port: int) -> None:
         webhook_url(suite.options.webhook_env)
     database = suites[0].database
     database.create()
-    with _only_scheduler(database), _lasting_api(database, port):
+    with _scheduler_lock(database), _persistent_prefect_server(database, port):
         try:
             asyncio.run(_serve(suites))
         except* (httpx.HTTPError, RuntimeError) as errors:
@@ -53,7 +53,7 @@ def serve_suites(suites: list[Suite], *, port: int) -> None:
 
 
 async def _serve(suites: list[Suite]) -> None:
-    # Left unpaused, a schedule remembers a night that was missed while nothing served it.
+    # A schedule stays active on shutdown, so that a night missed meanwhile is made up.
     runner = Runner(name="ppcv", limit=1, pause_on_shutdown=False)
     config, database = suites[0].config, suites[0].database
     for suite in suites:
@@ -71,17 +71,17 @@ async def _serve(suites: list[Suite]) -> None:
         log.info("Suite %s runs on '%s' (%s).", suite.name, cron, timezone)
         if was_cut_off(database, suite.name):
             log.info("Its last night was cut off, and is resumed now.")
-            await _resume(deployment_id)
-    await _pause_retired(config, database, {suite.name for suite in suites})
-    # It would otherwise say, at every poll of a long night, that others are waiting.
+            await _resume_night(deployment_id)
+    await _pause_removed_suites(config, database, {suite.name for suite in suites})
+    # At INFO, the runner logs that other runs are waiting at every poll of a long night.
     logging.getLogger("prefect.runner").setLevel(logging.WARNING)
     signal.signal(signal.SIGINT, runner.handle_sigterm)
     log.info("Serving. Results go to %s.", database.path)
     await runner.start()
 
 
-async def _resume(deployment_id: UUID) -> None:
-    """A flow run that died with its scheduler would show as running for ever."""
+async def _resume_night(deployment_id: UUID) -> None:
+    """Mark the flow runs that died with the last scheduler as crashed, and start one to resume."""
     running = FlowRunFilter.model_validate(
         {"deployment_id": {"any_": [deployment_id]}, "state": {"type": {"any_": ["RUNNING"]}}}
     )
@@ -91,8 +91,8 @@ async def _resume(deployment_id: UUID) -> None:
         await client.create_flow_run_from_deployment(deployment_id, parameters={"fresh": False})
 
 
-async def _pause_retired(config: Path, database: Database, served: set[str]) -> None:
-    """A suite that left the file, or lost its cron, would pile up late runs for ever."""
+async def _pause_removed_suites(config: Path, database: Database, served: set[str]) -> None:
+    """Pause the deployments of suites that lost their cron, which would pile up late runs."""
     ours = {"config": str(config), "db": str(database.path)}
     async with get_client() as client:
         nightly = FlowFilter(name=FlowFilterName(any_=[nightly_flow.name]))
@@ -119,7 +119,7 @@ def _check_cron(suite: Suite) -> None:
 
 
 @contextmanager
-def _only_scheduler(database: Database) -> Iterator[None]:
+def _scheduler_lock(database: Database) -> Iterator[None]:
     try:
         held = FileLock(database.pending / "schedule.lock").acquire(blocking=False)
     except Timeout:
@@ -131,7 +131,8 @@ def _only_scheduler(database: Database) -> Iterator[None]:
 
 
 @contextmanager
-def _lasting_api(database: Database, port: int) -> Iterator[None]:
+def _persistent_prefect_server(database: Database, port: int) -> Iterator[None]:
+    """Use the configured Prefect server, or start one that keeps its state beside the database."""
     if url := get_current_settings().api.url:
         check_reachable(url)
         yield
@@ -140,7 +141,7 @@ def _lasting_api(database: Database, port: int) -> Iterator[None]:
     try:
         server.wait_until_ready()
         log.info("Prefect is at %s", server.url.removesuffix("/api"))
-        # In a night's process, an empty variable would win over the setting.
+        # An empty PREFECT_API_URL would override this setting in a night's own process.
         os.environ.pop("PREFECT_API_URL", None)
         with temporary_settings({PREFECT_API_URL: server.url}):
             yield

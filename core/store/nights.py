@@ -37,6 +37,7 @@ order by runs.started_at desc limit 1
 
 
 def following_night(night: str) -> str:
+    """The next name on the same date: 2030-01-15, 2030-01-15.2, 2030-01-15.3."""
     day, _, number = night.partition(".")
     return f"{day}.{int(number or 1) + 1}"
 
@@ -49,8 +50,8 @@ def unused_night(database: Database, suite: str, night: str) -> str:
 
 
 @contextmanager
-def only_night(database: Database, *, timeout: float | None) -> Iterator[None]:
-    """One night at a time in a database. The lock ends with its process, however that ends."""
+def night_lock(database: Database, *, timeout: float | None) -> Iterator[None]:
+    """Hold the lock that keeps nights from overlapping. A kill releases it too."""
     lock = FileLock(database.pending / "night.lock")
     try:
         held = lock.acquire(blocking=False)
@@ -98,14 +99,14 @@ def end_night(database: Database, suite: str, night: str) -> None:
         connection.execute(_END, {"suite": suite, "night": night})
 
 
-def judged_since(database: Database, suite: str, moment: datetime) -> str | None:
+def night_judged_since(database: Database, suite: str, moment: datetime) -> str | None:
     query = "select arg_max(night, decided_at) from verdicts where suite = ? and decided_at >= ?"
     night: str | None = database.query(query, [suite, moment]).item()
     return night
 
 
 def open_nights(database: Database, suite: str) -> dict[str, str | None]:
-    """Those that have not reached their end, each with the flow run that began it."""
+    """The nights that never ended, each with the id of the scheduled flow run that began it."""
     query = "select night, flow_run_id from store.nights where suite = ? and state = 'running'"
     return dict(database.query(query, [suite]).rows())
 

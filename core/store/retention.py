@@ -18,6 +18,8 @@ _DROPPED = "select run_id from chosen where kept_because is null"
 
 @dataclass(frozen=True)
 class Pruning:
+    """What was dropped, or would be: the runs, and how many cached calls and token rows."""
+
     # run_id, tag, started_at and kept_because, for every run that was asked for.
     runs: pl.DataFrame
     attempts: int
@@ -34,7 +36,7 @@ def prune(
         running = connection.sql("select run_id from store.runs where status = 'running'")
         alive = [run_id for (run_id,) in running.fetchall() if is_alive(database, run_id)]
         if alive and not dry_run:
-            # It holds a copy of the cache, and has not yet recorded which attempts it took.
+            # A live run has copied the cache, and has not yet recorded which calls it reuses.
             raise PpcvError(
                 f"Run {alive[0]} is under way and may be using old results, so nothing was "
                 "dropped. Prune when it has ended."

@@ -1,4 +1,4 @@
-"""Suites, and what a night of one leaves behind: a notification, published files."""
+"""The suites of ppcv.toml, and a night's results, webhook and Parquet files."""
 
 from ppcv.core.suites.entries import Entry
 from ppcv.core.suites.results import Night

@@ -59,21 +59,23 @@ def expand_entries(
 ) -> list[Entry]:
     where = f"suites.{suite}"
     _refuse_night_settings(where, shared)
-    # A variable beats the file, as everywhere, but never flattens one of the three axes.
+    # A PPCV_* variable overrides the suite's settings, but not a model's, dataset's or table's.
     shared = {key: value for key, value in shared.items() if not os.getenv(f"PPCV_{key.upper()}")}
     top_prompts = {"prompts": read_config(config).get("prompts", {})}
     entries = []
     for (model_name, model), (dataset_name, dataset), (settings_name, variant) in product(
-        _named(where, "models", models).items(),
-        _named(where, "datasets", datasets).items(),
-        _named(where, "settings", settings).items(),
+        _tables_by_name(where, "models", models).items(),
+        _tables_by_name(where, "datasets", datasets).items(),
+        _tables_by_name(where, "settings", settings).items(),
     ):
         name = "/".join(filter(None, (suite, dataset_name, model_name, settings_name)))
         values = _merge(top_prompts, shared, model, dataset, variant)
         written = values.pop("dataset")
-        source = _locate(written, config.parent)
+        source = _dataset_source(written, config.parent)
         try:
-            resolved = settings_for(source, config, _anchor(values, config.parent) | {"db": db})
+            resolved = settings_for(
+                source, config, _resolve_paths(values, config.parent) | {"db": db}
+            )
         except InputError as error:
             raise InputError(f"Suite entry {name}: {error}") from None
         entries.append(Entry(suite, name, written, source, f"{suite}/{dataset_name}", resolved))
@@ -82,14 +84,14 @@ def expand_entries(
     return entries
 
 
-def _named(suite_key: str, axis: str, tables: list[Table]) -> dict[str, Table]:
+def _tables_by_name(suite_key: str, axis: str, tables: list[Table]) -> dict[str, Table]:
     where, named = f"{suite_key}.{axis}", {}
     for number, table in enumerate(tables, 1):
         _refuse_night_settings(where, table)
         if axis == "datasets":
             default = _dataset_name(where, table.get("dataset"))
         else:
-            _refuse_per_dataset(where, table)
+            _refuse_dataset_settings(where, table)
             # The first has no suffix, so that adding a second leaves it its baseline.
             default = "" if number == 1 else f"{'model' if axis == 'models' else axis}{number}"
         name = table.get("name", default)
@@ -115,7 +117,7 @@ def _refuse_night_settings(where: str, table: Table) -> None:
             raise InputError(f"{where} cannot set '{key}'. {reason}")
 
 
-def _refuse_per_dataset(where: str, table: Table) -> None:
+def _refuse_dataset_settings(where: str, table: Table) -> None:
     if "dataset" in table:
         raise InputError(f"{where} cannot set 'dataset'. List it under datasets.")
     for key in _WRITE_PARAPHRASES:
@@ -137,7 +139,7 @@ def _merge(*tables: Table) -> Table:
     return merged
 
 
-def _anchor(values: Table, folder: Path) -> Table:
+def _resolve_paths(values: Table, folder: Path) -> Table:
     anchored = anchor_paths(values, folder)
     for key in ("model", "tokenizer"):
         name = values.get(key)
@@ -148,7 +150,7 @@ def _anchor(values: Table, folder: Path) -> Table:
     return anchored
 
 
-def _locate(dataset: str, folder: Path) -> str:
+def _dataset_source(dataset: str, folder: Path) -> str:
     if dataset == "demo" or dataset.startswith("hf:") or dataset in hub.BENCHMARKS:
         return dataset
     path = folder / Path(dataset).expanduser()

@@ -16,15 +16,15 @@ def publish_parquet(database: Database, suite: str, folder: Path) -> Iterator[st
     no run, so all of the suite's verdicts go to FOLDER/verdicts/SUITE.parquet.
     """
     query = "select run_id from runs where suite = ? and status = 'complete' order by started_at"
-    # A run is listed only once all its other files are there.
+    # `runs` is written last, since its file marks the run as published.
     views = sorted(set(public_views()) - {"verdicts"}, key=lambda view: view == "runs")
     try:
-        _write(database, "verdicts", "suite", suite, folder)
+        _write_view(database, "verdicts", "suite", suite, folder)
         for run_id in database.query(query, [suite])["run_id"]:
             if not (folder / "runs" / f"{run_id}.parquet").exists():
                 with database.read():
                     for view in views:
-                        _write(database, view, "run_id", run_id, folder)
+                        _write_view(database, view, "run_id", run_id, folder)
     except (OSError, duckdb.IOException) as error:
         yield (
             f"Cannot publish Parquet to {folder}: {str(error).splitlines()[0]}. Check the suite's "
@@ -32,10 +32,10 @@ def publish_parquet(database: Database, suite: str, folder: Path) -> Iterator[st
         )
 
 
-def _write(database: Database, view: str, column: str, value: str, folder: Path) -> None:
+def _write_view(database: Database, view: str, column: str, value: str, folder: Path) -> None:
     path = folder / view / f"{value}.parquet"
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Hidden, so that a reader of the folder never meets half a file.
+    # Written under a hidden name, so that a reader of the folder never sees half a file.
     draft = path.with_name(f".{value}.draft")
     try:
         with database.read() as connection:

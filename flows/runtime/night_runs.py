@@ -39,7 +39,7 @@ def as_state(outcome: Verdict | Night, message: str) -> State[Any]:
 
 
 def result_or_error(step: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
-    """What a task or a flow gave, or its fault as a PpcvError. Prefect holds either in a state."""
+    """Call a task or flow. Returns its result, or its exception as a PpcvError."""
     try:
         found = step(*arguments, **keywords, return_state=True).result(raise_on_failure=False)
     except httpx.HTTPError as error:
@@ -55,8 +55,8 @@ def result_or_error(step: Callable[..., Any], *arguments: object, **keywords: ob
 
 
 @contextmanager
-def own_process() -> Iterator[None]:
-    """A deployment's night has a process to itself, which no command has set up."""
+def deployment_process() -> Iterator[None]:
+    """Set up logging and tune the process, if this is a scheduled night in a process of its own."""
     if _deployed_run() is None:
         yield
         return
@@ -66,8 +66,8 @@ def own_process() -> Iterator[None]:
         yield
 
 
-def is_overtaken(suite: Suite, *, fresh: bool) -> bool:
-    """After a pause or an overlong night, one catch-up is enough, however many were missed."""
+def is_superseded(suite: Suite, *, fresh: bool) -> bool:
+    """Whether a night has begun since this scheduled run was due. One catch-up is enough."""
     run = _deployed_run()
     if run is None or (fresh and not run.auto_scheduled) or run.run_count > 1:
         return False
@@ -79,10 +79,10 @@ def is_overtaken(suite: Suite, *, fresh: bool) -> bool:
 
 @contextmanager
 def open_night(suite: Suite, *, fresh: bool) -> Iterator[str]:
-    """The night is closed last, so that a kill may repeat its webhook, but never loses it."""
+    """Lock the database for a night, begin or resume one, and yield its name."""
     database, run = suite.database, _deployed_run()
     database.create()
-    with nights.only_night(database, timeout=None if run else suite.lock_timeout):
+    with nights.night_lock(database, timeout=None if run else suite.lock_timeout):
         name = nights.begin_night(
             database,
             suite.name,
@@ -91,18 +91,18 @@ def open_night(suite: Suite, *, fresh: bool) -> Iterator[str]:
             flow_run_id=str(run.id) if run else None,
         )
         close_dead_nights(suite, name)
-        with _reporting():
+        with _warn_if_prefect_fails():
             name_flow_run(f"{suite.name}@{name}")
         yield name
         nights.end_night(database, suite.name, name)
 
 
-def ended(night: Night) -> State[Any]:
+def report_to_prefect(night: Night) -> State[Any]:
     verdicts = "\n".join(night.lines())
     if _deployed_run():
         log.info("%s", "\n".join([*night.details(), verdicts]))
         get_run_logger().info("%s", verdicts)
-    with _reporting():
+    with _warn_if_prefect_fails():
         attach_night_summary(night)
     return as_state(night, verdicts)
 
@@ -113,7 +113,7 @@ def _deployed_run() -> FlowRun | None:
 
 
 @contextmanager
-def _reporting() -> Iterator[None]:
+def _warn_if_prefect_fails() -> Iterator[None]:
     try:
         yield
     except httpx.HTTPError as error:

@@ -1,4 +1,4 @@
-"""Nights that cannot run or end. They are told without Prefect, which may be the cause."""
+"""Nights that cannot run or end. They are reported without Prefect, which may be the cause."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -21,16 +21,18 @@ _CUT_OFF = "The night's process ended early."
 _HURRIED_SECONDS = 10
 
 
-def abandon(suite: Suite, cause: object, night: str | datetime | None = None) -> Night:
-    """A moment stands for the night that has had a verdict since then, if one has."""
-    found = _published(suite, str(cause), night)
+def report_outage(suite: Suite, cause: object, night: str | datetime | None = None) -> Night:
+    """Store, publish and post an outage for each entry that has no verdict in this night."""
+    found = _store_and_publish(suite, str(cause), night)
     notify(found, suite.options.webhook_env)
     return found
 
 
-def refuse(suite: str, db: str, error: InputError, webhook_env: str) -> Night:
+def report_unreadable_suite(suite: str, db: str, error: InputError, webhook_env: str) -> Night:
     """The night of a suite that cannot be read, whose entries and folders are therefore unknown."""
-    night = _stored(db, suite, None, datetime.now(UTC).date(), [error_verdict(suite, error)])
+    night = _store_verdicts(
+        db, suite, None, datetime.now(UTC).date(), [error_verdict(suite, error)]
+    )
     with suppress(InputError):
         notify(night, webhook_env)
     return night
@@ -38,7 +40,7 @@ def refuse(suite: str, db: str, error: InputError, webhook_env: str) -> Night:
 
 def close_dead_nights(suite: Suite, tonight: str) -> None:
     for dead in nights.open_nights(suite.database, suite.name).keys() - {tonight}:
-        _published(suite, _CUT_OFF, dead)
+        _store_and_publish(suite, _CUT_OFF, dead)
         nights.end_night(suite.database, suite.name, dead)
 
 
@@ -50,19 +52,19 @@ def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> 
     try:
         [suite] = load_suites([given["suite"]], config=given["config"], db=given["db"])
     except InputError as error:
-        refuse(given["suite"], given["db"], error, given["webhook_env"])
+        report_unreadable_suite(given["suite"], given["db"], error, given["webhook_env"])
         return
     begun_by = {by: name for name, by in nights.open_nights(suite.database, suite.name).items()}
-    abandon(suite, f"{_CUT_OFF} {state.message}", begun_by.get(str(flow_run.id)))
+    report_outage(suite, f"{_CUT_OFF} {state.message}", begun_by.get(str(flow_run.id)))
 
 
-def _published(suite: Suite, cause: str, night: str | datetime | None) -> Night:
+def _store_and_publish(suite: Suite, cause: str, night: str | datetime | None) -> Night:
     outages = [Verdict(entry.name, "outage", cause) for entry in suite.entries]
-    found = _stored(str(suite.database.path), suite.name, night, suite.today(), outages)
+    found = _store_verdicts(str(suite.database.path), suite.name, night, suite.today(), outages)
     return replace(found, problems=tuple(publish.fn(suite, found.night))) if found.night else found
 
 
-def _stored(
+def _store_verdicts(
     db: str, suite: str, night: str | datetime | None, today: date, verdicts: list[Verdict]
 ) -> Night:
     """An entry that has a verdict in this night keeps it."""
@@ -70,7 +72,7 @@ def _stored(
     try:
         database.create()
         if isinstance(night, datetime):
-            night = nights.judged_since(database, suite, night)
+            night = nights.night_judged_since(database, suite, night)
         night = night or nights.unused_night(database, suite, str(today))
         judged = {each.entry: each for each in verdicts_of_night(database, suite, night)}
         named = (replace(each, suite=suite, night=night) for each in verdicts)

@@ -311,7 +311,7 @@ def test_no_later_fault_hides_a_regression(server, folder, database, webhook, pp
     server.backend = simulated(sound=0)
     for step in ("drift", "explain"):
         monkeypatch.setattr(getattr(FLOW_MODULE, step), "fn", lambda *_: 1 / 0)
-    monkeypatch.setattr(FLOW_MODULE.night_runs, "ended", lose_prefect)
+    monkeypatch.setattr(FLOW_MODULE.night_runs, "report_to_prefect", lose_prefect)
     code, found = night(ppcv)
     assert (code, found["status"], webhook.bodies[-1]["status"]) == (3, *["regression"] * 2)
     stored = database.query("select status, drift_message from verdicts order by decided_at")
