@@ -1,4 +1,4 @@
-"""Checking what a job will depend on, before it does."""
+"""`ppcv doctor`: checking a job's servers and this machine before the job runs."""
 
 import asyncio
 import os
@@ -27,20 +27,20 @@ _LOCK_SECONDS = 2
 
 @with_flags(MODEL_FLAGS | {"db": Db})
 def doctor(flags: Flags, config: Config = None) -> None:
-    """Check that the servers and this machine can run the job, and name what mends each failure."""
+    """Check that the servers and this machine can run the job, and say how to fix each failure."""
     settings = load_settings(config, **flags)
-    is_well = True
-    for subject, checks in groupby(_checks(settings), attrgetter("server")):
+    all_passed = True
+    for subject, checks in groupby(_run_checks(settings), attrgetter("server")):
         say(subject, "bold")
         for check in checks:
             line = f"  {'ok  ' if check.is_ok else 'FAIL'} {check.name}: {check.detail}"
             say(line, "" if check.is_ok else "red")
-            is_well &= check.is_ok
-    if not is_well:
+            all_passed &= check.is_ok
+    if not all_passed:
         raise Exit(1)
 
 
-def _checks(settings: Settings) -> Iterator["Check"]:
+def _run_checks(settings: Settings) -> Iterator["Check"]:
     from ppcv.core.engines.servers import Check, Needs, diagnose
     from ppcv.core.runtime.needs import PARAPHRASER_NEEDS, server_needs
     from ppcv.tasks.methods import METHODS, methods_of
@@ -49,10 +49,10 @@ def _checks(settings: Settings) -> Iterator["Check"]:
     models: list[tuple[ModelSettings, Needs]] = [
         (settings, server_needs(settings, methods, list(METHODS.values())))
     ]
-    local: dict[str, Callable[[], str]] = {"database": partial(_database, settings)}
+    local: dict[str, Callable[[], str]] = {"database": partial(_check_database, settings)}
     if PARAPHRASE in stages_of(methods):
-        local["embedding model"] = partial(_embedder, settings.embedding_model)
-        local["judge"] = partial(_judge, settings.judge)
+        local["embedding model"] = partial(_check_embedder, settings.embedding_model)
+        local["judge"] = partial(_check_judge, settings.judge)
         if settings.paraphraser:
             models.append((settings.paraphraser, PARAPHRASER_NEEDS))
     if settings.grader:
@@ -61,7 +61,7 @@ def _checks(settings: Settings) -> Iterator["Check"]:
         if model.server:
             yield from asyncio.run(diagnose(model, needs=needs))
         else:
-            local["embedded engine"] = partial(_embedded_engine, model.embedded_name)
+            local["embedded engine"] = partial(_check_embedded_engine, model.embedded_name)
     for name, check in local.items():
         try:
             yield Check("This machine", name, True, check())
@@ -69,7 +69,7 @@ def _checks(settings: Settings) -> Iterator["Check"]:
             yield Check("This machine", name, False, str(error))
 
 
-def _database(settings: Settings) -> str:
+def _check_database(settings: Settings) -> str:
     database = Database(settings.db, lock_timeout=_LOCK_SECONDS)
     nearest = next(path for path in database.path.parents if path.exists())
     is_new = not database.path.exists()
@@ -83,20 +83,20 @@ def _database(settings: Settings) -> str:
         return f"{database.path} opens"
 
 
-def _embedder(name: str) -> str:
+def _check_embedder(name: str) -> str:
     from ppcv.core.paraphrases.similarity import load_embedder
 
     load_embedder(name)
     return f"'{name}' loads"
 
 
-def _judge(name: str) -> str:
+def _check_judge(name: str) -> str:
     from ppcv.core.paraphrases.judge import load_judge
 
     return f"'{name}' loads" if load_judge(name) else "the rules alone"
 
 
-def _embedded_engine(name: str) -> str:
+def _check_embedded_engine(name: str) -> str:
     if find_spec("torch") is None:
         raise InputError("It needs torch. Give --server, or install the extra `local`.")
     return f"no server is named and torch is installed, so '{name}' will run in process"

@@ -19,7 +19,7 @@ _REMEDIES = {
 
 
 def quiet_libraries() -> None:
-    """For the command's own process: these last as long as it does."""
+    """Silence the Hugging Face libraries for the rest of the process. For the command line only."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
@@ -28,12 +28,13 @@ def quiet_libraries() -> None:
 
 
 def import_transformers() -> Any:
-    """Imported late, since that takes seconds."""
+    """Import transformers on first use, since that takes seconds."""
     return importlib.import_module("transformers")
 
 
 @contextmanager
 def explain_hub_errors(name: str, *, what: str) -> Iterator[None]:
+    """Turn a failure to load `name` into an InputError. `what` is a key of _REMEDIES."""
     from huggingface_hub.errors import GatedRepoError
 
     try:

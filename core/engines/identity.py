@@ -1,4 +1,4 @@
-"""Telling new weights behind an old name, by how a model answers a few fixed texts."""
+"""Identifying a model by its canaries: its top tokens after a few fixed texts."""
 
 import asyncio
 import math
@@ -16,7 +16,7 @@ Canaries = list[dict[str, float]]
 CANARY_TOP_TOKENS = 5
 # Stored replies are compared with these, so the texts can never change. Each has one likely next
 # token: the runners-up then have small probabilities, whose logarithms move most with the weights.
-_TEXTS = (
+_CANARY_TEXTS = (
     "Monday, Tuesday, Wednesday,",
     "Q: What is 17 + 26?\nA: 17 + 26",
     "def mean(values):\n    return sum(values) /",
@@ -26,7 +26,7 @@ _TEXTS = (
     "uno, dos, tres, cuatro,",
     "The area of a circle is $A = \\pi r",
 )
-_NOISES_ALLOWED = 4
+_NOISE_MULTIPLE = 4
 _CHAT_TOLERANCE = 0.3
 STEADY_TOLERANCE = 0.005
 _EXACT_TOLERANCE = 0.002
@@ -36,18 +36,20 @@ _FLOAT32_ERROR = 2e-5
 _OTHER_TEXTS = "other"
 
 
-class _Answerer(Protocol):
+class _TopTokenSource(Protocol):
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply: ...
 
 
 @dataclass(frozen=True)
 class Identity:
+    """What a model reports about itself, and how it answered the canaries."""
+
     info: ModelInfo
     version: str | None
     canaries: Canaries
     # The setting canary_tolerance.
     fixed_tolerance: float | None = None
-    # How far apart two askings of the canaries lie on this very server.
+    # The distance between two rounds of canaries on the same server.
     noise: float = 0.0
     # The URLs at which it answered.
     servers: frozenset[str] = frozenset()
@@ -58,11 +60,13 @@ class Identity:
 
     @property
     def noise_floor(self) -> float:
+        """The measured noise, but at least what half-precision rounding can cause."""
         return max(self.noise, _rounding_step(self.canaries) / 2)
 
     def matches(self, other: "Identity") -> bool:
+        """Whether both are the same model, so that one's cached calls serve the other."""
         if self.info.engine == "chat":
-            # Many models begin these texts alike, so only logprobs can tie two servers together.
+            # Many models give the same text here, so matching across URLs needs logprobs.
             is_provable = self.has_probabilities or self.servers & other.servers
             if self.info.revision != other.info.revision or not is_provable:
                 return False
@@ -70,18 +74,18 @@ class Identity:
         return is_near and not self.info.served.contradicts(other.info.served)
 
     def tolerance_for(self, other: "Identity") -> float:
-        """A multiple of the noise, which may be seen in only one of the two askings."""
+        """The largest canary distance at which both still count as one model."""
         steps = [_rounding_step(each.canaries) for each in (self, other)]
         noises = [self.noise_floor, other.noise_floor]
-        prints = {each.info.served.fingerprint for each in (self, other)} - {None}
-        # Once the server is set up otherwise, the noisier of the two must not excuse the change.
-        is_set_up_alike = len(prints) < 2 and max(steps) <= 2 * min(steps)
+        fingerprints = {each.info.served.fingerprint for each in (self, other)} - {None}
+        # If the server's setup changed, use the smaller noise: the larger could hide the change.
+        is_set_up_alike = len(fingerprints) < 2 and max(steps) <= 2 * min(steps)
         noise = max(noises) if is_set_up_alike else min(noises)
         least = _EXACT_TOLERANCE if self.info.is_exact else STEADY_TOLERANCE
         if self.info.engine == "chat" and self.servers & other.servers:
-            # One URL may stand for many machines, of which two askings show too few.
+            # One URL may spread calls over many machines, so two rounds understate its noise.
             least = _CHAT_TOLERANCE
-        return self.fixed_tolerance or max(_NOISES_ALLOWED * noise, least)
+        return self.fixed_tolerance or max(_NOISE_MULTIPLE * noise, least)
 
     def distance_to(self, other: Canaries) -> float:
         """The mean absolute difference of log-probabilities."""
@@ -98,19 +102,25 @@ class Identity:
 
 
 async def identify(engine: Engine, tokenizer: Tokenizer, known: Identity) -> Identity:
-    """Ask the canaries together and then one by one, since noise comes with the batch."""
+    """Return `known` with today's canaries and noise.
+
+    The canaries are asked in one batch and then one by one, since batching causes the noise.
+    """
     first = replace(known, info=engine.info, canaries=await ask_canaries(engine, tokenizer))
     if engine.info.is_exact:
         return first
-    again = [await _ask(engine, tokenizer.text_prompt(text)) for text in _TEXTS]
+    again = [await _ask_canary(engine, tokenizer.text_prompt(text)) for text in _CANARY_TEXTS]
     return replace(first, noise=first.distance_to(again))
 
 
-async def ask_canaries(engine: _Answerer, tokenizer: Tokenizer) -> Canaries:
-    return await asyncio.gather(*(_ask(engine, tokenizer.text_prompt(text)) for text in _TEXTS))
+async def ask_canaries(engine: _TopTokenSource, tokenizer: Tokenizer) -> Canaries:
+    return await asyncio.gather(
+        *(_ask_canary(engine, tokenizer.text_prompt(text)) for text in _CANARY_TEXTS)
+    )
 
 
-async def _ask(engine: _Answerer, prompt: Prompt) -> dict[str, float]:
+async def _ask_canary(engine: _TopTokenSource, prompt: Prompt) -> dict[str, float]:
+    """The top tokens after the prompt, as logprobs by token id."""
     reply = await engine.top_tokens(prompt, (), count=CANARY_TOP_TOKENS)
     if set(reply.probabilities) == {None}:
         # A text and no logprobs: two such canaries lie 2/3 apart if their texts differ.

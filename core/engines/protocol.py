@@ -1,4 +1,4 @@
-"""What a stage may ask of a model. Stages never know which engine they have."""
+"""The interface between the stages and a model, the same for every engine."""
 
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -26,6 +26,7 @@ class Prompt:
     stop: tuple[str, ...] = ()
 
     def before_stop(self, response: str) -> str:
+        """The response up to its first stop string."""
         return response[: min((response.find(s) for s in self.stop if s in response), default=None)]
 
 
@@ -40,8 +41,8 @@ class Sampling:
     top_p: float | None = None
 
     @property
-    def warpers(self) -> dict[str, float]:
-        """By the names that servers share. TGI refuses a `top_p` of 1, which changes nothing."""
+    def parameters(self) -> dict[str, float]:
+        """The request fields that all servers share. A `top_p` of 1 is left out: TGI refuses it."""
         nucleus = {"top_p": self.top_p} if self.top_p and self.top_p < 1 else {}
         return {"temperature": self.temperature, "top_k": self.top_k, **nucleus}
 
@@ -79,7 +80,7 @@ class Served:
 
     @property
     def is_quantised(self) -> bool:
-        """llama.cpp gives its files' bits a weight, which are 16 or 32 for plain ones."""
+        """Whether the weights are quantised. llama.cpp reports bits, 16 or 32 if they are not."""
         bits, _, unit = (self.quantization or "").partition(" ")
         return float(bits) < 16 if unit == "bits a weight" else bool(bits)
 
@@ -100,6 +101,8 @@ class ModelInfo:
     # The same request always gets the same probabilities, up to float32 rounding.
     is_exact: bool = False
     abilities: frozenset[Ability] = EVERY_ABILITY
+    # It is sent text and not token ids, and may split a text's end in its own way.
+    takes_text: bool = field(default=False, compare=False)
     served: Served = field(default=Served(), compare=False)
     # The most tokens that a prompt and its response may have together.
     context: int | None = field(default=None, compare=False)

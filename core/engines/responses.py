@@ -1,4 +1,4 @@
-"""A whole response from any engine: its thinking held to a budget, its end at a stop string."""
+"""Generating a whole response on any engine, within its thinking budget and stop strings."""
 
 from dataclasses import replace
 from itertools import accumulate
@@ -25,10 +25,10 @@ async def generate_response(
     if room > 0:
         count = min(room, max_tokens)
         reply = await engine.generate(prompt, prefix, max_tokens=count, sampling=sampling)
-        reply = _until_stop(tokenizer, prompt, prefix, reply)
+        reply = _cut_at_stop(tokenizer, prompt, prefix, reply)
     if reply.finish_reason != "length" or room >= max_tokens:
         return reply
-    forced = _way_out(tokenizer, prompt, (*prefix, *reply.token_ids))
+    forced = _closing_tokens(tokenizer, prompt, (*prefix, *reply.token_ids))
     token_ids = [*reply.token_ids, *forced][:max_tokens]
     probabilities = [*reply.probabilities, *[None] * len(forced)][:max_tokens]
     rest = Reply([], [], "length")
@@ -42,13 +42,13 @@ async def generate_response(
         rest.finish_reason,
         is_retokenized=reply.is_retokenized or rest.is_retokenized,
     )
-    return _until_stop(tokenizer, prompt, prefix, whole)
+    return _cut_at_stop(tokenizer, prompt, prefix, whole)
 
 
-def _until_stop(
+def _cut_at_stop(
     tokenizer: Tokenizer, prompt: Prompt, prefix: tuple[int, ...], reply: Reply
 ) -> Reply:
-    """The tokens up to the one that completes a stop string, whose own characters are blanked.
+    """Cut the reply after the token that completes a stop string, and blank that string's text.
 
     Servers overrun a stop string that ends inside a token, or that began in the prefix.
     """
@@ -74,10 +74,13 @@ def _until_stop(
     )
 
 
-def _way_out(tokenizer: Tokenizer, prompt: Prompt, response: tuple[int, ...]) -> tuple[int, ...]:
+def _closing_tokens(
+    tokenizer: Tokenizer, prompt: Prompt, response: tuple[int, ...]
+) -> tuple[int, ...]:
+    """The tokens that close the response's open think block; none if it has no open block."""
     block, text = tokenizer.think_block, tokenizer.continuation_text(response)
     if block is None or not block.is_open(prompt.open_thought + text):
         return ()
     # The model may have begun to leave by itself.
-    begun = max(n for n in range(len(block.way_out)) if text.endswith(block.way_out[:n]))
-    return tokenizer.encode_after(block.way_out[begun:])
+    begun = max(n for n in range(len(block.closing_text)) if text.endswith(block.closing_text[:n]))
+    return tokenizer.encode_after(block.closing_text[begun:])

@@ -8,11 +8,14 @@ THINKING_TRIAL = "What is 17 times 23, less the sum of that product's digits? Be
 
 @dataclass(frozen=True)
 class ThinkBlock:
+    """The tags with which one family of models marks its thinking."""
+
     opener: str
     closer: str
-    # What leads from inside the block to the answer, and from the start of a turn to the answer.
-    way_out: str
-    way_past: str
+    # Added inside an open block, this starts the answer.
+    closing_text: str
+    # Added at the start of a turn, this skips the thinking.
+    empty_block: str
     # The model thinks only if its prompt holds this.
     switch: str = ""
     # Every answer needs a channel named before it.
@@ -25,8 +28,8 @@ class ThinkBlock:
         """What to add to a prompt, so that the answer comes next."""
         ending = prompt.rstrip()
         if ending.endswith(self.opener):
-            return self.way_out
-        return "" if ending.endswith(self.closer) or self.switch not in prompt else self.way_past
+            return self.closing_text
+        return "" if ending.endswith(self.closer) or self.switch not in prompt else self.empty_block
 
 
 _FINAL = "<|channel|>final<|message|>"
@@ -52,6 +55,6 @@ _BLOCKS = (
 )
 
 
-def find_block(template: str) -> ThinkBlock | None:
-    """The kind of block that a chat template knows."""
-    return next((b for b in _BLOCKS if b.opener in template or b.closer in template), None)
+def find_block(text: str) -> ThinkBlock | None:
+    """The kind of think block whose tags occur in a chat template or a response."""
+    return next((b for b in _BLOCKS if b.opener in text or b.closer in text), None)

@@ -49,19 +49,19 @@ class Tokenizer:
             )
         # A private copy: transformers switches truncation and padding on its own.
         parts = json.loads(self._chat.backend_tokenizer.to_str())
-        self._backend = Backend.from_str(json.dumps(parts | _published_rules(name, revision)))
+        self._backend = Backend.from_str(json.dumps(parts | _splitting_rules(name, revision)))
         self._backend.no_truncation()
         self._backend.no_padding()
         added = self._backend.get_added_tokens_decoder()
         self._specials = {token_id: t.content for token_id, t in added.items() if t.special}
         controls = [t.content for t in added.values() if t.special or t.content[0] in "<["]
         self._control = re.compile("|".join(re.escape(c) for c in controls if c[1:]) or "(?!)")
-        # Set where a server adds another start to a text than the tokenizer itself does.
+        # The ids that start every text, where the server's differ from this tokenizer's.
         self._start: tuple[int, ...] | None = None
         self._anchor = self.encode_alone("a")
         self._anchor_length = len(self._decode(self._anchor))
         self._pieces: dict[int, str] = {}
-        self._after_ending = lru_cache(_KEPT_CONTINUATIONS)(self._continue_text)
+        self._cached_continuation = lru_cache(_KEPT_CONTINUATIONS)(self._continue_text)
         self.adds_bos: bool = self.encode("a")[0] == self._chat.bos_token_id
 
     def encode(self, text: str) -> tuple[int, ...]:
@@ -72,17 +72,19 @@ class Tokenizer:
         return tuple(self._backend.encode_batch_fast([text])[0].ids)
 
     def encode_alone(self, text: str) -> tuple[int, ...]:
+        """Token ids without added special tokens."""
         return tuple(self._backend.encode_batch_fast([text], add_special_tokens=False)[0].ids)
 
     def encode_after(self, text: str) -> tuple[int, ...]:
-        """As a continuation, where SentencePiece adds no leading space."""
+        """Token ids of a text that continues another, so that SentencePiece adds no space."""
         lead = self.encode_alone("0")
         return self.encode_alone(f"0{text}")[len(lead) :]
 
-    def with_other_start(self) -> "Tokenizer":
-        """For a server that adds the BOS token where this tokenizer does not, or the reverse.
+    def with_bos_toggled(self) -> "Tokenizer":
+        """A copy that adds the BOS token if this tokenizer does not, and the reverse.
 
-        transformers 4 went by `add_bos_token`, and 5 goes by tokenizer.json alone.
+        A server may differ from us: transformers 4 went by `add_bos_token`, and 5 by
+        tokenizer.json.
         """
         other, bos = copy.copy(self), self._chat.bos_token_id
         other.adds_bos = bos is not None and not self.adds_bos
@@ -109,13 +111,15 @@ class Tokenizer:
         """
         if not (use_template and self.has_chat_template):
             parts = [*(message["content"] for message in messages), *filter(None, [opening])]
-            return self._with_one_start("\n\n".join(parts), affinity)
+            return self._prompt_with_one_bos("\n\n".join(parts), affinity)
         turns = [{**message, "content": self.defuse(message["content"])} for message in messages]
         if turns[0]["role"] == "system" and not self._has_system_role:
             system, first, *rest = turns
             turns = [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
         try:
-            text = self._render(turns, _switched(options, False if opening else thinking))
+            text = self._render(
+                turns, _with_thinking_switch(options, False if opening else thinking)
+            )
         except TemplateError as error:
             raise InputError(
                 f"The chat template of '{self.name}' refuses the prompt: {error}. "
@@ -124,12 +128,12 @@ class Tokenizer:
         open_thought = ""
         if block := self.think_block:
             is_open = text.rstrip().endswith(block.opener)
-            # Many a template only mentions the block, and there an opening is enough to skip it.
+            # If the template does not open the block, an opening alone skips the thinking.
             if (is_open or block.has_channels) if opening else thinking is False:
                 text += block.skip(text)
             elif is_open:
                 open_thought = block.opener
-        return self._with_one_start(text + opening, affinity, open_thought)
+        return self._prompt_with_one_bos(text + opening, affinity, open_thought)
 
     @property
     def has_chat_template(self) -> bool:
@@ -152,13 +156,13 @@ class Tokenizer:
         return self._decode([*self._anchor, *token_ids])[self._anchor_length :]
 
     def continued(self, prompt: Prompt, prefix: tuple[int, ...]) -> tuple[str, bool]:
-        """Both as one text, and whether that text would be split into other tokens."""
+        """The prompt and prefix as one text, and whether a server would tokenise it otherwise."""
         if not prefix:
             return prompt.text, False
         # No token spans a special one, so only the prompt's ending counts. All variants share it.
         last = next(filter(self.is_special, reversed(prompt.token_ids)), None)
         start = 0 if last is None else max(0, prompt.text.rfind(self._specials[last]))
-        added, is_retokenized = self._after_ending(prompt.text[start:], prefix)
+        added, is_retokenized = self._cached_continuation(prompt.text[start:], prefix)
         return prompt.text + added, is_retokenized
 
     def can_cut(self, token_ids: Sequence[int], end: int) -> bool:
@@ -171,7 +175,7 @@ class Tokenizer:
         return whole[: len(cut)] == cut
 
     def last_cut(self, token_ids: Sequence[int], end: int) -> int:
-        """The nearest such place before `end`, or else `end` itself."""
+        """The last position up to `end` at which `can_cut` holds; `end` if none is near."""
         places = range(end, max(0, end - _NEARBY), -1)
         return next((place for place in places if self.can_cut(token_ids, place)), end)
 
@@ -220,11 +224,11 @@ class Tokenizer:
         except TemplateError:
             after = ""
         closing = self.encode_alone(after)[:1]
-        ends = {*filter(self.is_special, closing), self.eos_token_id, *self._stated_ends()}
+        ends = {*filter(self.is_special, closing), self.eos_token_id, *self._configured_end_ids()}
         return frozenset(token_id for token_id in ends if token_id is not None)
 
-    def _stated_ends(self) -> list[int | None]:
-        # Many a model has no such file.
+    def _configured_end_ids(self) -> list[int | None]:
+        """The end-of-sequence ids in generation_config.json, which many models lack."""
         with suppress(OSError):
             file = import_transformers().utils.cached_file(
                 self.name, "generation_config.json", revision=self._revision
@@ -233,7 +237,7 @@ class Tokenizer:
             return stated if isinstance(stated, list) else [stated]
         return []
 
-    def _with_one_start(self, text: str, affinity: str, open_thought: str = "") -> Prompt:
+    def _prompt_with_one_bos(self, text: str, affinity: str, open_thought: str = "") -> Prompt:
         if self.adds_bos:
             text = text.removeprefix(self._chat.bos_token)
         return Prompt(text, self.encode(text), affinity, open_thought)
@@ -243,6 +247,7 @@ class Tokenizer:
         return added, self.encode(text + added) != self.encode(text) + prefix
 
     def _end_of_character(self, token_ids: Sequence[int], start: int) -> int:
+        """The index after the token that completes the character begun at `start`."""
         # Byte-level tokens can straddle several characters in a row.
         last = min(len(token_ids), start + 4 * _LONGEST_CHARACTER)
         for end in range(start + 2, last + 1):
@@ -255,7 +260,7 @@ class Tokenizer:
         return text
 
     def defuse(self, text: str) -> str:
-        """Break control tokens with an invisible character, which holds on text-only servers."""
+        """Break up control tokens in a user's text with an invisible character."""
         return self._control.sub(lambda found: found[0][0] + _WORD_JOINER + found[0][1:], text)
 
     def _render(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
@@ -285,13 +290,15 @@ class Tokenizer:
             return False
 
 
-def _switched(options: Mapping[str, Any] | None, thinking: bool | None) -> dict[str, Any]:
-    """Templates know the switch by one of two names."""
+def _with_thinking_switch(
+    options: Mapping[str, Any] | None, thinking: bool | None
+) -> dict[str, Any]:
+    """The template's options with thinking switched, under both names that templates use."""
     switch = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
     return {**(options or {}), **switch}
 
 
-def _published_rules(name: str, revision: str | None) -> dict[str, Any]:
+def _splitting_rules(name: str, revision: str | None) -> dict[str, Any]:
     """How the model's own tokenizer.json splits text, which is what TGI goes by.
 
     transformers 5 rebuilds these from the tokenizer's class, and so loses rules such as SmolLM2's

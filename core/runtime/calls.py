@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TypedDict, Unpack
 
-from ppcv.core.engines.protocol import Prompt, Reply, Sampling
+from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
 from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.keys import content_key, new_attempt_id
@@ -48,7 +48,8 @@ def generation_key(
     max_tokens: int,
     sampling: Sampling | None = None,
 ) -> str:
-    # What is not set leaves no mark, so that a new option changes no stored key.
+    """The cache key of a call to `generate`."""
+    # Unset options are left out, so that adding an option changes no stored key.
     drawn = sampling and {name: v for name, v in asdict(sampling).items() if v is not None}
     options = [max_tokens, drawn, *filter(None, (prompt.thinking_budget, prompt.stop))]
     return _key(stage, model_id, "generate", prompt, prefix, options)
@@ -76,8 +77,12 @@ class CachedModel:
     def tokenizer(self) -> Tokenizer:
         return self._model.tokenizer
 
+    @property
+    def info(self) -> ModelInfo:
+        return self._model.engine.info
+
     def cached_as(self, stage: Stage) -> "CachedModel":
-        """For a method that shares a stage's cache."""
+        """A copy that reads and writes another stage's cache."""
         return replace(self, stage=stage)
 
     async def generate(
@@ -104,12 +109,12 @@ class CachedModel:
         self, prompt: Prompt, sample: Attempt, **cell: Unpack[Cell]
     ) -> float | None:
         """A whole response's mean probability. On TGI and SGLang, a sample's costs another call."""
-        if sample.mean_probability is None and "score" in self._model.engine.info.abilities:
+        if sample.mean_probability is None and "score" in self.info.abilities:
             sample = await self.score(prompt, tuple(sample.token_ids), **cell)
         return sample.mean_probability
 
     def length_of(self, attempt: Attempt) -> int | None:
-        """In generated tokens. Only a chat endpoint's usage can tell, if it reports that."""
+        """The number of generated tokens; None if a chat endpoint reported no usage."""
         return attempt.generated_tokens if self._is_chat else attempt.length
 
     async def top_tokens(
@@ -121,7 +126,7 @@ class CachedModel:
 
     @property
     def _is_chat(self) -> bool:
-        return self._model.engine.info.engine == "chat"
+        return self.info.engine == "chat"
 
     @property
     def _model(self) -> Model:
@@ -139,6 +144,7 @@ class CachedModel:
         return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
 
     async def _call(self, request: _Request, cell: Cell) -> Attempt:
+        """Take the attempt from the cache or compute it, and record the call."""
         key = (self._question_key, request.key)
         attempt = self._shard.cache.get(key)
         if self._session.dry_counts and not self.is_peeking:
@@ -168,6 +174,7 @@ class CachedModel:
         return attempt
 
     async def _compute(self, request: _Request) -> Attempt:
+        """Send the request to the model, charge it, and cache and save its attempt."""
         session, shard, tokenizer = self._session, self._shard, self.tokenizer
         most = request.max_tokens
         async with session.budget.reserve(most):

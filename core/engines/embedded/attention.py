@@ -26,7 +26,7 @@ class UnsupportedAttentionError(Exception):
 
 
 class Slots:
-    """For each layer, one tensor of (key or value, slot, head, token, channel)."""
+    """The KV cache: for each layer, a tensor of (key or value, slot, head, token, channel)."""
 
     def __init__(self) -> None:
         self.layers: list[torch.Tensor] = []
@@ -45,6 +45,7 @@ class Slots:
             self.layers[index][:, : kept.shape[1], :, : kept.shape[3]] = kept
 
     def layer(self, index: int, like: torch.Tensor) -> torch.Tensor:
+        """The cache of this layer, allocated on first use with the shape and type of `like`."""
         if index == len(self.layers):
             self.layers.append(self._allocate(like))
             self.bytes_per_token += self.layers[index][:, 0, :, 0].nbytes
@@ -111,6 +112,7 @@ class _Block:
 
 
 def _by_slot(spans: list[Span], size: int) -> list[list[Span]]:
+    """Group the spans into blocks of at most `size` neighbouring slots."""
     return [list(group) for _, group in groupby(spans, key=lambda span: span.slot // size)]
 
 
@@ -140,6 +142,7 @@ class PackedStep:
         scale: float | None,
         window: int | None,
     ) -> torch.Tensor:
+        """Store the next layer's new keys and values, and return its attention output."""
         self.has_window |= window is not None
         layer = self._slots.layer(self._next_layer, key)
         self._next_layer += 1

@@ -8,11 +8,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ppcv.core.engines.embedded.attention import PackedStep, Slots, Span
 from ppcv.core.engines.embedded.logits import read_logits
-from ppcv.core.engines.embedded.prefixes import WORTH_SHARING, Prefix, PrefixCache
+from ppcv.core.engines.embedded.prefixes import MIN_SHARED_TOKENS, Prefix, PrefixCache
 from ppcv.core.engines.embedded.rows import Row
 
 # Input tokens read in one step: enough to keep matrix products efficient, if their logits fit.
-_LEAST_READ, _MOST_READ = 512, 2048
+_MIN_PREFILL, _MAX_PREFILL = 512, 2048
 _BYTES_PER_LOGIT = 32
 # On a CPU, reading the weights for a step takes as long as computing about this many tokens.
 _STEP_COST_IN_TOKENS = 16
@@ -38,7 +38,7 @@ class PackedBatch:
         self._prefixes = PrefixCache(memory_bytes // 2)
         fitting = memory_bytes // (_BYTES_PER_LOGIT * model.config.get_text_config().vocab_size)
         is_cuda = model.device.type == "cuda"
-        self._read_per_step = max(_LEAST_READ, min(fitting, _MOST_READ) if is_cuda else 0)
+        self._prefill_per_step = max(_MIN_PREFILL, min(fitting, _MAX_PREFILL) if is_cuda else 0)
 
     @property
     def capacity(self) -> int:
@@ -49,7 +49,7 @@ class PackedBatch:
 
     @property
     def cheap_rows(self) -> int:
-        """Up to so many, a step's time goes mostly on reading the weights."""
+        """The number of rows up to which one more hardly slows a step."""
         return _STEP_COST_IN_TOKENS if self._model.device.type == "cpu" else _MOST_ROWS_ON_A_CPU
 
     def has_room(self, newcomer: Row) -> bool:
@@ -58,15 +58,15 @@ class PackedBatch:
         needed = (len(self.rows) + 1) * longest * self._slots.bytes_per_token
         return not self.rows or (
             len(self.rows) < self.capacity
-            and unread < self._read_per_step
+            and unread < self._prefill_per_step
             and needed <= self._slot_budget
         )
 
     def admit(self, row: Row) -> bool:
-        """Take the row in, unless it is better off waiting."""
+        """Add the row, unless it should wait to reuse a prefix that another row is reading."""
         reusable = row.token_ids[: row.first_logit]
         prefix, known = self._prefixes.find(reusable)
-        enough = known + WORTH_SHARING + 1
+        enough = known + MIN_SHARED_TOKENS + 1
         being_read = (other.token_ids for other in self.rows if other.fed < other.input_length)
         if len(reusable) >= enough and any(ids[:enough] == reusable[:enough] for ids in being_read):
             return False
@@ -79,6 +79,7 @@ class PackedBatch:
 
     @without_cudnn
     def step(self) -> None:
+        """Run one forward pass, and give each row the logits that it asked for."""
         self._reserve()
         spans = self._plan_spans()
         token_ids: list[int] = []
@@ -99,14 +100,16 @@ class PackedBatch:
             packed_step=packed_step,
         ).logits[0]
         self.has_window |= packed_step.has_window
-        wishes = [row.wishes(len(own)) for row, own in zip(self.rows, wanted, strict=True)]
-        readings = iter(read_logits(logits, [wish for own in wishes for wish in own]))
-        for span, row, own in zip(spans, self.rows, wishes, strict=True):
+        logit_requests = [
+            row.logit_requests(len(own)) for row, own in zip(self.rows, wanted, strict=True)
+        ]
+        readings = iter(read_logits(logits, [request for own in logit_requests for request in own]))
+        for span, row, own in zip(spans, self.rows, logit_requests, strict=True):
             row.fed += span.count
             if own:
                 row.consume(list(islice(readings, len(own))))
-            if row.fed == row.input_length or (row.reply and row.is_trunk):
-                self._remember(span.slot)
+            if row.fed == row.input_length or (row.reply and row.cache_response):
+                self._cache_prefix(span.slot)
 
     def remove(self, row: Row) -> None:
         slot, last = self.rows.index(row), self.rows.pop()
@@ -119,7 +122,8 @@ class PackedBatch:
         self._slots.reserve(len(self.rows), longest)
 
     def _plan_spans(self) -> list[Span]:
-        spans, offset, allowance = [], 0, self._read_per_step
+        """Choose the tokens that each row feeds in this step: one, or part of its prompt."""
+        spans, offset, allowance = [], 0, self._prefill_per_step
         for slot, row in enumerate(self.rows):
             count = min(len(row.token_ids) - row.fed, max(1, allowance))
             spans.append(Span(slot, row.fed, count, offset))
@@ -127,9 +131,10 @@ class PackedBatch:
             allowance -= count - 1
         return spans
 
-    def _remember(self, slot: int) -> None:
+    def _cache_prefix(self, slot: int) -> None:
+        """Copy the slot's keys and values to the prefix cache, if that gains enough tokens."""
         token_ids = self.rows[slot].token_ids[: self.rows[slot].fed]
-        if len(token_ids) > self._prefixes.find(token_ids)[1] + WORTH_SHARING:
+        if len(token_ids) > self._prefixes.find(token_ids)[1] + MIN_SHARED_TOKENS:
             layers = [layer.clone() for layer in self._slots.read(slot, len(token_ids))]
             self._prefixes.add(Prefix(token_ids, layers))
 
@@ -163,7 +168,7 @@ class SingleBatch:
         self._cache = output.get("cache")
         wanted = len(row.token_ids) - max(row.fed, row.first_logit)
         row.fed = len(row.token_ids)
-        row.consume(read_logits(output.logits[0, -wanted:], row.wishes(wanted)))
+        row.consume(read_logits(output.logits[0, -wanted:], row.logit_requests(wanted)))
 
     def remove(self, row: Row) -> None:
         self.rows, self._cache = [], None

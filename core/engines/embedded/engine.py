@@ -66,7 +66,7 @@ class EmbeddedEngine:
 
         token_ids = [*prompt.token_ids, *prefix]
         row = GenerateRow(token_ids, max_tokens, sampling, self._eos_ids, meets_stop)
-        row.is_trunk = sampling is None and not prefix
+        row.cache_response = sampling is None and not prefix
         return await self._run(row)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
@@ -80,17 +80,18 @@ class EmbeddedEngine:
         await asyncio.to_thread(self._thread.shutdown)
 
     async def _run(self, row: Row) -> Reply:
+        """Queue the row for the batch, and wait for its reply."""
         if self.info.context and row.longest > self.info.context:
             raise QuestionError(
                 f"The prompt and response need {row.longest} tokens, and the model's context "
                 f"holds {self.info.context}. Shorten the question or lower --max-tokens."
             )
         self._arrivals.put(row)
-        self._thread.submit(self._drain).add_done_callback(self._fail_rows_if_crashed)
+        self._thread.submit(self._run_batch).add_done_callback(self._fail_rows_if_crashed)
         return await asyncio.wrap_future(row.future)
 
     @torch.inference_mode()
-    def _drain(self) -> None:
+    def _run_batch(self) -> None:
         """Step until no row is left."""
         while not self._is_closed:
             self._admit()
@@ -103,6 +104,7 @@ class EmbeddedEngine:
                     row.future.set_result(row.reply)
 
     def _admit(self) -> None:
+        """Move waiting rows into the batch while it has room."""
         while not self._arrivals.empty():
             self._waiting.append(self._arrivals.get())
         self._waiting = [row for row in self._waiting if not row.future.cancelled()]

@@ -24,6 +24,7 @@ class LaidOutLinear(torch.nn.Module):
         return outputs
 
     def as_usual(self) -> torch.nn.Linear:
+        """Convert back to a torch.nn.Linear."""
         outputs, inputs = self._weight.shape
         linear = torch.nn.Linear(inputs, outputs, device="meta")
         linear.weight, linear.bias = torch.nn.Parameter(self._weight.to_dense()), self.bias
@@ -31,7 +32,7 @@ class LaidOutLinear(torch.nn.Module):
 
 
 def lay_out_weights(model: torch.nn.Module, still_agrees: Callable[[], bool]) -> None:
-    """Leaves the model as it was unless it then gives the same results."""
+    """Replace the model's linear layers with oneDNN's, and undo that unless `still_agrees`."""
     if not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
         return
     # By name, so that each old layer is freed as the next is copied.

@@ -80,6 +80,7 @@ def choose_batch(model: Any, *, max_rows: int | None) -> Batch:
 
 @torch.inference_mode()
 def _run_trials(batch: Batch) -> torch.Tensor:
+    """The logprobs that this batch gives two short, fixed sequences."""
     rows = [ScoreRow(prompt, continuation) for prompt, continuation in _TRIALS]
     waiting = list(rows)
     while waiting or batch.rows:

@@ -8,7 +8,7 @@ from operator import attrgetter, eq
 import torch
 
 # Below this many tokens, reading again costs about as much as copying.
-WORTH_SHARING = 8
+MIN_SHARED_TOKENS = 8
 _TOKENS = attrgetter("token_ids")
 
 
@@ -22,7 +22,7 @@ class Prefix:
 
 
 class PrefixCache:
-    """The least recently used prefixes leave first."""
+    """Prefixes within a budget of bytes. The least recently used are evicted first."""
 
     def __init__(self, budget_bytes: int) -> None:
         self._free = budget_bytes

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 
 import torch
 
-from ppcv.core.engines.embedded.logits import Reading, Wish
+from ppcv.core.engines.embedded.logits import LogitRequest, Reading
 from ppcv.core.engines.protocol import Reply, Sampling
 
 
@@ -17,19 +17,20 @@ class Row(ABC):
         self.first_logit = first_logit
         self.longest = longest
         self.input_length = len(token_ids)
+        # How many of `token_ids` the model has read.
         self.fed = 0
         # Later requests will branch off what this row generates.
-        self.is_trunk = False
+        self.cache_response = False
         self.reply: Reply | None = None
         self.future: Future[Reply] = Future()
 
     @abstractmethod
-    def wishes(self, count: int) -> list[Wish]:
-        """For its next so many positions."""
+    def logit_requests(self, count: int) -> list[LogitRequest]:
+        """What the row needs at each of its next `count` positions."""
 
     @abstractmethod
     def consume(self, readings: list[Reading]) -> None:
-        """Take what was wished for, and set `reply` once finished."""
+        """Take the answers to `logit_requests`, and set `reply` once the row is finished."""
 
 
 class GenerateRow(Row):
@@ -50,12 +51,12 @@ class GenerateRow(Row):
         # A generator of its own, so that a sample does not depend on the rest of the batch.
         self._generator = torch.Generator().manual_seed(sampling.seed) if sampling else None
 
-    def wishes(self, count: int) -> list[Wish]:
-        return [Wish(self._sampling.top_k if self._sampling else 1)] * count
+    def logit_requests(self, count: int) -> list[LogitRequest]:
+        return [LogitRequest(self._sampling.top_k if self._sampling else 1)] * count
 
     def consume(self, readings: list[Reading]) -> None:
         [reading] = readings
-        rank = self._draw(reading, self._sampling) if self._sampling else 0
+        rank = self._sample_rank(reading, self._sampling) if self._sampling else 0
         self.token_ids.append(reading.token_ids[rank])
         self._probabilities.append(reading.probabilities[rank])
         generated = self.token_ids[self.input_length :]
@@ -66,7 +67,7 @@ class GenerateRow(Row):
         elif len(self.token_ids) == self.longest:
             self.reply = Reply(generated, self._probabilities, "length")
 
-    def _draw(self, reading: Reading, sampling: Sampling) -> int:
+    def _sample_rank(self, reading: Reading, sampling: Sampling) -> int:
         weights = (torch.tensor(reading.logits) / sampling.temperature).softmax(-1)
         if sampling.top_p:
             weights *= weights.cumsum(0) - weights < sampling.top_p
@@ -82,11 +83,14 @@ class ScoreRow(Row):
         self._top_ids: list[int] = []
         self._top: list[float | None] = []
 
-    def wishes(self, count: int) -> list[Wish]:
-        return [Wish(token_id=each) for each in self._continuation[len(self._expected) :][:count]]
+    def logit_requests(self, count: int) -> list[LogitRequest]:
+        return [
+            LogitRequest(token_id=each)
+            for each in self._continuation[len(self._expected) :][:count]
+        ]
 
     def consume(self, readings: list[Reading]) -> None:
-        self._expected += [reading.wished_probability for reading in readings]
+        self._expected += [reading.requested_probability for reading in readings]
         self._top_ids += [reading.token_ids[0] for reading in readings]
         self._top += [reading.probabilities[0] for reading in readings]
         if len(self._expected) == len(self._continuation):
@@ -98,8 +102,8 @@ class TopTokensRow(Row):
         super().__init__(token_ids, first_logit=len(token_ids) - 1, longest=len(token_ids))
         self._count = count
 
-    def wishes(self, count: int) -> list[Wish]:
-        return [Wish(self._count)] * count
+    def logit_requests(self, count: int) -> list[LogitRequest]:
+        return [LogitRequest(self._count)] * count
 
     def consume(self, readings: list[Reading]) -> None:
         self.reply = Reply(readings[0].token_ids, list(readings[0].probabilities))

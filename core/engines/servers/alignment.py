@@ -12,14 +12,14 @@ _Span = tuple[int, int, int, int]
 
 
 def align(tokenizer: Tokenizer, meant: Sequence[int], found: Sequence[int]) -> list[int | None]:
-    """For each token meant, the index of the same token found over the same characters."""
+    """For each token in `meant`, its index in `found`; None if the text was split otherwise."""
     meant_text, meant_spans = _spans(tokenizer, meant)
     found_text, found_spans = _spans(tokenizer, found)
     places = {span: index for index, span in enumerate(found_spans)}
     # A tokenizer may alter the text, as by a space after a control token. Offsets then hold
     # only from the start to the first change, and from the last change to the end.
-    head = _shared(meant_text, found_text)
-    tail = len(meant_text) - _shared(meant_text[::-1], found_text[::-1])
+    head = _common_prefix_length(meant_text, found_text)
+    tail = len(meant_text) - _common_prefix_length(meant_text[::-1], found_text[::-1])
     shift = len(found_text) - len(meant_text)
 
     def place(start: int, end: int, token_id: int, rank: int) -> int | None:
@@ -44,5 +44,5 @@ def _spans(tokenizer: Tokenizer, token_ids: Sequence[int]) -> tuple[str, list[_S
     return "".join(pieces), spans
 
 
-def _shared(first: str, second: str) -> int:
+def _common_prefix_length(first: str, second: str) -> int:
     return sum(takewhile(bool, map(eq, first, second)))

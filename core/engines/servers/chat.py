@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
 from ppcv.core.engines.servers.chat_prompts import ChatPrompts
-from ppcv.core.engines.servers.completions import SHORT, Completion, id_of
-from ppcv.core.engines.servers.faults import ForbiddenError, RefusedError, ServerFaultError, persist
-from ppcv.core.engines.servers.logprobs import likeliest, unzip
+from ppcv.core.engines.servers.completions import SHORT_LIMIT, Completion, id_of
+from ppcv.core.engines.servers.faults import ForbiddenError, RefusedError, ServerFaultError, retry
+from ppcv.core.engines.servers.logprobs import ids_and_probabilities, likeliest
 from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Needs, Server
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.thinking import THINKING_TRIAL
@@ -29,7 +29,7 @@ NOT_A_SERVER = (
 )
 _TRIAL = [{"role": "user", "content": THINKING_TRIAL}]
 # A reasoning model may refuse a small limit, and is then given the next of these.
-_LONGER = (SHORT, 256, 4096)
+_SHORT_LIMITS = (SHORT_LIMIT, 256, 4096)
 _SEEDS = 2**31
 # For a paraphrase from a model whose thinking cannot be switched off.
 _THINKING_ROOM = 4096
@@ -45,15 +45,15 @@ class ModelChangedError(PpcvError):
 
 
 @dataclass
-class _Habits:
-    """What a trial shows of an endpoint, under one way of setting its thinking."""
+class EndpointCapabilities:
+    """What trial calls showed of an endpoint, for one setting of its thinking options."""
 
     trial: Completion | None = None
     refused: set[str] = field(default_factory=set)
     # The model that answers, which may be a dated version of the one asked for.
-    answers_as: str | None = None
-    least_tokens: int = 1
-    learning: asyncio.Lock = field(default_factory=asyncio.Lock)
+    reported_model: str | None = None
+    min_tokens: int = 1
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def thinks(self) -> bool:
@@ -64,7 +64,9 @@ class _Habits:
 class Chat(Server):
     tokenizer: ChatPrompts
     needs: Needs = field(kw_only=True)
-    _habits: dict[str, _Habits] = field(default_factory=lambda: defaultdict(_Habits))
+    _capabilities: dict[str, EndpointCapabilities] = field(
+        default_factory=lambda: defaultdict(EndpointCapabilities)
+    )
 
     flags = LaunchFlags("", "", "", context="context length (on Ollama, OLLAMA_CONTEXT_LENGTH)")
 
@@ -87,31 +89,35 @@ class Chat(Server):
 
     @property
     def info(self) -> ModelInfo:
-        info, answers_as = super().info, self._habits_for({}).answers_as
+        info, reported_model = super().info, self._capabilities_for({}).reported_model
         return replace(
             info,
-            revision=None if answers_as == info.name else answers_as,
-            abilities=frozenset(() if "logprobs" in self._own.refused else {"probabilities"}),
+            revision=None if reported_model == info.name else reported_model,
+            abilities=frozenset(
+                () if "logprobs" in self._run_capabilities.refused else {"probabilities"}
+            ),
         )
 
-    async def tried(self) -> "Chat":
-        """Learn which of the run's options it takes, whether its model thinks, and its context."""
+    async def negotiate(self) -> "Chat":
+        """Find the options that the endpoint takes, whether it thinks, and its context length."""
         prompts, options = self.tokenizer, self.needs.chat_options
-        if (await self._learn({})).thinks:
+        if (await self._discover({})).thinks:
             try:
-                quiet = await self._learn(self._thinking(options, False))
+                quiet = await self._discover(self._thinking_options(options, False))
                 prompts.can_stop_thinking = not quiet.thinks
             except RefusedError:
                 prompts.can_stop_thinking = False
-        prompts.thinks_in_this_run = (await self._learn(self._own_thinking)).thinks
-        if "temperature" in self._own.refused:
+        prompts.thinks_in_this_run = (await self._discover(self._run_thinking_options)).thinks
+        if "temperature" in self._run_capabilities.refused:
             log.warning("%s takes no temperature, so no response is greedy.", self.subject)
         if self.needs.top_p:
-            sampled = self._own_thinking | _drawing(Sampling(0, 0.7, top_p=self.needs.top_p))
-            await persist(lambda: self._briefly(self._own, _TRIAL, sampled))
+            sampled = self._run_thinking_options | _sampling_options(
+                Sampling(0, 0.7, top_p=self.needs.top_p)
+            )
+            await retry(lambda: self._short_request(self._run_capabilities, _TRIAL, sampled))
         # Ollama tells the context of a model once that is loaded.
         names = [self.description.served_name + tag for tag in ("", ":latest")]
-        loaded = (await self.transport.page("/api/ps")).get("models") or ()
+        loaded = (await self.transport.metadata("/api/ps")).get("models") or ()
         context = next((m.get("context_length") for m in loaded if m.get("name") in names), None)
         context = context or self.description.max_total_tokens
         return replace(self, description=replace(self.description, max_total_tokens=context))
@@ -120,26 +126,28 @@ class Chat(Server):
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
         chat = json.loads(prompt.text)
-        thinking = self._thinking(chat["options"], chat["thinking"])
-        habits = await self._learn(thinking)
-        if chat["opening"] and habits.thinks:
+        thinking = self._thinking_options(chat["options"], chat["thinking"])
+        capabilities = await self._discover(thinking)
+        if chat["opening"] and capabilities.thinks:
             max_tokens += _THINKING_ROOM
         options = (
-            thinking | {"logprobs": True, "stop": prompt.stop[:4] or None} | _drawing(sampling)
+            thinking
+            | {"logprobs": True, "stop": prompt.stop[:4] or None}
+            | _sampling_options(sampling)
         )
         try:
-            completion = await self._request(habits, chat["messages"], max_tokens, options)
+            completion = await self._request(capabilities, chat["messages"], max_tokens, options)
         except (ForbiddenError, RefusedError) as error:
             if isinstance(error, ForbiddenError):
                 # If it is about the key, this fails too.
-                await self.try_out()
+                await self.ping()
             if not _FILTERED.search(error.detail):
                 raise QuestionError(
                     f"{self.subject} refuses the request ({error.detail})."
                 ) from None
             said = Reply([id_of(error.detail)], [None], "refusal", tokens=[error.detail])
             return replace(said, prompt_tokens=0, generated_tokens=0)
-        if await self._was_cut(habits, chat["messages"], thinking, completion):
+        if await self._was_prompt_truncated(capabilities, chat["messages"], thinking, completion):
             raise QuestionError(
                 f"{self.subject} cut the prompt to fit its context, and answered what was left. "
                 f"Launch it with a higher {self.flags.context}."
@@ -147,27 +155,31 @@ class Chat(Server):
         return completion.as_reply(chat["opening"])
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
-        """For the canaries. Without top logprobs, a short response's text is all there is."""
-        habits, messages = self._habits_for({}), json.loads(prompt.text)["messages"]
-        most = SHORT if habits.thinks or "top_logprobs" in habits.refused else 1
-        start = await self._briefly(
-            habits, messages, {"logprobs": True, "top_logprobs": count}, most
+        """The first token's top logprobs or, without logprobs, one id for a short response."""
+        capabilities, messages = self._capabilities_for({}), json.loads(prompt.text)["messages"]
+        most = SHORT_LIMIT if capabilities.thinks or "top_logprobs" in capabilities.refused else 1
+        start = await self._short_request(
+            capabilities, messages, {"logprobs": True, "top_logprobs": count}, most
         )
         if start.entries and (top := start.entries[0].get("top_logprobs")):
             scored = [(id_of(each["token"]), each["logprob"]) for each in top]
-            return Reply(*unzip(likeliest(scored, count, chosen=scored[0][0])))
+            return Reply(*ids_and_probabilities(likeliest(scored, count, chosen=scored[0][0])))
         return Reply([id_of(start.reasoning + start.content)], [None])
 
-    async def try_out(self) -> None:
-        await self._briefly(self._habits_for({}), _TRIAL, {})
+    async def ping(self) -> None:
+        await self._short_request(self._capabilities_for({}), _TRIAL, {})
 
-    async def _was_cut(
-        self, habits: _Habits, messages: list[Any], thinking: _Options, completion: Completion
+    async def _was_prompt_truncated(
+        self,
+        capabilities: EndpointCapabilities,
+        messages: list[Any],
+        thinking: _Options,
+        completion: Completion,
     ) -> bool:
-        """Ollama drops a prompt's start or its early turns in silence, also while it generates."""
+        """Whether the server dropped part of the prompt without saying so, as Ollama does."""
         read, context = completion.prompt_tokens, self.description.max_total_tokens
         # A count that never varies says nothing, and llama-server refuses what does not fit.
-        is_constant = habits.trial and read == habits.trial.prompt_tokens
+        is_constant = capabilities.trial and read == capabilities.trial.prompt_tokens
         if read is None or is_constant or self.description.takes_template_options:
             return False
         if context and completion.generated_tokens and read + completion.generated_tokens > context:
@@ -181,69 +193,82 @@ class Chat(Server):
         longer = [
             m | {"content": f"Now, then: {m['content']}"} if m is first else m for m in messages
         ]
-        again = (await self._briefly(habits, longer, thinking)).prompt_tokens
+        again = (await self._short_request(capabilities, longer, thinking)).prompt_tokens
         return again is not None and again <= read
 
-    async def _learn(self, thinking: _Options) -> _Habits:
-        """Ask as the run will, and leave out one option after another until it answers."""
-        habits, stop = self._habits_for(thinking), self.needs.stop[:4] or None
+    async def _discover(self, thinking: _Options) -> EndpointCapabilities:
+        """Send a trial call, once, dropping each option that is refused until it is answered."""
+        capabilities, stop = self._capabilities_for(thinking), self.needs.stop[:4] or None
         options = thinking | {"logprobs": True, "top_logprobs": 5, "seed": 0, "stop": stop}
-        most = max(self.needs.max_tokens, _LONGER[1])
-        async with habits.learning:
-            while habits.trial is None:
+        most = max(self.needs.max_tokens, _SHORT_LIMITS[1])
+        async with capabilities.lock:
+            while capabilities.trial is None:
                 try:
-                    habits.trial = await persist(
-                        lambda: self._request(habits, _TRIAL, most, options)
+                    capabilities.trial = await retry(
+                        lambda: self._request(capabilities, _TRIAL, most, options)
                     )
                 except (ForbiddenError, RefusedError) as error:
                     said = error.detail.lower().replace("log probabilities", "logprobs")
-                    left = [name for name in _OPTIONAL if name not in habits.refused]
+                    left = [name for name in _OPTIONAL if name not in capabilities.refused]
                     # Where none is named, logprobs are the likeliest cause.
                     named = [name for name in left if name in said] or {"logprobs"} & {*left}
                     if not (name := next(iter(named), None)):
                         raise
-                    habits.refused |= {name, *["top_logprobs"] * (name == "logprobs")}
-            if not habits.trial.entries:
-                habits.refused |= {"logprobs", "top_logprobs"}
-        return habits
+                    capabilities.refused |= {name, *["top_logprobs"] * (name == "logprobs")}
+            if not capabilities.trial.entries:
+                capabilities.refused |= {"logprobs", "top_logprobs"}
+        return capabilities
 
-    async def _briefly(
-        self, habits: _Habits, messages: list[Any], options: _Options, most: int = SHORT
+    async def _short_request(
+        self,
+        capabilities: EndpointCapabilities,
+        messages: list[Any],
+        options: _Options,
+        most: int = SHORT_LIMIT,
     ) -> Completion:
+        """Ask for a few tokens, or for more if a reasoning model refuses so few."""
         while True:
-            most = max(most, habits.least_tokens)
+            most = max(most, capabilities.min_tokens)
             try:
-                return await self._request(habits, messages, most, options)
+                return await self._request(capabilities, messages, most, options)
             except RefusedError as error:
-                if most >= _LONGER[-1] or "token" not in error.detail:
+                if most >= _SHORT_LIMITS[-1] or "token" not in error.detail:
                     raise
-                habits.least_tokens = min(limit for limit in _LONGER if limit > most)
+                capabilities.min_tokens = min(limit for limit in _SHORT_LIMITS if limit > most)
 
     async def _request(
-        self, habits: _Habits, messages: list[Any], max_tokens: int, options: _Options
+        self,
+        capabilities: EndpointCapabilities,
+        messages: list[Any],
+        max_tokens: int,
+        options: _Options,
     ) -> Completion:
-        limit = "max_completion_tokens" if "max_tokens" in habits.refused else "max_tokens"
+        limit = "max_completion_tokens" if "max_tokens" in capabilities.refused else "max_tokens"
         own = {"model": self.description.served_name, "messages": messages, "temperature": 0}
         asked = own | {limit: max_tokens} | options
         body = {
-            name: v for name, v in asked.items() if v is not None and name not in habits.refused
+            name: v
+            for name, v in asked.items()
+            if v is not None and name not in capabilities.refused
         }
         route = f"{self.description.chat_base}/chat/completions"
         reply = await self.transport.fetch(route, self.transport.model.extra_body | body)
         try:
             completion = Completion(reply, max_tokens)
         except ServerFaultError as fault:
-            raise ServerFaultError(fault.kind, self.transport.quote(str(fault))) from None
-        habits.answers_as = habits.answers_as or reply.get("model")
-        if reply.get("model") and reply["model"] != habits.answers_as:
+            raise ServerFaultError(fault.kind, self.transport.redact(str(fault))) from None
+        capabilities.reported_model = capabilities.reported_model or reply.get("model")
+        if reply.get("model") and reply["model"] != capabilities.reported_model:
             raise ModelChangedError(
-                f"The server's model changed during the run, from {habits.answers_as!r} to "
-                f"{reply['model']!r}. Run the command again, with a --model that names one version."
+                f"The server's model changed during the run, from "
+                f"{capabilities.reported_model!r} to {reply['model']!r}. Run the command again, "
+                "with a --model that names one version."
             )
         self.transport.fingerprint = reply.get("system_fingerprint")
         return completion
 
-    def _thinking(self, options: _Options | None, thinking: bool | None) -> _Options:
+    def _thinking_options(self, options: _Options | None, thinking: bool | None) -> _Options:
+        """The request fields that carry the chat options and switch the thinking."""
         template = dict(options or {})
         effort = template.pop("reasoning_effort", None)
         if thinking is not None and self.description.takes_template_options:
@@ -253,19 +278,21 @@ class Chat(Server):
         fields = {"chat_template_kwargs": template, "reasoning_effort": effort}
         return {name: value for name, value in fields.items() if value}
 
-    def _habits_for(self, thinking: _Options) -> _Habits:
-        return self._habits[json.dumps(thinking, sort_keys=True, default=str)]
+    def _capabilities_for(self, thinking: _Options) -> EndpointCapabilities:
+        return self._capabilities[json.dumps(thinking, sort_keys=True, default=str)]
 
     @property
-    def _own_thinking(self) -> _Options:
-        """As the run's questions set it."""
+    def _run_thinking_options(self) -> _Options:
+        """The thinking options that the run's questions are sent with."""
         thinking = self.tokenizer.switch(self.needs.thinking)
-        return self._thinking(self.needs.chat_options, thinking)
+        return self._thinking_options(self.needs.chat_options, thinking)
 
     @property
-    def _own(self) -> _Habits:
-        return self._habits_for(self._own_thinking)
+    def _run_capabilities(self) -> EndpointCapabilities:
+        return self._capabilities_for(self._run_thinking_options)
 
 
-def _drawing(sampling: Sampling | None) -> _Options:
-    return {"seed": sampling.seed % _SEEDS, **sampling.warpers, "top_k": None} if sampling else {}
+def _sampling_options(sampling: Sampling | None) -> _Options:
+    return (
+        {"seed": sampling.seed % _SEEDS, **sampling.parameters, "top_k": None} if sampling else {}
+    )

@@ -10,7 +10,7 @@ from ppcv.core.model.errors import InputError
 
 
 class ChatPrompts(Tokenizer):
-    """In a tokenizer's place. A prompt's text is the chat as JSON, and its ids are those bytes."""
+    """Stands in for a tokenizer. A prompt's text is the chat as JSON, and its ids those bytes."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -45,7 +45,7 @@ class ChatPrompts(Tokenizer):
         return Prompt(text, self.encode(text), affinity)
 
     def switch(self, thinking: bool | None) -> bool | None:
-        """A model that does not think unasked may refuse to be told not to."""
+        """The thinking switch to send. It is left out where an endpoint may refuse "off"."""
         return None if thinking is False and not self.can_stop_thinking else thinking
 
     @property

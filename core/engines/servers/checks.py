@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ppcv.core.engines.servers import faults, trials
 from ppcv.core.engines.servers.chat import NOT_A_SERVER, Chat
 from ppcv.core.engines.servers.chat_prompts import ChatPrompts
-from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, persist
+from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, retry
 from ppcv.core.engines.servers.llama import LlamaCpp
 from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
 from ppcv.core.engines.servers.server import Description, Needs, Server
@@ -31,7 +31,7 @@ SERVERS: dict[str, type[Server]] = {
 
 @dataclass(frozen=True)
 class Check:
-    """One finding. After a failure, `detail` names the remedy."""
+    """The outcome of one check. After a failure, `detail` names the remedy."""
 
     server: str
     name: str
@@ -51,37 +51,37 @@ class Inspection:
         self._model = transport.model
         self._needs = needs
         self._subject = transport.subject
-        self._is_let_in = False
+        self._is_key_accepted = False
 
-    async def meet(self) -> None:
-        """The checks that need no tokenizer."""
-        await self._check("reachable", self._describe())
+    async def identify(self) -> None:
+        """Find the kind of server, and run the checks that need no call to the model."""
+        await self._run("reachable", self._check_reachable())
         if (description := self.description) is None:
             return
-        self._is_let_in = await self._check("key accepted", self._key(description))
-        await self._check("model", self._served_model(description))
-        await self._check("context", self._context(description))
+        self._is_key_accepted = await self._run("key accepted", self._check_key(description))
+        await self._run("model", self._check_model(description))
+        await self._run("context", self._check_context(description))
         if description.kind == "chat":
-            await self._check("methods", self._chat_methods())
+            await self._run("methods", self._check_chat_methods())
 
-    async def exercise(self, tokenizer: Tokenizer | None = None) -> None:
-        """The checks that call the model."""
-        if self.description is None or not self._is_let_in:
+    async def run_checks(self, tokenizer: Tokenizer | None = None) -> None:
+        """Run the checks that call the model. `server` is set once it can be used."""
+        if self.description is None or not self._is_key_accepted:
             return
         if self.description.kind == "chat":
-            await self._check("chat completion", self._chat(self.description))
+            await self._run("chat completion", self._check_chat(self.description))
             return
-        await self._check("tokenizer", self._tokenizer(self.description, tokenizer))
+        await self._run("tokenizer", self._check_tokenizer(self.description, tokenizer))
         if self.server is None:
             return
         base = replace(self.server, adapter=None)
         if self._model.adapter:
-            await self._check("adapter", trials.try_adapter(self.server, base))
+            await self._run("adapter", trials.check_adapter(self.server, base))
         if self._needs.scores:
-            await self._check("prefill logprobs", trials.try_scores(base))
-        await self._check("top-n cap", trials.try_top_tokens(base, self._needs.top_tokens))
+            await self._run("prefill logprobs", trials.check_prompt_logprobs(base))
+        await self._run("top-n cap", trials.check_top_tokens(base, self._needs.top_tokens))
 
-    def compare(self, other: "Inspection | Server") -> None:
+    def check_same_model(self, other: "Inspection | Server") -> None:
         """Check that this server's model is the other's."""
         reference, url = other.description, other.transport.url
         if self.description is None or reference is None:
@@ -95,7 +95,8 @@ class Inspection:
             )
             self._record("same model", InputError(message))
 
-    async def _check(self, name: str, check: Awaitable[str]) -> bool:
+    async def _run(self, name: str, check: Awaitable[str]) -> bool:
+        """Record the check's outcome under `name`, and return whether it passed."""
         outcome: str | PpcvError
         try:
             outcome = await check
@@ -119,8 +120,8 @@ class Inspection:
         if isinstance(outcome, PpcvError):
             self.errors.append(outcome)
 
-    async def _describe(self) -> str:
-        listing = await self.transport.page("/v1/models", needs_key=not self._model.model)
+    async def _check_reachable(self) -> str:
+        listing = await self.transport.metadata("/v1/models", needs_key=not self._model.model)
         with faults.reading_reply():
             cards = sorted(listing.get("data") or [], key=lambda card: bool(card.get("parent")))
             for kind in SERVERS.values():
@@ -129,18 +130,18 @@ class Inspection:
         assert found
         if self._model.extra_body and found.kind != "chat":
             raise InputError(f"extra_body is for a chat endpoint, not {found.kind}. Take it out.")
-        if self._needs.weighs and kind.warps_samples:
+        if self._needs.weighs and kind.scales_sample_logprobs:
             self._needs = replace(self._needs, scores=True)
         self.description = found
         return found.kind
 
-    async def _key(self, description: Description) -> str:
+    async def _check_key(self, description: Description) -> str:
         # TGI describes itself to anyone. The others have asked for the key by now.
         if description.kind == "tgi":
-            await persist(lambda: self.transport.fetch("/tokenize", {"inputs": "a"}))
+            await retry(lambda: self.transport.fetch("/tokenize", {"inputs": "a"}))
         return "requests are let in"
 
-    async def _served_model(self, description: Description) -> str:
+    async def _check_model(self, description: Description) -> str:
         wanted = self._model.model
         served = {name.rstrip("/").lower() for name in (description.name, description.served_name)}
         if wanted and wanted.rstrip("/").lower() not in served:
@@ -151,7 +152,7 @@ class Inspection:
             )
         return str(description)
 
-    async def _context(self, description: Description) -> str:
+    async def _check_context(self, description: Description) -> str:
         limits = [description.max_total_tokens]
         longest = SERVERS[description.kind].longest_generation or self._needs.max_tokens
         # The probe sends a whole response back as input, and so does continuing a long one.
@@ -167,26 +168,26 @@ class Inspection:
             )
         return f"{limit} tokens" if limit else "no limit reported"
 
-    async def _tokenizer(self, description: Description, tokenizer: Tokenizer | None) -> str:
+    async def _check_tokenizer(self, description: Description, tokenizer: Tokenizer | None) -> str:
         tokenizer = tokenizer or await asyncio.to_thread(
             load_tokenizer, description, self._model.tokenizer
         )
         base = SERVERS[description.kind](self.transport, description, tokenizer)
-        tokenizer = await trials.try_tokenizer(base)
+        tokenizer = await trials.check_tokenizer(base)
         self.server = replace(base, tokenizer=tokenizer, adapter=self._model.adapter)
         return f"'{tokenizer.name}' agrees with the server's"
 
-    async def _chat_methods(self) -> str:
+    async def _check_chat_methods(self) -> str:
         if self._model.adapter:
             raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
         # Whether it gives probabilities shows only later, and the rest needs no call to know.
         self._needs.require(frozenset({"probabilities"}))
         return "those asked for need only a chat"
 
-    async def _chat(self, description: Description) -> str:
+    async def _check_chat(self, description: Description) -> str:
         chat = Chat(self.transport, description, ChatPrompts(description.name), needs=self._needs)
         try:
-            self.server = chat = await chat.tried()
+            self.server = chat = await chat.negotiate()
         except RefusedError as error:
             raise InputError(
                 f"{error} Check --model, --max-tokens, top_p, thinking and chat_options."

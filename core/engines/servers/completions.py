@@ -14,7 +14,7 @@ from ppcv.core.model.trace import FinishReason
 _Piece = tuple[str, float | None]
 
 # The limit of a call that needs only a reply's start.
-SHORT = 16
+SHORT_LIMIT = 16
 _LONGEST_GAP = 16
 _FINISHES: dict[str, FinishReason] = {
     **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "eos"),
@@ -50,7 +50,7 @@ class Completion:
                 "failed", f"an unfinished reply ({choice.get('error') or reason})"
             )
         # Thinking that is neither shown nor counted can use up a small limit.
-        may_be_empty = finish == "refusal" or (finish == "length" and max_tokens <= SHORT)
+        may_be_empty = finish == "refusal" or (finish == "length" and max_tokens <= SHORT_LIMIT)
         if not (content or self.reasoning or self.generated_tokens or may_be_empty):
             raise ServerFaultError("failed", "a reply with no text and no tokens")
         is_at_cap = max_tokens in (shown or len(self.entries), self.generated_tokens)
@@ -62,9 +62,10 @@ class Completion:
         return bool(self._hides_tokens or is_silent or self.reasoning or find_block(self.content))
 
     def as_reply(self, opening: str) -> Reply:
+        """The completion as tokens, without the `opening` that the model was asked to write."""
         pieces = self._pieces()
         if opening and self.finish != "refusal":
-            pieces = [(_after(opening, "".join(text for text, _ in pieces)), None)]
+            pieces = [(_strip_opening(opening, "".join(text for text, _ in pieces)), None)]
         if self.finish == "eos" or not pieces:
             pieces.append(("", None))
         return Reply(
@@ -87,13 +88,14 @@ class Completion:
         ]
         if self.finish != "length" and listed and not listed[-1][0]:
             listed.pop()
-        return [*thought, *_split(self.content, listed)]
+        return [*thought, *_align_logprobs(self.content, listed)]
 
 
-def _split(content: str, listed: list[_Piece]) -> list[_Piece]:
-    """Matched from the end: some list the thinking's tokens first, and an end token last.
+def _align_logprobs(content: str, listed: list[_Piece]) -> list[_Piece]:
+    """Split the content into the listed tokens. Text that matches none has no logprob.
 
-    Ollama loses or garbles those of a split character, whose text then has no logprob.
+    Matching starts at the end, since some servers list the thinking's tokens first. Ollama loses or
+    garbles the tokens of a split character.
     """
     pieces: list[_Piece] = []
     end, matched = len(content), 0
@@ -112,12 +114,12 @@ def _split(content: str, listed: list[_Piece]) -> list[_Piece]:
 
 
 def id_of(text: str) -> int:
-    """Equal texts get equal ids, so that two runs' paths can be laid side by side."""
+    """A token id made from the text, so that equal tokens match across runs."""
     return zlib.crc32(text.encode()) >> 1
 
 
-def _after(opening: str, text: str) -> str:
-    """An endpoint's turn cannot be opened for it, so the model writes the opening itself."""
+def _strip_opening(opening: str, text: str) -> str:
+    """The text after the thinking and `opening`, which a chat model has to write itself."""
     if block := find_block(text):
         text = "" if block.is_open(text) else text.rpartition(block.closer)[2]
     label = re.escape(opening.rstrip(':" '))

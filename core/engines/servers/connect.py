@@ -1,4 +1,4 @@
-"""From settings to a checked pool of servers, or to the findings alone."""
+"""Connecting to a model's servers, or only checking them."""
 
 import asyncio
 from collections.abc import Callable
@@ -26,9 +26,9 @@ async def connect(
 ) -> ServerPool:
     """Check every server, and raise the first failure. The pool belongs to the running loop."""
     async with AsyncExitStack() as on_failure:
-        inspections = await _meet(model, needs, request_timeout, on_failure)
+        inspections = await _identify_all(model, needs, request_timeout, on_failure)
         _raise_wrong_setting(inspections)
-        await _exercise([each for each in inspections if not each.errors])
+        await _run_model_checks([each for each in inspections if not each.errors])
         _raise_wrong_setting(inspections)
         servers = [None if each.errors else each.server for each in inspections]
         first = next(filter(None, servers), None)
@@ -38,18 +38,18 @@ async def connect(
             if inspection.errors:
                 warn(f"{inspection.errors[0]} Going on without it until it answers.")
 
-        async def readmit(transport: Transport) -> Server:
+        async def recheck(transport: Transport) -> Server:
             inspection = Inspection(transport, needs)
-            await inspection.meet()
-            inspection.compare(first)
+            await inspection.identify()
+            inspection.check_same_model(first)
             if not inspection.errors:
-                await inspection.exercise(first.tokenizer)
+                await inspection.run_checks(first.tokenizer)
             if inspection.errors or inspection.server is None:
                 raise inspection.errors[0]
             return inspection.server
 
         replicas = [
-            Replica(each.transport, server, concurrency=concurrency, readmit=readmit, warn=warn)
+            Replica(each.transport, server, concurrency=concurrency, recheck=recheck, warn=warn)
             for each, server in zip(inspections, servers, strict=True)
         ]
         on_failure.pop_all()
@@ -59,12 +59,12 @@ async def connect(
 async def diagnose(model: ModelSettings, *, needs: Needs) -> list[Check]:
     """Every check that can be made, server by server."""
     async with AsyncExitStack() as closing:
-        inspections = await _meet(model, needs, _DIAGNOSE_SECONDS, closing)
-        await _exercise(inspections)
+        inspections = await _identify_all(model, needs, _DIAGNOSE_SECONDS, closing)
+        await _run_model_checks(inspections)
     return [check for inspection in inspections for check in inspection.checks]
 
 
-async def _meet(
+async def _identify_all(
     model: ModelSettings, needs: Needs, timeout: float, closing: AsyncExitStack
 ) -> list[Inspection]:
     if not model.server:
@@ -74,20 +74,20 @@ async def _meet(
         transport = Transport(url, model, timeout)
         closing.push_async_callback(transport.aclose)
         inspections.append(Inspection(transport, needs))
-    await asyncio.gather(*(inspection.meet() for inspection in inspections))
+    await asyncio.gather(*(inspection.identify() for inspection in inspections))
     described = [inspection for inspection in inspections if inspection.description]
     for other in described[1:]:
-        other.compare(described[0])
+        other.check_same_model(described[0])
     return inspections
 
 
-async def _exercise(inspections: list[Inspection]) -> None:
-    """One at a time until a tokenizer is found to agree; the rest then share it."""
+async def _run_model_checks(inspections: list[Inspection]) -> None:
+    """Check servers one by one until a tokenizer agrees, then the rest at once with that one."""
     for index, first in enumerate(inspections):
-        await first.exercise()
+        await first.run_checks()
         if first.server:
             rest = inspections[index + 1 :]
-            await asyncio.gather(*(other.exercise(first.server.tokenizer) for other in rest))
+            await asyncio.gather(*(other.run_checks(first.server.tokenizer) for other in rest))
             return
 
 

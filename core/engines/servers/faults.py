@@ -15,9 +15,9 @@ TRIES = 12
 FIRST_PAUSE = 0.05
 LONGEST_PAUSE = 4.0
 _CHECK_PAUSE = 0.25
-_CHECK_PATIENCE = 30.0
+_OVERLOAD_WAIT = 30.0
 # Long enough for a quota that is counted by the minute.
-_LONGEST_CHECK_WAIT = 90.0
+_LONGEST_RETRY_AFTER = 90.0
 
 T = TypeVar("T")
 FaultKind = Literal["unreachable", "timeout", "overloaded", "missing", "garbled", "failed"]
@@ -27,7 +27,7 @@ _jitter = random.Random()
 
 
 class ServerFaultError(Exception):
-    """A failure that another try may not meet."""
+    """A failure that may go away on a retry."""
 
     def __init__(self, kind: FaultKind, detail: str, retry_after: float = 0) -> None:
         super().__init__(detail)
@@ -36,18 +36,18 @@ class ServerFaultError(Exception):
         self.retry_after = retry_after
 
 
-class _QuotingError(PpcvError):
+class _HttpError(PpcvError):
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(message)
         # The status, and the server's own words.
         self.detail = detail
 
 
-class RefusedError(_QuotingError, QuestionError):
-    """The server finds the request invalid, and always will."""
+class RefusedError(_HttpError, QuestionError):
+    """The server rejects the request as invalid, so a retry cannot help."""
 
 
-class DeniedError(_QuotingError):
+class DeniedError(_HttpError):
     """The server does not accept the key, or the account has no credit."""
 
 
@@ -56,7 +56,7 @@ class ForbiddenError(DeniedError):
 
 
 def seconds_in(retry_after: str | None) -> float:
-    """The header is a number of seconds or a date. 0 for none, or one that cannot be read."""
+    """Parse a Retry-After header, in seconds or as a date. 0 if absent or unreadable."""
     with suppress(ValueError):
         return max(0.0, float(retry_after or 0))
     with suppress(ValueError):
@@ -64,14 +64,14 @@ def seconds_in(retry_after: str | None) -> float:
     return 0.0
 
 
-def pause(failures: int, *, longest: float | None = None) -> float:
-    """Seconds to wait after so many failures in a row."""
+def backoff(failures: int, *, longest: float | None = None) -> float:
+    """The seconds to wait after this many failures in a row: exponential, with jitter."""
     ceiling = min(FIRST_PAUSE * 2.0 ** min(failures - 1, 16), longest or LONGEST_PAUSE)
     return _jitter.uniform(ceiling / 2, ceiling)
 
 
-async def persist(request: Callable[[], Awaitable[T]]) -> T:
-    """Retries for checks: they outlast a flaky or busy server, yet report an absent one at once."""
+async def retry(request: Callable[[], Awaitable[T]]) -> T:
+    """Send a check's request, retrying a flaky or busy server, but not for long an absent one."""
     started = time.monotonic()
     failures = 0
     while True:
@@ -82,19 +82,19 @@ async def persist(request: Callable[[], Awaitable[T]]) -> T:
             failures += 1
             waited = time.monotonic() - started
             if fault.kind == "overloaded":
-                is_hopeless = waited > _CHECK_PATIENCE or fault.retry_after > _LONGEST_CHECK_WAIT
+                gives_up = waited > _OVERLOAD_WAIT or fault.retry_after > _LONGEST_RETRY_AFTER
             elif fault.kind in ("unreachable", "timeout"):
-                is_hopeless = failures >= 4 or waited > 3
+                gives_up = failures >= 4 or waited > 3
             else:
-                is_hopeless = fault.kind == "missing" or failures >= TRIES
-            if is_hopeless:
+                gives_up = fault.kind == "missing" or failures >= TRIES
+            if gives_up:
                 raise
-        await asyncio.sleep(pause(failures, longest=_CHECK_PAUSE))
+        await asyncio.sleep(backoff(failures, longest=_CHECK_PAUSE))
 
 
 @contextmanager
 def reading_reply() -> Iterator[None]:
-    """A reply of the wrong shape is a fault of the server, or of a proxy before it."""
+    """Turn an error in parsing a reply into a ServerFaultError, so that it is retried."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:

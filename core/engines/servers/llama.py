@@ -1,11 +1,11 @@
-"""llama.cpp's llama-server, through /completion with token ids. It scores by following."""
+"""llama.cpp's llama-server, through /completion with token ids."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import RefusedError
-from ppcv.core.engines.servers.logprobs import Scored, probed, unzip
+from ppcv.core.engines.servers.logprobs import Scored, ids_and_probabilities, score_reply
 from ppcv.core.engines.servers.served_tokenizer import is_hub_repository
 from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Server
 from ppcv.core.engines.servers.transport import Transport
@@ -38,9 +38,10 @@ _NEUTRAL = {
 
 
 class LlamaCpp(Server):
-    """Around a character of several tokens, it is asked one position at a time.
+    """llama-server cannot score a text, so scoring decodes greedily along it.
 
-    A token that ends inside one gets no logprobs, and output that starts inside one gets HTTP 500.
+    A character of several tokens is asked for one position at a time: a token that ends inside one
+    gets no logprobs, and output that starts inside one gets HTTP 500.
     """
 
     flags = LaunchFlags(
@@ -49,7 +50,7 @@ class LlamaCpp(Server):
         top_tokens="no backend sampling, to give n_probs of",
         context="--ctx-size, which its --parallel slots share",
     )
-    first_reach = 8
+    first_score_window = 8
 
     @classmethod
     async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
@@ -58,7 +59,7 @@ class LlamaCpp(Server):
         name, meta, props = (
             cards[0]["id"],
             cards[0].get("meta") or {},
-            await transport.page("/props"),
+            await transport.metadata("/props"),
         )
         bits = meta.get("n_params") and f"{8 * meta['size'] / meta['n_params']:.2f} bits a weight"
         return Description(
@@ -78,56 +79,62 @@ class LlamaCpp(Server):
         token_ids = prompt.token_ids + prefix
         tokens: list[Scored] = []
         while len(tokens) < max_tokens and self.tokenizer.ends_inside_character(token_ids):
-            tokens.append(next(iter((await self._peek(token_ids, 1)).items())))
+            tokens.append(next(iter((await self._top_logprobs(token_ids, 1)).items())))
             token_ids += (tokens[-1][0],)
             if token_ids[-1] in self.tokenizer.end_token_ids:
-                return self._generated(tokens, "eos")
+                return self._generation_reply(tokens, "eos")
         if len(tokens) == max_tokens:
-            return self._generated(tokens, "length")
+            return self._generation_reply(tokens, "length")
         options: dict[str, Any] = {"stop": prompt.stop}
         if sampling:
-            samplers = ["top_k", "temperature", *sampling.warpers.keys() & {"top_p"}]
-            options |= {"samplers": samplers, "seed": sampling.seed % _SEEDS, **sampling.warpers}
+            samplers = ["top_k", "temperature", *sampling.parameters.keys() & {"top_p"}]
+            options |= {"samplers": samplers, "seed": sampling.seed % _SEEDS, **sampling.parameters}
         reply = await self._request(token_ids, max_tokens - len(tokens), n_probs=1, **options)
-        tokens += [(token_id, seen.get(token_id)) for token_id, seen in self._steps(reply)]
-        return self._generated(tokens, _FINISHES[reply["stop_type"]])
+        tokens += [
+            (token_id, seen.get(token_id)) for token_id, seen in self._generated_tokens(reply)
+        ]
+        return self._generation_reply(tokens, _FINISHES[reply["stop_type"]])
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
-        """As far as greedy decoding follows the continuation, and the token where it departs."""
+        """Score the continuation up to and including the first token that is not the greedy one."""
         steps: Sequence[tuple[int | None, _Position]] = [(None, {})]
         if not self.tokenizer.ends_inside_character(prompt.token_ids):
             count = len(continuation)
             reply = await self._request(prompt.token_ids, count, n_probs=_TOP_WHILE_FOLLOWING)
-            steps = self._steps(reply)
+            steps = self._generated_tokens(reply)
         positions: list[_Position] = []
         for own, (chosen, seen) in zip(continuation, steps, strict=False):
             if own not in seen:
-                seen = await self._force(prompt.token_ids + continuation[: len(positions)], own)
+                seen = await self._logprobs_including(
+                    prompt.token_ids + continuation[: len(positions)], own
+                )
             positions.append(seen)
             if own != chosen:
                 break
-        return probed(continuation[: len(positions)], positions)
+        return score_reply(continuation[: len(positions)], positions)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
-        top = await self._peek(prompt.token_ids + prefix, count)
-        return Reply(*unzip(list(top.items())))
+        top = await self._top_logprobs(prompt.token_ids + prefix, count)
+        return Reply(*ids_and_probabilities(list(top.items())))
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
         body = {"content": text, "add_special": True}
         return tuple((await self.transport.fetch("/tokenize", body))["tokens"])
 
-    async def _force(self, token_ids: tuple[int, ...], own: int) -> _Position:
+    async def _logprobs_including(self, token_ids: tuple[int, ...], own: int) -> _Position:
+        """The next position's top logprobs, with that of the token `own` if it can be had."""
         if "\ufffd" in self.tokenizer.piece(own):
-            top = await self._peek(token_ids, _TOP_FOR_PART_OF_A_CHARACTER)
+            top = await self._top_logprobs(token_ids, _TOP_FOR_PART_OF_A_CHARACTER)
             return {own: None} | top
-        entry = await self._biased(token_ids, own, 1)
+        entry = await self._force_token(token_ids, own, 1)
         return _top(entry) | {own: entry["logprob"]}
 
-    async def _peek(self, token_ids: tuple[int, ...], count: int) -> _Position:
-        """The top tokens, read beside a forced letter, since the likeliest may get no entry."""
-        return _top(await self._biased(token_ids, self.tokenizer.encode("a")[-1], count))
+    async def _top_logprobs(self, token_ids: tuple[int, ...], count: int) -> _Position:
+        """The next position's top logprobs. A letter is forced, as a partial character has none."""
+        return _top(await self._force_token(token_ids, self.tokenizer.encode("a")[-1], count))
 
-    async def _biased(self, token_ids: tuple[int, ...], forced: int, count: int) -> Any:
+    async def _force_token(self, token_ids: tuple[int, ...], forced: int, count: int) -> Any:
+        """Generate `forced` by a logit bias, and return its entry with `count` top logprobs."""
         bias = [[forced, _FORCING_BIAS]]
         reply = await self._request(token_ids, 1, n_probs=count, logit_bias=bias)
         [entry] = reply["completion_probabilities"]
@@ -148,7 +155,7 @@ class LlamaCpp(Server):
             )
         return reply
 
-    def _steps(self, reply: Any) -> list[tuple[int, _Position]]:
+    def _generated_tokens(self, reply: Any) -> list[tuple[int, _Position]]:
         """Each generated token with the logprobs seen there, which are none if it has no entry."""
         entries = list(reversed(reply.get("completion_probabilities") or ()))
         steps: list[tuple[int, _Position]] = []

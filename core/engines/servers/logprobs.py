@@ -12,13 +12,13 @@ def probability(logprob: float | None) -> float | None:
     return None if logprob is None or math.isnan(logprob) else math.exp(min(logprob, 0.0))
 
 
-def unzip(tokens: list[Scored]) -> tuple[list[int], list[float | None]]:
+def ids_and_probabilities(tokens: list[Scored]) -> tuple[list[int], list[float | None]]:
     """Ids and probabilities, from ids and logprobs."""
     return [int(token[0]) for token in tokens], [probability(token[1]) for token in tokens]
 
 
 def likeliest(tokens: Iterable[Scored], count: int, *, chosen: int) -> list[Scored]:
-    """The first `count` by probability. Among equals, the token chosen by greedy decoding leads."""
+    """The `count` likeliest tokens. A tie goes to `chosen`, the one that the server decoded."""
 
     def rank(token: Scored) -> tuple[float, bool, int]:
         known = probability(token[1])
@@ -31,12 +31,14 @@ def likeliest(tokens: Iterable[Scored], count: int, *, chosen: int) -> list[Scor
     return ranked[:count]
 
 
-def probed(continuation: tuple[int, ...], positions: list[dict[int, float | None]]) -> Reply:
-    """The one-call probe, from each position's logprobs of the forced and the top-1 token."""
+def score_reply(continuation: tuple[int, ...], positions: list[dict[int, float | None]]) -> Reply:
+    """The reply to `score`, from each position's logprobs of the given and the top-1 token."""
     pairs = list(zip(continuation, positions, strict=True))
-    top_ids, tops = unzip([likeliest(seen.items(), 1, chosen=own)[0] for own, seen in pairs])
+    top_ids, tops = ids_and_probabilities(
+        [likeliest(seen.items(), 1, chosen=own)[0] for own, seen in pairs]
+    )
     return Reply(
-        *unzip([(own, seen[own]) for own, seen in pairs]),
+        *ids_and_probabilities([(own, seen[own]) for own, seen in pairs]),
         top_token_ids=top_ids,
         top_probabilities=tops,
     )

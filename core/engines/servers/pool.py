@@ -1,4 +1,4 @@
-"""The engine over one or more replicas: routing, retries, and the end of patience."""
+"""The engine over one or more replicas: routing, retries and outages."""
 
 import asyncio
 import copy
@@ -11,7 +11,7 @@ from operator import methodcaller
 
 from ppcv.core.engines.identity import Identity, ask_canaries
 from ppcv.core.engines.protocol import Engine, Prompt, Reply, Sampling
-from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, pause, persist
+from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, backoff, retry
 from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.model.errors import InputError, OutageError, PpcvError, QuestionError
@@ -19,7 +19,7 @@ from ppcv.core.model.trace import FinishReason
 
 # TGI takes no negative seed, and vLLM none this large.
 _SEEDS = 2**63
-_LONGEST_REACH = 128
+_LARGEST_SCORE_WINDOW = 128
 
 
 class ServerPool:
@@ -31,29 +31,29 @@ class ServerPool:
         self._replicas = replicas
         self._owned = replicas
         self._longest_generation = first.longest_generation
-        self._first_reach = first.first_reach
+        self._first_score_window = first.first_score_window
         self._outage_timeout = outage_timeout
-        self._tickets: dict[str, int] = {}
+        self._priorities: dict[str, int] = {}
         self._changed = asyncio.Event()
         self._closed = asyncio.Event()
         for replica in replicas:
-            replica.on_change = self._announce_change
+            replica.on_change = self._notify_waiters
 
     @property
     def capacity(self) -> int:
         """The most requests that can be in flight at once."""
-        return sum(replica.gate.cap for replica in self._replicas)
+        return sum(replica.limiter.cap for replica in self._replicas)
 
     @property
     def replicas(self) -> list[Engine]:
         """An engine for each server that is up. They close with the pool."""
-        return [self._only(replica) for replica in self._replicas if replica.is_up]
+        return [self._for_replica(replica) for replica in self._replicas if replica.is_up]
 
     def hold_to(self, identity: Identity) -> None:
-        """Keep out a server that comes back with other weights under the same name."""
+        """From now on, reject a replica that returns from an outage with other weights."""
 
-        async def vet(server: Server) -> None:
-            canaries = await persist(lambda: ask_canaries(server, self.tokenizer))
+        async def verify_weights(server: Server) -> None:
+            canaries = await retry(lambda: ask_canaries(server, self.tokenizer))
             if not identity.matches(replace(identity, info=server.info, canaries=canaries)):
                 raise InputError(
                     f"{server.subject} is back with other weights under the same name, and is "
@@ -61,7 +61,7 @@ class ServerPool:
                 )
 
         for replica in self._replicas:
-            replica.vet = vet
+            replica.verify_weights = verify_weights
 
     async def generate(
         self,
@@ -102,8 +102,10 @@ class ServerPool:
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         if not continuation:
             return Reply([], [])
-        if self._first_reach:
-            return await self._follow(prompt, tuple(continuation), self._first_reach)
+        if self._first_score_window:
+            return await self._score_by_decoding(
+                prompt, tuple(continuation), self._first_score_window
+            )
         return await self._call(prompt, lambda server: server.score(prompt, tuple(continuation)))
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
@@ -114,18 +116,21 @@ class ServerPool:
     async def close(self) -> None:
         if self._owned:
             self._closed.set()
-            self._announce_change()
+            self._notify_waiters()
             await asyncio.gather(*(replica.close() for replica in self._owned))
 
-    async def _follow(self, prompt: Prompt, continuation: tuple[int, ...], reach: int) -> Reply:
+    async def _score_by_decoding(
+        self, prompt: Prompt, continuation: tuple[int, ...], window: int
+    ) -> Reply:
+        """Score in windows, on a server that stops at the first token that is not greedy."""
         done, parts = 0, []
         while done < len(continuation):
             so_far = replace(prompt, token_ids=prompt.token_ids + continuation[:done])
-            request = methodcaller("score", so_far, continuation[done : done + reach])
+            request = methodcaller("score", so_far, continuation[done : done + window])
             parts.append(await self._call(prompt, request))
             done += len(parts[-1].token_ids)
-            # What is generated past a departure is wasted, so reach as far as has been paying.
-            reach = min(2 * len(parts[-1].token_ids) + 1, _LONGEST_REACH)
+            # Tokens decoded past a mismatch are wasted, so size the window by the last match.
+            window = min(2 * len(parts[-1].token_ids) + 1, _LARGEST_SCORE_WINDOW)
         return Reply(
             list(continuation),
             [each for part in parts for each in part.probabilities],
@@ -134,38 +139,43 @@ class ServerPool:
         )
 
     async def _call(self, prompt: Prompt, request: Callable[[Server], Awaitable[Reply]]) -> Reply:
+        """Send one request to a replica, retrying until it is answered or must be given up."""
         # A question keeps its place, so that it queues once and the server still holds its prefix.
-        ticket = self._tickets.setdefault(prompt.affinity, len(self._tickets))
-        failures, strikes, began = 0, 0, time.monotonic()
+        priority = self._priorities.setdefault(prompt.affinity, len(self._priorities))
+        failures, counted_failures, began = 0, 0, time.monotonic()
         while True:
-            replica = await self._choose(prompt.affinity)
+            replica = await self._choose_replica(prompt.affinity)
             try:
-                if reply := await replica.send(request, ticket):
+                if reply := await replica.send(request, priority):
                     return reply
             except ServerFaultError as fault:
                 if fault.retry_after:
-                    self._bear_with(replica, fault, began)
+                    self._check_retry_after(replica, fault, began)
                     continue
                 failures += 1
-                # Being crowded out by our own requests says nothing about this one.
-                strikes += fault.kind != "overloaded" or not replica.gate.in_flight
+                # An overload caused by our other requests does not count against this one.
+                counted_failures += fault.kind != "overloaded" or not replica.limiter.in_flight
                 # The second limit is for a request that brings the server down each time.
-                if strikes >= TRIES and (strikes >= 2 * TRIES or await self._is_alive(replica)):
+                if counted_failures >= TRIES and (
+                    counted_failures >= 2 * TRIES or await self._is_alive(replica)
+                ):
                     raise QuestionError(
                         f"The server at {replica.url} answers others, but failed this request "
-                        f"{strikes} times, last with {fault}. {_advice(fault)}"
+                        f"{counted_failures} times, last with {fault}. {_remedy(fault)}"
                     ) from fault
-                await asyncio.sleep(pause(failures))
+                await asyncio.sleep(backoff(failures))
 
-    def _bear_with(self, replica: Replica, fault: ServerFaultError, began: float) -> None:
+    def _check_retry_after(self, replica: Replica, fault: ServerFaultError, began: float) -> None:
+        """Raise OutageError if waiting for Retry-After would outlast outage_timeout."""
         silence = time.monotonic() - max(began, replica.silent_since)
         if silence + fault.retry_after > self._outage_timeout:
             raise OutageError(
-                f"The server at {replica.url} asks for more patience than outage_timeout allows "
+                f"The server at {replica.url} asks for a longer wait than outage_timeout "
                 f"({fault}). Set requests_per_minute, or run the same command later to resume."
             ) from fault
 
-    async def _choose(self, affinity: str) -> Replica:
+    async def _choose_replica(self, affinity: str) -> Replica:
+        """The replica for this question. If none is up, wait for at most outage_timeout."""
         while not (up := [replica for replica in self._replicas if replica.is_up]):
             if self._closed.is_set():
                 raise PpcvError("The connection to the server has been closed.")
@@ -181,29 +191,31 @@ class ServerPool:
                 async with asyncio.timeout(patience):
                     await self._changed.wait()
         if len(up) == 1 or not affinity:
-            return min(up, key=lambda replica: replica.gate.load)
+            return min(up, key=lambda replica: replica.limiter.load)
         # Rendezvous hashing: losing a replica moves only the questions that were on it.
         return max(up, key=lambda each: hashlib.sha256(f"{each.url} {affinity}".encode()).digest())
 
     async def _is_alive(self, replica: Replica) -> bool:
+        """Run a health check, and return whether the replica is still up."""
         if replica.is_up:
-            replica.suspect()
-        while replica.is_up and replica.is_suspect:
+            replica.start_health_check()
+        while replica.is_up and replica.is_being_checked:
             await self._changed.wait()
         return replica.is_up
 
-    def _announce_change(self) -> None:
+    def _notify_waiters(self) -> None:
         self._changed.set()
         self._changed.clear()
 
-    def _only(self, replica: Replica) -> "ServerPool":
+    def _for_replica(self, replica: Replica) -> "ServerPool":
+        """A view of this pool that uses one replica, and does not close it."""
         view = copy.copy(self)
         view._replicas, view._owned = [replica], []
         view.info = replica.server.info if replica.server else self.info
         return view
 
 
-def _advice(fault: ServerFaultError) -> str:
+def _remedy(fault: ServerFaultError) -> str:
     if fault.kind == "timeout":
         return "Raise request_timeout, or lower --max-tokens."
     return "The server's log may say why."

@@ -28,7 +28,7 @@ def load_tokenizer(description: Description, name: str | None) -> Tokenizer:
             "found by name. Give --tokenizer the model's Hub name, or a folder on this machine."
         )
     if description.revision and _COMMIT.fullmatch(description.revision):
-        # A mirror or an offline cache may lack that commit. The checks vet what we get instead.
+        # A mirror or an offline cache may lack that commit. The tokenizer is checked later.
         with suppress(InputError):
             return _at_commit(name, description.revision)
     return Tokenizer(name)

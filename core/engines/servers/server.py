@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from ppcv.core.engines.protocol import EngineKind, ModelInfo, Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import RefusedError
-from ppcv.core.engines.servers.logprobs import Scored, unzip
+from ppcv.core.engines.servers.logprobs import Scored, ids_and_probabilities
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError
@@ -38,7 +38,7 @@ class Needs:
     max_tokens: int
     # Raises InputError if the job needs more than an engine with these abilities can do.
     require: Callable[[frozenset[Ability]], None] = lambda abilities: None
-    # The model's own probabilities of its samples.
+    # The job weighs samples by the model's own probabilities.
     weighs: bool = False
     # For a chat endpoint, which may refuse any of these.
     chat_options: dict[str, Any] = field(default_factory=dict)
@@ -73,8 +73,8 @@ class Description:
 
     def is_same_model(self, other: "Description") -> bool:
         revisions = {self.revision, other.revision} - {None}
-        is_namesake = (self.kind, self.name) == (other.kind, other.name) and len(revisions) < 2
-        return is_namesake and not self.served.contradicts(other.served)
+        has_same_name = (self.kind, self.name) == (other.kind, other.name) and len(revisions) < 2
+        return has_same_name and not self.served.contradicts(other.served)
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,15 @@ class LaunchFlags:
 
 @dataclass(frozen=True)
 class Server(ABC):
-    """One server's wire format. Each method is tried once."""
+    """One server's wire format. Its methods make one try; the pool retries."""
 
     flags: ClassVar[LaunchFlags]
+    takes_text: ClassVar[bool] = False
     longest_generation: ClassVar[int | None] = None
     # It gives a sample's logprobs after temperature and top-k, so they are not the model's.
-    warps_samples: ClassVar[bool] = False
-    # For a server that scores by following: how many tokens to try at first.
-    first_reach: ClassVar[int | None] = None
+    scales_sample_logprobs: ClassVar[bool] = False
+    # For a server that scores by greedy decoding: how many tokens to decode at first.
+    first_score_window: ClassVar[int | None] = None
 
     transport: Transport
     description: Description
@@ -106,7 +107,7 @@ class Server(ABC):
     @classmethod
     @abstractmethod
     async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
-        """None if the server is of another kind."""
+        """Describe the server if it is of this kind; None if it is of another."""
 
     @property
     def info(self) -> ModelInfo:
@@ -116,7 +117,10 @@ class Server(ABC):
         )
         context = min(filter(None, (model.max_input_tokens, model.max_total_tokens)), default=None)
         return ModelInfo(
-            model.kind, model.name, model.revision, self.adapter, served=served, context=context
+            *(model.kind, model.name, model.revision, self.adapter),
+            takes_text=self.takes_text,
+            served=served,
+            context=context,
         )
 
     @property
@@ -129,7 +133,7 @@ class Server(ABC):
     ) -> Reply: ...
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
-        """The continuation's tokens, or with `first_reach`, one or more from its start."""
+        """Score the continuation or, with `first_score_window`, one or more of its first tokens."""
         raise RefusedError(f"{self.subject} cannot score a continuation.")
 
     @abstractmethod
@@ -139,21 +143,21 @@ class Server(ABC):
         """The ids that the server's own tokenizer gives, special tokens added."""
         raise RefusedError(f"{self.subject} does not show its tokens.")
 
-    async def try_out(self) -> None:
-        """The smallest request that shows the model at work."""
+    async def ping(self) -> None:
+        """Send the smallest request that shows that the model works."""
         await self.generate(self.tokenizer.text_prompt("Once upon a"), (), 1, None)
 
-    def _cannot_score(self) -> InputError:
+    def _no_prompt_logprobs_error(self) -> InputError:
         return InputError(
             f"{self.subject} returns no logprobs for the prompt, which this method needs. Launch "
             f"it with {self.flags.scores} and reach it directly, or use --method cot."
         )
 
-    def _generated(
+    def _generation_reply(
         self, tokens: list[Scored], finish: FinishReason, sampling: Sampling | None = None
     ) -> Reply:
-        if sampling and self.warps_samples:
+        if sampling and self.scales_sample_logprobs:
             tokens = [(token_id, None) for token_id, _ in tokens]
         # An end-of-sequence token that is also the last one allowed is reported as "length".
         has_ended = tokens[-1][0] in self.tokenizer.end_token_ids
-        return Reply(*unzip(tokens), finish_reason="eos" if has_ended else finish)
+        return Reply(*ids_and_probabilities(tokens), finish_reason="eos" if has_ended else finish)

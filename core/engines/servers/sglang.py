@@ -4,7 +4,7 @@ from typing import Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import ServerFaultError
-from ppcv.core.engines.servers.logprobs import Scored, likeliest, probed, unzip
+from ppcv.core.engines.servers.logprobs import Scored, ids_and_probabilities, likeliest, score_reply
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
     Cards,
@@ -22,15 +22,17 @@ class Sglang(Server):
         top_tokens="a limit on top_logprobs_num of",
         context="--context-length",
     )
-    warps_samples = True
+    scales_sample_logprobs = True
 
     @classmethod
     async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
         # The second is the older name of the first.
-        info = await transport.page("/model_info") or await transport.page("/get_model_info")
+        info = await transport.metadata("/model_info") or await transport.metadata(
+            "/get_model_info"
+        )
         if "model_path" not in info:
             return None
-        card, launch = cards[0] if cards else {}, await transport.page("/server_info")
+        card, launch = cards[0] if cards else {}, await transport.metadata("/server_info")
         return Description(
             "sglang",
             info["model_path"],
@@ -52,13 +54,13 @@ class Sglang(Server):
         options: dict[str, Any] = {"max_new_tokens": max_tokens, "stop": prompt.stop}
         if sampling:
             # Some releases keep the seed in 32 bits.
-            options |= {"sampling_seed": sampling.seed % 2**31, **sampling.warpers}
+            options |= {"sampling_seed": sampling.seed % 2**31, **sampling.parameters}
         meta = await self._request(options, input_ids=prompt.token_ids + prefix)
-        tokens = _scored(meta["output_token_logprobs"])
+        tokens = _ids_and_logprobs(meta["output_token_logprobs"])
         if (finish := meta["finish_reason"])["type"] == "length":
-            return self._generated(tokens, "length", sampling)
+            return self._generation_reply(tokens, "length", sampling)
         has_stopped = finish.get("matched") in prompt.stop
-        return self._generated(tokens, "stop" if has_stopped else "eos", sampling)
+        return self._generation_reply(tokens, "stop" if has_stopped else "eos", sampling)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         # The entry at the start is null, so start one token early.
@@ -69,16 +71,16 @@ class Sglang(Server):
             top_logprobs_num=1,
         )
         if not meta.get("input_token_logprobs"):
-            raise self._cannot_score()
+            raise self._no_prompt_logprobs_error()
         pairs = zip(meta["input_token_logprobs"], meta["input_top_logprobs"], strict=True)
-        positions = [dict(_scored([*top, own])) for own, top in list(pairs)[1:]]
-        return probed(continuation, positions)
+        positions = [dict(_ids_and_logprobs([*top, own])) for own, top in list(pairs)[1:]]
+        return score_reply(continuation, positions)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
         meta = await self._request({}, input_ids=prompt.token_ids + prefix, top_logprobs_num=count)
         chosen = meta["output_token_logprobs"][0][1]
-        top = _scored(meta["output_top_logprobs"][0])
-        return Reply(*unzip(likeliest(top, count, chosen=chosen)))
+        top = _ids_and_logprobs(meta["output_top_logprobs"][0])
+        return Reply(*ids_and_probabilities(likeliest(top, count, chosen=chosen)))
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
         meta = await self._request({}, text=text, logprob_start_len=0)
@@ -97,5 +99,5 @@ class Sglang(Server):
         return meta
 
 
-def _scored(entries: list[list[Any]]) -> list[Scored]:
+def _ids_and_logprobs(entries: list[list[Any]]) -> list[Scored]:
     return [(entry[1], entry[0]) for entry in entries]

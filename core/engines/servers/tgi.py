@@ -8,7 +8,7 @@ import httpx2
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.alignment import align
-from ppcv.core.engines.servers.logprobs import Scored, likeliest, unzip
+from ppcv.core.engines.servers.logprobs import Scored, ids_and_probabilities, likeliest
 from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Server
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.trace import FinishReason
@@ -31,13 +31,14 @@ class Tgi(Server):
         top_tokens="--max-top-n-tokens",
         context="--max-input-tokens and --max-total-tokens",
     )
+    takes_text = True
     # Beyond this the router re-tokenises its own output, and miscounts.
     longest_generation = 1024
-    warps_samples = True
+    scales_sample_logprobs = True
 
     @classmethod
     async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
-        info = await transport.page("/info")
+        info = await transport.metadata("/info")
         if "model_id" not in info or "max_total_tokens" not in info:
             return None
         return Description(
@@ -56,20 +57,20 @@ class Tgi(Server):
     ) -> Reply:
         options: dict[str, Any] = {"stop": list(prompt.stop[:_MOST_STOPS])} if prompt.stop else {}
         if sampling:
-            options |= {"do_sample": True, "seed": sampling.seed, **sampling.warpers}
+            options |= {"do_sample": True, "seed": sampling.seed, **sampling.parameters}
         text, is_retokenized = self.tokenizer.continued(prompt, prefix)
         details = await self._request(text, max_new_tokens=max_tokens, **options)
         finish = _FINISHES[details["finish_reason"]]
-        reply = self._generated(_scored(details["tokens"]), finish, sampling)
+        reply = self._generation_reply(_ids_and_logprobs(details["tokens"]), finish, sampling)
         return replace(reply, is_retokenized=is_retokenized)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         text = prompt.text + self.tokenizer.continuation_text(continuation)
         details = await self._request(text, decoder_input_details=True)
-        found, probabilities = unzip(_scored(details["prefill"]))
+        found, probabilities = ids_and_probabilities(_ids_and_logprobs(details["prefill"]))
         # An encoder-decoder model's prefill is its one start token.
         if len(found) < 2:
-            raise self._cannot_score()
+            raise self._no_prompt_logprobs_error()
         meant = [*prompt.token_ids, *continuation]
         if found != meant:
             places = align(self.tokenizer, meant, found)
@@ -84,8 +85,8 @@ class Tgi(Server):
         text, is_retokenized = self.tokenizer.continued(prompt, prefix)
         details = await self._request(text, top_n_tokens=count)
         chosen = details["tokens"][0]["id"]
-        top = likeliest(_scored(details["top_tokens"][0]), count, chosen=chosen)
-        return Reply(*unzip(top), is_retokenized=is_retokenized)
+        top = likeliest(_ids_and_logprobs(details["top_tokens"][0]), count, chosen=chosen)
+        return Reply(*ids_and_probabilities(top), is_retokenized=is_retokenized)
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
         tokens = await self.transport.fetch("/tokenize", {"inputs": text})
@@ -110,16 +111,18 @@ class Tgi(Server):
 
 @dataclass(frozen=True)
 class _Session:
+    """Sends the requests of Hugging Face's client through our transport."""
+
     transport: Transport
 
     async def post(self, url: str, **options: Any) -> httpx2.Response:
-        """The reply under a key that the client does not know, and so hands on as it is.
+        """Send the request, and wrap the reply in a key that the client passes on unparsed.
 
-        It would make each token an object and copy that three times, while no slot is refilled.
+        The client would build an object for each token, which costs more than the rest of a call.
         """
         sent = await self.transport.post(url, **options)
         return httpx2.Response(200, content=b'{"reply":%b}' % sent.content, request=sent.request)
 
 
-def _scored(tokens: list[dict[str, Any]]) -> list[Scored]:
+def _ids_and_logprobs(tokens: list[dict[str, Any]]) -> list[Scored]:
     return [(token["id"], token["logprob"]) for token in tokens]

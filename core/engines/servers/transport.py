@@ -15,7 +15,7 @@ from ppcv.core.engines.servers.faults import (
     ForbiddenError,
     RefusedError,
     ServerFaultError,
-    persist,
+    retry,
     seconds_in,
 )
 from ppcv.core.model.errors import InputError
@@ -25,7 +25,7 @@ _CONNECT_SECONDS = 4.0
 # Below the 5 s after which vLLM and SGLang close an idle connection.
 _KEEP_ALIVE_SECONDS = 4.0
 # A server that is slow to describe itself is not there.
-_PAGE_SECONDS = 5.0
+_METADATA_SECONDS = 5.0
 _LONGEST_DETAIL = 300
 # vLLM and SGLang say 503 of a full queue. Where it means an outage, it outlasts our load.
 _FAULTS: dict[int, FaultKind] = {
@@ -34,11 +34,11 @@ _FAULTS: dict[int, FaultKind] = {
     408: "timeout",
 }
 # llama-server tells each slot the size of a cache that they may share, and fails them together.
-_CROWDED = "Context size has been exceeded"
+_SHARED_CONTEXT_FULL = "Context size has been exceeded"
 
 
 class Transport(httpx2.AsyncClient):
-    """Holds the key, which goes into one header and nowhere else."""
+    """The HTTP client for one server. It alone holds the key, and sends it in one header."""
 
     def __init__(self, url: str, model: ModelSettings, timeout: float) -> None:
         self.given_url, self.model = url, model
@@ -79,13 +79,13 @@ class Transport(httpx2.AsyncClient):
             raise self._error(int(code) if code.isdigit() else 200, content.decode())
         return reply
 
-    async def page(self, route: str, *, needs_key: bool = False) -> dict[str, Any]:
-        """The JSON object at a route; empty if there is no such thing.
+    async def metadata(self, route: str, *, needs_key: bool = False) -> dict[str, Any]:
+        """GET the JSON object at a route, with retries; empty if the server has no such route.
 
-        Gateways answer a route that they do not know with 400, 401 or 403 as well as 404.
+        Gateways answer an unknown route with 400, 401 or 403 as well as 404.
         """
         try:
-            return dict(await persist(lambda: self.fetch(route)))
+            return dict(await retry(lambda: self.fetch(route)))
         except (RefusedError, DeniedError) as error:
             if needs_key and isinstance(error, DeniedError):
                 raise
@@ -95,14 +95,14 @@ class Transport(httpx2.AsyncClient):
         return {}
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        """Every request passes here, those of Hugging Face's client too. Only a 200 comes back."""
+        """Send any request, Hugging Face's client's too, and raise unless the status is 200."""
         for name in ("Authorization", "Cookie"):
             request.headers.pop(name, None)
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
         request.extensions["timeout"] = {"connect": _CONNECT_SECONDS}
-        seconds = _PAGE_SECONDS if request.method == "GET" else self._seconds
-        await self._keep_pace()
+        seconds = _METADATA_SECONDS if request.method == "GET" else self._seconds
+        await self._wait_for_rate_limit()
         if self.is_closed:
             raise ServerFaultError("failed", "a closed connection")
         try:
@@ -113,7 +113,7 @@ class Transport(httpx2.AsyncClient):
         except TimeoutError:
             raise ServerFaultError("timeout", f"no reply within {seconds:g} s") from None
         except (httpx2.HTTPError, OSError) as error:
-            detail = self.quote(str(error) or type(error).__name__)
+            detail = self.redact(str(error) or type(error).__name__)
             if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
                 raise ServerFaultError("unreachable", f"no connection ({detail})") from None
             raise ServerFaultError("failed", f"a broken connection ({detail})") from None
@@ -123,22 +123,23 @@ class Transport(httpx2.AsyncClient):
             raise self._error(response.status_code, said, response.headers.get("retry-after"))
         return response
 
-    def quote(self, text: str) -> str:
-        """A server's words on one printable line, without the key if it echoes that."""
+    def redact(self, text: str) -> str:
+        """A server's message as one short, printable line with no secret in it."""
         if self._key:
             text = text.replace(self._key, "[key]")
         line = " ".join(text.split())[:_LONGEST_DETAIL]
         return "".join(filter(str.isprintable, line)).rstrip(".")
 
-    async def _keep_pace(self) -> None:
-        """By the user's limit, and by the server's own word."""
+    async def _wait_for_rate_limit(self) -> None:
+        """Wait as long as requests_per_minute and the last Retry-After require."""
         async with self._turn:
             while (seconds := self._next_at - time.monotonic()) > 0:
                 await asyncio.sleep(seconds)
             self._next_at = time.monotonic() + self._spacing
 
     def _error(self, status: int, body: str, retry_after: str | None = None) -> Exception:
-        detail = f"HTTP {status}: {self.quote(_complaint(body))}".removesuffix(": ")
+        """The exception for a failed request. A Retry-After also pauses all later requests."""
+        detail = f"HTTP {status}: {self.redact(_error_message(body))}".removesuffix(": ")
         if status == 402 or "insufficient_quota" in body:
             return DeniedError(
                 f"{self.subject} says that the account has no credit left ({detail}). Add some, "
@@ -152,13 +153,13 @@ class Transport(httpx2.AsyncClient):
             )
         if status in (400, 413, 422):
             return RefusedError(f"{self.subject} refuses the request ({detail}).", detail)
-        kind = "overloaded" if _CROWDED in body else _FAULTS.get(status, "failed")
+        kind = "overloaded" if _SHARED_CONTEXT_FULL in body else _FAULTS.get(status, "failed")
         wait = seconds_in(retry_after) if kind == "overloaded" else 0
         self._next_at = max(self._next_at, time.monotonic() + wait)
         return ServerFaultError(kind, detail + f"; retry after {wait:.0f} s" * (wait >= 1), wait)
 
 
-def _complaint(body: str) -> str:
+def _error_message(body: str) -> str:
     """The message of an error in JSON, with the words of any provider behind a gateway."""
     try:
         found = from_json(body)

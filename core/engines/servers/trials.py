@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ppcv.core.engines.protocol import Prompt
-from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, persist
+from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, retry
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError
@@ -21,17 +21,16 @@ _SAME_PROBABILITY = 1e-4
 _LEAST_MASS, _MOST_MASS = 1e-4, 1.5
 
 
-async def try_tokenizer(server: Server) -> Tokenizer:
-    """The tokenizer in the form that agrees with the server's."""
+async def check_tokenizer(server: Server) -> Tokenizer:
+    """Return the tokenizer, with or without a BOS token, that splits text as the server does."""
     ours = server.tokenizer
-    takes_text = server.description.kind == "tgi"
-    for tokenizer in (ours, ours.with_other_start()):
+    for tokenizer in (ours, ours.with_bos_toggled()):
         # Given ids, a server need only share our vocabulary. Its own reading of control tokens
         # may differ, as mistral-common's does, and so may its rules for digits.
-        chat = _sample(replace(server, tokenizer=tokenizer)).text + _DIGITS_AFTER_BLANKS
-        text = chat if takes_text else _SAMPLE
-        if await persist(partial(server.tokenize, text)) == tokenizer.encode(text):
-            return tokenizer if takes_text else ours
+        chat = _sample_prompt(replace(server, tokenizer=tokenizer)).text + _DIGITS_AFTER_BLANKS
+        text = chat if server.takes_text else _SAMPLE
+        if await retry(partial(server.tokenize, text)) == tokenizer.encode(text):
+            return tokenizer if server.takes_text else ours
     raise InputError(
         f"{server.subject} splits text into other tokens than the tokenizer '{ours.name}' does. "
         f"Give --tokenizer that of '{server.description.name}', as a Hub name or as the folder "
@@ -39,18 +38,18 @@ async def try_tokenizer(server: Server) -> Tokenizer:
     )
 
 
-async def try_adapter(adapted: Server, base: Server) -> str:
+async def check_adapter(adapted: Server, base: Server) -> str:
     remedy = f"Launch it with {base.flags.adapter}, or correct --adapter."
     try:
-        own = await persist(partial(adapted.top_tokens, _sample(base), (), 5))
+        own = await retry(partial(adapted.top_tokens, _sample_prompt(base), (), 5))
     except (RefusedError, ServerFaultError) as error:
         if isinstance(error, ServerFaultError) and error.kind != "missing":
             raise
         raise InputError(f"{base.subject} has no adapter '{adapted.adapter}'. {remedy}") from error
     # TGI answers for an adapter it does not have with the base model, silently.
     if base.description.kind == "tgi":
-        plain = await persist(partial(base.top_tokens, _sample(base), (), 5))
-        if _distance(own.probabilities, plain.probabilities) < _SAME_PROBABILITY:
+        plain = await retry(partial(base.top_tokens, _sample_prompt(base), (), 5))
+        if _mean_logprob_gap(own.probabilities, plain.probabilities) < _SAME_PROBABILITY:
             raise InputError(
                 f"{base.subject} answers the same with the adapter '{adapted.adapter}' as "
                 f"without, so it has not loaded it. {remedy}"
@@ -58,13 +57,13 @@ async def try_adapter(adapted: Server, base: Server) -> str:
     return f"'{adapted.adapter}' answers"
 
 
-async def try_scores(server: Server) -> str:
+async def check_prompt_logprobs(server: Server) -> str:
     prompt = server.tokenizer.text_prompt(_STORY)
     sequel = server.tokenizer.encode(_STORY + _SEQUEL)[len(prompt.token_ids) :]
 
     async def score(dropped: int) -> list[float | None]:
         continuation = sequel[: len(sequel) - dropped]
-        return (await persist(partial(server.score, prompt, continuation))).probabilities
+        return (await retry(partial(server.score, prompt, continuation))).probabilities
 
     try:
         alone = await score(0)
@@ -79,7 +78,7 @@ async def try_scores(server: Server) -> str:
     # For models without flash attention, TGI puts a padded prompt's logprobs one token late.
     if server.description.kind == "tgi":
         for batched in await asyncio.gather(*map(score, range(_BATCH))):
-            if 2 * _distance(batched[1:], alone) < _distance(batched, alone):
+            if 2 * _mean_logprob_gap(batched[1:], alone) < _mean_logprob_gap(batched, alone):
                 raise InputError(
                     f"{server.subject} gives each token its neighbour's logprob when prompts "
                     "share a batch. Launch it with --max-batch-size 1, or use --method cot."
@@ -87,10 +86,10 @@ async def try_scores(server: Server) -> str:
     return "on"
 
 
-async def try_top_tokens(server: Server, count: int) -> str:
+async def check_top_tokens(server: Server, count: int) -> str:
     remedy = f"Launch it with {server.flags.top_tokens} {count}, or lower --top-k."
     try:
-        reply = await persist(partial(server.top_tokens, _sample(server), (), count))
+        reply = await retry(partial(server.top_tokens, _sample_prompt(server), (), count))
     except RefusedError as error:
         raise InputError(f"{error} {remedy}") from error
     if len(reply.token_ids) < count:
@@ -106,11 +105,11 @@ async def try_top_tokens(server: Server, count: int) -> str:
     return f"at least {count}"
 
 
-def _distance(first: list[float | None], second: list[float | None]) -> float:
+def _mean_logprob_gap(first: list[float | None], second: list[float | None]) -> float:
     """The mean gap between logprobs, where both are known."""
     gaps = [abs(math.log(a / b)) for a, b in zip(first, second, strict=False) if a and b]
     return sum(gaps) / len(gaps) if gaps else math.inf
 
 
-def _sample(server: Server) -> Prompt:
+def _sample_prompt(server: Server) -> Prompt:
     return server.tokenizer.chat_prompt([{"role": "user", "content": _SAMPLE}])

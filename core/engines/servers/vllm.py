@@ -4,7 +4,7 @@ from typing import Any
 
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.faults import ServerFaultError
-from ppcv.core.engines.servers.logprobs import likeliest, probed, unzip
+from ppcv.core.engines.servers.logprobs import ids_and_probabilities, likeliest, score_reply
 from ppcv.core.engines.servers.server import (
     NEUTRAL_SAMPLING,
     Cards,
@@ -33,7 +33,7 @@ class Vllm(Server):
             cards[0].get("root") or cards[0]["id"],
             served_name=cards[0]["id"],
             max_total_tokens=cards[0].get("max_model_len"),
-            served=Served(server_version=(await transport.page("/version")).get("version")),
+            served=Served(server_version=(await transport.metadata("/version")).get("version")),
         )
 
     async def generate(
@@ -41,27 +41,27 @@ class Vllm(Server):
     ) -> Reply:
         options: dict[str, Any] = {"stop": prompt.stop} if prompt.stop else {}
         if sampling:
-            options |= {"seed": sampling.seed, **sampling.warpers}
+            options |= {"seed": sampling.seed, **sampling.parameters}
         choice = await self._request(
             prompt.token_ids + prefix, max_tokens=max_tokens, logprobs=0, **options
         )
         logprobs = choice["logprobs"]["token_logprobs"]
         tokens = list(zip(choice["token_ids"], logprobs, strict=True))
         if choice["finish_reason"] == "length":
-            return self._generated(tokens, "length")
-        return self._generated(
+            return self._generation_reply(tokens, "length")
+        return self._generation_reply(
             tokens, "stop" if choice.get("stop_reason") in prompt.stop else "eos"
         )
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         choice = await self._request(prompt.token_ids + continuation, prompt_logprobs=1)
         if not choice.get("prompt_logprobs"):
-            raise self._cannot_score()
+            raise self._no_prompt_logprobs_error()
         positions = [
             {int(token_id): entry["logprob"] for token_id, entry in position.items()}
             for position in choice["prompt_logprobs"][len(prompt.token_ids) :]
         ]
-        return probed(continuation, positions)
+        return score_reply(continuation, positions)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
         choice = await self._request(prompt.token_ids + prefix, logprobs=count)
@@ -69,7 +69,7 @@ class Vllm(Server):
             (int(token.removeprefix("token_id:")), logprob)
             for token, logprob in choice["logprobs"]["top_logprobs"][0].items()
         ]
-        return Reply(*unzip(likeliest(top, count, chosen=choice["token_ids"][0])))
+        return Reply(*ids_and_probabilities(likeliest(top, count, chosen=choice["token_ids"][0])))
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
         return tuple((await self._request(text))["prompt_token_ids"])

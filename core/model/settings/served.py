@@ -27,7 +27,7 @@ def _path_as_text(value: Any) -> Any:
 
 
 def variable_holding(secret: str) -> AfterValidator:
-    """For a setting that names a secret's variable, where the secret itself may be pasted."""
+    """Check that a setting names a variable, in case the secret itself was pasted there."""
 
     def check(name: str) -> str:
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
@@ -66,6 +66,7 @@ class ModelSettings(Section):
 
     @property
     def embedded_name(self) -> str:
+        """The Hub name or absolute folder that the embedded engine loads."""
         name = self.model or DEFAULT_MODEL
         folder = Path(name).expanduser()
         return str(folder.resolve()) if folder.is_dir() else name

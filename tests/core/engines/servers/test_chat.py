@@ -116,7 +116,7 @@ def test_tokens_always_join_to_the_content(content, cuts, has_ended):
     ],
 )
 def test_a_paraphrase_is_what_follows_the_opening(written):
-    assert completions._after('Paraphrase: "', written) == 'How many?"'
+    assert completions._strip_opening('Paraphrase: "', written) == 'How many?"'
 
 
 async def test_nothing_is_sent_before_retry_after(serve, pool_of):

@@ -1,4 +1,4 @@
-"""A limit on requests in flight that follows what the server can take."""
+"""A limit on requests in flight that adapts to what the server can take."""
 
 import asyncio
 import heapq
@@ -6,12 +6,12 @@ import itertools
 import time
 
 # Slow enough that a full server turns away about one request in nine.
-_STEP = 1 / 8
-_CALM_STREAK = 32
+_SLOW_GROWTH = 1 / 8
+_FAST_GROWTH_STREAK = 32
 
 
-class Gate:
-    """Lets requests in by ticket, lowest first."""
+class AdaptiveLimiter:
+    """Admits requests by priority, lowest first. Overloads and timeouts lower the limit."""
 
     def __init__(self, cap: int) -> None:
         self.cap = cap
@@ -30,10 +30,10 @@ class Gate:
     def load(self) -> float:
         return (self.in_flight + len(self._waiting)) / self.limit
 
-    async def enter(self, ticket: int) -> bool:
-        """Wait for a place, to be given back by `leave`. False if turned away."""
+    async def enter(self, priority: int) -> bool:
+        """Wait for a slot, which `leave` gives back. False if `reject_waiters` came first."""
         turn: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (ticket, next(self._arrivals), turn))
+        heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
         self._admit()
         try:
             return await turn
@@ -46,22 +46,23 @@ class Gate:
         self.in_flight -= 1
         self._admit()
 
-    def turn_away(self) -> None:
+    def reject_waiters(self) -> None:
         while self._waiting:
             self._wake(is_admitted=False)
 
     def note_success(self) -> None:
         self._streak += 1
-        self._limit = min(self._limit + (1 if self._streak > _CALM_STREAK else _STEP), self.cap)
+        self._limit = min(
+            self._limit + (1 if self._streak > _FAST_GROWTH_STREAK else _SLOW_GROWTH), self.cap
+        )
 
     def note_overload(self) -> None:
-        # A full server refuses exactly the excess, so one step for each refusal finds its size,
-        # and a stray 429 costs next to nothing.
+        # A full server refuses exactly the excess, so one step per refusal finds its capacity.
         self._streak = 0
         self._limit = max(min(self._limit, self.cap) - 1, 1)
 
     def note_timeout(self, sent_at: float) -> None:
-        # Requests sent together time out together, which is one piece of news.
+        # Requests sent together time out together, so halve once for all of them.
         self._streak = 0
         if sent_at > self._halved_at:
             self._halved_at = time.monotonic()
