@@ -1,5 +1,14 @@
-"""The kinds of question. A kind decides the prompt, and how answers are found and compared."""
+"""The names of the kinds of question. core/scoring/kinds has what each one does."""
 
-from typing import Literal
+KindName = str
+Kind = KindName
 
-Kind = Literal["math", "choice", "text", "json", "judged"]
+# `core.scoring.kinds.register` adds to these.
+KIND_NAMES = ["math", "choice", "text", "json", "tool", "open", "judged"]
+
+
+def known_kind(name: str) -> KindName:
+    """Return `name`, or raise the ValueError that pydantic reports if no kind has it."""
+    if name not in KIND_NAMES:
+        raise ValueError(f"should be one of {', '.join(KIND_NAMES)}")
+    return name

@@ -1,4 +1,4 @@
-"""A question, as the stages see it."""
+"""A question as the stages see it, and with its gold as scoring sees it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ppcv.core.model.keys import question_key
-from ppcv.core.model.kind import Kind
+from ppcv.core.model.kind import KindName
 
 
 class Turn(NamedTuple):
@@ -28,13 +28,15 @@ class Question:
     choices: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     paraphrases: tuple[str, ...] = ()
-    kind: Kind = "math"
+    kind: KindName = "math"
     # In its set, an answer may be several options at once.
     is_multi_select: bool = False
     system_turn: str | None = None
     earlier_turns: tuple[Turn, ...] = ()
     passage: str | None = None
     unit: str | None = None
+    # The tools that the model may call: a JSON list in OpenAI's layout.
+    tools: str | None = None
     # What the prompt takes from the row's other columns, and from a file of examples.
     template_values: Mapping[str, str] = field(default_factory=dict, hash=False)
     example_turns: tuple[Turn, ...] = ()
@@ -48,5 +50,20 @@ class Question:
 
     @cached_property
     def key(self) -> str:
-        context = (self.system_turn, self.earlier_turns, self.passage, self.unit)
+        """A hash of what is asked, by which runs share cached calls and pair their questions."""
+        context = [self.system_turn, self.earlier_turns, self.passage, self.unit]
+        if self.tools:
+            context.append(self.tools)
         return self.stored_key or question_key(self.text, self.choices, *context)
+
+
+@dataclass(frozen=True)
+class GoldQuestion:
+    """A question together with what only scoring may see."""
+
+    question: Question
+    gold: str | None
+    # A corrections file leaves it out of scoring.
+    is_excluded: bool = False
+    # The file's own columns, for a user's scorer.
+    row: Mapping[str, object] = field(default_factory=dict, hash=False)

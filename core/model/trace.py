@@ -36,6 +36,8 @@ class Attempt:
     # None in an attempt of the first release.
     prompt: str | None = None
     latency: float | None = None
+    # Failed tries before the reply. None in an attempt of release 0.3 or earlier.
+    retries: int | None = None
 
     @property
     def length(self) -> int:
@@ -158,6 +160,8 @@ class Response:
     is_correct: bool | None = None
     # From 0 to 1, where another harness gave one.
     score: float | None = None
+    scores: None = None
+    option_label: str | None = None
 
 
 @dataclass(frozen=True)

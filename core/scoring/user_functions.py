@@ -14,11 +14,11 @@ from types import ModuleType
 from ppcv.core.model.errors import InputError
 
 
-class _UserFunction:
-    _setting: str
-    _arguments: str
-
-    def __init__(self, name: str, base_dir: Path) -> None:
+class UserFunction:
+    def __init__(
+        self, name: str, base_dir: Path, *, setting: str, parameters: Sequence[str]
+    ) -> None:
+        self._setting = setting
         self._title = title = f'The {self._setting} "{name}"'
         self._lock = threading.Lock()  # The function need not be thread-safe.
         location, _, function_name = name.rpartition(":")
@@ -36,15 +36,15 @@ class _UserFunction:
         function = getattr(module, function_name, None)
         if not callable(function):
             raise InputError(f"{title} is not there: {location} has no function {function_name}.")
-        with self._blaming_the_user(f"must take two arguments, {self._arguments}"):
-            inspect.signature(function).bind("", None)
+        with self._blaming_the_user(f"must take ({', '.join(parameters)})"):
+            inspect.signature(function).bind(*parameters)
         self._function = function
         # The whole file counts, since the function may call others in it.
         source = Path(module.__file__ or "")
         content = source.read_bytes() if source.is_file() else location.encode()
         self.digest = hashlib.sha256(function_name.encode() + b":" + content).hexdigest()[:12]
 
-    def _call(self, *arguments: object) -> object:
+    def __call__(self, *arguments: object) -> object:
         with self._lock, self._blaming_the_user("failed"):
             return self._function(*arguments)
 
@@ -59,8 +59,12 @@ class _UserFunction:
             ) from error
 
 
-class UserExtractor(_UserFunction):
-    _setting, _arguments = "extractor", "response and choices"
+class UserExtractor:
+    def __init__(self, name: str, base_dir: Path) -> None:
+        self._call = UserFunction(
+            name, base_dir, setting="extractor", parameters=("response", "choices")
+        )
+        self.digest, self._title = self._call.digest, self._call._title
 
     def __call__(self, response: str, choices: Sequence[str]) -> str | None:
         answer = self._call(response, list(choices) or None)
@@ -72,8 +76,10 @@ class UserExtractor(_UserFunction):
         return None if answer is None else str(answer)
 
 
-class UserScorer(_UserFunction):
-    _setting, _arguments = "scorer", "row and response"
+class UserScorer:
+    def __init__(self, name: str, base_dir: Path) -> None:
+        self._call = UserFunction(name, base_dir, setting="scorer", parameters=("row", "response"))
+        self.digest, self._title = self._call.digest, self._call._title
 
     def __call__(self, row: Mapping[str, object], response: str) -> bool:
         verdict = self._call(dict(row), response)

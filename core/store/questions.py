@@ -6,12 +6,23 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.model.question import Question, Turn
+from ppcv.core.model.question import GoldQuestion, Question, Turn
 from ppcv.core.model.trace import Trace
 
 
 def new_traces(questions: pl.DataFrame) -> list[Trace]:
-    return [Trace(question_of(row)) for row in questions.iter_rows(named=True)]
+    return list(map(Trace, questions_of(questions)))
+
+
+def questions_of(questions: pl.DataFrame) -> list[Question]:
+    return list(map(question_of, questions.iter_rows(named=True)))
+
+
+def gold_questions(questions: pl.DataFrame) -> list[GoldQuestion]:
+    return [
+        GoldQuestion(question_of(row), row["gold"], bool(row.get("is_excluded")), file_row(row))
+        for row in questions.iter_rows(named=True)
+    ]
 
 
 def question_of(row: Mapping[str, Any]) -> Question:
@@ -29,6 +40,7 @@ def question_of(row: Mapping[str, Any]) -> Question:
         earlier_turns=_turns(row.get("earlier_turns")),
         passage=row.get("passage"),
         unit=row.get("unit"),
+        tools=row.get("tools"),
         template_values=json.loads(row.get("template_values") or "{}"),
         example_turns=_turns(row.get("example_turns")),
         scored_example_turns=_turns(row.get("example_turns"), "scored"),
@@ -40,8 +52,8 @@ def file_row(row: Mapping[str, Any]) -> dict[str, Any]:
     """All of the file's columns by their own names, and `gold` unless one has that name."""
     # Formats 1 and 2 did not keep the file's names for these.
     ours = {"id": row["question_id"], "question": row["question"], "answer": row["gold"]}
-    used = json.loads(row["used_columns"]) if row["used_columns"] else ours
-    return {"gold": row["gold"], **json.loads(row["extra"]), **used}
+    used = json.loads(row["used_columns"]) if row.get("used_columns") else ours
+    return {"gold": row["gold"], **json.loads(row.get("extra") or "{}"), **used}
 
 
 def _turns(text: str | None, form: str = "content") -> tuple[Turn, ...]:

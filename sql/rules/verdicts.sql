@@ -97,6 +97,7 @@ select
     if(answer is not null, weight, null) as weight,
     if(answer is not null, confidence, null) as confidence,
     if(is_scored and not has_failed, score, null) as score,
+    null as scores,
     is_bound,
     paraphrases,
     -- A failed method may have made no call. Of an imported answer, the cost may be unknown.

@@ -2,11 +2,12 @@
 --   ordinal: Its place in the run, from 0.
 --   choices: The options of a multiple-choice question.
 --   labels: Those options' labels; without options, the set's few fixed answers.
---   question_kind: math, choice, text, json or judged: how it is asked and graded.
+--   question_kind: math, choice, text, json, tool, open or judged: how it is asked and graded.
 --   system_turn: The system turn that its row gives.
 --   earlier_turns: The conversation before it, as a JSON list of role and content.
 --   passage: The text that goes before it, and is never paraphrased.
 --   answer_unit: The unit in which the model is told to answer.
+--   tools: The tools that the model is offered, as JSON in OpenAI's layout.
 --   template_values: The row's columns that the prompt's template uses, as JSON.
 --   example_turns: The few-shot examples drawn for it from a file, as JSON.
 --   file_gold: The gold answer before any correction.
@@ -34,5 +35,6 @@ select
     passage,
     unit as answer_unit,
     template_values,
-    example_turns
+    example_turns,
+    tools
 from store.questions

@@ -1,11 +1,11 @@
 """The prompts, each of which ppcv.toml can replace."""
 
 import re
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from ppcv.core.model.kind import Kind
+from ppcv.core.model.kind import KIND_NAMES, KindName
 from ppcv.core.model.question import Question
 
 # After a LaTeX command, as in \boxed{answer}, braces hold no column's name.
@@ -129,6 +129,8 @@ class Prompts(Section):
     text: TextPrompt = TextPrompt()
     # The name json is pydantic's.
     json_: JsonPrompt = Field(default=JsonPrompt(), alias="json")
+    tool: KindPrompt = KindPrompt()
+    open: KindPrompt = KindPrompt()
     judged: KindPrompt = KindPrompt()
     math_paraphrase: MathParaphrasePrompt = MathParaphrasePrompt()
     choice_paraphrase: ChoiceParaphrasePrompt = ChoiceParaphrasePrompt()
@@ -140,13 +142,14 @@ class Prompts(Section):
     thinking: bool | None = None
     thinking_budget: int | None = Field(default=None, ge=1)
 
-    def of_kind(self, kind: Kind) -> KindPrompt:
-        prompt: KindPrompt = getattr(self, "json_" if kind == "json" else kind)
-        return prompt
+    def of_kind(self, kind: KindName) -> KindPrompt:
+        """The table [prompts.KIND]. A kind that has none gets the question as written."""
+        return getattr(self, "json_" if kind == "json" else kind, None) or KindPrompt()
 
     @property
-    def changed_kinds(self) -> list[Kind]:
-        return [kind for kind in get_args(Kind) if self.of_kind(kind) != _DEFAULTS.of_kind(kind)]
+    def changed_kinds(self) -> list[KindName]:
+        """The kinds whose prompt the user has changed."""
+        return [kind for kind in KIND_NAMES if self.of_kind(kind) != _DEFAULTS.of_kind(kind)]
 
     def template_for(self, question: Question, *, is_scored: bool = False) -> str:
         """The user's own, or else the default that suits the question."""

@@ -37,7 +37,7 @@ def test_version_follows_the_source(tmp_path):
         ("no_such_module:find", AFTER_ARROW, "No module named"),
         ("mine.py:seek", AFTER_ARROW, "no function seek"),
         ("mine.py:find", "def find(:", "SyntaxError"),
-        ("mine.py:find", "def find(response): ...", "two arguments"),
+        ("mine.py:find", "def find(response): ...", "must take .response, choices"),
     ],
 )
 def test_bad_extractor_is_refused_at_once(tmp_path, name, source, cause):
