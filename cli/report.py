@@ -8,10 +8,9 @@ from typer import Argument, Option
 from ppcv.cli.options import Config, Db
 from ppcv.cli.output import notice
 from ppcv.core.model.errors import PpcvError
-from ppcv.core.report.figures import read_rows
 from ppcv.core.report.files import checked_target
 from ppcv.core.report.page import write_report
-from ppcv.core.report.site import write_pages
+from ppcv.core.report.site import find_night, write_pages
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 
@@ -33,17 +32,15 @@ def report(
 ) -> None:
     """Write a run's report, or a night's page, as an HTML file that needs no network."""
     database = open_database(db, config)
-    is_run = run == "latest" or database.query("from runs where ? in (run_id, tag)", [run]).height
-    verdicts = [] if is_run or base else read_rows(database, "night", name=run, night=None)
-    night = verdicts[0] if verdicts else None
-    if night and (run == night["suite"] or not night["run_status"]):
-        path = checked_target(database, out or Path(f"ppcv-{night['suite']}.html"))
+    night = None if base else find_night(database, run)
+    if night and not night.run_id:
+        path = checked_target(database, out or Path(f"ppcv-{night.suite}.html"))
         folder = path.with_name(f"{path.stem}-reports")
-        if problems := list(write_pages(database, verdicts, [path], folder)):
+        if problems := list(write_pages(database, night, path, folder)):
             raise PpcvError("\n".join(problems))
-        notice(f"Wrote the night {night['night']} of {run} to {path}. Open it in a browser.")
+        notice(f"Wrote the night {night.night} of {run} to {path}. Open it in a browser.")
         return
-    run_id = night["run_id"] if night else find_run(database, run).run_id
+    run_id = find_run(database, (night and night.run_id) or run).run_id
     path = checked_target(database, out or Path(f"ppcv-{run_id}.html"))
     write_report(database, run_id, path, base)
     notice(f"Wrote the report of run {run_id} to {path}. Open it in a browser.")

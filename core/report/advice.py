@@ -8,7 +8,7 @@ from ppcv.core.store.views import read_sql
 
 
 def read_advice(connection: DuckDBPyConnection, run_id: str) -> str | None:
-    """None unless a method beats plain decoding by more than chance would explain."""
+    """A sentence on the method and budget to use, or None if none beats plain decoding."""
     picks = fetch_rows(connection, read_sql("report/advice.sql"), {"run_id": run_id})
     if not (picks and picks[0]["does_pay"]):
         return None
@@ -25,6 +25,7 @@ def read_advice(connection: DuckDBPyConnection, run_id: str) -> str | None:
 
 
 def _flags(pick: Row) -> str:
+    """The command-line flags that select this method and budget."""
     if pick["rule"] == "user":
         return f"the rule {pick['method']}"
     if not pick["setting"]:

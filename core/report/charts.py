@@ -25,6 +25,7 @@ def draw_charts(figures: Figures) -> dict[str, Markup]:
 
 
 def _draw(name: str, rows: list[Row], titles: list[str]) -> Markup:
+    """The chart `name` of these rows, as SVG. `titles` sets the order of the methods' colours."""
     # Imported late: it loads a JavaScript engine, which many a report does not need.
     import vl_convert
 

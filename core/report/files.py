@@ -38,6 +38,7 @@ class Links:
 
 
 def checked_target(database: Database, path: Path) -> Path:
+    """The path that --out names, or an InputError if no page may be written there."""
     target = path.expanduser().resolve()
     if target == database.path:
         raise InputError(f"{path} is the database itself. Name another file for the report.")

@@ -42,6 +42,7 @@ def formulas_in(texts: Iterable[str | None]) -> dict[str, str]:
 
 
 def _sources(text: str) -> list[str]:
+    """The formulas in a text, with their delimiters. A bare LaTeX answer is one formula."""
     if found := _FORMULA.findall(text):
         return [source for source in found if not source.startswith("`")]
     is_latex = len(text) <= _LONGEST_ANSWER and _COMMAND.search(text)
@@ -50,6 +51,7 @@ def _sources(text: str) -> list[str]:
 
 @lru_cache(4096)
 def _convert(source: str) -> str | None:
+    """One formula as MathML, or None if it is not valid LaTeX."""
     # A model means a percentage, where LaTeX would drop the rest of the line as a comment.
     latex = re.sub(r"(?<!\\)%", r"\\%", _DELIMITERS.sub("", source))
     if not latex.strip():

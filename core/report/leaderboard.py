@@ -27,7 +27,7 @@ class Leaderboard:
 
 
 def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None) -> Leaderboard:
-    """Of the runs named, or else of the newest complete run of each model on each dataset."""
+    """Rank the runs named, or else the newest complete run of each model on each dataset."""
     run_ids = [find_run(database, name).run_id for name in names]
     run_ids = run_ids or database.query(_sql("newest"))["run_id"].to_list()
     if not run_ids:

@@ -31,7 +31,7 @@ def sections(board: Leaderboard) -> Iterator[Section]:
     datasets = {row["dataset"] for row in board.standings}
     for (dataset, value), group in groupby(board.standings, lambda r: (r["dataset"], r["value"])):
         rows = list(group)
-        title = _shortest(dataset, datasets)
+        title = _dataset_title(dataset, datasets)
         if board.by is not None:
             title += f", {board.by}: {'(none)' if value is None else value}"
         names = _names(rows)
@@ -44,6 +44,7 @@ def sections(board: Leaderboard) -> Iterator[Section]:
 
 
 def _cells(row: Row, name: str) -> dict[str, str]:
+    """One run's row of the table, by column heading."""
     count, reworded = row["questions"], row["reworded_questions"]
     return {
         "Model": name,
@@ -57,6 +58,7 @@ def _cells(row: Row, name: str) -> dict[str, str]:
 
 
 def footnotes(board: Leaderboard) -> list[str]:
+    """The sentences under the tables: missing runs, dates, and what the figures mean."""
     dates = {row["date"] for row in board.standings}
     notes = [
         *(
@@ -89,13 +91,14 @@ def to_markdown(board: Leaderboard) -> str:
     return "\n\n".join(filter(None, [*blocks, markdown_text(" ".join(footnotes(board)))]))
 
 
-def _shortest(name: str, among: set[str]) -> str:
-    """Without its folders, unless they alone tell it from another."""
+def _dataset_title(name: str, among: set[str]) -> str:
+    """A dataset's name without its folders, unless only they tell it from another."""
     short = words.short_name(name)
     return short if [*map(words.short_name, among)].count(short) == 1 else name
 
 
 def _names(rows: list[Row]) -> dict[str, str]:
+    """Each run's name in the table, by id: its model, with a tag where two share a name."""
     models = [words.short_name(row["model"]) for row in rows]
     tags = [row["suite_entry"] or row["tag"] for row in rows]
     names = {}
@@ -106,6 +109,7 @@ def _names(rows: list[Row]) -> dict[str, str]:
 
 
 def _share(row: Row, measure: str) -> str:
+    """A measure as a percentage with its interval, or nothing if the run lacks it."""
     if row[measure] is None:
         return ""
     prefix = "" if measure == "accuracy" else f"{measure}_"
@@ -114,6 +118,7 @@ def _share(row: Row, measure: str) -> str:
 
 
 def _findings(rows: list[Row], names: dict[str, str]) -> Iterator[str]:
+    """Sentences on which differences are significant, and on what could not be compared."""
     is_any_level = is_found = False
     for row, other in combinations(rows, 2):
         name, other_name = names[row["run_id"]], names[other["run_id"]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.report.changes import read_changes
@@ -15,6 +16,22 @@ from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
 
 
+class NightFound(NamedTuple):
+    """A stored night, or the part of it that one entry has."""
+
+    suite: str
+    night: str
+    entry: str | None = None
+    # The entry's run, if one began.
+    run_id: str | None = None
+
+
+def find_night(database: Database, name: str) -> NightFound | None:
+    """The newest night of the suite or entry `name`, or None if it names neither."""
+    rows = read_rows(database, "find_night", name=name)
+    return NightFound(**rows[0]) if rows else None
+
+
 def write_night(
     database: Database,
     suite: str,
@@ -25,21 +42,17 @@ def write_night(
     is_newest: bool = True,
 ) -> list[str]:
     """Write a night's page and reports, and return what could not be written."""
-    verdicts, page = (
-        read_rows(database, "night", name=suite, night=night),
-        night_path(folder, suite, night),
-    )
-    faults = list(write_pages(database, verdicts, [page], folder)) if verdicts else []
+    page = night_path(folder, suite, night)
+    faults = list(write_pages(database, NightFound(suite, night), page, folder))
     if is_newest and page.is_file():
         write_index(folder, suite, page.read_text(encoding="utf-8"))
     return faults
 
 
-def write_pages(
-    database: Database, verdicts: list[Row], pages: Sequence[Path], folder: Path
-) -> Iterator[str]:
-    """The entries' reports in `folder`, then the night's page at `pages`, which share a folder."""
-    night = (verdicts[0]["night"], pages[0])
+def write_pages(database: Database, found: NightFound, page: Path, folder: Path) -> Iterator[str]:
+    """Write the entries' reports in `folder` and the night's at `page`. Yields what failed."""
+    verdicts = read_rows(database, "night", suite=found.suite, night=found.night, entry=found.entry)
+    night = (found.night, page)
     for verdict in verdicts:
         if verdict["run_status"] and verdict["tag"]:
             path = folder / f"{verdict['tag']}.html"
@@ -50,9 +63,7 @@ def write_pages(
             except PpcvError as error:
                 yield f"The report {path} was not written: {error}"
     try:
-        text = "".join(_night_page(database, verdicts, Links(pages[0], folder)))
-        for path in pages:
-            write_page(path, [text])
+        write_page(page, _night_page(database, verdicts, Links(page, folder)))
     except PpcvError as error:
         yield f"The night's page was not written: {error}"
 

@@ -24,7 +24,7 @@ _TEXT_SCRIPTS = ("dom", "formula", "text")
 
 
 def render(name: str, scripts: Sequence[str] = (), **context: Any) -> Iterator[str]:
-    """The scripts read `data` from the context."""
+    """The page of the template `name`, in pieces. Its `scripts` read `data` from the context."""
     style = "\n".join(read_asset(f"styles/{each}.css") for each in _STYLES)
     script = "\n".join(read_asset(f"scripts/{each}.js") for each in (*_TEXT_SCRIPTS, *scripts))
     context |= {
@@ -50,9 +50,9 @@ def _environment() -> Environment:
     )
     environment.globals["words"] = words
     environment.filters |= {
-        "percent": lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}",
+        "percent": words.percent,
         "points": words.points,
-        "whole": lambda count: "unknown" if count is None else f"{count:,.0f}",
+        "whole": words.whole,
         "of": lambda count, one, many=None: f"{count:,} {one if count == 1 else many or one + 's'}",
         "p_value": words.p_value,
         "short_name": words.short_name,
@@ -70,6 +70,7 @@ def _environment() -> Environment:
 
 
 def _visible(text: str) -> str:
+    """The text with its line breaks and control characters written out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", "↵"))
 
 
@@ -78,4 +79,5 @@ def read_asset(name: str) -> str:
 
 
 def _digest(text: str) -> str:
+    """The hash by which a content security policy allows this inline style or script."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -45,6 +45,7 @@ def packed_traces(
 
 
 def _json_by_question(frame: pl.DataFrame) -> dict[str, str]:
+    """Each question's rows of the frame, as a JSON object with a list for each column."""
     # Shares stay exact, since the page says whether two answers tied.
     shortened = pl.selectors.float() - pl.selectors.contains("share")
     columns = frame.with_columns(shortened.round_sig_figs(4)).group_by("question_id").agg(pl.all())
@@ -55,6 +56,7 @@ def _json_by_question(frame: pl.DataFrame) -> dict[str, str]:
 
 
 def _texts_by_question(frames: list[pl.DataFrame]) -> dict[str, list[str | None]]:
+    """Each question's texts that may hold formulas."""
     texts: dict[str, list[str | None]] = defaultdict(list)
     for frame in frames:
         for question_id, *cells in frame.select("question_id", _PROSE).iter_rows():

@@ -25,7 +25,17 @@ def short_name(name: str) -> str:
     return path.name if path.root and path.name else name
 
 
+def percent(share: float | None, digits: int = 1) -> str:
+    return "–" if share is None else f"{share:.{digits}%}"
+
+
+def whole(count: float | None) -> str:
+    """A count with its thousands marked, or "unknown"."""
+    return "unknown" if count is None else f"{count:,.0f}"
+
+
 def points(share: float) -> str:
+    """A difference between shares in percentage points, with its sign."""
     return f"{100 * share:+.1f}".replace("-", "−")
 
 
@@ -34,7 +44,7 @@ def p_value(p: float) -> str:
 
 
 def support_text(final: Row) -> str:
-    """For a row of final_answers: its consistency, or its share of the vote."""
+    """How well a row of final_answers is supported: its consistency, or its share of the vote."""
     if final["consistency"] is not None:
         return f"{'>=' * final['is_bound']}{final['consistency']} of {final['paraphrases']}"
     return "" if final["confidence"] is None else f"{final['confidence']:.1%}"

@@ -65,7 +65,7 @@ def test_a_query_or_question_that_starts_with_a_dash_is_no_option(ppcv, server):
 
 
 def test_confirmed_is_never_printed_without_its_consistency(ppcv, server, folder, monkeypatch):
-    monkeypatch.setattr("ppcv.cli.summary._ANSWERS_SHOWN", 3)
+    monkeypatch.setattr("ppcv.core.report.summary._ANSWERS_SHOWN", 3)
     write_questions(folder / "q.jsonl", 4)
     printed = ppcv("run", "q.jsonl", "--server", server.url, *LIGHT).out
     assert "ppcv against cot:" in " ".join(printed.split())

@@ -1,0 +1,196 @@
+"""How one question was answered, for a terminal: its paraphrases, path, branches and votes."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+
+from ppcv.core.model.errors import InputError
+from ppcv.core.report.blocks import Block, Command, Line, MixedLine, Table
+from ppcv.core.report.words import OUTCOMES, percent, support_name, support_text
+from ppcv.core.store import Database
+from ppcv.core.store.database import fetch_rows
+from ppcv.core.store.runs import find_run
+from ppcv.core.store.tables import Row
+from ppcv.core.store.views import read_sql
+
+_VIEWS = ("questions", "final_answers", "branch_grid")
+# The report shows a question from the same files.
+_PARTS = ("paraphrases", "response", "path", "forks", "branches", "rollouts", "ballots", "methods")
+_ENDING_CHARACTERS = 60
+
+# The rows about one question, by the name of their view or file.
+Story = dict[str, list[Row]]
+
+
+def question_story(
+    database: Database, run: str, question_id: str, command: Command, *, texts: bool
+) -> Iterator[Block]:
+    """What `ppcv show` prints for a question; with `texts`, every response in full."""
+    run_id, story = _read_story(database, run, question_id)
+    if not story["questions"]:
+        listing = command("export", "final_answers", "--run", run_id)
+        raise InputError(f"Run {run_id} has no question '{question_id}'. List them: {listing}")
+    [question], [final] = story["questions"], story["final_answers"]
+    yield Line(f"Question {question_id} (run {run_id})", "bold")
+    yield from _question(question)
+    yield from _paraphrases(story["paraphrases"])
+    yield from _path(story)
+    if story["rollouts"]:
+        yield from _grid(story)
+    for row in story["rollouts"] * texts:
+        yield Line(f"\nBranch {row['branch']}, variant {row['variant']}", "bold")
+        yield Line(row["text"].strip())
+    answers = {row["method"]: row["answer"] or "none" for row in story["methods"]}
+    for method, ballots in groupby(story["ballots"], lambda row: row["method"]):
+        yield Line(f"\n{method}: {answers[method]}", "bold")
+        yield from _ballots(list(ballots), texts=texts)
+    yield from _result(story, final, command)
+
+
+def _read_story(database: Database, run: str, question_id: str) -> tuple[str, Story]:
+    """The id of the run that `run` names, and its rows about the question."""
+    with database.read() as connection:
+        # While the file is open, since opening it again takes longer than the query.
+        run_id = find_run(database, run).run_id
+        own = "where run_id = ? and question_id = ? order by all"
+        story = {
+            v: fetch_rows(connection, f"from {v} {own}", [run_id, question_id]) for v in _VIEWS
+        }
+        wanted = {"run_id": run_id, "question_ids": [question_id]}
+        for part in _PARTS:
+            story[part] = fetch_rows(connection, read_sql(f"report/trace/{part}.sql"), wanted)
+    return run_id, story
+
+
+def _question(question: Row) -> Iterator[Block]:
+    """The question with its conversation, passage and options."""
+    turns = [(t["role"], t["content"]) for t in json.loads(question["earlier_turns"] or "[]")]
+    for role, text in [
+        ("system", question["system_turn"]),
+        *turns,
+        ("passage", question["passage"]),
+    ]:
+        if text:
+            yield Line(f"{role.title()}: {text}", "dim")
+    yield Line(question["question"])
+    for label, choice in zip(question["labels"] or (), question["choices"] or (), strict=False):
+        yield Line(f"  ({label}) {choice}")
+
+
+def _paraphrases(paraphrases: list[Row]) -> Iterator[Block]:
+    if paraphrases:
+        yield Line("\nParaphrases", "bold")
+    for row in paraphrases:
+        if row["variant"] is None:
+            yield Line(f"  rejected ({row['rejection']}): {row['text']}", "dim")
+        else:
+            flag = f"; flagged: {row['flag']}" if row["flag"] else ""
+            yield Line(
+                f"  {row['variant']} (similarity {row['similarity']:.2f}{flag}): {row['text']}"
+            )
+
+
+def _path(story: Story) -> Iterator[Block]:
+    """The plain response, with its critical tokens marked and explained."""
+    for path in story["response"]:
+        yield Line(
+            "\nPath of plain decoding" + " (cut off)" * (path["finish_reason"] == "length"), "bold"
+        )
+        critical = {fork["position"] for fork in story["forks"]}
+        parts, is_critical = [], False
+        for row in story["path"] if critical else ():
+            # A character that was split is whole in its last token, and the others are empty.
+            is_critical = is_critical or row["position"] in critical
+            if is_critical and row["token"]:
+                parts.append(Line(f"[[{row['token']}]]", "bold reverse"))
+                is_critical = False
+            elif path["finish_reason"] != "eos" or row is not story["path"][-1]:
+                parts.append(Line(row["token"]))
+        yield MixedLine(parts) if parts else Line(path["text"])
+    for fork in story["forks"]:
+        yield Line(
+            f"\nCritical token {_quote(fork['token'])} at position {fork['position']}: paraphrase "
+            f"{fork['variant']} gives it {fork['expected_probability']:.2f} and prefers "
+            f"{_quote(fork['top_token'])} at {fork['top_probability']:.2f} "
+            f"(delta {fork['delta']:.2f})."
+        )
+
+
+def _grid(story: Story) -> Iterator[Block]:
+    """The table of answers by branch and wording."""
+    yield Line("\nAnswers by branch and variant (* agrees with the original, . skipped)", "bold")
+    variants = sorted({cell["variant"] for cell in story["branch_grid"]})
+    names = [f"para {variant}" if variant else "original" for variant in variants]
+    yield Table(
+        ("branch", "token", "p", *names, "consistency", ""),
+        [
+            (
+                row["branch"],
+                _quote(row["token"]),
+                "" if row["probability"] is None else f"{row['probability']:.2f}",
+                *(_grid_cell(c) for c in story["branch_grid"] if c["branch"] == row["branch"]),
+                f"{row['consistency']}" + f" to {row['max_consistency']}" * row["is_bound"],
+                "winner" * row["is_winner"],
+            )
+            for row in story["branches"]
+        ],
+    )
+
+
+def _grid_cell(cell: Row) -> str:
+    if cell["is_skipped"]:
+        return "."
+    return (cell["answer"] or "none") + ("*" if cell["variant"] and cell["agrees"] else "")
+
+
+def _ballots(ballots: list[Row], *, texts: bool) -> Iterator[Block]:
+    """One method's responses, with their tally if it took a vote."""
+    if shares := {row["answer"]: row["share"] for row in ballots if row["share"] is not None}:
+        tally = sorted(shares, key=lambda answer: -shares[answer])
+        yield Line(
+            "Tally: " + "; ".join(f"{answer} has {percent(shares[answer])}" for answer in tally)
+        )
+    measure, rows = "weight" if shares else "probability", []
+    for number, row in enumerate(ballots, 1):
+        text = row["text"].strip() if texts else " ".join(row["text"].split())
+        if not texts and len(text) > _ENDING_CHARACTERS:
+            text = "..." + text[-_ENDING_CHARACTERS:]
+        wording = f"para {row['variant']}" if row["variant"] else "original"
+        size = percent(row["weight"]) if shares else row["probability"]
+        rows.append((number, wording, row["answer"] or "none", size, text))
+    yield Table(("response", "wording", "answer", measure, "text"), rows)
+
+
+def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
+    """The final answer, why it was chosen, and how it was graded."""
+    [main] = (row for row in story["methods"] if row["is_main"])
+    yield Line()
+    if not main["is_plain"]:
+        yield Line(f"Initial answer: {final['initial_answer'] or 'none'} (plain decoding)")
+    facts = [final["outcome"]] * (final["outcome"] != "plain")
+    if final["confidence"] is not None:
+        facts.append(f"{support_name(main['rule'])} {support_text(final)}")
+    outcome = f" ({', '.join(facts)})" if facts else ""
+    yield Line(f"Final answer: {final['final_answer'] or 'none'}{outcome}", "bold")
+    winners = [row for row in story["branches"] if row["is_winner"] and main["has_grid"]]
+    if final["outcome"] == "undecided":
+        fill = command("rerun", final["run_id"], "--stage", "candidates")
+        yield Line(f"{OUTCOMES['undecided']} Roll them out with: {fill}")
+    elif winners:
+        [row] = winners
+        yield Line(
+            f"Branch {row['branch']} ({_quote(row['token'])}) wins: {support_text(final)} "
+            f"paraphrases agree with its answer. {row['reason']}"
+        )
+    elif final["outcome"] != "plain":
+        yield Line(final["error"] or OUTCOMES[final["outcome"]])
+    if final["is_correct"] is not None or final["gold"] is not None:
+        yield Line(f"Gold: {final['gold'] or 'none'} ({final['verdict']})")
+    if main["judgement"]:
+        yield Line(f"The grader said: {main['judgement']}")
+
+
+def _quote(token: str) -> str:
+    """A token in quotes, with its white space visible."""
+    is_partial = token == "" or "\ufffd" in token
+    return "(part of a character)" if is_partial else json.dumps(token, ensure_ascii=False)
