@@ -79,6 +79,9 @@ class Models:
         assert settings.grader
         self.grader = self._open(settings.grader, PARAPHRASER_NEEDS, settings)
 
+    def open_helper(self, model: ModelSettings, settings: Settings) -> Model:
+        return self._open(model, PARAPHRASER_NEEDS, settings)
+
     def submit(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 

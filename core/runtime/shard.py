@@ -10,6 +10,7 @@ from ppcv.core.model.trace import Attempt, Trace
 from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.session import Session
 from ppcv.core.runtime.worker import session_on_worker
+from ppcv.core.scoring import Grader
 
 
 class Shard:
@@ -41,6 +42,10 @@ class Shard:
     @property
     def session(self) -> Session:
         return self._session or session_on_worker(self.plan)
+
+    @property
+    def grader(self) -> Grader:
+        return self.session.grader
 
     def release(self) -> None:
         """Prefect holds every task's result until the flow ends, so a finished shard is emptied."""

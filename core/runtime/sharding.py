@@ -38,7 +38,7 @@ class Shards:
     def __init__(self, spec: RunSpec, session: Session, questions: pl.DataFrame) -> None:
         self._order = spec
         self._session, self._plan = session, session.plan
-        self._questions = questions
+        self._questions = questions.with_columns(run_id=pl.lit(session.plan.run_id))
         self._capacity = capacity = session.models.solver.capacity if spec.calls_model else 1
         self._cache: CacheSnapshot | None = None
         self._pins: dict[str, Pin] = {}

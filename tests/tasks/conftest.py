@@ -44,7 +44,9 @@ def take(models, monkeypatch):
             server=SERVER, judge="rules", **{"paraphrases": 2, "top_k": 3, **settings}
         )
         plan = Plan("run", chosen, tuple(methods_of(chosen)), "model", "model")
-        questions = pl.DataFrame({"question_id": [ROW["id"]], "gold": [ROW["answer"]]})
+        questions = pl.DataFrame(
+            {"run_id": [""], "question_id": [ROW["id"]], "gold": [ROW["answer"]]}
+        )
         with closing(Session(plan, models, Grader())) as session:
             shard = Shard(session, 0, [trace], questions)
             for stage in stages:
