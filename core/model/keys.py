@@ -34,3 +34,9 @@ def new_run_id() -> str:
     """Eight characters that sort by time: DuckDB skips rows by a text's first eight bytes."""
     number = int(time.time() * 256)
     return "".join(_RUN_ID_ALPHABET[(number >> shift) & 31] for shift in range(35, -1, -5))
+
+
+def following_night(night: str) -> str:
+    """The next name on the same date: 2030-01-15, 2030-01-15.2, 2030-01-15.3."""
+    day, _, number = night.partition(".")
+    return f"{day}.{int(number or 1) + 1}"

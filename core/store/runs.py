@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.keys import new_run_id
+from ppcv.core.model.keys import following_night, new_run_id
 from ppcv.core.model.run import RunInfo
 from ppcv.core.store.database import Database, fetch_rows
-from ppcv.core.store.nights import following_night
 from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row
 from ppcv.core.store.views import create_view
 
@@ -91,7 +91,18 @@ def find_run(database: Database, name: str) -> RunInfo:
         )
     if not found:
         raise InputError(f"There is no run '{name}' in {database.path}. `ppcv runs` lists them.")
-    [run] = found
+    return _run_info(found[0])
+
+
+def find_runs(database: Database, run_ids: Iterable[str]) -> dict[str, RunInfo]:
+    """The runs with these ids, by id. An unknown id is left out."""
+    query = "select * from runs where run_id in (select unnest(?::varchar[]))"
+    with database.read() as connection:
+        found = fetch_rows(connection, query, [list(run_ids)])
+    return {run["run_id"]: _run_info(run) for run in found}
+
+
+def _run_info(run: Row) -> RunInfo:
     return RunInfo(**run | {name: json.loads(run[name]) for name in ("settings", "meta")})
 
 

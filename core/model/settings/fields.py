@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ppcv.core.model.config_file import DEFAULT_DB
-from ppcv.core.model.kind import Kind
+from ppcv.core.model.kind import KindName, known_kind
 from ppcv.core.model.method import PPCV
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings.grader import GraderSettings
@@ -42,9 +42,9 @@ class Settings(ModelSettings):
     )
     sample: Annotated[bool, QUESTIONS, Flag("With --limit, take a seeded sample instead.")] = False
     kind: Annotated[
-        Kind | None,
+        Annotated[KindName, AfterValidator(known_kind)] | None,
         QUESTIONS,
-        Flag("math, choice, text, json or judged. [default: inferred]", "KIND"),
+        Flag("math, choice, text, json, tool, open or judged. [default: inferred]", "KIND"),
     ] = None
     columns: Annotated[dict[str, str], QUESTIONS, Flag("As in question=prompt.", "OURS=THEIRS")] = (
         Field({})
@@ -124,6 +124,7 @@ class Settings(ModelSettings):
         str | None, DECIDE, FileFlag("Your own answer extractor.", "FILE.py:FUNCTION")
     ] = None
     scorer: Annotated[str | None, DECIDE, FileFlag("Your own scorer.", "FILE.py:FUNCTION")] = None
+    scorer_timeout: Annotated[float, DECIDE] = Field(60, gt=0)
     corrections: Annotated[
         Path | None, DECIDE, FileFlag("Corrected golds and excluded questions.", "FILE")
     ] = None
@@ -133,6 +134,7 @@ class Settings(ModelSettings):
     concurrency: Annotated[
         int | None, CONNECTION, Flag("Calls in flight. [default: 128 a server]", "C")
     ] = Field(None, ge=1, le=8192)
+    scorer_workers: Annotated[int, CONNECTION] = Field(8, ge=1, le=256)
     request_timeout: Annotated[float, CONNECTION] = Field(600, gt=0)
     outage_timeout: Annotated[float, CONNECTION] = Field(300, gt=0)
     # None: from the server's own noise.
