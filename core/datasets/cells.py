@@ -9,8 +9,8 @@ import warnings
 from decimal import Decimal
 from typing import Any
 
-from ppcv.core.datasets.numbers import plain_number
 from ppcv.core.datasets.table import DamagedCell, Row, quoted
+from ppcv.core.scoring.numerals import plain_number
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 # What JSON makes of \boxed, \frac, \times or \right when the backslash is not doubled.
@@ -54,10 +54,9 @@ def cell_text(value: object, row: Row, what: str) -> str:
         case int():
             return str(value)
         case float() | Decimal():
-            number = Decimal(str(value))
-            if not number.is_finite():
+            if not Decimal(value).is_finite():
                 raise row.error(f"the {what} is {value}, not a finite number. Write it as text.")
-            return plain_number(number)
+            return plain_number(str(value)) or str(value).lower()
         case bytes():
             return cell_text(value.decode(errors="surrogateescape"), row, what)
         case DamagedCell():

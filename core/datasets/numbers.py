@@ -1,50 +1,27 @@
-"""Numbers as people write them, and which decimal mark a file uses."""
+"""Which decimal mark a file's golds use, and those golds rewritten with a decimal point."""
 
 import re
 from collections.abc import Sequence
-from decimal import Decimal
 
 from ppcv.core.datasets.table import DecimalMark, Row, Table, quoted
+from ppcv.core.scoring.numerals import DECIMAL
+from ppcv.core.scoring.plain import CURRENCY, plain_form
 
-_TYPOGRAPHIC = str.maketrans("０１２３４５６７８９．，＋－−–\u2009’", "0123456789.,+--- '")
 _AMOUNT = re.compile(
-    r"(?P<sign>[+-]?)(?:\\?[$€£¥] ?)?(?P<late_sign>-?)"
-    r"(?P<digits>[.,]?[0-9](?:[0-9., ']*[0-9])?)(?P<exponent>[eE][+-]?[0-9]{1,3})?"
-    r"(?: ?[$€£¥])?(?P<unit> ?%| \(?[^\W\d][^\d$]*)?"
+    rf"(?P<currency>-?{CURRENCY} ?)?(?P<sign>[-+−–]?)(?P<digits>[.,]?\d(?:[\d.,'’ \u2009]*\d)?)"
+    r"(?P<exponent>[eE][+-]?\d{1,3})?(?P<unit>[ %$€£¥]\D*)?"
 )
-_DIGITS: dict[str, re.Pattern[str]] = {
-    mark: re.compile(
-        rf"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?P<gap>[{group} '])[0-9]{{3}}(?:(?P=gap)[0-9]{{3}})*)"
-        rf"(?:[{separator}](?P<fraction>[0-9]+))?"
-    )
-    for mark, group, separator in (("point", ",", "."), ("comma", ".", ","))
-}
-_LONGEST_EXPONENT = 400
-
-
-def plain_number(number: Decimal) -> str:
-    """Every significant digit, with no exponent and no padding."""
-    if not number:
-        return "0"
-    if abs(number.adjusted()) > _LONGEST_EXPONENT and "E" in str(number):
-        return str(number).lower()
-    text = f"{number:f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def read_number(text: str, mark: DecimalMark) -> str | None:
-    """The plain form of a number, with its unit if it has one. None for any other text."""
-    amount = _AMOUNT.fullmatch(text if text.isascii() else text.translate(_TYPOGRAPHIC))
-    digits = amount and _DIGITS[mark].fullmatch(amount["digits"])
-    if not amount or not digits or (amount["sign"] and amount["late_sign"]):
+    """An amount with plain digits and its currency and unit kept, or None for any other text."""
+    if not (amount := _AMOUNT.fullmatch(text)):
         return None
-    exponent = amount["exponent"] or ""
-    if exponent[1:].isdigit() and not digits["fraction"]:
+    currency, sign, digits, exponent, unit = amount.groups("")
+    digits = digits.translate(str.maketrans(".,", ",.")) if mark == "comma" else digits
+    if not re.fullmatch(DECIMAL, digits) or (exponent[1:].isdigit() and "." not in digits):
         return None  # Programs write 1e+05 or 1.0E5. A bare 1e5 may be a code or hexadecimal.
-    whole = re.sub(r"\D", "", digits["whole"])
-    sign = amount["sign"] + amount["late_sign"]
-    number = Decimal(f"{sign}{whole or 0}.{digits['fraction'] or 0}{exponent}")
-    return plain_number(number) + (amount["unit"] or "")
+    return currency + plain_form(sign + digits + exponent) + unit
 
 
 def choose_decimal_mark(golds: Sequence[tuple[Row, str]], table: Table) -> DecimalMark:

@@ -21,14 +21,21 @@ _PREFIXES = (
 # For each base unit, names with their size in it.
 _OTHERS = {
     "m": "inch,inches=0.0254 foot,feet,ft=0.3048 yard,yd=0.9144 mile,mi=1609.344",
-    "g": "gm=1 kilo=1000 ounce,oz=28.349523125 pound,lb,£=453.59237",
+    "g": "gm=1 kilo=1000 ounce,oz=28.349523125 pound,lb=453.59237",
     "s": "sec=1 minute,min=60 hour,hr,h=3600 day=86400 week=604800 month=2628000 year,yr=31536000",
     "L": "cup=0.2365882365 pint=0.473176473 quart=0.946352946 gallon,gal=3.785411784",
     "A": "amp=1",
-    "$": "$,dollar,usd=1 cent,¢=0.01",
+    "$": "$,dollar,usd,buck=1 cent,¢,penny,pennies=0.01",
+    "£": "£,gbp,quid=1 pence=0.01",
+    "€": "€,euro,eur=1 eurocent=0.01",
 }
-_UNRELATED = "€,euro,eur ¥,yen ₹,rupee %,percent °,degree,deg celsius fahrenheit radian,rad am pm"
+_UNRELATED = "¥,yen ₹,rupee %,percent °,degree,deg celsius fahrenheit radian,rad am pm"
 _UNRELATED += " bc,bce ad,ce north south east west"
+# Words that mean another unit when the other amount is in this currency.
+_MONEY_WORDS = {
+    "£": {"pounds?(?: sterling)?": "£", "penn(?:y|ies)": "pence"},
+    "€": {"cents?": "eurocent"},
+}
 _MARKUP = re.compile(r"\\(?:text\w*|math\w+|mbox|boxed|cdot|[(),;])|\\(?=[%$ ])|[{}*~]")
 _RESPELLINGS = [
     (re.compile(pattern), replacement)
@@ -75,6 +82,8 @@ def _known_units() -> dict[str, tuple[str, Fraction]]:
 
 
 _KNOWN = _known_units()
+# A unit's base, its size in that base, and its power.
+Measure = tuple[str, Fraction, int]
 
 
 @dataclass(frozen=True)
@@ -85,7 +94,7 @@ class Quantity:
     is_noted: bool = False
 
     @property
-    def measures(self) -> list[tuple[str, Fraction, int]]:
+    def measures(self) -> list[Measure]:
         """The base, size and power of each known unit that it opens with."""
         found = []
         for per, name, power in _TOKEN.findall(self.unit):
@@ -102,6 +111,8 @@ def unit_after(text: str) -> str:
         return ""
     tail = _END_OF_UNIT.sub("", f" {found['tail']}").strip(" -/")
     tail = re.sub(r"^(?:more|fewer|less|extra|total) ", "", tail)
+    if found["currency"]:  # "$5 dollars" names its currency twice.
+        tail = re.sub(r"(?i)^(?:(?:US )?dollars?|euros?|pounds?|yen|usd|eur|gbp)\b ?", "", tail)
     return f"{found['currency'] or ''} {tail}".replace("$", "dollars").strip()
 
 
@@ -136,7 +147,7 @@ def in_unit(number: Number, unit: str) -> Quantity:
 
 
 def are_same_amount(first: Quantity, second: Quantity) -> bool:
-    ours, theirs = first.measures, second.measures
+    ours, theirs = _measures_beside(first, second), _measures_beside(second, first)
     shorter, longer = sorted((ours, theirs), key=len)
     # "$5" may stand for "$5 an hour", and "20 degrees" for "20 °C".
     is_shortened = longer[: len(shorter)] == shorter and all(
@@ -164,6 +175,15 @@ def count_other_things(answer: Quantity, gold: Quantity) -> bool:
     is_named = measured[0] or any(w.endswith(("s", "men", "people")) for w in words[0])
     stems = [{word.removesuffix("s")[:4] for word in each} for each in words]
     return is_named and bool(stems[1]) and not stems[0] & stems[1]
+
+
+def _measures_beside(quantity: Quantity, other: Quantity) -> list[Measure]:
+    """The quantity's measures, with "pounds" and "cents" read in the other one's currency."""
+    unit = quantity.unit
+    for base, _, _ in other.measures:
+        for word, meaning in _MONEY_WORDS.get(base, {}).items():
+            unit = re.sub(rf"(?i)\b{word}\b", meaning, unit)
+    return replace(quantity, unit=unit).measures
 
 
 def _look_up(name: str) -> tuple[str, Fraction] | None:

@@ -70,6 +70,11 @@ Sept. 4, 2021 | 4 September 2021
 5 Kg | 5 kilograms
 $5 per hour | 5 (dollars)
 35 percent | 35%
+2 pounds | £2
+150 pence | £1.50
+150 cents | €1.50
+$50 dollars | $50
+32 ounces | 2 pounds
 \boxed{$8 \%$} | 8%
 20 degrees | 20°C
 20 degrees Celsius | 20 °C
@@ -108,6 +113,8 @@ DIFFERENT = r"""
 €5 | $5
 $5 | 5%
 50 cents | $50
+2 lb | £2
+£2 | $2
 20°F | 20°C
 60 km/h | 60 mph
 5 m/s | 5 m/s^2
