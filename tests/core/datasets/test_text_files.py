@@ -34,7 +34,6 @@ SAVED = {
     "utf16be.csv": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
     "utf16-no-bom.csv": CLEAN.encode("utf-16-le"),
     "utf32.csv": CLEAN.encode("utf-32"),
-    "windows.csv": CLEAN.encode("cp1252"),
     "crlf.CSV": CLEAN.replace("\n", "\r\n"),
     "cr.csv": CLEAN.replace("\n", "\r"),
     "decomposed.csv": CLEAN.replace("ë", "e\u0308").replace("é", "e\u0301"),
@@ -77,7 +76,6 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, name):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("windows.csv", "read as Windows-1252"),
         ("title.csv", "skipped 2 lines above the header"),
         ("totals.csv", "line 4: skipped a row of totals"),
         ("joined.csv", "line 3: skipped a repeat of the header"),
@@ -148,14 +146,14 @@ def test_size_limits_count_unpacked_bytes_and_rows(refusal, monkeypatch):
     assert "has 11 rows" in refusal("a.parquet", [{"question": "x"}] * 11)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize(
     "text", ["é", "€", "It’s “5”?", "£5 – £3?", "What is ½ × ¼ of 2°?", "Größe?", "+AGE- ~{ab~}"]
 )
-def test_a_short_file_keeps_its_letters_and_only_a_guess_is_noted(load, text, encoding):
+def test_a_short_file_keeps_its_letters(load, text, encoding):
     dataset = load("a.csv", f"question,answer\n{text},1\n".encode(encoding))
     assert dataset.questions["question"].item() == text
-    assert len(dataset.notes) == (encoding == "cp1252" and not text.isascii())
+    assert not dataset.notes
 
 
 @pytest.mark.parametrize(
@@ -169,9 +167,9 @@ def test_a_short_file_keeps_its_letters_and_only_a_guess_is_noted(load, text, en
         ("½ × ¼ ÷ 2°?", "cp1252"),
     ],
 )
-def test_a_file_that_may_be_of_another_code_page_is_not_guessed_at(refusal, text, encoding):
+def test_a_code_page_is_not_guessed_at(refusal, text, encoding):
     message = refusal("a.csv", f"question,answer\n{text},1\n".encode(encoding))
-    assert "line 2: the text is not valid UTF-8, and may be" in message
+    assert "line 2: the text is not valid UTF-8" in message
     assert "--encoding" in message
 
 
