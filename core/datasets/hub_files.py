@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -68,7 +67,7 @@ def _layout_from_card(files: list[str], configs: Sequence[dict[str, Any]]) -> La
     layout: Layout = {}
     for entry in configs:
         folder = f"{entry['data_dir'].rstrip('/')}/" if entry.get("data_dir") else ""
-        declared = entry.get("data_files") or "*"
+        declared = entry.get("data_files") or "**"
         if isinstance(declared, dict):
             declared = [{"split": split, "path": path} for split, path in declared.items()]
         for item in _as_list(declared):
@@ -77,10 +76,19 @@ def _layout_from_card(files: list[str], configs: Sequence[dict[str, Any]]) -> La
             )
             globs = [folder + glob.removeprefix("./") for glob in _as_list(patterns)]
             for file in files:
-                if any(fnmatchcase(file, glob.replace("**/", "*")) for glob in globs):
+                if any(_matches_glob(file, glob) for glob in globs):
                     splits = layout.setdefault(str(entry.get("config_name", "default")), {})
                     splits.setdefault(str(split) or _split_of(file), []).append(file)
     return layout
+
+
+def _matches_glob(file: str, glob: str) -> bool:
+    """As in the library `datasets`, only ** crosses folders."""
+    from fsspec.utils import glob_translate  # Reading a local file should not wait for it.
+
+    # fsspec takes ** only as a whole part of a path, and older cards have **.json.
+    glob = re.sub(r"(?<=[^/*])\*\*+", "*/**", re.sub(r"\*\*+(?=[^/*])", "**/*", glob))
+    return bool(re.match(glob_translate(glob), file))
 
 
 def _layout_from_paths(files: list[str]) -> Layout:

@@ -190,6 +190,20 @@ def test_files_are_chosen_by_card_or_path(files, configs, chosen):
     assert choose_files("a/b", files, configs, None, None) == chosen
 
 
+@pytest.mark.parametrize(
+    ("glob", "chosen"),
+    [
+        ("*.csv", ["a.csv"]),
+        ("d/*", ["d/b.csv"]),
+        ("d/**", ["d/b.csv", "d/e/c.csv"]),
+        *[(glob, ["a.csv", "d/b.csv", "d/e/c.csv"]) for glob in ("**/*.csv", "**.csv")],
+    ],
+)
+def test_only_a_double_star_crosses_folders(glob, chosen):
+    files = ["a.csv", "d/b.csv", "d/e/c.csv"]
+    assert choose_files("a/b", files, [{"data_files": glob}], None, None) == chosen
+
+
 def test_a_repository_with_only_a_script_is_refused():
     with pytest.raises(InputError, match="no data file"):
         choose_files("a/b", ["README.md", "loader.py"], [], None, None)
