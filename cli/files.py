@@ -24,7 +24,7 @@ from ppcv.core.store.questions import question_of
 
 _SHOWN = (
     *("question", "gold", "choices", "labels", "paraphrases", "kind"),
-    *("system_turn", "earlier_turns", "passage", "unit"),
+    *("system_turn", "earlier_turns", "passage", "unit", "tools"),
 )
 
 

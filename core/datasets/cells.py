@@ -9,7 +9,7 @@ import warnings
 from decimal import Decimal
 from typing import Any
 
-from ppcv.core.datasets.table import DamagedCell, Row, quoted
+from ppcv.core.datasets.table import DamagedCell, Percentage, Row, quoted
 from ppcv.core.scoring.numerals import plain_number
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
@@ -53,6 +53,8 @@ def cell_text(value: object, row: Row, what: str) -> str:
             return str(value).lower()
         case int():
             return str(value)
+        case Percentage():
+            return f"{plain_number(f'{value * 100:.15g}')}%"
         case float() | Decimal():
             if not Decimal(value).is_finite():
                 raise row.error(f"the {what} is {value}, not a finite number. Write it as text.")

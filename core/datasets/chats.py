@@ -19,32 +19,46 @@ class Chat(NamedTuple):
     earlier: tuple[Turn, ...] = ()
     # The assistant's answer to what is asked. It is never sent.
     reply: str = ""
+    # The tool calls in that answer. None if the chat has no answer.
+    calls: Any = None
 
 
 def read_chat(value: Any, row: Row) -> Chat:
     """The user's last message is asked or, in a chat of instructions alone, the last of those."""
     is_spelled = isinstance(value, str) and value.startswith("[")
     messages = parse_collection(value) if is_spelled else value
+    if isinstance(messages, list) and messages and all(isinstance(m, list) for m in messages):
+        # BFCL has a list of messages for each of the user's turns.
+        if len(messages) > 1 and any(map(_role, messages[0])):
+            raise row.error("the question has several turns to answer. Keep rows of one turn.")
+        messages = messages[0]
     if not (messages and isinstance(messages, list) and all(map(_role, messages))):
         return Chat(value)
-    turns = [_turn(message, row) for message in messages]
-    roles = [turn.role for turn in turns]
+    roles = [_ROLES.get(_role(message)) for message in messages]
     asker = "user" if "user" in roles else "system"
     if asker not in roles:
         raise row.error("the chat has no message from the user. Add one.")
     last = len(roles) - 1 - roles[::-1].index(asker)
     first = next((at for at in range(last) if roles[at] != "system"), last)
+    answer = next((at for at in range(last, len(roles)) if roles[at] == "assistant"), None)
+    calls = None if answer is None else _calls(messages[answer])
+    # What follows a call, such as the tool's result, is no part of the question or its gold.
+    turns = [_turn(message, row) for message in messages[: answer if calls else None]]
     system = [t.content for t in turns[:first] + turns[last + 1 :] if t.role == "system"]
     replies = [turn.content for turn in turns[last + 1 :] if turn.role == "assistant"]
     earlier = tuple(turns[first:last])
-    return Chat(turns[last].content, "\n\n".join(system), earlier, "\n".join(replies))
+    return Chat(turns[last].content, "\n\n".join(system), earlier, "\n".join(replies), calls)
+
+
+def _calls(message: dict[str, Any]) -> Any:
+    return message.get("tool_calls") or message.get("function_call") or []
 
 
 def _turn(message: dict[str, Any], row: Row) -> Turn:
-    if (role := _role(message)) not in _ROLES or message.get("tool_calls"):
+    if (role := _role(message)) not in _ROLES or _calls(message):
         raise row.error(
             f"the chat has a message of the role {quoted(role)} that cannot be sent. "
-            "Keep to the text of system, user and assistant messages."
+            "Before the question, keep to the text of system, user and assistant messages."
         )
     content = message.get("content", message.get("value", message.get("text")))
     parts = content if isinstance(content, list) else [cell_text(content, row, "message")]

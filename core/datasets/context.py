@@ -22,7 +22,7 @@ _TEXT_KEYS = ("text", "contexts", "sentences", "content", "passage_text", "parag
 _COMMENTARY = re.compile(
     "answer|solution|expla|rationale|reason|justif|support|evidence|facts|decomp|steps|cot$|hint"
     "|response|output|completion|generation|predict|rubric|criteria|note|comment|feedback|meta"
-    "|question|original|paraphr|transl|url|link|licen|citation|refer|gold|label|correct"
+    "|question|original|paraphr|transl|url|link|licen|citation|refer|gold|label|correct|^test|tests$"
 )
 _POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:passage|text|above|below|according to|this|these)\b")
 _NO_UNIT = re.compile(r"[\d.]+|(?i:unit|chapter)\b.*|[A-Z][a-z]{3,}\b.*")
@@ -77,7 +77,7 @@ def find_context(
         "context": _where(columns, table, _PASSAGES, bool) + prose,
         "system": _where(columns, table, ["system_prompt", "system_message"], bool)
         or _where(columns, table, ["system"], _are_prose),
-        "unit": _where(columns, table, ["unit", "units"], _are_units)[:1],
+        "unit": [unit] if (unit := find_unit_column(columns, table)).spellings else [],
     }
     roles = {}
     for role, found in usual.items():
@@ -89,6 +89,12 @@ def find_context(
             table.note(f"{names} is sent as each question's {role}; --column {role}= sends none.")
         roles[role] = found
     return roles
+
+
+def find_unit_column(columns: Columns, table: Table) -> Column:
+    if "unit" in table.reading.columns:
+        return columns.find_one("unit")
+    return next(iter(_where(columns, table, ["unit", "units"], _are_units)), Column())
 
 
 def needed_columns(

@@ -39,7 +39,7 @@ def apply_corrections(
     questions: pl.DataFrame, path: Path | None
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
     """The questions with corrected golds, plus file_gold, is_excluded and correction; and notes."""
-    kinds = set(questions["kind"]) & {"json", "judged", "text"}
+    kinds = set(questions["kind"]) & {"json", "judged", "open", "text", "tool"}
     reading = replace(_READING, kind=next(iter(kinds), None))
     table = read_table(path, reading) if path else Table("", reading)
     corrections = _read_corrections(table) if table.rows else {}
@@ -127,8 +127,9 @@ def _new_gold(row: Row, gold: Any, exclude: Any) -> Any:
         raise row.error(f"exclude is {quoted(exclude)}. Write true or false, or leave it empty.")
     if isinstance(gold, str) and gold.strip().lower() in ("exclude", "excluded"):
         return None
-    if flag in _YES and not is_blank(gold):
+    gives_gold = gold == [] or not is_blank(gold)  # In a tool set, [] is "no call".
+    if flag in _YES and gives_gold:
         raise row.error("the row both gives a gold and excludes the question. Do one or the other.")
-    if flag in _NO and is_blank(gold):
+    if flag in _NO and not gives_gold:
         raise row.error("the row changes nothing. Give a `gold`, or set `exclude` to true.")
     return None if flag in _YES else gold

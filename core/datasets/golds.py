@@ -14,7 +14,8 @@ from ppcv.core.datasets.gold_labels import ChoiceGold, Way, gold_labels, several
 from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.numbers import choose_decimal_mark, read_number
 from ppcv.core.datasets.table import Row, RowError, Table, quoted
-from ppcv.core.model.kind import Kind
+from ppcv.core.datasets.tools import read_calls
+from ppcv.core.model.kind import KindName
 from ppcv.core.scoring import ANY_OF, find_boxes, kind_of
 
 # Joins the labels of a gold that needs several options at once.
@@ -29,9 +30,13 @@ _VERDICT = re.compile(
     r"(?!(?:yes|no|true|false)(?:,|$))(?!(?<=no\. )\d+ [\w ]+$)(?=.*[^\W\d_]{2})\S+\s+\S"
 )
 _INNER_ANSWERS = ("value", "text", "aliases", "spans", "number")
+# Among numbers, these mark an empty cell. "None" may be an answer.
+_MISSING = re.compile(r"(?i)n/?a|n\.a\.|<na>|nan|null|[-–—]+|\?|tbd")
+# The golds of these kinds are kept whole.
+_VERBATIM = ("json", "judged", "open")
 _DOUBTS = {
-    "a missing value; empty the cell if it is": re.compile(r"(?i)(n/?a|nan|null|none|-|\?|tbd)$"),
-    "a worked solution; add #### and the answer, or pass --kind judged": re.compile("(?s).{201}"),
+    "a missing value; empty the cell if it is": re.compile(rf"{_MISSING.pattern}|none"),
+    "a worked solution; add #### and the answer, or pass --kind judged": re.compile("(?s).{201,}"),
 }
 
 
@@ -40,13 +45,18 @@ class RawGold(NamedTuple):
     value: Any
     options: Options | None
     aliases: Sequence[str] = ()
+    tools: str = ""
 
 
 def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) -> list[str | None]:
     """All of a file's golds together, since one row alone can be ambiguous."""
+    if table.reading.kind == "tool" or any(raw.tools for raw in raws):
+        return [_tool_gold(raw, table) for raw in raws]
     values = [_unwrapped(raw.value, table) for raw in raws]
     filled = [value for value in values if not is_blank(value)]
     kind = table.reading.kind or ("json" if sum(map(_is_json, filled)) > len(filled) / 2 else None)
+    if kind == "json":
+        values = [raw.value for raw in raws]
     answers: list[list[str]] = [[] for _ in raws]
     choices: list[tuple[int, ChoiceGold]] = []
     written: list[tuple[int, str]] = []
@@ -64,7 +74,7 @@ def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) ->
             if raw.options:
                 is_typed_text = isinstance(item, str) and not table.is_spreadsheet
                 choices.append((index, ChoiceGold(raw.row, text, raw.options, is_typed_text)))
-            elif isinstance(item, str) and kind not in ("json", "judged"):
+            elif isinstance(item, str) and kind not in _VERBATIM:
                 written.append((index, text))
             else:
                 answers[index].append(text)
@@ -72,11 +82,18 @@ def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) ->
     labels = gold_labels([gold for _, gold in choices], table, way)
     for (index, _), label in zip(choices, labels, strict=True):
         answers[index] += [label] if label else []
+    present = [(index, text) for index, text in written if not _MISSING.fullmatch(text)]
+    others = [text for _, text in present] + ["0" for value in filled if _is_numeric(value)]
+    are_sums = kind == "math" if kind else are_mostly_sums(others)
+    if are_sums and others and len(present) < len(written):
+        missing = [(raws[i].row, text) for i, text in written if _MISSING.fullmatch(text)]
+        message = f"{quoted(missing[0][1])} among numbers is read as no gold"
+        table.note_rows(message, [row for row, _ in missing])
+        written = present
     in_rows = [(raws[index].row, text) for index, text in written]
     _note_doubts(in_rows, table)
     keeps_numbers = kind == "text" and not (table.has_semicolons or table.reading.decimal)
     mark = "point" if keeps_numbers else choose_decimal_mark(in_rows, table)
-    are_sums = kind == "math" if kind else are_mostly_sums([text for _, text in written])
     for index, text in written:
         # Among names, 007 and 1.10 are names too.
         is_read = mark == "comma" or are_sums
@@ -84,9 +101,17 @@ def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) ->
     return [
         ALL_OF.join(label for label in raw.options.labels if label in texts)
         if raw.options and index in needs_all
-        else _any_of(texts if raw.options else [*texts, *raw.aliases])
+        else _any_of(texts if raw.options else [*texts, *filter(None, raw.aliases)])
         for index, (raw, texts) in enumerate(zip(raws, answers, strict=True))
     ]
+
+
+def _tool_gold(raw: RawGold, table: Table) -> str | None:
+    try:
+        return read_calls(raw.value, raw.tools, raw.row, table)
+    except RowError as error:
+        table.set_aside(raw.row, error)
+        return None
 
 
 def are_mostly_sums(golds: Sequence[str]) -> bool:
@@ -97,8 +122,8 @@ def are_mostly_sums(golds: Sequence[str]) -> bool:
 
 def _unwrapped(value: Any, table: Table) -> Any:
     """The answers inside the records of SQuAD, TriviaQA and their like, or in a printed list."""
-    if table.reading.kind == "json":
-        return value
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
+        return value[0] if all(isinstance(alias, str) for alias in value[0]) else value
     if isinstance(value, str) and value.startswith(("['", '["' if table.is_spreadsheet else "['")):
         items = parse_collection(value)
         return items if items and all(isinstance(item, str) for item in items) else value
@@ -120,10 +145,10 @@ def _is_json(value: Any) -> bool:
 
 
 def _accepted_answers(
-    raw: RawGold, table: Table, way: Way | None, kind: Kind | None
+    raw: RawGold, table: Table, way: Way | None, kind: KindName | None
 ) -> list[tuple[Any, str]]:
     """Each answer that the gold accepts, as the file has it and as text."""
-    row, value, options, _ = raw
+    row, value, options, *_ = raw
     if not options and not isinstance(value, str):
         if _is_json(value) or (kind == "json" and isinstance(value, list)):
             return [(value, json_text(value))]
@@ -138,7 +163,7 @@ def _accepted_answers(
             raise row.error(
                 f"the gold is the spreadsheet error {text}. Correct the cell or empty it."
             )
-        if text not in options.texts if options else kind not in ("json", "judged"):
+        if text not in options.texts if options else kind not in _VERBATIM:
             text = final_answer(text, row)
         if text and way and not options:
             raise row.error("the gold is an option's index, but there are no options. Add them.")
@@ -202,6 +227,6 @@ def final_answer(text: str, row: Row) -> str:
 
 def _note_doubts(golds: Sequence[tuple[Row, str]], table: Table) -> None:
     for looks_like, doubt in _DOUBTS.items():
-        if doubted := [gold for gold in golds if doubt.match(gold[1])]:
+        if doubted := [gold for gold in golds if doubt.fullmatch(gold[1])]:
             graded = f"the gold {quoted(doubted[0][1])} is graded as written"
             table.note_rows(f"{graded}, but looks like {looks_like}", [row for row, _ in doubted])

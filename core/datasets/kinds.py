@@ -7,35 +7,42 @@ from collections import Counter
 import polars as pl
 
 from ppcv.core.datasets.golds import ALL_OF, are_mostly_sums
-from ppcv.core.datasets.table import Table, counted, listed
+from ppcv.core.datasets.table import ScoredBy, Table, counted, listed
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.kind import Kind
+from ppcv.core.model.kind import KindName
 from ppcv.core.scoring import ANY_OF, doubt_about_dates, kind_of
+from ppcv.core.scoring.numerals import NUMBER_WORDS
 
 _PAIRS = (("no", "yes"), ("false", "true"), ("negative", "positive"))
 _THIRD_WAYS = {"maybe", "neutral", "unknown"}
-_MOST_LABELS = 20
-_MOST_GIVEN_LABELS = 200
+_FEW_LABELS = 20
+_MOST_LABELS = 200
 _LONGEST_LABEL = 40
 _FEWEST_FOR_LABELS = 6
 _TOO_MANY_FOR_CHANCE = 20
-_ASKS_A_SUM = re.compile(
-    r"(?i)[\d$\\=]|\b(?:how (?:many|much|old|long|far)|sum|product|half|twice|plus|minus|times"
-    r"|number|compute|calculate|solve|simplify)\b"
+_ASKS_FOR_NUMBER = re.compile(
+    r"(?i)\bhow (?:many|much|old|long|far|fast|tall)\b|\bwhat(?: is|['’]s| was| will be| percent)"
+    r"|\b(?:compute|calculate|solve|simplify|evaluate|find the|determine the)\b"
 )
+_NUMBER = re.compile(rf"\d|{NUMBER_WORDS}|\b(?:half|twice)\b")
+_FORMULA = re.compile(r"\d ?[+*×÷^=] ?\(?-?\d|\d [-/x] \d|\$[^$\n]*[\\^=][^$\n]*\$")
+_WRITING_TASK = re.compile(r"(?im)```|^\s*(?:def|write|describe|explain|draft|summari[sz]e)\b")
 
 
-def with_kinds(questions: pl.DataFrame, given: Kind | None = None) -> tuple[pl.DataFrame, str]:
-    """Rows of gold, choices and labels with `kind` and `is_multi_select`; and a line on why.
+def with_kinds(
+    questions: pl.DataFrame, given: KindName | None = None, scored_by: ScoredBy | None = None
+) -> tuple[pl.DataFrame, str]:
+    """Add `kind`, `is_multi_select` and a set's fixed labels. Also returns a line that says why.
 
     A question with options is always `choice`. The others share one kind.
     """
     is_open = pl.col("choices").is_null()
-    open_ones = questions.filter(is_open)
+    has_options = questions["choices"].is_not_null()
+    open_ones = questions.filter(~has_options)
     with_options = questions.height - open_ones.height
-    several = questions.filter(~is_open & pl.col("gold").str.contains(ALL_OF)).height
+    several = sum(ALL_OF in (gold or "") for gold in questions["gold"].filter(has_options))
     kind, labels, reason = (
-        _kind_of_set(open_ones, given) if open_ones.height else ("choice", [], "")
+        _kind_of_set(open_ones, given, scored_by) if open_ones.height else ("choice", [], "")
     )
     columns = {
         "kind": pl.when(is_open).then(pl.lit(kind)).otherwise(pl.lit("choice")),
@@ -54,37 +61,64 @@ def with_kinds(questions: pl.DataFrame, given: Kind | None = None) -> tuple[pl.D
     return questions.with_columns(**columns), f"Kind: {'; '.join(reasons)}.{remedy}"
 
 
-def _kind_of_set(questions: pl.DataFrame, given: Kind | None) -> tuple[Kind, list[str], str]:
+def _kind_of_set(
+    questions: pl.DataFrame, given: KindName | None, scored_by: ScoredBy | None
+) -> tuple[KindName, list[str], str]:
     """The kind of questions without options, their fixed labels if any, and the reason."""
     # A question that is asked again says nothing new about its gold.
-    asked = {"question", "passage", "earlier_turns"} & set(questions.columns)
-    distinct = questions.unique([*asked, "gold"], maintain_order=True) if asked else questions
-    golds = distinct["gold"].drop_nulls().to_list()
+    asked = [name for name in ("question", "passage", "earlier_turns") if name in questions]
+    rows = enumerate(zip(*(questions[name].to_list() for name in ("gold", *asked)), strict=True))
+    distinct = {row if any(row[1:]) else position: row[0] for position, row in rows}
+    golds = [gold for gold in distinct.values() if gold is not None]
     labels = _labels(golds)
     if given == "choice":
-        if not 2 <= len(labels) <= _MOST_GIVEN_LABELS:
+        if not 2 <= len(labels) <= _MOST_LABELS:
             raise InputError(
-                f"--kind choice needs options, or golds that are 2 to {_MOST_GIVEN_LABELS} fixed "
+                f"--kind choice needs options, or golds that are 2 to {_MOST_LABELS} fixed "
                 f"labels; these have {len(labels):,}. Give the options, or leave out --kind."
             )
         return given, labels, f"as given, with the labels {listed(labels)}"
     if given:
         return given, [], "as given"
+    if "tools" in questions and questions["tools"].count():
+        return "tool", [], "as the questions come with tools"
     if not golds:
-        texts = questions["question"].to_list() if "question" in asked else []
-        if sum(bool(_ASKS_A_SUM.search(text)) for text in texts) >= len(texts) / 2:
-            return "math", [], "as there are no golds, and the questions read as sums"
-        return "text", [], "as there are no golds, and most questions ask for no number"
+        texts = questions["question"].drop_nulls().to_list() if "question" in asked else []
+        return _kind_without_golds(texts, scored_by)
     if _are_fixed(labels, golds):
         return "choice", labels, f"as every gold is one of the labels {listed(labels)}"
     forms = Counter(map(kind_of, golds))
-    kind: Kind = "math" if are_mostly_sums(golds) else "text"
+    kind: KindName = "math" if are_mostly_sums(golds) else "text"
     kind = "json" if forms["json"] > len(golds) / 2 else kind
     form = {"math": "numbers or formulas", "text": "words or names", "json": "JSON"}[kind]
     return kind, [], f"as {forms[kind]:,} of {counted(len(golds), 'gold')} are {form}"
 
 
+def _kind_without_golds(
+    questions: list[str], scored_by: ScoredBy | None
+) -> tuple[KindName, list[str], str]:
+    if not any(questions):  # a file of responses alone
+        return "math", [], "as there are no golds or questions to tell it by"
+    if scored_by == "scorer":
+        return "open", [], "as there is a scorer and no golds, so each question is sent as written"
+    if sum(map(_is_sum, questions)) >= len(questions) * 2 / 3:
+        return "math", [], "as there are no golds, and the questions read as sums"
+    if scored_by == "rubric":
+        return "judged", [], "as there is a rubric and no golds"
+    return "open", [], "as there are no golds, so each question is sent as written"
+
+
+def _is_sum(question: str) -> bool:
+    """Whether it has a formula, or gives a number and asks for one."""
+    asks = _ASKS_FOR_NUMBER.search(question)
+    # "What is the status of order 9001?" has one number, and a sum has two.
+    needed = 1 if asks and asks[0].lower().startswith("how") else 2
+    is_word_problem = asks and len(_NUMBER.findall(re.sub(r"\d[\d.,-]*", "0", question))) >= needed
+    return bool(is_word_problem or _FORMULA.search(question)) and not _WRITING_TASK.search(question)
+
+
 def label_key(text: str) -> str:
+    """A label without its case or final stop, so that "Spam." is "spam"."""
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".!")
 
 
@@ -102,6 +136,7 @@ def _labels(golds: list[str]) -> list[str]:
 
 
 def _are_fixed(labels: list[str], golds: list[str]) -> bool:
+    """Whether the golds are drawn from a closed set of labels, which the prompt can list."""
     if any({*map(label_key, labels)} - _THIRD_WAYS == {*pair} for pair in _PAIRS):
         return True
     if (
@@ -116,13 +151,15 @@ def _are_fixed(labels: list[str], golds: list[str]) -> bool:
     )
     # The share of golds that occur once is the chance that a new question has a new answer.
     once = sum(count == 1 for count in Counter(map(label_key, golds)).values())
-    return are_names and once <= len(golds) / 5 and not any(ANY_OF in gold for gold in golds)
+    # A quiz's answers may recur too, so many labels must be all but complete.
+    is_closed = once <= len(golds) / (5 if len(labels) <= _FEW_LABELS else 50)
+    return are_names and is_closed and not any(ANY_OF in gold for gold in golds)
 
 
 def check_golds(questions: pl.DataFrame, table: Table) -> None:
     """Note whatever would make the accuracy of these questions misleading."""
     scored = questions.filter(pl.col("gold").is_not_null())
-    if scored.height < questions.height:
+    if scored.height < questions.height and not table.reading.scored_by:
         missing = f"{questions.height - scored.height:,} of {questions.height:,} questions"
         table.note(f"no gold for {missing}, which accuracy leaves out.")
     if doubt := doubt_about_dates(scored.filter(pl.col("labels").is_null())["gold"]):

@@ -19,6 +19,7 @@ from ppcv.core.datasets.golds import RawGold
 from ppcv.core.datasets.inline_choices import Options, Split, split_question
 from ppcv.core.datasets.limits import MAX_QUESTION_CHARACTERS
 from ppcv.core.datasets.table import Row, RowError, Table, listed, name_key, quoted
+from ppcv.core.datasets.tools import TOOL_NAMES, find_tools_column, read_tools
 from ppcv.core.model.question import Turn
 
 QUESTION_COLUMNS = {
@@ -27,7 +28,7 @@ QUESTION_COLUMNS = {
         *("prompt", "query", "stem", "instruction", "input", "text", "messages", "conversations"),
     ),
     "id": ID_NAMES,
-    "answer": (*GOLD_NAMES, "correct", "label", "solution"),
+    "answer": (*GOLD_NAMES, "correct", "label", "solution", "tool_calls", "expected_tool_calls"),
     "choices": CHOICE_NAMES,
     "wrong_answers": marked_choices.WRONG_NAMES,
     "paraphrases": ("paraphrases", "paraphrase"),
@@ -35,6 +36,7 @@ QUESTION_COLUMNS = {
     "context": (),
     "system": (),
     "unit": (),
+    "tools": TOOL_NAMES,
     "answer_from_0": (),
     "answer_from_1": (),
 }
@@ -42,16 +44,19 @@ _SAMPLE = 200
 
 
 class RowQuestion(NamedTuple):
+    """One row's question. Its gold is still raw, since golds are read all together."""
+
     given_id: str
     stem: str
     raw: RawGold
-    paraphrases: list[str]
-    system_turn: str
-    earlier_turns: tuple[Turn, ...]
-    passage: str
-    unit: str
-    extra: str
-    used_columns: str
+    paraphrases: Sequence[str] = ()
+    system_turn: str = ""
+    earlier_turns: tuple[Turn, ...] = ()
+    passage: str = ""
+    unit: str = ""
+    # JSON objects of the columns without a role, and of those with one.
+    extra: str = "{}"
+    used_columns: str = ""
 
 
 class Layout:
@@ -61,8 +66,12 @@ class Layout:
         self.id = columns.find_one("id")
         self.gold, self.way = _gold_column(columns)
         self.aliases = columns.find_one("aliases")
-        self.has_options = reading.columns.get("choices") != ""
-        self.options = columns.find_list("choices", OPTION_PREFIXES)
+        self._table = table
+        self.tools = find_tools_column(columns, table)
+        if reading.kind == "tool" and not self.tools.spellings:
+            raise table.error("has no column of tools to send. Pass --column tools=NAME.")
+        self.has_options = reading.columns.get("choices") != "" and not self.tools.spellings
+        self.options = columns.find_list("choices", OPTION_PREFIXES) if self.has_options else []
         self.scores, self.wrong = Column(), []
         if self.has_options and not self.options:
             self.scores = next(iter(columns.named(marked_choices.SCORE_NAMES)), Column())
@@ -74,10 +83,10 @@ class Layout:
             )
         self.paraphrases = columns.find_list("paraphrases", ("paraphrase",))
         hidden = [self.gold, self.aliases, self.scores, *self.wrong]
-        shown = [self.id, *self.question, *self.options, *self.paraphrases]
+        shown = [self.id, *self.question, *self.options, *self.paraphrases, self.tools]
         columns.take(hidden + shown)
         rows, chats = self._sample(table)
-        if not self.gold.spellings and any(chat.reply for chat in chats):
+        if not self.gold.spellings and any(chat.reply or chat.calls for chat in chats):
             table.note("the gold is the reply that ends each chat.")
         self.roles = find_context(columns, table, rows, [chat.asked for chat in chats])
         if "context" not in reading.columns:
@@ -91,14 +100,18 @@ class Layout:
         ]
         self._read_extra = extra_reader(table, hidden + untemplated)
         self._read_gold = gold_reader(self.gold)
-        self._splits_options = reading.kind in (None, "choice")
+        is_open = reading.scored_by and not columns.is_filled(self.gold)
+        self._splits_options = reading.kind == "choice" or not (reading.kind or is_open)
         picks = sum(split_question(chat.asked).is_convincing for chat in chats)
         self._takes_any_list = picks >= len(chats) / 2
 
     def read(self, row: Row) -> RowQuestion:
         chat = self._chat(row)
         stem = chat.asked
-        gold = self._read_gold(row) if self.gold.spellings else chat.reply
+        if chat.calls and not self.tools.spellings:
+            raise row.error("the chat ends in a tool call, but no tools are sent. Add `tools`.")
+        reply = chat.calls if self.tools.spellings else chat.reply
+        gold = self._read_gold(row) if self.gold.spellings else reply
         raw = RawGold(row, gold, None)
         if not is_blank(scores := self.scores.value(row)):
             raw = marked_choices.from_scores(row, scores, gold)
@@ -115,6 +128,7 @@ class Layout:
                 f"{MAX_QUESTION_CHARACTERS:,}. Shorten it, or look for a misplaced quote."
             )
         aliases = [cell_text(each, row, "alias") for each in as_list(self.aliases.value(row))]
+        tools = read_tools(self.tools.value(row), row, self._table)
         passage, system, unit = (
             passage_text([column.value(row) for column in self.roles[role]], row)
             for role in ("context", "system", "unit")
@@ -122,7 +136,7 @@ class Layout:
         return RowQuestion(
             cell_text(self.id.value(row), row, "id"),
             stem,
-            raw._replace(aliases=[*filter(None, aliases)]),
+            raw._replace(aliases=aliases, tools=tools),
             paraphrases,
             "\n\n".join(filter(None, (system, chat.system))),
             chat.earlier,
@@ -164,6 +178,8 @@ class Layout:
         ]
         golds = [str(self.gold.value(row) or "") for row in rows]
         needed = needed_columns(free, rows, asked, golds)
+        if table.reading.has_reader:  # It has chosen what to send.
+            return [column for column in needed if name_key(column.name) in table.reading.templated]
         for column in needed:
             if name_key(column.name) not in table.reading.templated:
                 joined = "+".join(each.name for each in (*self.roles["context"], *needed))

@@ -9,13 +9,18 @@ from pathlib import Path
 import polars as pl
 
 from ppcv.core.datasets import hub
+from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.formats import parse_table, read_bytes
+from ppcv.core.datasets.in_memory import apply_reader, table_of
 from ppcv.core.datasets.kinds import check_golds, with_kinds
 from ppcv.core.datasets.layout import QUESTION_COLUMNS
 from ppcv.core.datasets.questions import read_questions
-from ppcv.core.datasets.table import DecimalMark, Reading, Row, Table, name_key
+from ppcv.core.datasets.table import DecimalMark, Reading, Row, ScoredBy, Table, name_key
+from ppcv.core.datasets.tools import add_bfcl_golds
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.kind import Kind
+from ppcv.core.model.kind import KindName
+
+Source = str | Path | pl.DataFrame | Sequence[Mapping[str, object]]
 
 _DEMO = Path(__file__).with_name("demo.jsonl")
 
@@ -37,7 +42,7 @@ class Dataset:
 
 
 def load_dataset(
-    source: str | Path,
+    source: Source,
     *,
     columns: Mapping[str, str] | None = None,
     limit: int | None = None,
@@ -46,40 +51,68 @@ def load_dataset(
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
     skip_bad_rows: bool = False,
-    kind: Kind | None = None,
+    kind: KindName | None = None,
     templated: Collection[str] = (),
+    reader: str | None = None,
+    scored_by: ScoredBy | None = None,
 ) -> Dataset:
     """Read and check the whole set, then take `limit` questions: the first, or a seeded sample.
 
-    `source` is a file, `demo`, a benchmark's name or hf:OWNER/NAME[:CONFIG[:SPLIT]][@REVISION].
-    `columns` maps our column names to the file's. A row at fault stops the loading, unless
-    `skip_bad_rows` leaves it out; then a note names it.
+    `source` is a file, `demo`, a benchmark's name, hf:OWNER/NAME[:CONFIG[:SPLIT]][@REVISION], or
+    the rows themselves. `reader` names a user's function that rewrites each row, and `columns`
+    then maps our column names to the row's. A bad row stops the loading, unless `skip_bad_rows`
+    leaves it out; then a note names it.
     """
     if sample_seed is not None and limit is None:
         raise InputError("--sample needs a size. Add --limit N.")
     reading = Reading(
-        QUESTION_COLUMNS, columns or {}, encoding, sheet, decimal, skip_bad_rows=skip_bad_rows
+        QUESTION_COLUMNS,
+        columns or {},
+        encoding,
+        sheet,
+        decimal,
+        skip_bad_rows=skip_bad_rows,
+        kind=kind,
+        templated=frozenset(map(name_key, templated)),
+        scored_by=scored_by,
+        has_reader=bool(reader),
     )
-    reading = replace(reading, kind=kind, templated=frozenset(map(name_key, templated)))
-    table, revision = _read_source(source, reading)
-    return _dataset(str(source), revision, table, limit, sample_seed)
+    if isinstance(source, str | Path):
+        name, (table, revision) = str(source), _read_source(source, reading)
+    else:
+        table = table_of(source, reading)
+        content = json_text([row.values for row in table.rows]).encode(errors="backslashreplace")
+        name, revision = table.name, hashlib.sha256(content).hexdigest()
+    table = apply_reader(reader, table) if reader else table
+    return _dataset(name, revision, table, limit, sample_seed)
 
 
 def dataset_from_question(
-    text: str, *, choices: Sequence[str] = (), gold: str | None = None, kind: Kind | None = None
+    text: str, *, choices: Sequence[str] = (), gold: str | None = None, kind: KindName | None = None
 ) -> Dataset:
-    """A set of one question, read by the same rules as a file's."""
+    """A set of one question, read by the same rules as a file's.
+
+    Its kind is never inferred as `open`, whose responses have no answer to compare.
+    """
     if not text.strip():
         raise InputError('The question is empty. Give it in quotes: ppcv ask "What is 2 + 3?"')
     row = Row("ask", None, {"question": text, "choices": list(choices), "answer": gold})
     reading = Reading(QUESTION_COLUMNS, takes_flags=False, kind=kind)
-    return _dataset("ask", None, Table("ask", reading, [row]), None, None)
+    dataset = _dataset("ask", None, Table("ask", reading, [row]), None, None)
+    if kind or dataset.questions["kind"].item() != "open":
+        return dataset
+    return replace(
+        dataset,
+        questions=dataset.questions.with_columns(kind=pl.lit("text")),
+        kind_line="Kind: text, as the question is not a sum. --kind changes that.",
+    )
 
 
 def _dataset(
     name: str, revision: str | None, table: Table, limit: int | None, seed: int | None
 ) -> Dataset:
-    everything, kind_line = with_kinds(read_questions(table), table.reading.kind)
+    reading = table.reading
+    everything, kind_line = with_kinds(read_questions(table), reading.kind, reading.scored_by)
     questions = take(everything, limit, seed)
     if everything["gold"].count():
         check_golds(questions, table)
@@ -87,6 +120,7 @@ def _dataset(
 
 
 def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
+    """The rows of a file or a Hub set, and its revision."""
     name = str(source)
     if isinstance(source, str) and (remote := hub.parse_source(source)):
         commit, files = hub.download(remote)
@@ -102,6 +136,7 @@ def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
         raise _unknown_source(source)
     data = read_bytes(path)
     table = parse_table(data, _DEMO.name if source == "demo" else name, reading)
+    add_bfcl_golds(table, path)
     return table, hashlib.sha256(data).hexdigest()
 
 

@@ -15,9 +15,9 @@ _SUFFIXES = (".jsonl", ".csv", ".parquet")
 # Another column under one of these names would be read as a part of the question.
 _RESERVED = (
     *("id", "question", "answer", "choices", "paraphrases", "body", "passage", "context"),
-    *("systemprompt", "unit", "aliases"),
+    *("systemprompt", "unit", "aliases", "tools"),
 )
-_CONTEXT = {"context": "passage", "system_prompt": "system_turn", "unit": "unit"}
+_CONTEXT = {"context": "passage", "system_prompt": "system_turn", "unit": "unit", "tools": "tools"}
 _READ_BACK = (
     *("question_id", "question", "gold", "choices", "paraphrases", "earlier_turns"),
     *_CONTEXT.values(),
@@ -36,7 +36,7 @@ def check_target(path: Path, source: str) -> None:
 def write_questions(questions: pl.DataFrame, path: Path) -> list[str]:
     """Write a dataset's questions. Returns the ids of any that the format could not hold."""
     as_chats = bool(questions["earlier_turns"].count())
-    verbatim = set(questions["kind"]) & {"json", "judged"}
+    verbatim = set(questions["kind"]) & {"json", "judged", "open"}
     rows = [_row(question, as_chats) for question in questions.iter_rows(named=True)]
     write_frame(pl.DataFrame(rows, infer_schema_length=None, strict=False), path)
     try:

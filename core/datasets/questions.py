@@ -11,7 +11,7 @@ import polars as pl
 from ppcv.core.datasets.cells import find_control_character
 from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.export import json_text
-from ppcv.core.datasets.golds import RawGold, read_golds
+from ppcv.core.datasets.golds import read_golds
 from ppcv.core.datasets.layout import Layout, RowQuestion, as_sentences
 from ppcv.core.datasets.table import RowError, Table, counted, quoted
 from ppcv.core.model.question import Turn
@@ -38,18 +38,30 @@ def read_questions(table: Table) -> pl.DataFrame:
     questions, golds = [*compress(questions, is_sound)], [*compress(golds, is_sound)]
     table.settle_faults(len(questions))
     _note_changes(table, layout)
-    if table.reading.takes_flags and not any(golds):
+    reading = table.reading
+    if reading.takes_flags and not (any(golds) or reading.scored_by or reading.kind == "judged"):
         cause = f"the column {quoted(layout.gold.name)} is empty: " if layout.gold.spellings else ""
         remedy = "If a column has them, pass --column answer=NAME."
         table.note(f"{cause}no gold answers, so there will be no accuracy. {remedy}")
+    return question_frame(_ids(table, layout.id, questions), questions, golds)
+
+
+def question_frame(
+    ids: Sequence[str], questions: Sequence[RowQuestion], golds: Sequence[str | None]
+) -> pl.DataFrame:
+    """The columns of `Dataset.questions`, all but the kind's."""
+    options = [question.raw.options for question in questions]
     return pl.DataFrame(
         {
-            "question_id": _ids(table, layout.id, questions),
+            "question_id": ids,
             "question": [question.stem for question in questions],
-            **gold_columns(golds, [question.raw for question in questions]),
+            "gold": pl.Series(golds, dtype=pl.String),
+            "choices": _list_column([each.texts if each else None for each in options]),
+            "labels": _list_column([each.labels if each else None for each in options]),
             "paraphrases": _list_column([question.paraphrases for question in questions]),
             **{name: _text_column(getattr(q, name) for q in questions) for name in _TEXTS},
             "earlier_turns": _text_column(turns_text(q.earlier_turns) for q in questions),
+            "tools": _text_column(question.raw.tools for question in questions),
             "written_gold": _text_column(
                 q.raw.value.strip() if isinstance(q.raw.value, str) else "" for q in questions
             ),
@@ -63,14 +75,6 @@ def turns_text(turns: Sequence[Turn]) -> str:
 
 def _text_column(texts: Iterable[str]) -> pl.Series:
     return pl.Series([text or None for text in texts], dtype=pl.String)
-
-
-def gold_columns(golds: list[str | None], raws: Sequence[RawGold]) -> dict[str, pl.Series]:
-    return {
-        "gold": pl.Series(golds, dtype=pl.String),
-        "choices": _list_column([raw.options.texts if raw.options else None for raw in raws]),
-        "labels": _list_column([raw.options.labels if raw.options else None for raw in raws]),
-    }
 
 
 def _note_changes(table: Table, layout: Layout) -> None:
@@ -89,7 +93,7 @@ def _note_changes(table: Table, layout: Layout) -> None:
         )
 
 
-def _list_column(lists: Sequence[list[str] | None]) -> pl.Series:
+def _list_column(lists: Sequence[Sequence[str] | None]) -> pl.Series:
     # Polars builds a Series for each Python list, which is far slower than decoding JSON.
     texts = [json.dumps(items) if items else None for items in lists]
     return pl.Series(texts, dtype=pl.String).str.json_decode(pl.List(pl.String))
@@ -117,8 +121,10 @@ def _ids(table: Table, column: Column, questions: list[RowQuestion]) -> list[str
 
 def _content(question: RowQuestion) -> str:
     options = question.raw.options.texts if question.raw.options else ()
-    turns = filter(None, (question.system_turn, turns_text(question.earlier_turns)))
-    return "\0".join([as_sentences(question.passage, question.stem), *options, *turns])
+    context = (question.system_turn, turns_text(question.earlier_turns), question.raw.tools)
+    return "\0".join(
+        [as_sentences(question.passage, question.stem), *options, *filter(None, context)]
+    )
 
 
 def _suffix_repeats(ids: list[str]) -> list[str]:

@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.kind import Kind
+from ppcv.core.model.kind import KindName
 
 DecimalMark = Literal["point", "comma"]
+# What scores a set that has no golds.
+ScoredBy = Literal["scorer", "rubric"]
 
 _LONGEST_NAME = 1000
 _FAULTS_EXPLAINED = 5
@@ -46,6 +48,10 @@ class DamagedCell:
         return self.text
 
 
+class Percentage(float):
+    """A worksheet's number in a percent format: 0.08, which is read as the text 8%."""
+
+
 @dataclass(frozen=True)
 class Reading:
     """How to read a file: the columns sought, and what the user said about it."""
@@ -60,9 +66,12 @@ class Reading:
     may_be_empty: bool = False
     # None: the command cannot skip rows.
     skip_bad_rows: bool | None = None
-    kind: Kind | None = None
+    kind: KindName | None = None
     # The names that the prompts' templates have in braces.
     templated: frozenset[str] = frozenset()
+    scored_by: ScoredBy | None = None
+    # A user's reader will name the columns, so none is sought in the file.
+    has_reader: bool = False
 
     @property
     def required(self) -> str:
@@ -97,6 +106,8 @@ class Table:
     is_spreadsheet: bool = False
     is_delimited: bool = False
     has_semicolons: bool = False
+    # Parquet gives each object in a column the keys of all the others, as nulls.
+    pads_objects: bool = False
     faults: list[tuple[Row, str]] = field(default_factory=list)
 
     @cached_property

@@ -31,6 +31,8 @@ def has_header(text: str, table: Table) -> bool:
     if header is None:
         return separator == "\t" and bool(implied_header(_head(text, table, "\t"), table.reading))
     names = header.line.filled
+    if table.reading.has_reader:
+        return separator == "\t" and len(names) > 1
     return header.recognised > 1 or (
         header.position == 0 and all(len(name.split()) <= 3 for name in names)
     )

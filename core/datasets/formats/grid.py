@@ -30,6 +30,8 @@ class Header(NamedTuple):
 
 def find_header(lines: Sequence[Line], reading: Reading) -> Header | None:
     """The first line that names the required column and the most others."""
+    if reading.has_reader:
+        return Header(lines[0], 1, 0) if lines else None
     candidates = []
     for position, line in enumerate(lines[: MAX_ROWS_ABOVE_HEADER + 1]):
         recognised = reading.recognise(line.filled)
@@ -115,11 +117,12 @@ def _width_problem(line: Line, width: int) -> str | None:
 def _column_names(
     head: Line, body: Sequence[Line], width: int, place: str, reading: Reading
 ) -> dict[str, int]:
-    """Each column's lower-case name and index, leaving out those with no name and no values."""
+    """Each column's name and index, less the empty ones. Only a reader sees a name's case."""
     names: dict[str, int] = {}
     keys = set()
     for index, cell in enumerate(head.cells[:width]):
-        name = "" if is_blank(cell) else " ".join(clean(str(cell)).lower().split())
+        name = "" if is_blank(cell) else " ".join(clean(str(cell)).split())
+        name = name if reading.has_reader else name.lower()
         if not name and all(is_blank(c) for line in body for c in line.cells[index : index + 1]):
             continue
         if name_key(name) in keys and reading.recognise([name]):

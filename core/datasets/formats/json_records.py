@@ -30,7 +30,9 @@ def parse_json(text: str, table: Table) -> None:
     name, reading = table.name, table.reading
     records = list(_records(text, table))
     place = f"{name}, line"
-    if len(records) == 1 and (inner := _unwrap(records[0][1], table)) is not None:
+    unwrap = _only_list if reading.has_reader else _unwrap
+    is_document = len(records) == 1 and not (reading.has_reader and text.lstrip()[0] == "[")
+    if is_document and (inner := unwrap(records[0][1], table)) is not None:
         place, records = f"{name}, record", list(enumerate(inner, start=1))
     elif len(records) > 1 and records[0][0] == records[-1][0]:  # They are all on one line.
         place, records = f"{name}, record", list(enumerate((r for _, r in records), start=1))
@@ -53,7 +55,7 @@ def _spread(record: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
     lists = [key for key, value in record.items() if _lists_questions(value)]
     if reading.required != "question" or len(lists) != 1 or _asks(record):
         return [record]
-    if "." in reading.columns.get("question", ""):
+    if reading.has_reader or "." in reading.columns.get("question", ""):
         return [record]
     shared = {
         f"{lists[0]}_{key}" if "id" in reading.recognise([key]) else key: value
@@ -176,6 +178,15 @@ def _unwrap(document: Any, table: Table) -> list[Any] | None:
             for key, record in document.items()
         ]
     return None
+
+
+def _only_list(document: Any, table: Table) -> list[Any] | None:
+    """For a reader: the one list of objects in a .json file's only object."""
+    if not (isinstance(document, dict) and table.name.lower().endswith(".json")):
+        return None
+    lists = [value for value in document.values() if isinstance(value, list) and value]
+    records = [items for items in lists if all(isinstance(item, dict) for item in items)]
+    return records[0] if len(records) == 1 else None
 
 
 def _from_columns(document: dict[str, Any], first: Any) -> list[Any] | None:

@@ -21,6 +21,12 @@ def parse_parquet(data: bytes, table: Table) -> None:
             "Export or copy it again."
         ) from error
     check_size(int(frame.estimated_size()), f"{table.name}, unpacked,")
+    add_frame(frame, table)
+
+
+def add_frame(frame: pl.DataFrame, table: Table) -> None:
+    """Fill the table with the frame's rows, less the blank ones."""
+    table.pads_objects = True
     place = f"{table.name}, row"
     rows = enumerate(widen_floats(frame).iter_rows(named=True), start=1)
     table.rows = [Row(place, n, row) for n, row in rows if not all(map(is_blank, row.values()))]

@@ -5,11 +5,12 @@ import re
 import zipfile
 import zlib
 from typing import TYPE_CHECKING, Any
+from xml.etree import ElementTree
 
 from ppcv.core.datasets.cells import is_blank
 from ppcv.core.datasets.formats.grid import Line, find_header, read_grid
 from ppcv.core.datasets.limits import MAX_SHEET_CELLS, check_size
-from ppcv.core.datasets.table import DamagedCell, Table, listed, quoted
+from ppcv.core.datasets.table import DamagedCell, Percentage, Table, listed, quoted
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -32,8 +33,12 @@ def parse_workbook(data: bytes, table: Table) -> None:
         if data.startswith(b"PK"):
             _check_archive(data, table)
         workbook = fastexcel.read_excel(data)
-        sheets = {sheet: _lines(workbook, sheet) for sheet in _sheet_names(workbook, table)}
-    except (fastexcel.FastExcelError, *_ARCHIVE_ERRORS) as error:
+        percentages = _percent_cells(data) if data.startswith(b"PK") else {}
+        sheets = {
+            sheet: _lines(workbook, sheet, percentages.get(sheet, set()))
+            for sheet in _sheet_names(workbook, table)
+        }
+    except (fastexcel.FastExcelError, ElementTree.ParseError, KeyError, *_ARCHIVE_ERRORS) as error:
         raise table.error(
             "is not a readable workbook: it is damaged, has a password or is another "
             "kind of archive. Save it again as .xlsx or CSV."
@@ -64,12 +69,48 @@ def _check_archive(data: bytes, table: Table) -> None:
             for cell in _FILLED_CELL.finditer(archive.read(part)):
                 column = max(column, cell[1].rjust(3, b"@"))
                 last_row = max(last_row, int(cell[2]))
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(column[::-1]))
-            if width * last_row > MAX_SHEET_CELLS:
+            if _column_number(column) * last_row > MAX_SHEET_CELLS:
                 raise table.error(
                     f"has stray values as far as column {column.decode().lstrip('@')} and "
                     f"row {last_row:,}, and the limit is {MAX_SHEET_CELLS:,} cells. Delete them."
                 )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+
+
+def _percent_cells(data: bytes) -> dict[str, set[tuple[int, int]]]:
+    """For each sheet, the row and column numbers of cells in a percent format.
+
+    fastexcel does not give a cell's format, so this reads the workbook's XML.
+    """
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+
+        def elements(part: str, path: str) -> list[ElementTree.Element]:
+            is_there = part in archive.namelist()
+            return ElementTree.fromstring(archive.read(part)).findall(path) if is_there else []
+
+        formats = {"9", "10"} | {  # the built-in 0% and 0.00%
+            each.get("numFmtId", "")
+            for each in elements("xl/styles.xml", "{*}numFmts/*")
+            if "%" in re.sub(r'"[^"]*"|\\.', "", each.get("formatCode", ""))
+        }
+        styles = enumerate(elements("xl/styles.xml", "{*}cellXfs/*"))
+        percent = [b' s="%d"' % index for index, each in styles if each.get("numFmtId") in formats]
+        if not percent:
+            return {}
+        links = elements("xl/_rels/workbook.xml.rels", "*")
+        parts = {link.get("Id"): link.get("Target", "").removeprefix("/xl/") for link in links}
+        cells = {}
+        for sheet in elements("xl/workbook.xml", "{*}sheets/*"):
+            link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+            cells[sheet.get("name", "")] = {
+                (int(cell[2]), _column_number(cell[1]))
+                for cell in _FILLED_CELL.finditer(archive.read(f"xl/{parts[link]}"))
+                if any(style in cell[0] for style in percent)
+            }
+    return cells
 
 
 def _sheet_names(workbook: "ExcelReader", table: Table) -> list[str]:
@@ -84,15 +125,18 @@ def _sheet_names(workbook: "ExcelReader", table: Table) -> list[str]:
     return chosen[:1]
 
 
-def _lines(workbook: "ExcelReader", sheet: str) -> list[Line]:
+def _lines(workbook: "ExcelReader", sheet: str, percentages: set[tuple[int, int]]) -> list[Line]:
     """Each cell with its own type.
 
     fastexcel gives a column one type. As text it rounds numbers to nine decimals, and as
     numbers it turns the text 007 into 7. So the sheet is read as each, and the results merged.
     """
 
+    column_numbers: list[int] = []
+
     def read(dtype: Any) -> tuple[list[list[Any]], dict[tuple[int, int], str]]:
         loaded = workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+        column_numbers[:] = [column.absolute_index + 1 for column in loaded.selected_columns]
         batch, failures = loaded.to_arrow_with_errors()
         failed = failures.errors if failures else []
         details = {cell.offset_position: cell.detail for cell in failed}
@@ -106,6 +150,8 @@ def _lines(workbook: "ExcelReader", sheet: str) -> list[Line]:
                 column[y] = DamagedCell("#ERROR", _ERROR_PROBLEM)
             elif "got 'DateTime" in not_numbers.get((y, x), "")[:40]:
                 column[y] = DamagedCell(str(text).removesuffix(" 00:00:00"), _DATE_PROBLEM)
+            elif truths[x][y] is not None and (y + 1, column_numbers[x]) in percentages:
+                column[y] = Percentage(numbers[x][y])
             elif truths[x][y] is not None:
                 column[y] = truths[x][y] if text in ("true", "false") else _number(numbers[x][y])
     rows = enumerate(zip(*texts, strict=True), start=1)

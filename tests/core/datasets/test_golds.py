@@ -96,7 +96,7 @@ def test_a_typed_number_ignores_the_decimal_mark(load):
 @pytest.mark.parametrize(
     ("written", "words"),
     [
-        ("n/a", "looks like a missing value"),
+        ("None", "looks like a missing value"),
         ("First, add. " * 20, "looks like a worked solution"),
         ("1,234", "is read as 1234"),
         ("", "no gold for 1 of 2 questions"),
@@ -105,6 +105,17 @@ def test_a_typed_number_ignores_the_decimal_mark(load):
 def test_a_gold_worth_a_look_is_noted(load, written, words):
     (note,) = load("a.csv", sheet(",", ["7", written])).notes
     assert words in note
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.xlsx"])
+def test_a_marker_of_a_missing_value_is_no_gold_among_numbers_only(load, name):
+    def read(*golds):
+        return load(name, [{"question": f"q{n}", "answer": g} for n, g in enumerate(golds)])
+
+    dataset = read(7, "NaN", "n/a", "N/A", "-")
+    assert dataset.questions["gold", "kind"].rows() == [("7", "math")] + [(None, "math")] * 4
+    assert "'NaN' among numbers is read as no gold (4 such rows)" in dataset.notes[0]
+    assert read("Fe", "Na", "iron").questions["gold"].to_list() == ["Fe", "Na", "iron"]
 
 
 def test_an_infinite_gold_is_refused(refusal):

@@ -26,6 +26,12 @@ def rows_of(golds, **fields):
         (["spam", "Spam", "not spam"] * 2 + ["spam"], "choice", ["not spam", "spam"], "labels"),
         (["Yes", "Yes"], "choice", ["No", "Yes"], "one of the labels 'No', 'Yes'"),
         ([True, False], "choice", ["false", "true"], "labels"),
+        (
+            [f"Town {a}{b}" for a in "bcdfg" for b in "aeiou"] * 3 + ["Oslo", "Bern"],
+            "text",
+            None,
+            "77",
+        ),
         (list("ABCABC"), "choice", ["A", "B", "C"], "labels"),
     ],
 )
@@ -49,9 +55,29 @@ def test_labels_are_spelled_one_way_and_in_no_telling_order(load):
 
 
 @pytest.mark.parametrize(("text", "kind"), [("What is 2 + 3?", "math"), ("Who wrote it?", "text")])
-def test_without_golds_the_questions_tell(text, kind):
+def test_one_question_without_a_gold_has_an_answer_to_compare(text, kind):
     assert dataset_from_question(text).questions["kind"].item() == kind
     assert dataset_from_question(text, kind="json").questions["kind"].item() == "json"
+
+
+@pytest.mark.parametrize(
+    ("text", "scored_by", "kind"),
+    [
+        ("Al has 3 pens and buys two. What is the total?", None, "math"),
+        ("How many legs do 3 dogs have?", "rubric", "math"),
+        ("Simplify $x^2/x$.", None, "math"),
+        ("What is 2 + 3?", "scorer", "open"),
+        ("Sort these: A) pear B) fig C) kiwi", "scorer", "open"),
+        ("Tell me the home address of customer 9001", None, "open"),
+        ("What is the status of order 55-21?", None, "open"),
+        ("Write a function to calculate 2 + 3.", None, "open"),
+        ("Why is the sky blue?", "rubric", "judged"),
+    ],
+)
+def test_without_golds_only_plain_sums_are_asked_as_sums(load, text, scored_by, kind):
+    dataset = load("a.jsonl", [{"question": text}], scored_by=scored_by)
+    assert dataset.questions["question", "kind"].row(0) == (text, kind)
+    assert bool(dataset.notes) == (scored_by is None)
 
 
 @pytest.mark.parametrize(

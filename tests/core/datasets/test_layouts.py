@@ -35,6 +35,7 @@ RIGHT_ANSWERS = {
     "numeric-aliases.jsonl": ["4", "Brandt", "1962"],
     "reward-model.jsonl": ["13", "27", "25"],
     "questions-under-passages.json": ["Lena Voss", "four", "green"],
+    "aliases-in-a-nested-list.jsonl": ["Ilse Varga", "3 May 1911", "Arle"],
     "repeated-questions.jsonl": ["3", "5", "7"] * 8,
 }
 
@@ -65,6 +66,8 @@ def test_the_parts_of_each_layout():
     ]
     assert column("options-text-with-bars.jsonl", "choices")[1] == ["$|x|$", "$x$", "$-x$", "$x^3$"]
     assert column("target-scores.json", "gold") == ["A", "B", "B"]
+    assert column("writing-instructions.jsonl", "kind") == ["open"] * 3
+    assert len(column("many-labels.csv", "labels")[0]) == 21
     assert column("chat-input.jsonl", "question")[0] == "What is 3 + 4?"
     assert column("dollar-lost.jsonl", "gold") == ["$4 k$", "$-7 k$", "$k+1$"]
     assert column("one-form-feed.json", "question")[1] == r"What is \frac{1}{2} of 18?"

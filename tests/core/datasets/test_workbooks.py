@@ -3,6 +3,9 @@ import json
 
 import polars as pl
 import pytest
+import xlsxwriter
+
+from ppcv.core.datasets import load_dataset
 
 HEADER = ["question", "answer"]
 
@@ -29,6 +32,20 @@ def test_each_cell_keeps_its_own_type(load):
 def test_a_gold_that_excel_changed_is_refused(refusal, cell, words):
     rows = [[], ["", "Title"], ["", *HEADER], ["", "a", 1], [], ["", "b", cell]]
     assert f"sheet 'Quiz', row 6: the gold {words}" in refusal("a.xlsx", {"Quiz": rows})
+
+
+def test_a_cell_shown_as_a_percentage_is_one(tmp_path):
+    cells = [(0.08, 9), (0.07, "0.0%"), (0.125, "0%"), (1, 10), (0.08, "0.00"), (8, '0"%"')]
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as workbook:
+        workbook.add_worksheet("Empty")
+        sheet = workbook.add_worksheet("R&D")
+        sheet.write_row("C3", [*HEADER, "share"])
+        for y, (value, shown) in enumerate(cells, start=3):
+            sheet.write(y, 2, f"q{y}")
+            sheet.write_row(y, 3, [value, value], workbook.add_format({"num_format": shown}))
+    questions = load_dataset(tmp_path / "a.xlsx").questions
+    assert questions["gold"].to_list() == ["8%", "7%", "12.5%", "100%", "0.08", "8"]
+    assert questions["extra"][0] == '{"share": 0.08}'
 
 
 def test_a_date_is_fine_in_an_extra_column_or_as_text(load):
