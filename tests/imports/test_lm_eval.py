@@ -143,7 +143,7 @@ def test_a_lone_file_needs_its_model_named(ppcv):
         ),
         ("shots", "", lambda rows: [], "has no scored samples"),
         ("shots", "", lambda rows: rows * 2, "line 13 is not as lm-eval writes it (document 0 is"),
-        ("shots", "", lambda rows: [{"question": "Why?"}], "(it lacks 'metrics')"),
+        ("shots", "", lambda rows: [{"question": "Why?"}], "(it lacks 'doc_id')"),
     ],
 )
 def test_a_bad_log_is_refused_with_its_cause(ppcv, task, flags, change, message):
@@ -155,5 +155,6 @@ def test_a_bad_log_is_refused_with_its_cause(ppcv, task, flags, change, message)
 
 def test_other_files_are_refused(ppcv):
     assert "is not a log of samples" in ppcv("import", next(Path("good").glob("results*"))).err
-    assert "is not a log of samples" in ppcv("import", "good").err
+    Path("empty").mkdir()
+    assert "holds no log of samples" in ppcv("import", "empty").err
     assert "does not exist" in ppcv("import", "lost.eval").err
