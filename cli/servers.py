@@ -59,7 +59,9 @@ def _run_checks(settings: Settings) -> Iterator["Check"]:
         models.append((settings.grader, PARAPHRASER_NEEDS))
     for model, needs in models:
         if model.server:
-            yield from asyncio.run(diagnose(model, needs=needs))
+            yield from asyncio.run(
+                diagnose(model, needs=needs, outage_timeout=settings.outage_timeout)
+            )
         else:
             local["embedded engine"] = partial(_check_embedded_engine, model.embedded_name)
     for name, check in local.items():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from ppcv.core.engines.thinking import answer_start
 from ppcv.core.model.stages import Ability
 from ppcv.core.model.trace import FinishReason
 
@@ -22,12 +23,21 @@ class Prompt:
     open_thought: str = ""
     # After so many tokens of the response, a think block is closed by force.
     thinking_budget: int | None = None
-    # A response ends at the first of these.
+    # A response ends at the first of these that follows its thinking.
     stop: tuple[str, ...] = ()
+    # `text` is the chat as JSON, for the server's chat route, and `token_ids` are its bytes.
+    is_chat: bool = False
+    has_tools: bool = False
+
+    def stop_spans(self, response: str) -> list[tuple[int, int]]:
+        """The start and end of each stop string's first occurrence after the thinking."""
+        start = answer_start(response, self.open_thought) if self.stop else 0
+        found = ((response.find(stop, start), len(stop)) for stop in self.stop)
+        return [(at, at + length) for at, length in found if at >= 0]
 
     def before_stop(self, response: str) -> str:
         """The response up to its first stop string."""
-        return response[: min((response.find(s) for s in self.stop if s in response), default=None)]
+        return response[: min((start for start, _ in self.stop_spans(response)), default=None)]
 
 
 @dataclass(frozen=True)
@@ -81,8 +91,8 @@ class Served:
     @property
     def is_quantised(self) -> bool:
         """Whether the weights are quantised. llama.cpp reports bits, 16 or 32 if they are not."""
-        bits, _, unit = (self.quantization or "").partition(" ")
-        return float(bits) < 16 if unit == "bits a weight" else bool(bits)
+        bits, is_in_bits, _ = (self.quantization or "").partition("-bit weights")
+        return float(bits) < 16 if is_in_bits else bool(bits)
 
     def contradicts(self, other: "Served") -> bool:
         """Whether both state a number format, and not the same one."""
@@ -106,6 +116,13 @@ class ModelInfo:
     served: Served = field(default=Served(), compare=False)
     # The most tokens that a prompt and its response may have together.
     context: int | None = field(default=None, compare=False)
+    # The highest token limit that a trial call was answered with, where one was needed.
+    max_tokens: int | None = field(default=None, compare=False)
+
+    @property
+    def takes_tools(self) -> bool:
+        """Whether it has a chat route, whose parser turns a response into tool calls."""
+        return self.engine != "embedded"
 
 
 class Engine(Protocol):

@@ -1,10 +1,12 @@
 """Generating a whole response on any engine, within its thinking budget and stop strings."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 
 from ppcv.core.engines.protocol import Engine, Prompt, Reply, Sampling
 from ppcv.core.engines.tokenizer import Tokenizer
+from ppcv.core.model.errors import InputError
 
 
 async def generate_response(
@@ -20,45 +22,83 @@ async def generate_response(
 
     The tokens that close a think block by force have no probability: the model did not choose them.
     """
+    if prompt.has_tools:
+        if prompt.thinking_budget:
+            raise InputError(
+                "thinking_budget cannot be kept for questions with tools, which go through the "
+                "server's chat route. Take it out of ppcv.toml for this set."
+            )
+        return await engine.generate(prompt, prefix, max_tokens=max_tokens, sampling=sampling)
+    generate = partial(_generate_to_stop, engine, tokenizer, prompt)
     room = max_tokens if prompt.thinking_budget is None else prompt.thinking_budget - len(prefix)
     reply = Reply([], [], "length")
     if room > 0:
-        count = min(room, max_tokens)
-        reply = await engine.generate(prompt, prefix, max_tokens=count, sampling=sampling)
-        reply = _cut_at_stop(tokenizer, prompt, prefix, reply)
+        reply = await generate(prefix, min(room, max_tokens), sampling)
     if reply.finish_reason != "length" or room >= max_tokens:
         return reply
     forced = _closing_tokens(tokenizer, prompt, (*prefix, *reply.token_ids))
-    token_ids = [*reply.token_ids, *forced][:max_tokens]
-    probabilities = [*reply.probabilities, *[None] * len(forced)][:max_tokens]
-    rest = Reply([], [], "length")
-    if left := max_tokens - len(token_ids):
-        # The answer must not repeat the random draws of the thinking.
-        again = sampling and replace(sampling, seed=sampling.seed ^ 1)
-        rest = await engine.generate(prompt, (*prefix, *token_ids), max_tokens=left, sampling=again)
-    whole = Reply(
-        token_ids + rest.token_ids,
-        probabilities + rest.probabilities,
-        rest.finish_reason,
-        is_retokenized=reply.is_retokenized or rest.is_retokenized,
+    forced = forced[: max_tokens - len(reply.token_ids)]
+    reply = _joined(reply, Reply(list(forced), [None] * len(forced), "length"))
+    if left := max_tokens - len(reply.token_ids):
+        rest = await generate((*prefix, *reply.token_ids), left, _reseeded(sampling, 1))
+        reply = _joined(reply, rest)
+    return _cut_at_stop(tokenizer, prompt, prefix, reply) or reply
+
+
+async def _generate_to_stop(
+    engine: Engine,
+    tokenizer: Tokenizer,
+    prompt: Prompt,
+    prefix: tuple[int, ...],
+    max_tokens: int,
+    sampling: Sampling | None,
+) -> Reply:
+    """Generate up to the answer's first stop string, going on past one inside the thinking."""
+    reply = await engine.generate(prompt, prefix, max_tokens=max_tokens, sampling=sampling)
+    if cut := _cut_at_stop(tokenizer, prompt, prefix, reply):
+        return cut
+    if reply.finish_reason != "stop":
+        return reply
+    if not (left := max_tokens - len(reply.token_ids)):
+        return replace(reply, finish_reason="length")
+    rest = await engine.generate(
+        replace(prompt, stop=()),
+        (*prefix, *reply.token_ids),
+        max_tokens=left,
+        sampling=_reseeded(sampling, 2),
     )
-    return _cut_at_stop(tokenizer, prompt, prefix, whole)
+    reply = _joined(reply, rest)
+    return _cut_at_stop(tokenizer, prompt, prefix, reply) or reply
+
+
+def _joined(first: Reply, second: Reply) -> Reply:
+    return Reply(
+        first.token_ids + second.token_ids,
+        first.probabilities + second.probabilities,
+        second.finish_reason,
+        is_retokenized=first.is_retokenized or second.is_retokenized,
+    )
+
+
+def _reseeded(sampling: Sampling | None, part: int) -> Sampling | None:
+    """Another seed for a later part of a response, which must not repeat the first's draws."""
+    return sampling and replace(sampling, seed=sampling.seed ^ part)
 
 
 def _cut_at_stop(
     tokenizer: Tokenizer, prompt: Prompt, prefix: tuple[int, ...], reply: Reply
-) -> Reply:
+) -> Reply | None:
     """Cut the reply after the token that completes a stop string, and blank that string's text.
 
-    Servers overrun a stop string that ends inside a token, or that began in the prefix.
+    None if it has none. Servers overrun one that ends inside a token, or began in the prefix.
     """
     if not prompt.stop or reply.finish_reason == "refusal":
-        return reply
+        return None
     pieces = reply.tokens or tokenizer.pieces([*prefix, *reply.token_ids])
     text = "".join(pieces[:-1] if reply.finish_reason == "eos" else pieces)
-    ends = [text.find(stop) + len(stop) for stop in prompt.stop if stop in text]
+    ends = [end for _, end in prompt.stop_spans(text)]
     if not ends:
-        return reply
+        return None
     starts = [start for start in accumulate(map(len, pieces), initial=0) if start < min(ends)]
     end = len(prompt.before_stop("".join(pieces[: len(starts)])))
     kept = [piece[: max(0, end - start)] for piece, start in zip(pieces, starts, strict=False)]

@@ -52,9 +52,28 @@ _BLOCKS = (
     ThinkBlock("<seed:think>", "</seed:think>", "</seed:think>", "<seed:think></seed:think>"),
     ThinkBlock("[THINK]", "[/THINK]", "[/THINK]", "[THINK][/THINK]"),
     THINK,
+    # Providers that put the thinking in the content, such as Bedrock, use these.
+    *(
+        ThinkBlock(f"<{tag}>", f"</{tag}>", f"</{tag}>", f"<{tag}></{tag}>")
+        for tag in ("reasoning", "thinking", "thought")
+    ),
 )
 
 
 def find_block(text: str) -> ThinkBlock | None:
     """The kind of think block whose tags occur in a chat template or a response."""
     return next((b for b in _BLOCKS if b.opener in text or b.closer in text), None)
+
+
+def answer_start(response: str, open_thought: str = "") -> int:
+    """The index at which the answer begins: 0 without thinking, the end while it still thinks.
+
+    `open_thought` is the tag of a block that the prompt opened.
+    """
+    block = find_block(open_thought + response)
+    if block is None:
+        return 0
+    before, closer, after = response.partition(block.closer)
+    if closer:
+        return len(response) - len(after.lstrip())
+    return len(response) if (open_thought + before).lstrip().startswith(block.opener) else 0

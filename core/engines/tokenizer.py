@@ -12,12 +12,13 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from ppcv.core.engines.chat_request import ChatRequest, Message, Tools, with_thinking_switch
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
 from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.thinking import ThinkBlock, find_block
 from ppcv.core.model.errors import InputError
 
-Message = dict[str, str]
+__all__ = ["Message", "Tokenizer"]
 
 _WORD_JOINER = "\u2060"
 _REPLACEMENT = "\ufffd"
@@ -103,12 +104,16 @@ class Tokenizer:
         thinking: bool | None = None,
         affinity: str = "",
         use_template: bool = True,
+        tools: Tools = (),
     ) -> Prompt:
         """The chat up to an assistant turn whose answer starts with `opening`.
 
         `thinking` of None leaves that to the template. An opening leaves no room for it.
         Without a template, the prompt is the turns as written, with a blank line between them.
+        With tools, the chat is left for the server to render.
         """
+        if tools:
+            return ChatRequest(messages, opening, options, thinking, tools).as_prompt(affinity)
         if not (use_template and self.has_chat_template):
             parts = [*(message["content"] for message in messages), *filter(None, [opening])]
             return self._prompt_with_one_bos("\n\n".join(parts), affinity)
@@ -118,7 +123,7 @@ class Tokenizer:
             turns = [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
         try:
             text = self._render(
-                turns, _with_thinking_switch(options, False if opening else thinking)
+                turns, with_thinking_switch(options, False if opening else thinking)
             )
         except TemplateError as error:
             raise InputError(
@@ -288,14 +293,6 @@ class Tokenizer:
             return "MARKER" in self._render(trial, {})
         except TemplateError:
             return False
-
-
-def _with_thinking_switch(
-    options: Mapping[str, Any] | None, thinking: bool | None
-) -> dict[str, Any]:
-    """The template's options with thinking switched, under both names that templates use."""
-    switch = {} if thinking is None else {"enable_thinking": thinking, "thinking": thinking}
-    return {**(options or {}), **switch}
 
 
 def _splitting_rules(name: str, revision: str | None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A step's calls to a model: answered from the cache if possible, and always recorded."""
 
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -8,6 +7,7 @@ from typing import TypedDict, Unpack
 
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
 from ppcv.core.engines.responses import generate_response
+from ppcv.core.engines.timing import timed_call
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.keys import content_key, new_attempt_id
 from ppcv.core.model.stages import BASELINES, GRADE, PARAPHRASE, STAGES, Stage
@@ -115,7 +115,8 @@ class CachedModel:
 
     def length_of(self, attempt: Attempt) -> int | None:
         """The number of generated tokens; None if a chat endpoint reported no usage."""
-        return attempt.generated_tokens if self._is_chat else attempt.length
+        is_chat = self.info.engine == "chat" or attempt.prompt_tokens is not None
+        return attempt.generated_tokens if is_chat else attempt.length
 
     async def top_tokens(
         self, prompt: Prompt, prefix: tuple[int, ...], *, count: int, **cell: Unpack[Cell]
@@ -123,10 +124,6 @@ class CachedModel:
         send = partial(self._model.engine.top_tokens, prompt, prefix, count=count)
         key = _key(self.stage, self._model_id, "top_tokens", prompt, prefix, count)
         return await self._call(_Request("top_tokens", prompt, prefix, key, send), cell)
-
-    @property
-    def _is_chat(self) -> bool:
-        return self.info.engine == "chat"
 
     @property
     def _model(self) -> Model:
@@ -164,7 +161,7 @@ class CachedModel:
                 attempt.attempt_id,
                 is_cached=attempt.run_id != self._shard.plan.run_id,
                 is_retokenized=attempt.is_retokenized,
-                prompt_tokens=attempt.prompt_tokens if self._is_chat else request.length,
+                prompt_tokens=attempt.prompt_tokens if request.prompt.is_chat else request.length,
                 generated_tokens=self.length_of(attempt) if request.max_tokens else 0,
                 seconds=attempt.seconds,
                 **cell,
@@ -178,13 +175,14 @@ class CachedModel:
         session, shard, tokenizer = self._session, self._shard, self.tokenizer
         most = request.max_tokens
         async with session.budget.reserve(most):
-            joined, sent_at = session.clock.join(), time.monotonic()
+            joined = session.clock.join()
             try:
-                reply = await request.send()
+                with timed_call() as timing:
+                    reply = await request.send()
             finally:
                 seconds = session.clock.leave(joined)
             # A reply of unknown length may have been as long as was allowed.
-            length = most if self._is_chat else len(reply.token_ids)
+            length = most if request.prompt.is_chat else len(reply.token_ids)
             generated = length if reply.generated_tokens is None else reply.generated_tokens
             generated *= request.operation == "generate"
             session.budget.spend(generated)
@@ -201,7 +199,8 @@ class CachedModel:
             finish_reason=reply.finish_reason,
             is_retokenized=reply.is_retokenized,
             seconds=seconds,
-            latency=time.monotonic() - sent_at,
+            latency=timing.latency,
+            retries=timing.retries,
             prompt=request.prompt.text + (tokenizer.continuation_text(prefix) if prefix else ""),
             token_ids=ids,
             tokens=reply.tokens

@@ -6,7 +6,8 @@
 --   is_cached: A stored attempt answered it.
 --   prompt: The text that was sent: the rendered chat, and any start of the response. Null once pruned, and before release 0.2.
 --   prompt_tokens: Tokens sent. Null, as is generated_tokens, where a chat endpoint reports no usage.
---   latency: Seconds from sending it to its reply, retries included, when it was computed. Null where prompt is.
+--   latency: Seconds that the model had it when it was computed, summed over its tries, without the time in ppcv's queue. Null where prompt is.
+--   retries: How many tries failed before its reply. Null once pruned, and up to release 0.3, whose latency included ppcv's queue.
 --   cost: What it cost, or would have cost uncached. Null without prices.
 select
     calls.run_id,
@@ -21,6 +22,7 @@ select
     calls.prompt_tokens,
     calls.generated_tokens,
     attempts.latency,
+    attempts.retries,
     stats.cost(runs.settings, calls.prompt_tokens, calls.generated_tokens) as cost
 from store.calls
 inner join store.runs using (run_id)

@@ -1,7 +1,7 @@
 """Stand-ins for each kind of server, and the models behind them. None is the real thing."""
 
 from tests.standins.backend import Backend, Distribution
-from tests.standins.scripted import ScriptedModel
+from tests.standins.scripted import ReplyingModel, ScriptedModel
 from tests.standins.server import StandIn
 from tests.standins.simulated import SimulatedModel
 from tests.standins.simulated_questions import simulated_questions
@@ -13,6 +13,7 @@ __all__ = [
     "SMOL_SHA",
     "Backend",
     "Distribution",
+    "ReplyingModel",
     "ScriptedModel",
     "SimulatedModel",
     "StandIn",

@@ -1,10 +1,17 @@
 """The stand-in as an OpenAI-compatible endpoint with nothing but a chat route."""
 
+import json
+import re
+
 from aiohttp import web
 
 from tests.standins.vllm import error, sampling_of
 
 _OPENING = 'Paraphrase: "'
+_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
+_NO_PARSER = (
+    '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'
+)
 
 
 async def models(server, body):
@@ -20,14 +27,21 @@ async def chat_completions(server, body):
         if name in body:
             return error(400, f"Unsupported parameter: '{name}'")
     # The simulated model rewords only after this opening, which a real one would write itself.
-    opening = _OPENING * any(turn["content"].startswith(_OPENING) for turn in body["messages"])
-    token_ids = tokenizer.chat_prompt(body["messages"], opening=opening).token_ids
+    opening = _OPENING * any(
+        str(turn.get("content")).startswith(_OPENING) for turn in body["messages"]
+    )
+    turns = body["messages"]
+    if body.get("tools"):
+        if not server.tool_parser and server.kind == "vllm":
+            return error(400, _NO_PARSER)
+        turns = [{"role": "system", "content": f"Tools: {json.dumps(body['tools'])}"}, *turns]
+    token_ids = tokenizer.chat_prompt(turns, opening=opening).token_ids
     if (most := server.cuts_prompts_to) and len(token_ids) > most:
         token_ids = tokenizer.chat_prompt(body["messages"][-1:]).token_ids[-most:]
     decoded = await server.run(
         body,
         token_ids,
-        adapter=body["model"],
+        adapter=body.get("lora_path") or body["model"],
         max_tokens=body.get("max_tokens") or body["max_completion_tokens"],
         sampling=sampling_of(body, "seed"),
         stop=body.get("stop", ()),
@@ -45,6 +59,12 @@ async def chat_completions(server, body):
         "message": message,
         "finish_reason": "stop" if decoded.has_ended or decoded.stop else "length",
     }
+    if body.get("tools") and server.tool_parser and (calls := _CALL.findall(text)):
+        message["content"] = _CALL.sub("", message["content"]).strip() or None
+        message["tool_calls"] = [_tool_call(json.loads(call)) for call in calls]
+        # TGI reports how the text ended.
+        if server.kind != "tgi":
+            choice["finish_reason"] = "tool_calls"
 
     def entry(token_id, logprob):
         return {"token": tokenizer.piece(token_id), "logprob": logprob}
@@ -64,6 +84,11 @@ async def chat_completions(server, body):
     return web.json_response(reply, status=status)
 
 
+def _tool_call(call):
+    function = {"name": call["name"], "arguments": json.dumps(call.get("arguments", {}))}
+    return {"id": "0", "type": "function", "function": function}
+
+
 async def loaded_models(server, body):
     if server.owned_by != "library":
         return error(404, "no such route")
@@ -74,6 +99,5 @@ async def loaded_models(server, body):
 ROUTES = {
     ("GET", "/v1/models"): models,
     ("GET", "/api/ps"): loaded_models,
-    ("POST", "/v1/chat/completions"): chat_completions,
 }
 OPEN_ROUTES = set()

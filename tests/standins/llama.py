@@ -2,7 +2,6 @@
 
 from aiohttp import web
 
-from tests.standins import endpoint
 from tests.standins.vllm import error, sampling_of
 
 
@@ -72,6 +71,5 @@ ROUTES = {
     ("GET", "/props"): props,
     ("POST", "/tokenize"): tokenize,
     ("POST", "/completion"): completion,
-    ("POST", "/v1/chat/completions"): endpoint.chat_completions,
 }
 OPEN_ROUTES = {"/v1/models"}

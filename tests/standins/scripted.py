@@ -1,5 +1,6 @@
 """A model whose every probability a test writes out."""
 
+import functools
 import itertools
 import math
 
@@ -52,3 +53,15 @@ class ScriptedModel:
             if self.tokenizer.piece(token_id) == token:
                 return token_id
         raise ValueError(f"{token!r} is not one token of {self.tokenizer.name}")
+
+
+class ReplyingModel(ScriptedModel):
+    """A model whose whole response is `respond(prompt_text)`."""
+
+    def __init__(self, tokenizer, respond):
+        @functools.lru_cache(1024)
+        def steps(prompt):
+            ids = tokenizer.encode_after(respond(prompt) or "")
+            return {tokenizer.continuation_text(ids[:n]): {t: 0.9} for n, t in enumerate(ids)}
+
+        super().__init__(tokenizer, lambda prompt, response: steps(prompt).get(response))

@@ -41,6 +41,8 @@ class StandIn:
     api_key: str | None = None
     # On a chat route, whether it gives logprobs at all.
     prefill_logprobs: bool = True
+    # Whether <tool_call> blocks become tool calls. Without it, they stay text; vLLM refuses tools.
+    tool_parser: bool = True
     # Of a chat request's body.
     refused_options: tuple[str, ...] = ()
     # From a chat request's body and its reply to another reply, or to a status and a reply.
@@ -62,6 +64,8 @@ class StandIn:
     max_top_tokens: int = 20
     max_input_tokens: int = 8191
     max_total_tokens: int = 8192
+    # Further models behind the same address, as a router lists them: these come first.
+    other_models: dict[str, Backend] = field(default_factory=dict)
     adapters: dict[str, Backend] = field(default_factory=dict)
     # The share of all calls, on any route, that meet a 429, 424, 500 or a reset.
     fail_rate: float = 0
@@ -125,7 +129,7 @@ class StandIn:
 
     async def run(self, body, token_ids, *, adapter=None, **options):
         """Decode in a slot, at the set pace. For the dialects."""
-        backend = self.adapters.get(adapter, self.backend)
+        backend = (self.other_models | self.adapters).get(adapter, self.backend)
         work = partial(decode, backend, token_ids, **options)
         async with self._slots:
             began = self._loop.time()
@@ -155,7 +159,8 @@ class StandIn:
     async def _listen(self):
         self._slots = asyncio.Semaphore(self.slots)
         app = web.Application(client_max_size=2_000_000)
-        for (method, route), handler in self._dialect.ROUTES.items():
+        routes = {("POST", "/v1/chat/completions"): endpoint.chat_completions}
+        for (method, route), handler in (routes | self._dialect.ROUTES).items():
             app.router.add_route(method, route, partial(self._handle, handler))
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05

@@ -4,6 +4,9 @@ from aiohttp import web
 
 from tests.standins.vllm import error, models, sampling_of
 
+# Of SmolLM2's vocabulary. In a prompt's scores, SGLang reports it as 0.
+_LAST_ID = 49151
+
 
 async def model_info(server, body):
     paths = {"model_path": server.model_id, "tokenizer_path": server.model_id}
@@ -40,7 +43,8 @@ async def generate(server, body):
     has_stopped = decoded.stop or (decoded.has_ended and len(decoded.steps) < max_tokens)
     meta = {"finish_reason": {"type": "stop" if has_stopped else "length", "matched": decoded.stop}}
     if body.get("return_logprob"):
-        meta["input_token_logprobs"] = [[None, token_ids[start], None], *own(decoded.prefill)]
+        given = [[p, i % _LAST_ID, None] for p, i, _ in own(decoded.prefill)]
+        meta["input_token_logprobs"] = [[None, token_ids[start], None], *given]
         meta["output_token_logprobs"] = own(decoded.steps)
         if count:
             meta["input_top_logprobs"] = [None, *tops(decoded.prefill)]

@@ -19,15 +19,18 @@ def sampling_of(given, seed_key):
 
 
 async def models(server, body):
-    card = {"owned_by": server.owned_by or server.kind, "max_model_len": server.max_total_tokens}
-    cards = [{**card, "id": server.model_id, "root": server.model_id, "parent": None}]
+    card = {"owned_by": server.owned_by or server.kind}
+    if not server.other_models:
+        card["max_model_len"] = server.max_total_tokens
+    names = (*server.other_models, server.model_id)
+    cards = [{**card, "id": name, "root": name, "parent": None} for name in names]
     cards += [{**card, "id": name, "parent": server.model_id} for name in server.adapters]
     return web.json_response({"object": "list", "data": cards})
 
 
 async def completions(server, body):
     tokenizer = server.backend.tokenizer
-    if body["model"] not in (server.model_id, *server.adapters):
+    if body["model"] not in (server.model_id, *server.other_models, *server.adapters):
         return error(404, f"no model {body['model']}")
     prompt = body["prompt"]
     token_ids = tokenizer.encode(prompt) if isinstance(prompt, str) else prompt

@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.metadata import version
 from itertools import islice
@@ -11,8 +12,9 @@ import torch
 from ppcv.core.engines.embedded.loading import choose_batch, find_revision, load_model
 from ppcv.core.engines.embedded.rows import GenerateRow, Row, ScoreRow, TopTokensRow
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling, Served
+from ppcv.core.engines.timing import current_timing
 from ppcv.core.engines.tokenizer import Tokenizer
-from ppcv.core.model.errors import PpcvError, QuestionError
+from ppcv.core.model.errors import InputError, PpcvError, QuestionError
 
 
 class EmbeddedEngine:
@@ -60,6 +62,8 @@ class EmbeddedEngine:
         max_tokens: int,
         sampling: Sampling | None = None,
     ) -> Reply:
+        _require_no_tools(prompt)
+
         def meets_stop(generated: list[int]) -> bool:
             text = self.tokenizer.continuation_text([*prefix, *generated]) if prompt.stop else ""
             return prompt.before_stop(text) != text
@@ -70,6 +74,7 @@ class EmbeddedEngine:
         return await self._run(row)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
+        _require_no_tools(prompt)
         return await self._run(ScoreRow(prompt.token_ids, continuation))
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
@@ -88,7 +93,9 @@ class EmbeddedEngine:
             )
         self._arrivals.put(row)
         self._thread.submit(self._run_batch).add_done_callback(self._fail_rows_if_crashed)
-        return await asyncio.wrap_future(row.future)
+        reply = await asyncio.wrap_future(row.future)
+        current_timing().latency += time.monotonic() - row.admitted_at
+        return reply
 
     @torch.inference_mode()
     def _run_batch(self) -> None:
@@ -112,6 +119,7 @@ class EmbeddedEngine:
             if not self.batch.has_room(row):
                 return
             if self.batch.admit(row):
+                row.admitted_at = time.monotonic()
                 self._waiting.remove(row)
 
     def _fail_rows_if_crashed(self, drain: Future[None]) -> None:
@@ -128,3 +136,11 @@ class EmbeddedEngine:
         for row in rows:
             if row.future.set_running_or_notify_cancel():
                 row.future.set_exception(error)
+
+
+def _require_no_tools(prompt: Prompt) -> None:
+    if prompt.has_tools:
+        raise InputError(
+            "Questions with tools test a server's parser of tool calls, and the embedded engine "
+            "has none. Give --server, such as llama-server with --jinja, vLLM, SGLang or TGI."
+        )

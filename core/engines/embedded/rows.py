@@ -21,6 +21,7 @@ class Row(ABC):
         self.fed = 0
         # Later requests will branch off what this row generates.
         self.cache_response = False
+        self.admitted_at = 0.0
         self.reply: Reply | None = None
         self.future: Future[Reply] = Future()
 

@@ -1,22 +1,34 @@
 """Any OpenAI-compatible chat endpoint. What it takes and does is found by trial."""
 
-import asyncio
 import json
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from ppcv.core.engines.chat_request import ChatRequest, with_thinking_switch
 from ppcv.core.engines.protocol import ModelInfo, Prompt, Reply, Sampling
+from ppcv.core.engines.servers.capabilities import TRIAL_LIMIT, EndpointCapabilities
 from ppcv.core.engines.servers.chat_prompts import ChatPrompts
-from ppcv.core.engines.servers.completions import SHORT_LIMIT, Completion, id_of
-from ppcv.core.engines.servers.faults import ForbiddenError, RefusedError, ServerFaultError, retry
+from ppcv.core.engines.servers.completions import SHORT_LIMIT, Completion, id_of, refusal_reply
+from ppcv.core.engines.servers.faults import ForbiddenError, RefusedError
 from ppcv.core.engines.servers.logprobs import ids_and_probabilities, likeliest
-from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Needs, Server
+from ppcv.core.engines.servers.server import (
+    Cards,
+    Description,
+    LaunchFlags,
+    Needs,
+    Server,
+    seeded_parameters,
+)
+from ppcv.core.engines.servers.token_limit import highest_token_limit
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.thinking import THINKING_TRIAL
+from ppcv.core.engines.timing import timed_call
 from ppcv.core.model.errors import InputError, PpcvError, QuestionError
 
 _Options = dict[str, Any]
@@ -29,12 +41,9 @@ NOT_A_SERVER = (
 )
 _TRIAL = [{"role": "user", "content": THINKING_TRIAL}]
 # A reasoning model may refuse a small limit, and is then given the next of these.
-_SHORT_LIMITS = (SHORT_LIMIT, 256, 4096)
-_SEEDS = 2**31
+_SHORT_LIMITS = (SHORT_LIMIT, TRIAL_LIMIT, 4096)
 # For a paraphrase from a model whose thinking cannot be switched off.
 _THINKING_ROOM = 4096
-# Endpoints differ in which of these they take, and a refusal names the one that it is about.
-_OPTIONAL = ("top_logprobs", "logprobs", "seed", "temperature", "max_tokens", "stop")
 _FILTERED = re.compile(r"(?i)flagged|moderation|content.(filter|policy|management)|usage polic")
 # The lengths at which a context usually ends.
 _ROUND_LENGTHS = {2**power - less for power in range(9, 21) for less in (0, 1)}
@@ -42,22 +51,6 @@ _ROUND_LENGTHS = {2**power - less for power in range(9, 21) for less in (0, 1)}
 
 class ModelChangedError(PpcvError):
     """Replies name another model than the run began with."""
-
-
-@dataclass
-class EndpointCapabilities:
-    """What trial calls showed of an endpoint, for one setting of its thinking options."""
-
-    trial: Completion | None = None
-    refused: set[str] = field(default_factory=set)
-    # The model that answers, which may be a dated version of the one asked for.
-    reported_model: str | None = None
-    min_tokens: int = 1
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    @property
-    def thinks(self) -> bool:
-        return bool(self.trial and self.trial.shows_thinking)
 
 
 @dataclass(frozen=True)
@@ -68,7 +61,13 @@ class Chat(Server):
         default_factory=lambda: defaultdict(EndpointCapabilities)
     )
 
-    flags = LaunchFlags("", "", "", context="context length (on Ollama, OLLAMA_CONTEXT_LENGTH)")
+    flags = LaunchFlags(
+        "",
+        "",
+        "",
+        context="context length (on Ollama, OLLAMA_CONTEXT_LENGTH)",
+        tools="its tool parser on (llama-server: --jinja)",
+    )
 
     @classmethod
     async def recognise(cls, transport: Transport, cards: Cards) -> Description:
@@ -114,49 +113,65 @@ class Chat(Server):
             sampled = self._run_thinking_options | _sampling_options(
                 Sampling(0, 0.7, top_p=self.needs.top_p)
             )
-            await retry(lambda: self._short_request(self._run_capabilities, _TRIAL, sampled))
+            await self.transport.retry(
+                lambda: self._short_request(self._run_capabilities, _TRIAL, sampled)
+            )
+        limit = await self._token_limit()
         # Ollama tells the context of a model once that is loaded.
         names = [self.description.served_name + tag for tag in ("", ":latest")]
         loaded = (await self.transport.metadata("/api/ps")).get("models") or ()
         context = next((m.get("context_length") for m in loaded if m.get("name") in names), None)
         context = context or self.description.max_total_tokens
-        return replace(self, description=replace(self.description, max_total_tokens=context))
+        return replace(
+            self,
+            description=replace(self.description, max_total_tokens=context, max_new_tokens=limit),
+        )
 
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply:
-        chat = json.loads(prompt.text)
-        thinking = self._thinking_options(chat["options"], chat["thinking"])
+        chat = ChatRequest.from_prompt(prompt)
+        thinking = self._thinking_options(chat.options, chat.thinking)
         capabilities = await self._discover(thinking)
-        if chat["opening"] and capabilities.thinks:
-            max_tokens += _THINKING_ROOM
-        options = (
-            thinking
-            | {"logprobs": True, "stop": prompt.stop[:4] or None}
-            | _sampling_options(sampling)
-        )
+        if chat.opening and capabilities.thinks:
+            most = self.description.max_new_tokens or max_tokens + _THINKING_ROOM
+            max_tokens = min(max_tokens + _THINKING_ROOM, most)
+        context = thinking | ({"tools": chat.tools} if chat.tools else {})
+        stop = None if chat.tools or "stop" in capabilities.refused else prompt.stop[:4] or None
+        options = context | {"logprobs": not chat.tools or None} | _sampling_options(sampling)
+        send = partial(self._request, capabilities, chat.messages, max_tokens)
         try:
-            completion = await self._request(capabilities, chat["messages"], max_tokens, options)
+            completion = await send(options | {"stop": stop})
+            if stop and completion.ended_in_thinking:
+                # It did not think in the trial. From now on, only we look for stop strings.
+                capabilities.refused.add("stop")
+                completion = await send(options)
         except (ForbiddenError, RefusedError) as error:
             if isinstance(error, ForbiddenError):
                 # If it is about the key, this fails too.
                 await self.ping()
             if not _FILTERED.search(error.detail):
+                message = f"{self.subject} refuses the request ({error.detail})."
+                raise RefusedError(message, error.detail) from None
+            return refusal_reply(error.detail)
+        # A timing of its own keeps this check out of the call's latency.
+        with timed_call():
+            if await self._was_prompt_truncated(capabilities, chat.messages, context, completion):
                 raise QuestionError(
-                    f"{self.subject} refuses the request ({error.detail})."
-                ) from None
-            said = Reply([id_of(error.detail)], [None], "refusal", tokens=[error.detail])
-            return replace(said, prompt_tokens=0, generated_tokens=0)
-        if await self._was_prompt_truncated(capabilities, chat["messages"], thinking, completion):
-            raise QuestionError(
-                f"{self.subject} cut the prompt to fit its context, and answered what was left. "
-                f"Launch it with a higher {self.flags.context}."
-            )
-        return completion.as_reply(chat["opening"])
+                    f"{self.subject} cut the prompt to fit its context, and answered what was "
+                    f"left. Launch it with a higher {self.flags.context}."
+                )
+        return completion.as_reply(chat.opening, has_tools=prompt.has_tools)
+
+    async def chat(self, prompt: Prompt, max_tokens: int, sampling: Sampling | None) -> Reply:
+        return await self.generate(prompt, (), max_tokens, sampling)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
         """The first token's top logprobs or, without logprobs, one id for a short response."""
-        capabilities, messages = self._capabilities_for({}), json.loads(prompt.text)["messages"]
+        capabilities, messages = (
+            self._capabilities_for({}),
+            ChatRequest.from_prompt(prompt).messages,
+        )
         most = SHORT_LIMIT if capabilities.thinks or "top_logprobs" in capabilities.refused else 1
         start = await self._short_request(
             capabilities, messages, {"logprobs": True, "top_logprobs": count}, most
@@ -172,7 +187,7 @@ class Chat(Server):
     async def _was_prompt_truncated(
         self,
         capabilities: EndpointCapabilities,
-        messages: list[Any],
+        messages: Sequence[Any],
         thinking: _Options,
         completion: Completion,
     ) -> bool:
@@ -184,7 +199,7 @@ class Chat(Server):
             return False
         if context and completion.generated_tokens and read + completion.generated_tokens > context:
             return True
-        text = " ".join(message["content"] for message in messages)
+        text = " ".join(str(message.get("content") or "") for message in messages)
         may_not_fit = len(text.encode()) > context if context else read in _ROUND_LENGTHS
         if not may_not_fit and read >= len(text.split()):
             return False
@@ -196,33 +211,65 @@ class Chat(Server):
         again = (await self._short_request(capabilities, longer, thinking)).prompt_tokens
         return again is not None and again <= read
 
+    async def _token_limit(self) -> int | None:
+        """Check the run's token limit, and return the highest that a thinking model can have."""
+        capabilities, needs = self._run_capabilities, self.needs
+        wanted = capabilities.thinks and needs.thinking_tokens
+        if not wanted and needs.max_tokens <= capabilities.trial_limit:
+            return None
+        send = partial(self._request, capabilities, _TRIAL, options=self._run_thinking_options)
+        try:
+            limit = await highest_token_limit(
+                lambda most: self.transport.retry(partial(send, most)),
+                wanted=wanted or 0,
+                needed=needs.max_tokens,
+            )
+        except RefusedError as error:
+            raise InputError(
+                f"{self.subject} refuses a limit of {needs.max_tokens} tokens ({error.detail}). "
+                "Lower --max-tokens."
+            ) from error
+        return limit if wanted else None
+
     async def _discover(self, thinking: _Options) -> EndpointCapabilities:
-        """Send a trial call, once, dropping each option that is refused until it is answered."""
-        capabilities, stop = self._capabilities_for(thinking), self.needs.stop[:4] or None
-        options = thinking | {"logprobs": True, "top_logprobs": 5, "seed": 0, "stop": stop}
-        most = max(self.needs.max_tokens, _SHORT_LIMITS[1])
+        """Find out, once for these thinking options, which other options the endpoint takes."""
+        capabilities = self._capabilities_for(thinking)
+        if capabilities.is_known:
+            return capabilities
         async with capabilities.lock:
-            while capabilities.trial is None:
-                try:
-                    capabilities.trial = await retry(
-                        lambda: self._request(capabilities, _TRIAL, most, options)
-                    )
-                except (ForbiddenError, RefusedError) as error:
-                    said = error.detail.lower().replace("log probabilities", "logprobs")
-                    left = [name for name in _OPTIONAL if name not in capabilities.refused]
-                    # Where none is named, logprobs are the likeliest cause.
-                    named = [name for name in left if name in said] or {"logprobs"} & {*left}
-                    if not (name := next(iter(named), None)):
-                        raise
-                    capabilities.refused |= {name, *["top_logprobs"] * (name == "logprobs")}
-            if not capabilities.trial.entries:
-                capabilities.refused |= {"logprobs", "top_logprobs"}
+            if capabilities.is_known:
+                return capabilities
+            capabilities.trial_limit = max(self.needs.max_tokens, TRIAL_LIMIT)
+            options = thinking | {"logprobs": True, "top_logprobs": 5, "seed": 0}
+            capabilities.trial = trial = await self._send_trial(capabilities, options)
+            if not trial.entries:
+                capabilities.refused.add("logprobs")
+            if not trial.entries or not trial.entries[0].get("top_logprobs"):
+                capabilities.refused.add("top_logprobs")
+            if capabilities.thinks:
+                # A server would also stop inside the thinking, so we cut the answer ourselves.
+                capabilities.refused.add("stop")
+            elif self.needs.stop:
+                await self._send_trial(capabilities, thinking | {"stop": self.needs.stop[:4]})
+            capabilities.is_known = True
         return capabilities
+
+    async def _send_trial(
+        self, capabilities: EndpointCapabilities, options: _Options
+    ) -> Completion:
+        """Send a trial call, leaving out whatever is refused until it is answered."""
+        while True:
+            send = partial(self._request, capabilities, _TRIAL, capabilities.trial_limit, options)
+            try:
+                return await self.transport.retry(send)
+            except (ForbiddenError, RefusedError) as error:
+                if not capabilities.adapt_to(error.detail):
+                    raise
 
     async def _short_request(
         self,
         capabilities: EndpointCapabilities,
-        messages: list[Any],
+        messages: Sequence[Any],
         options: _Options,
         most: int = SHORT_LIMIT,
     ) -> Completion:
@@ -239,7 +286,7 @@ class Chat(Server):
     async def _request(
         self,
         capabilities: EndpointCapabilities,
-        messages: list[Any],
+        messages: Sequence[Any],
         max_tokens: int,
         options: _Options,
     ) -> Completion:
@@ -251,28 +298,25 @@ class Chat(Server):
             for name, v in asked.items()
             if v is not None and name not in capabilities.refused
         }
-        route = f"{self.description.chat_base}/chat/completions"
-        reply = await self.transport.fetch(route, self.transport.model.extra_body | body)
-        try:
-            completion = Completion(reply, max_tokens)
-        except ServerFaultError as fault:
-            raise ServerFaultError(fault.kind, self.transport.redact(str(fault))) from None
-        capabilities.reported_model = capabilities.reported_model or reply.get("model")
-        if reply.get("model") and reply["model"] != capabilities.reported_model:
+        completion = await self._complete(self.transport.model.extra_body | body, max_tokens)
+        capabilities.reported_model = capabilities.reported_model or completion.model
+        if completion.model and completion.model != capabilities.reported_model:
             raise ModelChangedError(
                 f"The server's model changed during the run, from "
-                f"{capabilities.reported_model!r} to {reply['model']!r}. Run the command again, "
+                f"{capabilities.reported_model!r} to {completion.model!r}. Run the command again, "
                 "with a --model that names one version."
             )
-        self.transport.fingerprint = reply.get("system_fingerprint")
+        self.transport.fingerprint = completion.fingerprint
         return completion
 
-    def _thinking_options(self, options: _Options | None, thinking: bool | None) -> _Options:
+    def _thinking_options(
+        self, options: Mapping[str, Any] | None, thinking: bool | None
+    ) -> _Options:
         """The request fields that carry the chat options and switch the thinking."""
         template = dict(options or {})
         effort = template.pop("reasoning_effort", None)
         if thinking is not None and self.description.takes_template_options:
-            template |= {"enable_thinking": thinking, "thinking": thinking}
+            template = with_thinking_switch(template, thinking)
         elif thinking is not None:
             effort = (effort or "medium") if thinking else "none"
         fields = {"chat_template_kwargs": template, "reasoning_effort": effort}
@@ -293,6 +337,4 @@ class Chat(Server):
 
 
 def _sampling_options(sampling: Sampling | None) -> _Options:
-    return (
-        {"seed": sampling.seed % _SEEDS, **sampling.parameters, "top_k": None} if sampling else {}
-    )
+    return seeded_parameters(sampling) | {"top_k": None}

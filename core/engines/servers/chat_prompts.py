@@ -1,11 +1,11 @@
 """Prompts for a chat endpoint, which applies its own template."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ppcv.core.engines.chat_request import ChatRequest, Message, Tools
 from ppcv.core.engines.protocol import Prompt
-from ppcv.core.engines.tokenizer import Message, Tokenizer
+from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError
 
 
@@ -33,6 +33,7 @@ class ChatPrompts(Tokenizer):
         thinking: bool | None = None,
         affinity: str = "",
         use_template: bool = True,
+        tools: Tools = (),
     ) -> Prompt:
         if not use_template:
             raise InputError(
@@ -40,9 +41,7 @@ class ChatPrompts(Tokenizer):
                 "ppcv.toml, or give --server TGI, vLLM, SGLang or llama-server with --tokenizer."
             )
         thinking = self.switch(False if opening else thinking)
-        chat = {"messages": messages, "opening": opening, "options": options, "thinking": thinking}
-        text = json.dumps(chat, sort_keys=True, default=str)
-        return Prompt(text, self.encode(text), affinity)
+        return ChatRequest(messages, opening, options, thinking, tools).as_prompt(affinity)
 
     def switch(self, thinking: bool | None) -> bool | None:
         """The thinking switch to send. It is left out where an endpoint may refuse "off"."""

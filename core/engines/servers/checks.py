@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ppcv.core.engines.servers import faults, trials
 from ppcv.core.engines.servers.chat import NOT_A_SERVER, Chat
 from ppcv.core.engines.servers.chat_prompts import ChatPrompts
-from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError, retry
+from ppcv.core.engines.servers.faults import DeniedError, RefusedError, ServerFaultError
 from ppcv.core.engines.servers.llama import LlamaCpp
 from ppcv.core.engines.servers.served_tokenizer import load_tokenizer
 from ppcv.core.engines.servers.server import Description, Needs, Server
 from ppcv.core.engines.servers.sglang import Sglang
 from ppcv.core.engines.servers.tgi import Tgi
+from ppcv.core.engines.servers.token_limit import highest_token_limit
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.servers.vllm import Vllm
 from ppcv.core.engines.tokenizer import Tokenizer
@@ -80,6 +82,10 @@ class Inspection:
         if self._needs.scores:
             await self._run("prefill logprobs", trials.check_prompt_logprobs(base))
         await self._run("top-n cap", trials.check_top_tokens(base, self._needs.top_tokens))
+        needs, tokenizer = self._needs, self.server.tokenizer
+        is_unknown = needs.thinking_tokens and self.server.info.context is None
+        if is_unknown and tokenizer.thinks(needs.chat_options, needs.thinking):
+            await self._run("token limit", self._check_token_limit(self.server))
 
     def check_same_model(self, other: "Inspection | Server") -> None:
         """Check that this server's model is the other's."""
@@ -103,7 +109,7 @@ class Inspection:
         except ServerFaultError as fault:
             outcome = PpcvError(
                 f"{self._subject} does not answer: {fault}. "
-                "Check --server, and that the server has finished starting."
+                "Check --server. If it is still starting, try again or raise outage_timeout."
             )
         except DeniedError as error:
             if name == "reachable":
@@ -123,7 +129,7 @@ class Inspection:
     async def _check_reachable(self) -> str:
         listing = await self.transport.metadata("/v1/models", needs_key=not self._model.model)
         with faults.reading_reply():
-            cards = sorted(listing.get("data") or [], key=lambda card: bool(card.get("parent")))
+            cards = sorted(listing.get("data") or [], key=self._card_order)
             for kind in SERVERS.values():
                 if found := await kind.recognise(self.transport, cards):
                     break
@@ -135,10 +141,14 @@ class Inspection:
         self.description = found
         return found.kind
 
+    def _card_order(self, card: dict[str, Any]) -> tuple[bool, bool]:
+        is_wanted = (self._model.model or "") in (card.get("id"), card.get("root"))
+        return bool(card.get("parent")), not is_wanted
+
     async def _check_key(self, description: Description) -> str:
         # TGI describes itself to anyone. The others have asked for the key by now.
         if description.kind == "tgi":
-            await retry(lambda: self.transport.fetch("/tokenize", {"inputs": "a"}))
+            await self.transport.retry(lambda: self.transport.fetch("/tokenize", {"inputs": "a"}))
         return "requests are let in"
 
     async def _check_model(self, description: Description) -> str:
@@ -176,6 +186,17 @@ class Inspection:
         tokenizer = await trials.check_tokenizer(base)
         self.server = replace(base, tokenizer=tokenizer, adapter=self._model.adapter)
         return f"'{tokenizer.name}' agrees with the server's"
+
+    async def _check_token_limit(self, server: Server) -> str:
+        """Try a thinking model's limit on a server that reports no context, such as a router."""
+        prompt = replace(server.tokenizer.text_prompt("Once upon a"), stop=(" ", "\n"))
+        limit = await highest_token_limit(
+            lambda most: self.transport.retry(lambda: server.generate(prompt, (), most, None)),
+            wanted=self._needs.thinking_tokens or 0,
+            needed=self._needs.max_tokens,
+        )
+        self.server = replace(server, description=replace(server.description, max_new_tokens=limit))
+        return f"{limit} tokens"
 
     async def _check_chat_methods(self) -> str:
         if self._model.adapter:

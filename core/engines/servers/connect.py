@@ -8,7 +8,7 @@ from ppcv.core.engines.servers.checks import Check, Inspection
 from ppcv.core.engines.servers.pool import ServerPool
 from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Needs, Server
-from ppcv.core.engines.servers.transport import Transport
+from ppcv.core.engines.servers.transport import BRIEF_WAIT, Transport
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import ModelSettings
 
@@ -26,7 +26,7 @@ async def connect(
 ) -> ServerPool:
     """Check every server, and raise the first failure. The pool belongs to the running loop."""
     async with AsyncExitStack() as on_failure:
-        inspections = await _identify_all(model, needs, request_timeout, on_failure)
+        inspections = await _identify_all(model, needs, request_timeout, outage_timeout, on_failure)
         _raise_wrong_setting(inspections)
         await _run_model_checks([each for each in inspections if not each.errors])
         _raise_wrong_setting(inspections)
@@ -53,29 +53,46 @@ async def connect(
             for each, server in zip(inspections, servers, strict=True)
         ]
         on_failure.pop_all()
-        return ServerPool(replicas, first, outage_timeout=outage_timeout)
+        return ServerPool(replicas, first, outage_timeout=outage_timeout, warn=warn)
 
 
-async def diagnose(model: ModelSettings, *, needs: Needs) -> list[Check]:
+async def diagnose(
+    model: ModelSettings, *, needs: Needs, outage_timeout: float = BRIEF_WAIT
+) -> list[Check]:
     """Every check that can be made, server by server."""
     async with AsyncExitStack() as closing:
-        inspections = await _identify_all(model, needs, _DIAGNOSE_SECONDS, closing)
+        inspections = await _identify_all(model, needs, _DIAGNOSE_SECONDS, outage_timeout, closing)
         await _run_model_checks(inspections)
     return [check for inspection in inspections for check in inspection.checks]
 
 
 async def _identify_all(
-    model: ModelSettings, needs: Needs, timeout: float, closing: AsyncExitStack
+    model: ModelSettings,
+    needs: Needs,
+    timeout: float,
+    outage_timeout: float,
+    closing: AsyncExitStack,
 ) -> list[Inspection]:
     if not model.server:
         raise InputError("No server is named. Give --server its URL.")
     inspections = []
     for url in {url.removesuffix("/v1"): url for url in model.server}.values():
-        transport = Transport(url, model, timeout)
+        transport = Transport(url, model, timeout, outage_timeout)
         closing.push_async_callback(transport.aclose)
         inspections.append(Inspection(transport, needs))
-    await asyncio.gather(*(inspection.identify() for inspection in inspections))
+
+    async def identify(inspection: Inspection) -> None:
+        await inspection.identify()
+        # One replica is enough to start with. Any other joins once it is ready.
+        if inspection.description and not inspection.errors:
+            for other in inspections:
+                if other.description is None:
+                    other.transport.outage_timeout = min(outage_timeout, BRIEF_WAIT)
+
+    await asyncio.gather(*map(identify, inspections))
     described = [inspection for inspection in inspections if inspection.description]
+    for inspection in described:
+        inspection.transport.outage_timeout = outage_timeout
     for other in described[1:]:
         other.check_same_model(described[0])
     return inspections

@@ -1,9 +1,8 @@
 """The ways in which one request can fail, and how long to wait before the next try."""
 
-import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import Literal, TypeVar
@@ -14,13 +13,11 @@ from ppcv.core.model.errors import PpcvError, QuestionError
 TRIES = 12
 FIRST_PAUSE = 0.05
 LONGEST_PAUSE = 4.0
-_CHECK_PAUSE = 0.25
-_OVERLOAD_WAIT = 30.0
-# Long enough for a quota that is counted by the minute.
-_LONGEST_RETRY_AFTER = 90.0
 
 T = TypeVar("T")
-FaultKind = Literal["unreachable", "timeout", "overloaded", "missing", "garbled", "failed"]
+FaultKind = Literal[
+    "unreachable", "timeout", "overloaded", "no upstream", "missing", "garbled", "failed"
+]
 
 # Its own generator, so that processes seeded alike do not retry in step.
 _jitter = random.Random()
@@ -32,6 +29,7 @@ class ServerFaultError(Exception):
     def __init__(self, kind: FaultKind, detail: str, retry_after: float = 0) -> None:
         super().__init__(detail)
         self.kind = kind
+        self.detail = detail
         # The seconds for which the server asks to be left alone.
         self.retry_after = retry_after
 
@@ -68,28 +66,6 @@ def backoff(failures: int, *, longest: float | None = None) -> float:
     """The seconds to wait after this many failures in a row: exponential, with jitter."""
     ceiling = min(FIRST_PAUSE * 2.0 ** min(failures - 1, 16), longest or LONGEST_PAUSE)
     return _jitter.uniform(ceiling / 2, ceiling)
-
-
-async def retry(request: Callable[[], Awaitable[T]]) -> T:
-    """Send a check's request, retrying a flaky or busy server, but not for long an absent one."""
-    started = time.monotonic()
-    failures = 0
-    while True:
-        try:
-            with reading_reply():
-                return await request()
-        except ServerFaultError as fault:
-            failures += 1
-            waited = time.monotonic() - started
-            if fault.kind == "overloaded":
-                gives_up = waited > _OVERLOAD_WAIT or fault.retry_after > _LONGEST_RETRY_AFTER
-            elif fault.kind in ("unreachable", "timeout"):
-                gives_up = failures >= 4 or waited > 3
-            else:
-                gives_up = fault.kind == "missing" or failures >= TRIES
-            if gives_up:
-                raise
-        await asyncio.sleep(backoff(failures, longest=_CHECK_PAUSE))
 
 
 @contextmanager

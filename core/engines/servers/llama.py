@@ -24,12 +24,15 @@ _SEEDS = 2**32 - 1
 # without it. Reading them again costs little.
 _LONGEST_UNCACHED = 32
 # Whatever is left out, the server takes from its launch flags.
-_NEUTRAL = {
+_NEUTRAL_SAMPLING = {
     "samplers": ["top_k", "temperature"],
     "temperature": 0.0,
     "dynatemp_range": 0.0,
     "mirostat": 0,
     "ignore_eos": False,
+}
+_NEUTRAL = {
+    **_NEUTRAL_SAMPLING,
     "stop": [],
     "post_sampling_probs": False,
     "return_tokens": True,
@@ -49,6 +52,7 @@ class LlamaCpp(Server):
         scores="no speculative decoding",
         top_tokens="no backend sampling, to give n_probs of",
         context="--ctx-size, which its --parallel slots share",
+        tools="--jinja",
     )
     first_score_window = 8
 
@@ -61,7 +65,8 @@ class LlamaCpp(Server):
             cards[0].get("meta") or {},
             await transport.metadata("/props"),
         )
-        bits = meta.get("n_params") and f"{8 * meta['size'] / meta['n_params']:.2f} bits a weight"
+        bits = meta.get("n_params") and round(8 * meta["size"] / meta["n_params"], 2)
+        quantization = f"{bits:g}-bit weights" if bits else None
         return Description(
             "llama.cpp" if transport.model.tokenizer or is_hub_repository(name) else "chat",
             name,
@@ -69,7 +74,7 @@ class LlamaCpp(Server):
             max_total_tokens=props.get("default_generation_settings", {}).get("n_ctx"),
             # More would only queue there, and push one another's prefixes out of the slots.
             max_concurrent_requests=props.get("total_slots"),
-            served=Served(quantization=bits or None, server_version=props.get("build_info")),
+            served=Served(quantization=quantization, server_version=props.get("build_info")),
             takes_template_options=True,
         )
 
@@ -85,10 +90,7 @@ class LlamaCpp(Server):
                 return self._generation_reply(tokens, "eos")
         if len(tokens) == max_tokens:
             return self._generation_reply(tokens, "length")
-        options: dict[str, Any] = {"stop": prompt.stop}
-        if sampling:
-            samplers = ["top_k", "temperature", *sampling.parameters.keys() & {"top_p"}]
-            options |= {"samplers": samplers, "seed": sampling.seed % _SEEDS, **sampling.parameters}
+        options = {"stop": prompt.stop} | _sampling_options(sampling)
         reply = await self._request(token_ids, max_tokens - len(tokens), n_probs=1, **options)
         tokens += [
             (token_id, seen.get(token_id)) for token_id, seen in self._generated_tokens(reply)
@@ -116,6 +118,10 @@ class LlamaCpp(Server):
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
         top = await self._top_logprobs(prompt.token_ids + prefix, count)
         return Reply(*ids_and_probabilities(list(top.items())))
+
+    def _chat_options(self, sampling: Sampling | None) -> dict[str, Any]:
+        model = {"model": self.description.served_name}
+        return model | _NEUTRAL_SAMPLING | _sampling_options(sampling)
 
     async def tokenize(self, text: str) -> tuple[int, ...]:
         body = {"content": text, "add_special": True}
@@ -171,6 +177,13 @@ class LlamaCpp(Server):
             else:
                 steps.append((token_id, {}))
         return steps
+
+
+def _sampling_options(sampling: Sampling | None) -> dict[str, Any]:
+    if sampling is None:
+        return {}
+    samplers = ["top_k", "temperature", *sampling.parameters.keys() & {"top_p"}]
+    return {"samplers": samplers, "seed": sampling.seed % _SEEDS, **sampling.parameters}
 
 
 def _top(entry: Any) -> _Position:

@@ -3,29 +3,48 @@
 import asyncio
 import copy
 import hashlib
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from operator import methodcaller
 
 from ppcv.core.engines.identity import Identity, ask_canaries
 from ppcv.core.engines.protocol import Engine, Prompt, Reply, Sampling
-from ppcv.core.engines.servers.faults import TRIES, ServerFaultError, backoff, retry
+from ppcv.core.engines.servers.completions import refusal_reply
+from ppcv.core.engines.servers.faults import TRIES, RefusedError, ServerFaultError, backoff
 from ppcv.core.engines.servers.replica import Replica
 from ppcv.core.engines.servers.server import Server
+from ppcv.core.engines.timing import current_timing
 from ppcv.core.model.errors import InputError, OutageError, PpcvError, QuestionError
 from ppcv.core.model.trace import FinishReason
 
 # TGI takes no negative seed, and vLLM none this large.
 _SEEDS = 2**63
 _LARGEST_SCORE_WINDOW = 128
+# In the words of llama-server, vLLM, TGI, Ollama, OpenRouter and Groq.
+_TOOLS_OFF = re.compile(
+    r"(?i)requires --jinja|--tool-call-parser|grammar is not supported|not support tools|tool use"
+)
+_UNPARSED_CALL = re.compile(
+    r"(?i)does not match the expected|failed to parse (generated text|input)|error parsing tool"
+    r"|failed to call a function"
+)
 
 
 class ServerPool:
     """An Engine. Any number of calls may be made at once; the oldest question's go first."""
 
-    def __init__(self, replicas: list[Replica], first: Server, *, outage_timeout: float) -> None:
+    def __init__(
+        self,
+        replicas: list[Replica],
+        first: Server,
+        *,
+        outage_timeout: float,
+        warn: Callable[[str], None],
+    ) -> None:
         self.info = first.info
         self.tokenizer = first.tokenizer
         self._replicas = replicas
@@ -33,6 +52,7 @@ class ServerPool:
         self._longest_generation = first.longest_generation
         self._first_score_window = first.first_score_window
         self._outage_timeout = outage_timeout
+        self._warn_once = cache(warn)
         self._priorities: dict[str, int] = {}
         self._changed = asyncio.Event()
         self._closed = asyncio.Event()
@@ -49,11 +69,16 @@ class ServerPool:
         """An engine for each server that is up. They close with the pool."""
         return [self._for_replica(replica) for replica in self._replicas if replica.is_up]
 
+    @property
+    def last_faults(self) -> str:
+        """Each server's latest failure, in its own words."""
+        return "; ".join(f"{each.url}: {each.last_fault}" for each in self._replicas)
+
     def hold_to(self, identity: Identity) -> None:
         """From now on, reject a replica that returns from an outage with other weights."""
 
         async def verify_weights(server: Server) -> None:
-            canaries = await retry(lambda: ask_canaries(server, self.tokenizer))
+            canaries = await server.transport.retry(lambda: ask_canaries(server, self.tokenizer))
             if not identity.matches(replace(identity, info=server.info, canaries=canaries)):
                 raise InputError(
                     f"{server.subject} is back with other weights under the same name, and is "
@@ -71,10 +96,15 @@ class ServerPool:
         max_tokens: int,
         sampling: Sampling | None = None,
     ) -> Reply:
+        if prompt.has_tools and not prefix:
+            return await self._call(
+                prompt, lambda server: self._ask_with_tools(server, prompt, max_tokens, sampling)
+            )
         if "continue" not in self.info.abilities:
             return await self._call(
                 prompt, methodcaller("generate", prompt, (), max_tokens, sampling)
             )
+        _require_no_tools(prompt)
         token_ids: list[int] = []
         probabilities: list[float | None] = []
         is_retokenized = False
@@ -100,6 +130,7 @@ class ServerPool:
         return Reply(token_ids, probabilities, finish, is_retokenized=is_retokenized)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
+        _require_no_tools(prompt)
         if not continuation:
             return Reply([], [])
         if self._first_score_window:
@@ -109,6 +140,7 @@ class ServerPool:
         return await self._call(prompt, lambda server: server.score(prompt, tuple(continuation)))
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
+        _require_no_tools(prompt)
         return await self._call(
             prompt, lambda server: server.top_tokens(prompt, tuple(prefix), count)
         )
@@ -118,6 +150,22 @@ class ServerPool:
             self._closed.set()
             self._notify_waiters()
             await asyncio.gather(*(replica.close() for replica in self._owned))
+
+    async def _ask_with_tools(
+        self, server: Server, prompt: Prompt, max_tokens: int, sampling: Sampling | None
+    ) -> Reply:
+        """A parser that is off or fails is what is under test, so its error is the response."""
+        try:
+            return await server.chat(prompt, max_tokens, sampling)
+        except (RefusedError, ServerFaultError) as error:
+            if _TOOLS_OFF.search(error.detail):
+                self._warn_once(
+                    f"{server.subject} takes no tools ({error.detail}), so every question with "
+                    f"tools counts as refused. Launch it with {server.flags.tools}."
+                )
+            elif not _UNPARSED_CALL.search(error.detail):
+                raise
+            return refusal_reply(error.detail)
 
     async def _score_by_decoding(
         self, prompt: Prompt, continuation: tuple[int, ...], window: int
@@ -149,6 +197,7 @@ class ServerPool:
                 if reply := await replica.send(request, priority):
                     return reply
             except ServerFaultError as fault:
+                current_timing().retries += 1
                 if fault.retry_after:
                     self._check_retry_after(replica, fault, began)
                     continue
@@ -182,9 +231,8 @@ class ServerPool:
             silent_since = max(replica.silent_since for replica in self._replicas)
             patience = silent_since + self._outage_timeout - time.monotonic()
             if patience <= 0:
-                faults = "; ".join(f"{each.url}: {each.last_fault}" for each in self._replicas)
                 raise OutageError(
-                    f"No server has answered for {self._outage_timeout:g} s ({faults}). "
+                    f"No server has answered for {self._outage_timeout:g} s ({self.last_faults}). "
                     "Once one is back, the same command resumes the run."
                 )
             with suppress(TimeoutError):
@@ -213,6 +261,14 @@ class ServerPool:
         view._replicas, view._owned = [replica], []
         view.info = replica.server.info if replica.server else self.info
         return view
+
+
+def _require_no_tools(prompt: Prompt) -> None:
+    if prompt.has_tools:
+        raise QuestionError(
+            "A question with tools goes through the server's chat route, which cannot score or "
+            "continue a response. Use --method cot, or a vote."
+        )
 
 
 def _remedy(fault: ServerFaultError) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 
 from ppcv.core.engines.servers.faults import ServerFaultError, T, backoff, reading_reply
 from ppcv.core.engines.servers.limiter import AdaptiveLimiter
@@ -84,7 +85,8 @@ class Replica:
         """Check in the background that the server still works, unless that is under way."""
         if not self.is_being_checked:
             self.silent_since = time.monotonic()
-            self._health_check = asyncio.create_task(self._check_health())
+            # In a context of its own, so that its requests are not timed as the caller's.
+            self._health_check = asyncio.create_task(self._check_health(), context=Context())
             self._health_check.add_done_callback(lambda _: self.on_change())
 
     async def close(self) -> None:

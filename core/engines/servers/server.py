@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
+from ppcv.core.engines.chat_request import ChatRequest, with_thinking_switch
 from ppcv.core.engines.protocol import EngineKind, ModelInfo, Prompt, Reply, Sampling, Served
-from ppcv.core.engines.servers.faults import RefusedError
+from ppcv.core.engines.servers.completions import Completion
+from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError
 from ppcv.core.engines.servers.logprobs import Scored, ids_and_probabilities
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.engines.tokenizer import Tokenizer
@@ -14,7 +16,7 @@ from ppcv.core.model.errors import InputError
 from ppcv.core.model.stages import Ability
 from ppcv.core.model.trace import FinishReason
 
-# The models that /v1/models lists, any adapters last.
+# The models that /v1/models lists: the one asked for first, and any adapters last.
 Cards = list[dict[str, Any]]
 
 # Whatever is left out, vLLM and SGLang take from the model's generation_config.
@@ -45,6 +47,8 @@ class Needs:
     thinking: bool | None = None
     stop: tuple[str, ...] = ()
     top_p: float | None = None
+    # The token limit to use if the model thinks and the server accepts it.
+    thinking_tokens: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Description:
     max_input_tokens: int | None = None
     max_total_tokens: int | None = None
     max_concurrent_requests: int | None = None
+    # Found by trial, for a model that thinks.
+    max_new_tokens: int | None = None
     served: Served = field(default_factory=Served)
     # For a chat endpoint: its base route, the models that it lists, how thinking is switched.
     chat_base: str = "/v1"
@@ -85,6 +91,7 @@ class LaunchFlags:
     scores: str
     top_tokens: str
     context: str
+    tools: str
 
 
 @dataclass(frozen=True)
@@ -121,6 +128,7 @@ class Server(ABC):
             takes_text=self.takes_text,
             served=served,
             context=context,
+            max_tokens=model.max_new_tokens,
         )
 
     @property
@@ -131,6 +139,15 @@ class Server(ABC):
     async def generate(
         self, prompt: Prompt, prefix: tuple[int, ...], max_tokens: int, sampling: Sampling | None
     ) -> Reply: ...
+
+    async def chat(self, prompt: Prompt, max_tokens: int, sampling: Sampling | None) -> Reply:
+        """Send a prompt with tools through the chat route, so that the server parses the calls."""
+        chat = ChatRequest.from_prompt(prompt)
+        body = {"messages": chat.messages, "tools": chat.tools, "max_tokens": max_tokens}
+        if options := with_thinking_switch(chat.options, chat.thinking):
+            body["chat_template_kwargs"] = options
+        completion = await self._complete(self._chat_options(sampling) | body, max_tokens)
+        return completion.as_reply(has_tools=True)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         """Score the continuation or, with `first_score_window`, one or more of its first tokens."""
@@ -147,6 +164,19 @@ class Server(ABC):
         """Send the smallest request that shows that the model works."""
         await self.generate(self.tokenizer.text_prompt("Once upon a"), (), 1, None)
 
+    def _chat_options(self, sampling: Sampling | None) -> dict[str, Any]:
+        """The fields of a chat request that choose the model and how it decodes."""
+        model = {"model": self.adapter or self.description.served_name}
+        return model | NEUTRAL_SAMPLING | seeded_parameters(sampling)
+
+    async def _complete(self, body: dict[str, Any], max_tokens: int) -> Completion:
+        """Send one request to the chat route."""
+        reply = await self.transport.fetch(f"{self.description.chat_base}/chat/completions", body)
+        try:
+            return Completion(reply, max_tokens)
+        except ServerFaultError as fault:
+            raise ServerFaultError(fault.kind, self.transport.redact(str(fault))) from None
+
     def _no_prompt_logprobs_error(self) -> InputError:
         return InputError(
             f"{self.subject} returns no logprobs for the prompt, which this method needs. Launch "
@@ -161,3 +191,14 @@ class Server(ABC):
         # An end-of-sequence token that is also the last one allowed is reported as "length".
         has_ended = tokens[-1][0] in self.tokenizer.end_token_ids
         return Reply(*ids_and_probabilities(tokens), finish_reason="eos" if has_ended else finish)
+
+
+def seeded_parameters(sampling: Sampling | None) -> dict[str, Any]:
+    """A chat request's sampling fields. Some servers keep the seed in 32 bits."""
+    return {"seed": sampling.seed % 2**31, **sampling.parameters} if sampling else {}
+
+
+def base_models(cards: Cards) -> list[str]:
+    """A name for each listed model, leaving out adapters and a model's further names."""
+    bases = [card for card in cards if not card.get("parent")]
+    return list({card.get("root") or card["id"]: card["id"] for card in bases}.values())

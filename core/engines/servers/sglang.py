@@ -11,6 +11,7 @@ from ppcv.core.engines.servers.server import (
     Description,
     LaunchFlags,
     Server,
+    base_models,
 )
 from ppcv.core.engines.servers.transport import Transport
 
@@ -21,11 +22,15 @@ class Sglang(Server):
         scores="no speculative decoding",
         top_tokens="a limit on top_logprobs_num of",
         context="--context-length",
+        tools="--tool-call-parser NAME",
     )
     scales_sample_logprobs = True
 
     @classmethod
     async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
+        # A router's /generate and /model_info do not go by the model, and its chat route does.
+        if len(base_models(cards)) > 1:
+            return None
         # The second is the older name of the first.
         info = await transport.metadata("/model_info") or await transport.metadata(
             "/get_model_info"
@@ -72,8 +77,12 @@ class Sglang(Server):
         )
         if not meta.get("input_token_logprobs"):
             raise self._no_prompt_logprobs_error()
-        pairs = zip(meta["input_token_logprobs"], meta["input_top_logprobs"], strict=True)
-        positions = [dict(_ids_and_logprobs([*top, own])) for own, top in list(pairs)[1:]]
+        # It reports the vocabulary's last id as 0, so the given tokens' ids are taken from us.
+        given, tops = meta["input_token_logprobs"][1:], meta["input_top_logprobs"][1:]
+        positions = [
+            dict(_ids_and_logprobs(top)) | {token_id: entry[0]}
+            for token_id, entry, top in zip(continuation, given, tops, strict=True)
+        ]
         return score_reply(continuation, positions)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], count: int) -> Reply:
@@ -85,6 +94,10 @@ class Sglang(Server):
     async def tokenize(self, text: str) -> tuple[int, ...]:
         meta = await self._request({}, text=text, logprob_start_len=0)
         return tuple(entry[1] for entry in meta["input_token_logprobs"])
+
+    def _chat_options(self, sampling: Sampling | None) -> dict[str, Any]:
+        adapter = {"lora_path": self.adapter} if self.adapter else {}
+        return super()._chat_options(sampling) | {"model": self.description.served_name} | adapter
 
     async def _request(self, sampling: dict[str, Any], **options: Any) -> Any:
         body = {

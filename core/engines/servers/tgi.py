@@ -9,7 +9,13 @@ import httpx2
 from ppcv.core.engines.protocol import Prompt, Reply, Sampling, Served
 from ppcv.core.engines.servers.alignment import align
 from ppcv.core.engines.servers.logprobs import Scored, ids_and_probabilities, likeliest
-from ppcv.core.engines.servers.server import Cards, Description, LaunchFlags, Server
+from ppcv.core.engines.servers.server import (
+    Cards,
+    Description,
+    LaunchFlags,
+    Server,
+    seeded_parameters,
+)
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.trace import FinishReason
 
@@ -30,6 +36,7 @@ class Tgi(Server):
         scores="--enable-prefill-logprobs",
         top_tokens="--max-top-n-tokens",
         context="--max-input-tokens and --max-total-tokens",
+        tools="grammar support, which is on by default",
     )
     takes_text = True
     # Beyond this the router re-tokenises its own output, and miscounts.
@@ -91,6 +98,11 @@ class Tgi(Server):
     async def tokenize(self, text: str) -> tuple[int, ...]:
         tokens = await self.transport.fetch("/tokenize", {"inputs": text})
         return tuple(token["id"] for token in tokens)
+
+    def _chat_options(self, sampling: Sampling | None) -> dict[str, Any]:
+        # TGI takes any model but "tgi" for an adapter. Its chat route has no top_k.
+        options = {"model": self.adapter or "tgi", "temperature": 0} | seeded_parameters(sampling)
+        return {name: value for name, value in options.items() if name != "top_k"}
 
     async def _request(self, text: str, **options: Any) -> Any:
         options = {"do_sample": False, "max_new_tokens": 1, "adapter_id": self.adapter} | options

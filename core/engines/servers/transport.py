@@ -1,51 +1,74 @@
 """HTTP to one server, with every failure sorted into its kind."""
 
 import asyncio
+import logging
 import os
 import re
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import httpx2
 from pydantic_core import from_json
 
 from ppcv.core.engines.servers.faults import (
+    TRIES,
     DeniedError,
     FaultKind,
     ForbiddenError,
     RefusedError,
     ServerFaultError,
-    retry,
+    T,
+    backoff,
+    reading_reply,
     seconds_in,
 )
+from ppcv.core.engines.timing import current_timing
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import ModelSettings
+
+log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 4.0
 # Below the 5 s after which vLLM and SGLang close an idle connection.
 _KEEP_ALIVE_SECONDS = 4.0
-# A server that is slow to describe itself is not there.
+# For each try. A server that is up describes itself at once.
 _METADATA_SECONDS = 5.0
 _LONGEST_DETAIL = 300
+# What a server that is starting, or waking from zero replicas, fails with.
+_STARTING: tuple[FaultKind, ...] = ("overloaded", "no upstream", "timeout")
+# A check is retried at short intervals for this long, and then slowly.
+BRIEF_WAIT = 3.0
+_CHECK_PAUSE = 0.25
+_UNREACHABLE_TRIES = 4
 # vLLM and SGLang say 503 of a full queue. Where it means an outage, it outlasts our load.
 _FAULTS: dict[int, FaultKind] = {
     **dict.fromkeys((*range(300, 400), 404, 405), "missing"),
     **dict.fromkeys((429, 503, 529), "overloaded"),
+    **dict.fromkeys((502, 504), "no upstream"),
     408: "timeout",
 }
 # llama-server tells each slot the size of a cache that they may share, and fails them together.
 _SHARED_CONTEXT_FULL = "Context size has been exceeded"
+_NO_CREDIT = re.compile(
+    r"(?i)insufficient.(quota|balance|credit|funds)|credit balance|(out of|used all \w+) credits"
+)
 
 
 class Transport(httpx2.AsyncClient):
     """The HTTP client for one server. It alone holds the key, and sends it in one header."""
 
-    def __init__(self, url: str, model: ModelSettings, timeout: float) -> None:
+    def __init__(
+        self, url: str, model: ModelSettings, timeout: float, outage_timeout: float = 0
+    ) -> None:
         self.given_url, self.model = url, model
         self.url = url.removesuffix("/v1")
         self.subject = f"The server at {self.url}"
         # The `system_fingerprint` of the latest reply that had one.
         self.fingerprint: str | None = None
+        # How long `retry` waits for a server that is starting.
+        self.outage_timeout = outage_timeout
+        self._has_warned = False
         self._seconds = timeout
         self._key = os.environ.get(model.api_key_env, "").strip()
         self._spacing = 60 / model.requests_per_minute if model.requests_per_minute else 0.0
@@ -79,13 +102,41 @@ class Transport(httpx2.AsyncClient):
             raise self._error(int(code) if code.isdigit() else 200, content.decode())
         return reply
 
+    async def retry(self, request: Callable[[], Awaitable[T]]) -> T:
+        """Make a check's request, waiting for a flaky or starting server but not an absent one."""
+        started, failures = time.monotonic(), 0
+        while True:
+            try:
+                with reading_reply():
+                    return await request()
+            except ServerFaultError as fault:
+                failures += 1
+                waited = time.monotonic() - started
+                if self._gives_up(fault, failures, waited):
+                    raise
+                is_brief = waited + fault.retry_after < BRIEF_WAIT
+                if not is_brief and fault.kind in _STARTING and not self._has_warned:
+                    self._has_warned = True
+                    log.warning(
+                        "%s is not ready (%s). Waiting for up to %g s (outage_timeout).",
+                        *(self.subject, fault, self.outage_timeout),
+                    )
+            await asyncio.sleep(backoff(failures, longest=_CHECK_PAUSE if is_brief else None))
+
+    def _gives_up(self, fault: ServerFaultError, failures: int, waited: float) -> bool:
+        if fault.kind in _STARTING:
+            return waited + fault.retry_after > self.outage_timeout
+        if fault.kind == "unreachable":
+            return failures >= _UNREACHABLE_TRIES or waited > BRIEF_WAIT
+        return fault.kind == "missing" or failures >= TRIES
+
     async def metadata(self, route: str, *, needs_key: bool = False) -> dict[str, Any]:
         """GET the JSON object at a route, with retries; empty if the server has no such route.
 
         Gateways answer an unknown route with 400, 401 or 403 as well as 404.
         """
         try:
-            return dict(await retry(lambda: self.fetch(route)))
+            return dict(await self.retry(lambda: self.fetch(route)))
         except (RefusedError, DeniedError) as error:
             if needs_key and isinstance(error, DeniedError):
                 raise
@@ -105,6 +156,7 @@ class Transport(httpx2.AsyncClient):
         await self._wait_for_rate_limit()
         if self.is_closed:
             raise ServerFaultError("failed", "a closed connection")
+        sent_at = time.monotonic()
         try:
             # Leaving early closes the connection, which is what makes a server stop generating.
             async with asyncio.timeout(seconds):
@@ -117,6 +169,8 @@ class Transport(httpx2.AsyncClient):
             if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
                 raise ServerFaultError("unreachable", f"no connection ({detail})") from None
             raise ServerFaultError("failed", f"a broken connection ({detail})") from None
+        finally:
+            current_timing().latency += time.monotonic() - sent_at
         if response.status_code != 200:
             place = response.has_redirect_location and response.headers["location"]
             said = f"moved to {place}" if place else response.text
@@ -140,7 +194,7 @@ class Transport(httpx2.AsyncClient):
     def _error(self, status: int, body: str, retry_after: str | None = None) -> Exception:
         """The exception for a failed request. A Retry-After also pauses all later requests."""
         detail = f"HTTP {status}: {self.redact(_error_message(body))}".removesuffix(": ")
-        if status == 402 or "insufficient_quota" in body:
+        if status == 402 or _NO_CREDIT.search(body):
             return DeniedError(
                 f"{self.subject} says that the account has no credit left ({detail}). Add some, "
                 "and the same command resumes the run."

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ppcv.core.engines.protocol import Prompt
-from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError, retry
+from ppcv.core.engines.servers.faults import RefusedError, ServerFaultError
 from ppcv.core.engines.servers.server import Server
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError
@@ -29,7 +29,7 @@ async def check_tokenizer(server: Server) -> Tokenizer:
         # may differ, as mistral-common's does, and so may its rules for digits.
         chat = _sample_prompt(replace(server, tokenizer=tokenizer)).text + _DIGITS_AFTER_BLANKS
         text = chat if server.takes_text else _SAMPLE
-        if await retry(partial(server.tokenize, text)) == tokenizer.encode(text):
+        if await server.transport.retry(partial(server.tokenize, text)) == tokenizer.encode(text):
             return tokenizer if server.takes_text else ours
     raise InputError(
         f"{server.subject} splits text into other tokens than the tokenizer '{ours.name}' does. "
@@ -41,14 +41,14 @@ async def check_tokenizer(server: Server) -> Tokenizer:
 async def check_adapter(adapted: Server, base: Server) -> str:
     remedy = f"Launch it with {base.flags.adapter}, or correct --adapter."
     try:
-        own = await retry(partial(adapted.top_tokens, _sample_prompt(base), (), 5))
+        own = await base.transport.retry(partial(adapted.top_tokens, _sample_prompt(base), (), 5))
     except (RefusedError, ServerFaultError) as error:
         if isinstance(error, ServerFaultError) and error.kind != "missing":
             raise
         raise InputError(f"{base.subject} has no adapter '{adapted.adapter}'. {remedy}") from error
     # TGI answers for an adapter it does not have with the base model, silently.
     if base.description.kind == "tgi":
-        plain = await retry(partial(base.top_tokens, _sample_prompt(base), (), 5))
+        plain = await base.transport.retry(partial(base.top_tokens, _sample_prompt(base), (), 5))
         if _mean_logprob_gap(own.probabilities, plain.probabilities) < _SAME_PROBABILITY:
             raise InputError(
                 f"{base.subject} answers the same with the adapter '{adapted.adapter}' as "
@@ -63,7 +63,9 @@ async def check_prompt_logprobs(server: Server) -> str:
 
     async def score(dropped: int) -> list[float | None]:
         continuation = sequel[: len(sequel) - dropped]
-        return (await retry(partial(server.score, prompt, continuation))).probabilities
+        return (
+            await server.transport.retry(partial(server.score, prompt, continuation))
+        ).probabilities
 
     try:
         alone = await score(0)
@@ -89,7 +91,9 @@ async def check_prompt_logprobs(server: Server) -> str:
 async def check_top_tokens(server: Server, count: int) -> str:
     remedy = f"Launch it with {server.flags.top_tokens} {count}, or lower --top-k."
     try:
-        reply = await retry(partial(server.top_tokens, _sample_prompt(server), (), count))
+        reply = await server.transport.retry(
+            partial(server.top_tokens, _sample_prompt(server), (), count)
+        )
     except RefusedError as error:
         raise InputError(f"{error} {remedy}") from error
     if len(reply.token_ids) < count:

@@ -11,6 +11,7 @@ from ppcv.core.engines.servers.server import (
     Description,
     LaunchFlags,
     Server,
+    base_models,
 )
 from ppcv.core.engines.servers.transport import Transport
 from ppcv.core.model.errors import InputError
@@ -22,12 +23,20 @@ class Vllm(Server):
         scores="--max-logprobs 1 or more",
         top_tokens="--max-logprobs",
         context="--max-model-len",
+        tools="--enable-auto-tool-choice --tool-call-parser NAME",
     )
 
     @classmethod
     async def recognise(cls, transport: Transport, cards: Cards) -> Description | None:
         if not cards or cards[0].get("owned_by") not in ("vllm", "vllm-frontend-rs"):
             return None
+        names = base_models(cards)
+        is_chosen = transport.model.model in (cards[0]["id"], cards[0].get("root") or "")
+        if len(names) > 1 and not is_chosen:
+            raise InputError(
+                f"{transport.subject} lists {len(names)} models. Give --model one of them: "
+                f"{', '.join(names[:10])}."
+            )
         return Description(
             "vllm",
             cards[0].get("root") or cards[0]["id"],

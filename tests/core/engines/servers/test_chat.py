@@ -12,7 +12,7 @@ from ppcv.core.engines.servers.faults import seconds_in
 from ppcv.core.model.errors import InputError, OutageError
 from ppcv.core.scoring import Grader
 from tests.core.engines.servers.common import COT, solve
-from tests.standins import SMOL, ScriptedModel, smol_tokenizer
+from tests.standins import SMOL, ReplyingModel, smol_tokenizer
 
 pytestmark = pytest.mark.anyio
 QUESTION = [{"role": "user", "content": "Box 1 holds 2 pens."}]
@@ -24,10 +24,8 @@ async def answer(pool, max_tokens=50, **options):
 
 
 def thinker():
-    tokenizer = smol_tokenizer()
-    said = tokenizer.encode("<think> The answer is 5. No</think> The answer is 6.")
-    steps = {tokenizer.continuation_text(said[:n]): {t: 0.9} for n, t in enumerate(said)}
-    return ScriptedModel(tokenizer, lambda prompt, response: steps.get(response))
+    said = "<think> The answer is 5. No</think> The answer is 6."
+    return ReplyingModel(smol_tokenizer(), lambda prompt: said)
 
 
 @pytest.mark.parametrize("suffix", ["", "/v1"])

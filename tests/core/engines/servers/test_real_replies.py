@@ -25,7 +25,7 @@ async def test_what_they_say_of_themselves_is_read():
     vllm, llama = (await replay("vllm"))["info"], (await replay("llama.cpp"))["info"]
     assert (vllm.context, llama.context) == (2048, 2048)
     assert vllm.served.server_version in vllm.served.fingerprint
-    assert llama.served.quantization == "32.00 bits a weight"
+    assert llama.served.quantization == "32-bit weights"
 
 
 async def test_the_chat_route_gives_the_same_path_as_text():

@@ -51,7 +51,10 @@ async def answering(serve, pool_of):
         *((completion(reason), "length") for reason in ("length", "model_length", "max_tokens")),
         (completion(usage=USAGE | {"completion_tokens": 50}), "length"),
         (completion(usage=USAGE | {"total_tokens": 70}), "length"),
-        (completion("content_filter"), "refusal"),
+        *(
+            (completion(reason), "refusal")
+            for reason in ("content_filter", "content_filter: RECITATION", "PROHIBITED_CONTENT")
+        ),
         (completion(content=None, refusal=UNFINISHED), "refusal"),
     ],
 )
@@ -100,6 +103,7 @@ async def test_a_model_may_end_its_turn_at_once(answering):
     [
         failure(429, "You exceeded your quota", code="insufficient_quota"),
         failure(402, "Your quota is used up"),
+        failure(400, "Your credit balance is too low, and your quota is used up"),
         failure(200, "Your quota is used up", code=402),
     ],
 )

@@ -72,7 +72,7 @@ async def test_a_redirect_is_reported_and_not_followed(listen, reach):
         await reach(f"http://{address}").fetch("/generate", {"inputs": "a"})
     tgi = Tgi(reach(f"http://{address}"), Description("tgi", "m", "m"), smol_tokenizer())
     with pytest.raises(ServerFaultError, match="HTTP 307"):
-        await tgi.try_out()
+        await tgi.ping()
     assert not followed
 
 
