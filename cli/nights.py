@@ -12,13 +12,16 @@ from ppcv.core.datasets.export import json_text
 from ppcv.core.gate import check_targets, write_verdicts
 from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.run import RunInfo
 from ppcv.core.runtime.prefect_server import no_analytics
 from ppcv.core.runtime.process import claim_process
 from ppcv.core.store import Database
-from ppcv.core.store.gate_baselines import list_baselines, move_baseline
+from ppcv.core.store.gate_baselines import list_baselines
+from ppcv.core.store.nights import run_ids_of_night, runs_of_night, stored_entries
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 from ppcv.core.suites import load_suites
+from ppcv.core.suites.baselines import accept
 from ppcv.core.suites.results import exit_code
 
 
@@ -84,8 +87,13 @@ def schedule(
 
 
 def baseline(
-    run: Annotated[
-        str | None, Argument(help="Make this run its entry's baseline. [default: list them]")
+    name: Annotated[
+        str | None,
+        Argument(
+            metavar="[NAME]",
+            help="What to accept: a suite's last night, SUITE@NIGHT, or one run. "
+            "[default: list the baselines]",
+        ),
     ] = None,
     entry: Annotated[
         str | None, Option(metavar="NAME", help="The suite entry, if not the run's own.")
@@ -94,31 +102,43 @@ def baseline(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Show the runs that nights are gated against, or move one."""
+    """List the baselines, or accept a night as the new one."""
     database = open_database(db, config)
-    if run is None:
+    if name is None:
         if entry:
-            raise InputError("--entry needs a run to move the baseline to. Add one.")
+            raise InputError("--entry needs a run to accept as its baseline. Name one.")
         baselines = list_baselines(database)
         if baselines.is_empty():
-            notice("There is no baseline yet. An entry's first sound night becomes one.")
+            notice("There is no baseline yet. The first night that works becomes one.")
         print_frame(baselines, output_format)
-        return
-    found = find_run(database, run)
-    entry = entry or found.suite_entry
+    elif not entry and (night := run_ids_of_night(database, name)):
+        _accept_night(database, name, night)
+    else:
+        _accept_run(database, find_run(database, name), entry, config)
+
+
+def _accept_night(database: Database, name: str, night: dict[str, str | None]) -> None:
+    if missing := [entry for entry, run_id in night.items() if run_id is None]:
+        raise InputError(
+            f"That night has no run of {missing[0]}, so it cannot be accepted as a whole. Finish "
+            "it with `ppcv nightly`, or accept its runs one by one."
+        )
+    runs = runs_of_night(database, name)
+    accept(database, runs, is_whole_night=True)
+    count = f"{len(runs)} run{'s' * (len(runs) > 1)}"
+    say(f"Accepted {count} of {name} as the baseline that later nights are gated against.")
+
+
+def _accept_run(database: Database, run: RunInfo, entry: str | None, config: Config) -> None:
+    entry = entry or run.suite_entry
     if entry is None:
-        raise InputError(f"Run {found.run_id} is not part of a night. Add --entry NAME.")
-    _check_entry(entry, database, config)
-    move_baseline(database, entry, found)
-    say(f"Nights of {entry} are now gated against {found.label}.")
-
-
-def _check_entry(entry: str, database: Database, config: Config) -> None:
-    query = "select distinct suite_entry from runs where suite_entry is not null"
-    known = set(database.query(query)["suite_entry"])
+        raise InputError(f"Run {run.run_id} is not part of a night. Add --entry NAME.")
+    known = stored_entries(database)
     if entry not in known:
         known |= {each.name for suite in load_suites(config=config) for each in suite.entries}
     if entry not in known:
         raise InputError(
             f"There is no suite entry '{entry}'. There are {', '.join(sorted(known))}."
         )
+    accept(database, {entry: run}, is_whole_night=False)
+    say(f"Nights of {entry} are now gated against {run.label}.")

@@ -8,7 +8,10 @@ from datetime import date, datetime
 from filelock import FileLock, Timeout
 
 from ppcv.core.model.errors import PpcvError
+from ppcv.core.model.keys import following_night
+from ppcv.core.model.run import RunInfo
 from ppcv.core.store.database import Database
+from ppcv.core.store.runs import find_runs
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +31,15 @@ update store.nights set state = (
     from verdicts where suite = $suite and night = $night
 ) where suite = $suite and night = $night
 """
+_RUNS = """
+with own as (
+    select night, entry, runs.run_id, run_number
+    from verdicts left join store.runs using (run_id) where verdicts.suite = $suite
+)
+select entry, run_id from own
+where night = coalesce($night, (select arg_max(night, run_number) from own))
+order by entry
+"""
 _LAST_RUN = """
 select run_id from store.runs
 asof join store.nights on nights.suite = runs.suite and nights.started_at <= runs.started_at
@@ -36,10 +48,21 @@ order by runs.started_at desc limit 1
 """
 
 
-def following_night(night: str) -> str:
-    """The next name on the same date: 2030-01-15, 2030-01-15.2, 2030-01-15.3."""
-    day, _, number = night.partition(".")
-    return f"{day}.{int(number or 1) + 1}"
+def run_ids_of_night(database: Database, name: str) -> dict[str, str | None]:
+    """Each entry of the night SUITE@NIGHT, or of a suite's last night, with its run if it has one.
+
+    Empty if `name` names no night.
+    """
+    suite, _, night = name.partition("@")
+    return dict(database.query(_RUNS, {"suite": suite, "night": night or None}).rows())
+
+
+def runs_of_night(database: Database, name: str) -> dict[str, RunInfo]:
+    """The runs of the night that `run_ids_of_night` finds, by entry."""
+    with database.read():
+        run_ids = run_ids_of_night(database, name)
+        runs = find_runs(database, filter(None, run_ids.values()))
+    return {entry: runs[run_id] for entry, run_id in run_ids.items() if run_id}
 
 
 def unused_night(database: Database, suite: str, night: str) -> str:
@@ -113,6 +136,13 @@ def open_nights(database: Database, suite: str) -> dict[str, str | None]:
 
 def last_run_of_night(database: Database, entry: str, night: str) -> str | None:
     return next(iter(database.query(_LAST_RUN, [entry, night])["run_id"]), None)
+
+
+def stored_entries(database: Database) -> set[str]:
+    """The names of the entries that have a run."""
+    return set(database.query("select distinct suite_entry from store.runs")["suite_entry"]) - {
+        None
+    }
 
 
 def was_cut_off(database: Database, suite: str) -> bool:

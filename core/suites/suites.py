@@ -1,6 +1,8 @@
 """The suites of ppcv.toml: models x datasets x settings, and what happens after a night."""
 
 import difflib
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,6 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator
 
+from ppcv.core.gate.baselines import suite_of
 from ppcv.core.gate.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, GREATEST_ALPHA
 from ppcv.core.model.config_file import config_path, read_config
 from ppcv.core.model.errors import InputError
@@ -15,9 +18,16 @@ from ppcv.core.model.settings import Settings, validate
 from ppcv.core.model.settings.prompts import Section
 from ppcv.core.model.settings.served import variable_holding
 from ppcv.core.store import Database
-from ppcv.core.suites.entries import NAME, Entry, expand_entries
+from ppcv.core.suites.entries import NAME, Entry, Margin, expand_entries
 
 DEFAULT_WEBHOOK_ENV = "PPCV_WEBHOOK_URL"
+
+
+class Limits(Section):
+    """The most that each may grow against the baseline, as a ratio."""
+
+    tokens: float | None = Field(None, gt=1, allow_inf_nan=False)
+    latency: float | None = Field(None, gt=1, allow_inf_nan=False)
 
 
 class SuiteOptions(Section):
@@ -29,7 +39,8 @@ class SuiteOptions(Section):
     cron: str | None = Field(None, min_length=1)
     timezone: str = "UTC"
     alpha: float = Field(DEFAULT_ALPHA, gt=0, le=GREATEST_ALPHA)
-    margin: float = Field(DEFAULT_MARGIN, gt=0, lt=1)
+    margin: Margin = DEFAULT_MARGIN
+    limits: Limits = Limits()
     fail_on_drift: bool = False
     # The name of the variable that holds the URL, never the URL.
     webhook_env: Annotated[str, variable_holding("the URL")] = DEFAULT_WEBHOOK_ENV
@@ -52,7 +63,9 @@ class SuiteOptions(Section):
 
 
 class Suite:
-    def __init__(self, name: str, table: Any, config: Path, db: str | Path | None) -> None:
+    """One table under [suites], checked. `flags` are settings that override the file's."""
+
+    def __init__(self, name: str, table: Any, config: Path, flags: dict[str, Any]) -> None:
         if not NAME.fullmatch(name) or not isinstance(table, dict):
             raise InputError(
                 f"suites.{name} in {config} must be a table such as [suites.math], named with "
@@ -68,29 +81,57 @@ class Suite:
         self.config = config
         self.options = options = validate(SuiteOptions, own, where=f"suites.{name}.")
         self.entries: list[Entry] = expand_entries(
-            name, shared, options.datasets, options.models, options.settings, config=config, db=db
+            name,
+            shared,
+            options.datasets,
+            options.models,
+            options.settings,
+            config=config,
+            flags=flags,
         )
         settings = self.entries[0].settings
         self.lock_timeout = settings.lock_timeout
         self.database = Database(settings.db, lock_timeout=self.lock_timeout)
         beside = self.database.path.with_name("reports")
-        self.reports = beside if options.reports is None else options.reports
+        self.reports = beside if options.reports is None else options.reports or None
+
+    @property
+    def targets(self) -> dict[str, list[Entry]]:
+        """The entries of each model and table of settings, by the name of that pair."""
+        grouped: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            grouped.setdefault(entry.target, []).append(entry)
+        return grouped
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """Those of the flow that runs it."""
+        """The parameters of the flow that runs it."""
         places = {"config": str(self.config), "db": str(self.database.path)}
         return {"suite": self.name, **places, "webhook_env": self.options.webhook_env}
+
+    def current_entries(self, stored: Collection[str]) -> set[str]:
+        """The names of the entries that ppcv.toml now has, in this suite and in those of `stored`.
+
+        Where another suite cannot be read, its stored entries are taken to be there still.
+        """
+        names = {entry.name for entry in self.entries}
+        for name, table in read_config(self.config)["suites"].items():
+            if name != self.name and (own := {each for each in stored if suite_of(each) == name}):
+                with suppress(InputError):
+                    own = {entry.name for entry in Suite(name, table, self.config, {}).entries}
+                names |= own
+        return names
 
     def today(self) -> date:
         return datetime.now(ZoneInfo(self.options.timezone)).date()
 
 
 def load_suites(
-    names: list[str] | tuple[str, ...] = (),
+    names: Sequence[str] = (),
     *,
     config: str | Path | None = None,
     db: str | Path | None = None,
+    meta: Mapping[str, str] | None = None,
 ) -> list[Suite]:
     """These suites, or all of them, with every entry's settings checked."""
     path = config_path(config)
@@ -101,8 +142,9 @@ def load_suites(
     for name in names:
         if name not in tables:
             raise InputError(f"There is no suite '{name}' in {path}. It has {', '.join(tables)}.")
+    flags = {"db": db, "meta": dict(meta or {})}
     return [
-        Suite(name, tables[name], path.absolute(), db) for name in dict.fromkeys(names or tables)
+        Suite(name, tables[name], path.absolute(), flags) for name in dict.fromkeys(names or tables)
     ]
 
 

@@ -6,7 +6,10 @@ with recursive asked as (
         *,
         case
             when list_contains($alive, run_id) then 'it is running'
-            when run_id in (select run_id from shared.baselines) then 'it is a baseline'
+            when run_id in (select run_id from shared.reference_runs where role = 'baseline')
+                then 'it is a baseline'
+            when run_id in (select run_id from shared.reference_runs)
+                then 'the next night is compared with it'
         end as reason
     from store.runs
     where

@@ -4,7 +4,8 @@ create temp table unused as
 with kept as (
     select run_id from store.runs
     anti join (from chosen where kept_because is null) using (run_id)
-    where tokens_dropped_at is null
+    -- A run from a baseline file has no tokens, but its attempts hold its latencies.
+    where tokens_dropped_at is null or baseline_file is not null
 )
 
 select attempt_id from store.attempts

@@ -1,3 +1,5 @@
--- One row per suite entry that has a baseline: the one that was set last.
-select *, rowid as turn from store.gate_baselines
-qualify row_number() over (partition by suite_entry order by rowid desc) = 1
+-- One row per suite entry that has a baseline, with the accepted run that was set last.
+select suite_entry, run_id, set_at
+from shared.reference_runs
+where role = 'baseline'
+qualify position = max(position) over (partition by suite_entry)

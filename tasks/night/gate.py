@@ -10,15 +10,15 @@ from ppcv.core.gate import Verdict, compare_runs
 from ppcv.core.gate.findings import gate_verdict, run_verdict
 from ppcv.core.gate.gate_wording import unfinished
 from ppcv.core.gate.wording import accuracy_lines
-from ppcv.core.model.config_file import read_config
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
-from ppcv.core.store.gate_baselines import baseline_of, move_baseline
+from ppcv.core.store.gate_baselines import question_keys
 from ppcv.core.store.nights import last_run_of_night
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.views import read_sql
 from ppcv.core.suites import Suite
+from ppcv.core.suites.baselines import accept, own_references
 from ppcv.core.suites.results import error_verdict
 
 _FLAWS = {
@@ -35,7 +35,8 @@ order by ordinal limit 1
 @task(cache_policy=NO_CACHE, persist_result=False)
 def gate(suite: Suite, run_id: str) -> Verdict:
     run = find_run(suite.database, run_id)
-    baseline = baseline_of(suite.database, str(run.suite_entry)) or _inherit_baseline(suite, run)
+    entry, keys = str(run.suite_entry), question_keys(suite.database, [run_id])[run_id]
+    baseline = next(iter(own_references(suite, {entry: keys}).baseline_of(entry)), None)
     is_judged = baseline not in (None, run_id)
     verdict = _against(suite, str(baseline), run) if is_judged else _first(suite, run, baseline)
     errors = suite.database.query(_FIRST_ERROR, [run_id]).rows()
@@ -91,21 +92,9 @@ def _first(suite: Suite, run: RunInfo, baseline: str | None) -> Verdict:
         )
         verdict = run_verdict(run, "inconclusive", message)
     else:
-        move_baseline(database, entry, run)
+        accept(database, {entry: run}, is_whole_night=False)
         verdict = run_verdict(run, "baseline", "This run is the baseline for later nights.")
     return verdict.led_by("Accuracy", list(accuracy_lines(database, run_id)))
-
-
-def _inherit_baseline(suite: Suite, run: RunInfo) -> str | None:
-    names = {
-        "run_id": run.run_id,
-        "entries": [entry.name for entry in suite.entries],
-        "suites": list(read_config(suite.config).get("suites", ())),
-    }
-    for orphan in suite.database.query(read_sql("baselines/orphan.sql"), names)["run_id"]:
-        move_baseline(suite.database, str(run.suite_entry), find_run(suite.database, orphan))
-        return str(orphan)
-    return None
 
 
 def _command(suite: Suite, *words: str) -> str:

@@ -4,10 +4,10 @@ import duckdb
 import pytest
 from filelock import FileLock
 
-from ppcv.core.store.gate_baselines import move_baseline
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import DECISIONS, EVIDENCE
 from ppcv.core.store.views import public_views
+from ppcv.core.suites.baselines import accept
 from tests.nightly.stored import add_run
 
 PATH = {"path": ["a", "b"]}
@@ -69,7 +69,7 @@ def test_baselines_pins_and_the_parents_of_kept_runs_stay(database, ppcv):
         add_run(database, name, [PATH], days_old=9, parent_run_id=parent)
     add_run(database, "child", [PATH], parent_run_id="parent")
     for name in ("former", "baseline"):
-        move_baseline(database, "suite/set", find_run(database, name))
+        accept(database, {"suite/set": find_run(database, name)}, is_whole_night=False)
     with database.write() as connection:
         connection.execute("insert into store.pins values ('suite/set', 'key', 1, ['text'])")
     out = ppcv("prune", "--older-than", 5, "--whole").out

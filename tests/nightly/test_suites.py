@@ -49,7 +49,12 @@ def test_entries_are_models_by_datasets_by_settings(folder, monkeypatch):
     assert (last.model, last.top_k, last.limit, plain.limit) == ("two", 20, 7, None)
     assert last.prompts.choice.template == "top {question}"
     assert last.prompts.math.template == "suite {question}"
-    assert {entry.pin for entry in entries.values()} == {"s/a", "s/b-main"}
+    assert {entry.target for entry in entries.values()} == {
+        "s",
+        "s/wide",
+        "s/model2",
+        "s/model2/wide",
+    }
 
 
 def test_a_swapped_or_added_model_leaves_the_entry_its_name(folder):
@@ -74,6 +79,20 @@ def test_paths_are_relative_to_the_file(folder):
     assert load_suites(config="project/ppcv.toml", db="y")[0].database.path == folder / "y"
 
 
+@pytest.mark.parametrize("file", ["...jsonl", "..jsonl", "a/..", "/"])
+def test_no_dataset_has_a_name_that_leads_out_of_its_folder(folder, file):
+    assert list(entries_of(folder, f'[suites.s]\ndatasets = ["{file}"]')) == ["s/questions"]
+
+
+def test_meta_adds_up_from_the_file_the_suite_the_model_and_the_flag(folder):
+    (folder / "ppcv.toml").write_text(
+        'meta = { a = "top", d = "top" }\n[suites.s]\ndatasets = ["demo"]\nmeta = { b = "suite" }\n'
+        'models = [{ meta = { c = "model" } }]'
+    )
+    [entry] = load_suites(meta={"d": "flag"})[0].entries
+    assert entry.settings.meta == {"a": "top", "b": "suite", "c": "model", "d": "flag"}
+
+
 DEMO = '[suites.s]\ndatasets = ["demo"]\n'
 
 
@@ -96,6 +115,10 @@ DEMO = '[suites.s]\ndatasets = ["demo"]\n'
         (DEMO + "settings = [{}, { top_k = 0 }]", "Suite entry s/demo/settings2: Bad setting"),
         (DEMO + "settings = [{ paraphrase_temperature = 1 }]", "one pinned set"),
         (DEMO + 'models = [{}, { name = "x" }]\nsettings = [{}, { name = "x" }]', "share a name"),
+        (DEMO + "limits = { token = 2 }", "suites.s.limits.token"),
+        (DEMO + "limits = { tokens = 0.5 }", "greater than 1"),
+        (DEMO + "models = [{ margin = 0.1 }]", "for the suite or for a dataset"),
+        ('[suites.s]\ndatasets = [{ dataset = "demo", margin = 5 }]', "suites.s.datasets.margin"),
         (DEMO + 'db = "other.duckdb"', "share one database"),
         (DEMO + "fresh = false", "always calls the model afresh"),
         (DEMO + 'webhook = "https://hooks.invalid/SECRET"', "PPCV_WEBHOOK_URL"),
