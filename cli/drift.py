@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import MODEL_FLAGS, AsJson, Config, Db, Flags, VerdictFiles, with_flags
 from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
-from ppcv.core.drift.check import DEFAULT_LIMIT, check_drift
+from ppcv.core.drift.check import DEFAULT_LIMIT, check_runs
 from ppcv.core.drift.served import settings_today
 from ppcv.core.gate import EXIT_CODES, check_targets, drift_verdict, write_verdicts
 from ppcv.core.model.config_file import read_config
@@ -41,7 +41,7 @@ def drift(
     run = find_run(database, base)
     settings = _settings(run, config, flags, "prompts")
     claim_process()
-    found = check_drift(database, run, settings, limit=limit)
+    found = check_runs(database, {run.run_id: settings}, limit=limit)
     served = ", ".join(settings.server) or settings.embedded_name
     verdict = drift_verdict(served, found, is_gated=gate, base=run)
     write_verdicts([verdict], out or ())

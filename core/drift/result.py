@@ -1,21 +1,20 @@
 """What a drift check found, as data and in words."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any
 
+from ppcv.core.model.drift import DriftCheck, DriftStatus, MovedToken
 from ppcv.core.model.text import one_line
 from ppcv.core.store import Database
-from ppcv.core.store.drift import read_checks
-from ppcv.core.store.tables import Row
-
-Status = Literal["changed", "unchanged", "inconclusive"]
+from ppcv.core.store.drift import read_checks_of_run
 
 _CAUSES = {
-    "system prompt": "the system prompt is another",
-    "prompt": "the prompt's tokens are others (the template, a system prompt or the tokenizer)",
-    "tokenizer": "the tokenizer is another",
-    "identity": "its identity is another",
+    "system prompt": "the system prompt differs",
+    "prompt": "the prompt differs (its template, system text or tokenization)",
+    "tokenizer": "the tokenizer differs",
+    "identity": "the server describes it differently, or its test prompts score differently",
+    "ending": "its responses end in other places, as from a wrong stop token or length limit",
     "some questions": "only some questions or tokens moved, as from a narrow fault or one replica",
     "precision": "a small shift everywhere, as from another precision or kernel",
     "weights": "a large shift, as from other weights, an adapter or coarse quantisation",
@@ -26,104 +25,110 @@ _CAUSES = {
 
 @dataclass(frozen=True)
 class Drift:
-    # Rows of the view drift_checks, one for each replica, the most changed first.
-    checks: list[Row]
+    """A model's drift check. `checks` has one result for each replica, the most changed first."""
+
+    checks: list[DriftCheck]
 
     @property
-    def worst(self) -> Row:
+    def worst(self) -> DriftCheck:
         return self.checks[0]
 
     @property
-    def status(self) -> Status:
-        status: Status = self.worst["status"]
-        return status
+    def status(self) -> DriftStatus:
+        return self.worst.status
 
     @property
     def is_changed(self) -> bool | None:
+        """None if the check was inconclusive."""
         return None if self.status == "inconclusive" else self.status == "changed"
 
     @property
     def odd_servers(self) -> list[str]:
-        """Those that changed, where another replica did not."""
-        is_mixed = self.checks[-1]["status"] == "unchanged"
-        return [check["server"] for check in self.checks if is_mixed and check["is_changed"]]
+        """The replicas that changed, if another did not."""
+        is_mixed = self.checks[-1].status == "unchanged"
+        return [str(check.server) for check in self.checks if is_mixed and check.is_changed]
 
     @property
     def sentence(self) -> str:
+        """The finding in one line, with what would settle it if it is inconclusive."""
         where = ""
         if self.checks[1:]:
-            alike = ", ".join(c["server"] for c in self.checks if c["status"] == self.status)
+            alike = ", ".join(str(c.server) for c in self.checks if c.status == self.status)
             where = f"{'Unlike the other replicas, at' if self.odd_servers else 'At'} {alike}: "
-        notes = filter(None, (self.worst["other_model"], self.worst["message"]))
-        return one_line(" ".join([where + _sentence(self.worst), *notes]))
+        notes = filter(None, (self.worst.other_model, self.worst.message))
+        return one_line(" ".join([where + _finding(self.worst), *notes]))
 
-    def to_dict(self) -> Row:
-        replicas = self.checks if len(self.checks) > 1 else []
+    def to_dict(self) -> dict[str, Any]:
+        """What `ppcv drift --json` prints."""
+        replicas = list(map(asdict, self.checks)) if self.checks[1:] else []
         summary = {"is_changed": self.is_changed, "verdict": self.sentence}
-        return self.worst | summary | {"odd_servers": self.odd_servers, "replicas": replicas}
+        return (
+            asdict(self.worst) | summary | {"odd_servers": self.odd_servers, "replicas": replicas}
+        )
 
     def evidence_lines(self) -> Iterator[str]:
+        """Each replica's figures, then the tokens that moved most."""
         for check in self.checks:
-            if check["tokens"]:
-                where = f" at {check['server']}" if self.checks[1:] else ""
+            if check.tokens:
+                where = f" at {check.server}" if self.checks[1:] else ""
                 yield f"Divergence{where}: {_figures(check)}"
-        if self.worst["moved"] and (self.is_changed or self.worst["moved_questions"]):
+        if self.worst.least_shift and self.worst.least_jump:
+            yield (
+                f"Smallest change that counts: {self.worst.least_shift:.2g} in log-odds over a "
+                f"whole response, or {self.worst.least_jump:.2g} in one token."
+            )
+        if self.worst.moved and (self.is_changed or self.worst.moved_questions):
             yield "Moved most:"
-            yield from map(_moved_line, self.worst["moved"])
+            yield from map(_moved_line, self.worst.moved)
 
 
-def drift_of_night(database: Database, run_id: str, base_run_id: str) -> Drift | None:
-    newest = "(select max(checked_at) from drift_checks where run_id = $1 and base_run_id = $2)"
-    checks = read_checks(database, f"run_id = $1 and checked_at = {newest}", [run_id, base_run_id])
+def drift_of_night(database: Database, run_id: str, _: str = "") -> Drift | None:
+    """The stored drift check of a night's run, or None if it had none."""
+    checks = read_checks_of_run(database, run_id)
     return Drift(checks) if checks else None
 
 
-def _sentence(check: Row) -> str:
-    read, high = check["questions"], check["moved_share_high"]
-    moved = f"{check['moved_questions']} of {read} questions moved"
-    if check["status"] == "changed":
-        size = f" ({moved}; {check['divergence']:.2g} nats a token)" if check["tokens"] else ""
-        return f"The model changed{size}: {_CAUSES[check['cause']]}."
-    if not check["tokens"]:
-        return "Drift is inconclusive, since nothing was measured."
+def _finding(check: DriftCheck) -> str:
+    read, high = check.questions, check.moved_share_high
+    moved = f"{check.moved_questions} of {read} questions moved"
+    if check.status == "changed":
+        size = f" ({moved})" if check.tokens else ""
+        return f"The model changed{size}: {_CAUSES[str(check.cause)]}."
+    if not check.tokens:
+        return "Drift cannot be measured."
     if high is None:
-        return f"Drift was found {check['status']}, with no bound on the share that moved: {moved}."
-    if check["status"] == "unchanged":
+        return f"Drift was found {check.status}, with no bound on the share that moved: {moved}."
+    if check.status == "unchanged":
         scope = f"which rules out a move in over {high:.1%} of all"
-        if read == check["base_questions"]:
-            scope = "and the base has no others"
-        return (
-            f"The model is unchanged: {moved}, {scope}. A move is a change in log-odds of "
-            f"{check['least_shift']:.2g} along a path, or {check['least_jump']:.2g} in one token."
-        )
-    remedy = "Use a base with more questions"
-    if read < check["base_questions"]:
-        remedy = f"Read more of the base's {check['base_questions']} (--limit)"
+        if read == check.base_questions:
+            scope = "and the baseline has no others"
+        return f"The model is unchanged: {moved}, {scope}."
+    remedy = "Use a baseline with more questions"
+    if check.base_questions and read < check.base_questions:
+        remedy = f"Read more of the baseline's {check.base_questions} (ppcv drift --limit)"
     remedy += "; 59 that stay put settle it" * (read < 59)
-    freaks = check["unrepeated_moves"]
-    return (
-        f"Drift is inconclusive: {moved}, and up to {high:.0%} may have. The server's noise is "
-        f"{check['noise']:.2g} in log-odds, and {freaks} odd readings did not repeat. {remedy}."
-    )
+    return f"Drift is inconclusive: {moved}, and up to {high:.0%} may have. {remedy}."
 
 
-def _figures(check: Row) -> str:
-    def interval(name: str, spec: str) -> str:
-        low, high = check[f"{name}_low"], check[f"{name}_high"]
+def _figures(check: DriftCheck) -> str:
+    def interval(low: float | None, high: float | None, spec: str) -> str:
         return "" if low is None else f" ({low:{spec}} to {high:{spec}})"
 
+    outliers = f"; {check.unrepeated_moves} outliers did not repeat" * bool(check.unrepeated_moves)
     return (
-        f"{check['divergence']:.2g} nats a token{interval('divergence', '.2g')}, "
-        f"{check['flipped_share']:.1%} of top tokens flipped{interval('flipped', '.1%')}; "
-        f"log-odds moved {check['shift']:.2g} against noise of {check['noise']:.2g}; "
-        f"{check['tokens']:,} tokens of {check['questions']} questions, by {check['basis']}."
+        f"{check.divergence:.2g} nats a token"
+        f"{interval(check.divergence_low, check.divergence_high, '.2g')}, "
+        f"{check.flipped_share:.1%} of top tokens flipped"
+        f"{interval(check.flipped_low, check.flipped_high, '.1%')}; "
+        f"log-odds moved {check.shift:.2g} against noise of {check.noise:.2g}{outliers}; "
+        f"{check.tokens:,} tokens of {check.questions} questions, by {check.basis}."
     )
 
 
-def _moved_line(row: Row) -> str:
-    context = f" after {row['text_before']!r}" if row["text_before"] else ""
-    rival = f", and {row['new_token']!r} leads" if row["new_token"] is not None else ""
+def _moved_line(moved: MovedToken) -> str:
+    context = f" after {moved.text_before!r}" if moved.text_before else ""
+    rival = f", and {moved.new_token!r} leads" if moved.new_token is not None else ""
     return (
-        f"  {one_line(row['question_id'])}, token {row['position']}{context}: {row['token']!r} "
-        f"went from {row['probability']:.4g} to {row['new_probability']:.4g}{rival}"
+        f"  {one_line(moved.question_id)}, token {moved.position}{context}: {moved.token!r} "
+        f"went from {moved.probability:.4g} to {moved.new_probability:.4g}{rival}"
     )

@@ -103,6 +103,6 @@ class StoppingRule:
         series = self._baselines.join(tonight, "is_plain", "semi")["series"].n_unique()
         if changes.is_empty():
             return None
-        verdict: Literal["pass", "regression"] | None
-        verdict = settled_nights(changes, series=series, alpha=self._alpha)["verdict"].item()
+        found = settled_nights(changes, series=series, alpha=self._alpha)
+        verdict: Literal["pass", "regression"] | None = found["verdict"].item()
         return verdict

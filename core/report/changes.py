@@ -8,6 +8,7 @@ from ppcv.core.drift import Drift, drift_of_night
 from ppcv.core.drift.explanations import explanations_of
 from ppcv.core.gate import compare_runs
 from ppcv.core.gate.findings import gate_verdict
+from ppcv.core.model.drift import MovedToken
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_frame
 from ppcv.core.store.tables import Row
@@ -38,8 +39,8 @@ class Changes:
         return sorted(rows, key=lambda row: row["question_id"] not in known)
 
     @property
-    def moved(self) -> list[Row]:
-        return self.drift.worst["moved"] if self.drift and self.drift.is_changed else []
+    def moved(self) -> list[MovedToken]:
+        return self.drift.worst.moved if self.drift and self.drift.is_changed else []
 
 
 def verdict_against(database: Database, base: str, run_id: str) -> Row:

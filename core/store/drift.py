@@ -1,93 +1,109 @@
-"""A drift check's rows: the stored paths that go in, and the readings that come out."""
+"""A drift check in the store: the responses that it starts from, and the checks that it leaves."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 
 import polars as pl
+from duckdb import DuckDBPyConnection
 
-from ppcv.core.model.question import Question
+from ppcv.core.model.drift import DriftCheck, MovedToken, StoredPath
 from ppcv.core.model.trace import Attempt
 from ppcv.core.store.attempts import read_attempts, with_token_lists
 from ppcv.core.store.database import Database
 from ppcv.core.store.questions import question_of
-from ppcv.core.store.rules import apply_rule
-from ppcv.core.store.tables import Row, frame_of
 from ppcv.core.store.views import read_sql
 
-
-@dataclass(frozen=True)
-class StoredPath:
-    question: Question
-    base: Attempt
-    prompt_tokens: int
-    # How many different questions its run has.
-    base_questions: int
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One token, read twice."""
-
-    token: str
-    probability: float | None
-    new_probability: float | None
-    new_token: str | None
-
-
-@dataclass(frozen=True)
-class Measured:
-    question_id: str
-    other_input: str | None
-    # The base's path against each of today's readings of it, and two of today's against each other.
-    signals: list[Sequence[Reading]] = field(default_factory=list)
-    noise: Sequence[Reading] = ()
+# This bounds a check's memory, however many questions it reads.
+_TOKENS_AT_ONCE = 100_000
+_WORST_FIRST = "list_position(['changed', 'inconclusive'], status), divergence desc, server"
 
 
 def attempts_by_id(database: Database, ids: Sequence[str]) -> dict[str, Attempt]:
-    heads, tokens = (
-        database.query(f"from store.{table} where attempt_id in (select unnest(?::uuid[]))", [ids])
-        for table in ("attempts", "tokens")
-    )
+    """Read these attempts with their tokens."""
+    wanted = "where attempt_id in (select unnest(?::uuid[]))"
+    with database.read():
+        heads = database.query(f"from store.attempts {wanted}", [ids])
+        tokens = database.query(f"from store.tokens {wanted}", [ids])
     return {each.attempt_id: each for each in read_attempts(with_token_lists(heads, tokens))}
 
 
-def read_paths(database: Database, base: str, night: str | None, limit: int) -> list[StoredPath]:
-    wanted = {"base": base, "night": night, "limit": limit}
-    rows = database.query(read_sql("drift/paths.sql"), wanted).to_dicts()
-    found = attempts_by_id(database, [row["attempt_id"] for row in rows])
-    return [
-        StoredPath(question_of(r), found[r["attempt_id"]], r["prompt_tokens"], r["base_questions"])
-        for r in rows
-    ]
+class StoredPaths:
+    """The questions that a check can read, in its order. Tokens are loaded only when asked for."""
 
+    def __init__(self, database: Database, bases: Sequence[str], tonight: Sequence[str]) -> None:
+        self._database = database
+        runs = {"bases": list(bases), "tonight": list(tonight)}
+        self._rows = database.query(read_sql("drift/paths.sql"), runs).with_row_index("step")
 
-def judged_rows(
-    check: Row, measured: Sequence[Measured], *, replicas: int = 1, noise: float = 0
-) -> dict[str, pl.DataFrame]:
-    """A check and what it has measured so far, with what the rules in sql/rules make of it."""
-    questions, tokens = [], []
-    for step, each in enumerate(measured):
-        key = {"check_id": check["check_id"], "question_id": each.question_id}
-        own = {"step": step, "other_input": each.other_input, "least_noise": noise}
-        questions.append(key | own)
-        for is_noise, paths in ((False, each.signals), (True, [each.noise])):
-            tokens += [
-                key | vars(token) | {"is_noise": is_noise, "reading": reading, "position": position}
-                for reading, path in enumerate(paths)
-                for position, token in enumerate(path)
+    def __len__(self) -> int:
+        return self._rows.height
+
+    @property
+    def base_questions(self) -> int:
+        """How many questions the base runs have, those that tonight lacks included."""
+        return int(self._rows["base_questions"][0])
+
+    @property
+    def base_run_ids(self) -> set[str]:
+        return set(self._rows["run_id"])
+
+    @property
+    def bases(self) -> dict[str, str]:
+        """For each of tonight's runs, the base run that has most of its questions."""
+        pairs = self._rows.group_by("tonight_run_id").agg(pl.col("run_id").mode().min())
+        return dict(pairs.rows())
+
+    def load(self, steps: Sequence[int]) -> Iterator[list[StoredPath]]:
+        """The questions at these steps, in batches that fit in memory."""
+        tokens = pl.col("generated_tokens").fill_null(1000).cum_sum()
+        rows = self._rows[list(steps)].with_columns(batch=tokens // _TOKENS_AT_ONCE)
+        for batch in rows.partition_by("batch"):
+            ids = [*batch["attempt_id"], *batch["tonight_attempt_id"].drop_nulls()]
+            attempts = attempts_by_id(self._database, ids)
+            yield [
+                StoredPath(
+                    row["step"],
+                    question_of(row),
+                    attempts[row["attempt_id"]],
+                    row["run_id"],
+                    row["prompt_tokens"],
+                    attempts.get(row["tonight_attempt_id"]),
+                    row["tonight_run_id"],
+                )
+                for row in batch.iter_rows(named=True)
             ]
-    rows = {"drift_checks": [check], "drift_questions": questions, "drift_tokens": tokens}
-    frames = {table: frame_of(table, each) for table, each in rows.items()}
-    rules = ("drift_questions", "drift_verdicts")
-    return frames | {rule: apply_rule(rule, frames, replicas=replicas) for rule in rules}
 
 
-def read_checks(database: Database, where: str, parameters: Sequence[object]) -> list[Row]:
-    """Rows of drift_checks, the most changed first, with the tokens that moved most."""
-    worst_first = "list_position(['changed', 'inconclusive'], status), divergence desc, server"
-    query = f"from drift_checks where {where} order by {worst_first}"
-    checks = database.query(query, parameters).to_dicts()
-    for check in checks:
-        moved = database.query(read_sql("drift/moved.sql"), {"check_id": check["check_id"]})
-        check["moved"] = moved.to_dicts()
-    return checks
+def read_checks(database: Database, check_ids: Sequence[str]) -> list[DriftCheck]:
+    """These checks, the most changed first. One that covers several runs names the first."""
+    first_run = "qualify row_number() over (partition by check_id order by run_id, base_run_id) = 1"
+    return _checks(database, f"check_id::varchar in $1 {first_run}", list(check_ids))
+
+
+def read_checks_of_run(database: Database, run_id: str) -> list[DriftCheck]:
+    """The newest check of a night's run on each replica, the most changed first."""
+    return _checks(database, "run_id = $1 qualify checked_at = max(checked_at) over ()", run_id)
+
+
+def _checks(database: Database, where: str, value: object) -> list[DriftCheck]:
+    def moved(check_id: str) -> list[MovedToken]:
+        tokens = database.query(read_sql("drift/moved.sql"), {"check_id": check_id})
+        return [MovedToken(**row) for row in tokens.to_dicts()]
+
+    with database.read():
+        rows = database.query(f"from drift_checks where {where} order by {_WORST_FIRST}", [value])
+        return [
+            DriftCheck(**row, moved=moved(row["check_id"]) if row["tokens"] else [])
+            for row in rows.to_dicts()
+        ]
+
+
+def drop_checks(connection: DuckDBPyConnection, dropped_runs: str, *, whole: bool) -> None:
+    """Prune the checks of the runs that the query `dropped_runs` lists: their tokens, or all."""
+    is_dropped = f"coalesce(run_id, base_run_id) in ({dropped_runs})"
+    # A check of several runs lasts as long as any of them.
+    unused = f"select check_id from store.drift_checks group by all having bool_and({is_dropped})"
+    connection.execute(f"delete from store.drift_tokens where run_id in ({dropped_runs})")
+    for table in ("tokens", "readings", *(("questions", "verdicts") if whole else ())):
+        connection.execute(f"delete from store.drift_{table} where check_id in ({unused})")
+    if whole:
+        connection.execute(f"delete from store.drift_checks where {is_dropped}")

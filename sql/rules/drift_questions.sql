@@ -4,12 +4,12 @@
 with shifts as (
     select
         check_id,
-        question_id,
+        step,
         any_value(shift) filter (is_noise) as own_noise,
         any_value(shift) filter (not is_noise) as shift
-    from rule.drift_readings
+    from store.drift_readings
     where reading = 0
-    group by check_id, question_id
+    group by check_id, step
 ),
 
 -- The others' noise is taken a little low, as a bad replica inflates up to half of the samples.
@@ -25,77 +25,57 @@ typical as (
 ),
 
 -- A question's own noise may be low by luck. The constants cover a server that repeats itself exactly.
-bars as (
+thresholds as (
     select
         * exclude (is_suspect, has_moved),
         greatest(least_noise, own_noise, usual_noise) as noise,
         4 * greatest(least_noise, load * own_noise, load * usual_noise) + 0.01 as least_shift,
-        5 * least_shift + 0.15 as freak_jump,
+        5 * least_shift + 0.15 as outlier_threshold,
         -- No noise excuses a fall from 99% to 20% that repeats.
-        least(6, freak_jump) as least_jump
+        least(6, outlier_threshold) as least_jump,
+        -- One response stops where the other goes on, and that was no near tie. Or three quarters
+        -- of all responses are far shorter, or far longer, which shows even where the two part sooner.
+        ending != 'alike' and (
+            ending_probability >= 0.8
+            or count(ending) over (partition by check_id, ending)
+            >= greatest(4, 0.75 * count(ending) over (partition by check_id))
+        ) as has_other_ending
     from store.drift_questions
-    left join shifts using (check_id, question_id)
+    left join shifts using (check_id, step)
     left join typical using (check_id)
 ),
 
-tokens as (
+readings as (
     select
         readings.*,
-        readings.shift > least_shift as is_shifted,
-        -- A noise sample that met a bad replica is off throughout, which is no freak.
-        abs(jump) > if(is_noise, freak_jump, least_jump) as has_jumped
-    from rule.drift_readings as readings
-    inner join bars using (check_id, question_id)
-),
-
--- A later reading repeats the first where it lies at most half as far from it as the base does.
-repeats as (
-    select
-        check_id,
-        question_id,
-        later.reading,
-        any_value(first.is_shifted)
-        and sum(abs(later.new_probability - first.new_probability)) < sum(first.change) / 2
-            as repeats_shift,
-        max(case
-            when first.has_jumped and abs(later.jump - first.jump) < abs(first.jump) / 2
-                then abs(first.jump)
-            else 0
-        end) as repeated_jump
-    from (from tokens where not is_noise and reading = 0) as first
-    inner join (from tokens where not is_noise and reading > 0) as later
-        using (check_id, question_id, position)
-    group by check_id, question_id, later.reading
-),
-
--- Noise does not repeat a whole path's shift, nor a token's fall from 99% to 20%. So once is enough for
--- those, which also finds one bad replica among several. A token may waver between two nearer values,
--- so a smaller jump has to be there nearly every time.
-moves as (
-    select
-        check_id,
-        question_id,
-        bool_or(repeats_shift or repeated_jump > 6) or avg((repeated_jump > 0)::integer) >= 0.8
-            as is_repeated
-    from repeats
-    group by check_id, question_id
+        readings.shift > least_shift or largest_jump > least_jump as stands_out,
+        repeats_path and thresholds.shift > least_shift as repeats_shift,
+        repeated_jump > least_jump as repeats_jump,
+        -- A noise sample that met a bad replica is off throughout, and has no outlier.
+        len([jump for jump in noise_jumps if jump > outlier_threshold]) as outliers
+    from store.drift_readings as readings
+    inner join thresholds using (check_id, step)
 ),
 
 counts as (
     select
         check_id,
-        question_id,
-        bool_or(is_shifted or has_jumped) filter (not is_noise and reading = 0) as is_suspect,
-        count(distinct reading) filter (not is_noise) as readings,
-        count(distinct reading) filter (not is_noise and (is_shifted or has_jumped)) as odd_readings,
-        count(*) filter (is_noise) as noise_tokens,
-        count(*) filter (is_noise and has_jumped) as noise_jumps
-    from tokens
-    group by check_id, question_id
+        step,
+        bool_or(stands_out) filter (not is_noise and reading = 0) as is_suspect,
+        -- Noise does not repeat a whole path's shift, nor a token's fall from 99% to 20%. So once is
+        -- enough for those, which also finds one bad replica among several. A token may waver between
+        -- two nearer values, so a smaller jump has to be there nearly every time.
+        bool_or(repeats_shift or repeated_jump > 6) filter (reading > 0)
+        or avg(repeats_jump::integer) filter (reading > 0) >= 0.8 as is_repeated,
+        count(*) filter (not is_noise) as readings,
+        count(*) filter (not is_noise and stands_out) as odd_readings,
+        coalesce(sum(tokens) filter (is_noise), 0) as noise_tokens,
+        coalesce(sum(outliers), 0) as noise_jumps
+    from readings
+    group by check_id, step
 )
 
 -- has_moved is null for a question that could not be read, and for a suspect until it is read again.
-select *, is_suspect and is_repeated as has_moved
-from bars
-left join counts using (check_id, question_id)
-left join moves using (check_id, question_id)
+select *, is_suspect and is_repeated or has_other_ending is true as has_moved
+from thresholds
+left join counts using (check_id, step)

@@ -1,23 +1,15 @@
 -- One row per drift check: changed, unchanged or, where is_changed is null, inconclusive.
 --
--- The base's reading had noise too, and a freak in it looks like a move however often the question
+-- The base's reading had noise too, and an outlier in it looks like a move however often the question
 -- is read again. So the moves must be too many in two ways, and p_value is the larger of the two:
---   Against today's readings. Freaks would fall on the base's and on today's in proportion.
+--   Against today's readings. Outliers would fall on the base's and on today's in proportion.
 --   Against the noise samples, which were generated and then scored as the base's path is, and
 --   against 1 question in 100 where they show fewer jumps than that.
 -- The level is 1 in 200, as a check looks several times. Replicas share it.
 with sizes as (
-    select
-        check_id,
-        question_id,
-        count(*) as tokens,
-        count(new_token) as flips,
-        sum(stats.token_divergence(probability, new_probability)) as nats,
-        sum(change) filter (progress < 1 / 3) / (sum(doubt) filter (progress < 1 / 3) + 1e-3) as early,
-        sum(change) filter (progress >= 2 / 3) / (sum(doubt) filter (progress >= 2 / 3) + 1e-3) as late
-    from rule.drift_readings
+    select check_id, step, tokens, flips, nats, early_shift, late_shift
+    from store.drift_readings
     where not is_noise and reading = 0
-    group by check_id, question_id
 ),
 
 questions as (
@@ -26,7 +18,7 @@ questions as (
         sum(nats) over whole / sum(tokens) over whole as divergence,
         sum(flips) over whole / sum(tokens) over whole as flipped_share
     from rule.drift_questions
-    left join sizes using (check_id, question_id)
+    left join sizes using (check_id, step)
     window whole as (partition by check_id)
 ),
 
@@ -34,9 +26,10 @@ totals as (
     select
         check_id,
         count(*) filter (has_moved is not null or other_input is not null) as questions,
-        count(question_id) as asked,
+        count(step) as asked,
         count(has_moved) as judged,
         count(*) filter (has_moved) as moved_questions,
+        count(*) filter (has_other_ending) as other_endings,
         coalesce(sum(odd_readings) filter (not has_moved), 0)::bigint as unrepeated_moves,
         sum(readings) as todays_readings,
         sum(noise_jumps) / nullif(sum(noise_tokens), 0) * avg(tokens) as jumps_a_path,
@@ -53,8 +46,8 @@ totals as (
         median(noise) as noise,
         median(least_shift) as least_shift,
         median(least_jump) as least_jump,
-        median(late) > 3 * median(early) as is_growing
-    from (select check_id from store.drift_checks)
+        median(late_shift) > 3 * median(early_shift) as is_growing
+    from (select distinct check_id from store.drift_checks)
     left join questions using (check_id)
     group by check_id
 ),
@@ -75,12 +68,16 @@ tested as (
             stats.binomial_tail(
                 moved_questions, moved_questions + unrepeated_moves, (judged / (judged + todays_readings))::double
             ),
-            stats.binomial_tail(moved_questions, judged, greatest(0.01, least(0.99, 1 - exp(-jumps_a_path))))
+            least(
+                stats.binomial_tail(moved_questions, judged, greatest(0.01, least(0.99, 1 - exp(-jumps_a_path)))),
+                -- A server that ends responses by force spoils the noise samples too.
+                stats.binomial_tail(other_endings, judged, 0.01)
+            )
         )) end as p_value,
         p_value <= 0.005 as have_too_many_moved,
         case
             when other_input is not null or other_model is not null or have_too_many_moved then true
-            -- These speak against it: more moves than freaks explain, and a slight shift in most questions.
+            -- These speak against it: more moves than outliers explain, and a slight shift in most questions.
             when moved_questions > unrepeated_moves + if(noise > 0.01, 0.01 * judged, 0) then null
             when shift > 2 * noise + 0.01 then null
             -- In so much noise a change would be lost.
@@ -97,7 +94,8 @@ tested as (
         ) as effective_tokens,
         exp(reach * sqrt(divergence_variance) / nullif(mean_divergence, 0)) as factor
     from totals
-    inner join store.drift_checks using (check_id)
+    inner join (select distinct check_id, other_model, base_questions from store.drift_checks)
+        using (check_id)
     left join bounds using (check_id)
 )
 
@@ -109,6 +107,7 @@ select
         when is_changed is not true then null
         when other_input is not null then other_input
         when have_too_many_moved is not true then 'identity'
+        when other_endings >= moved_questions / 2 and shift <= 2 * noise + 0.01 then 'ending'
         when low_shift <= 2 * noise + 0.01 then 'some questions'
         when is_growing then 'position'
         when mean_divergence < 0.02 then 'precision'

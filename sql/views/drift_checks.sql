@@ -1,4 +1,4 @@
--- One row per drift check; a check of replicas has one for each, with the same checked_at.
+-- One row per drift check, replica and run that it covers. A model's sets share one check and its figures.
 --   run_id: The night's run that it belongs to; null for `ppcv drift`.
 --   base_run_id: The run whose paths were fed to the model.
 --   server: The server that was checked; null for the embedded engine.
@@ -7,11 +7,11 @@
 --   basis: path (the whole path was scored) or shared start (of the base's path and a new one).
 --   message: Why nothing was measured, or why some questions were not.
 --   other_model: How the model's identity differs from the base's; null if it does not.
---   base_questions: How many different questions have a path in the base.
+--   base_questions: How many different questions the base answered with token probabilities.
 --   status: changed, unchanged or inconclusive.
 --   is_changed: The model is not the base's, beyond the server's noise. Null if inconclusive, which release 0.2 stored as false.
 --   is_settled: The evidence sufficed, either way, before the questions ran out.
---   cause: system prompt, prompt, tokenizer, precision, weights, position, some questions, identity or unknown.
+--   cause: system prompt, prompt, tokenizer, precision, weights, position, ending, some questions, identity or unknown.
 --   p_value: The chance that noise moves so many questions. At most 0.005 is a change; in release 0.2, 0.01.
 --   questions: Questions compared.
 --   moved_questions: Those that moved by more than the noise, and did so again.

@@ -1,5 +1,5 @@
 -- One row per drift check, question and position of the base's path.
---   run_id: The night's run that the check belongs to; null for `ppcv drift`.
+--   run_id: The night's run that the question belongs to; null for `ppcv drift`.
 --   question_id: The question's id in that run, or else in the base.
 --   probability: The token's probability in the base run.
 --   new_probability: Its probability at the check.
@@ -7,10 +7,11 @@
 --   divergence: The KL divergence of the two probabilities, in nats.
 select
     check_id,
-    checks.run_id,
-    tokens.* exclude (check_id, is_noise, reading),
+    coalesce(tokens.run_id, checks.run_id) as run_id,
+    tokens.* exclude (check_id, is_noise, reading, step, run_id),
     stats.token_divergence(probability, new_probability) as divergence
 from store.drift_tokens as tokens
-inner join store.drift_checks as checks using (check_id)
+inner join (select check_id, min(run_id) as run_id from store.drift_checks group by check_id) as checks
+    using (check_id)
 -- A batch that an earlier release left pending has one reading, with no number.
 where not is_noise and coalesce(reading, 0) = 0

@@ -49,7 +49,7 @@ async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new
     """Given cut `low` the answer is wrong, and given cut `high` it is right."""
     prompt, most = context.prompt(trace, 0), context.settings.max_tokens
     info = context.plan.identities[0].info
-    cuts = Cuts(base, context.model.tokenizer, takes_text=info.engine == "tgi")
+    cuts = Cuts(base, context.model.tokenizer, takes_text=info.takes_text)
     if len(cuts.prefix(cuts.whole - 1)) >= most:
         raise QuestionError(f"The base's response does not fit in max_tokens, which is {most}.")
 

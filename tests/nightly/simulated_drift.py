@@ -29,6 +29,8 @@ class Server:
     growth: float = 0
     # The share of readings that meet the moved model. The others meet the base's.
     replica: float = 1
+    # A night samples the noise of its first questions, and of others only once one has stood out.
+    is_night: bool = False
 
 
 def simulated_checks(checks, server, *, questions=256, length=40, sample=32, seed=0):
@@ -51,13 +53,15 @@ def simulated_checks(checks, server, *, questions=256, length=40, sample=32, see
     base = read(then, is_today=False)
     first = [_rows(base, read(now), 0), _rows(read(now), read(now), 0, sample)]
     again = [_rows(base, read(now), 1 + n) for n in range(READINGS_AGAIN)]
-    return _look_by_look(pl.concat(first), pl.concat(again), questions)
+    readings = apply_rule("drift_readings", _typed({"drift_tokens": pl.concat(first + again)}))
+    is_first = pl.col("reading") == 0
+    return _look_by_look(readings.filter(is_first), readings.filter(~is_first), questions, server)
 
 
 def _rows(first, second, reading, sample=None):
     first, second = first[..., :sample], second[..., :sample]
     check, question, position = np.indices(first.shape)
-    columns = {"check_id": check, "question_id": question, "position": position}
+    columns = {"check_id": check, "step": question, "position": position}
     columns |= {"probability": first, "new_probability": second}
     return pl.DataFrame({name: each.ravel() for name, each in columns.items()}).with_columns(
         is_noise=sample is not None,
@@ -66,29 +70,31 @@ def _rows(first, second, reading, sample=None):
     )
 
 
-def _look_by_look(first, again, questions):
-    settled, keys = [], ["check_id", "question_id"]
+def _look_by_look(first, again, questions, server):
+    settled, keys, done, doubted = [], ["check_id", "step"], 0, []
     for count in (*(look for look in LOOKS if look < questions), questions):
-        tokens = first.filter(pl.col("question_id") < count)
-        judged = _rule("drift_questions", tokens, questions)
-        suspects = judged.filter("is_suspect").select(pl.col(keys).cast(int))
-        tokens = pl.concat([tokens, again.join(suspects, on=keys, how="semi")])
-        verdicts = _rule("drift_verdicts", tokens, questions)
+        if server.is_night and done:
+            is_new_sample = pl.col("is_noise") & pl.col("step").is_between(done, count - 1)
+            first = first.filter(~is_new_sample | pl.col("check_id").is_in(doubted))
+        readings = first.filter(pl.col("step") < count)
+        suspects = _rule("drift_questions", readings, questions).filter("is_suspect")
+        done, doubted = count, [*doubted, *suspects["check_id"]]
+        readings = pl.concat([readings, again.join(suspects, on=keys, how="semi")])
+        verdicts = _rule("drift_verdicts", readings, questions)
         settled.append(verdicts.filter(pl.col("is_settled") | (count == questions)))
-        first = first.join(settled[-1].select(pl.col("check_id").cast(int)), "check_id", "anti")
+        first = first.join(settled[-1], "check_id", "anti")
     return pl.concat(settled)
 
 
-def _rule(name, tokens, questions):
+def _rule(name, readings, questions):
     frames = {
-        "drift_tokens": tokens,
-        "drift_questions": tokens.select(
-            # As the canaries of such a server show.
-            "check_id",
-            "question_id",
-            least_noise=STEP / 2,
-        ).unique(),
-        "drift_checks": tokens.select(pl.col("check_id").unique(), base_questions=questions),
+        "drift_readings": readings,
+        # As the canaries of such a server show.
+        "drift_questions": readings.select("check_id", "step", least_noise=STEP / 2).unique(),
+        "drift_checks": readings.select(pl.col("check_id").unique(), base_questions=questions),
     }
-    typed = {t: f.cast({c: schema_of(t)[c] for c in f.columns}) for t, f in frames.items()}
-    return apply_rule(name, typed, replicas=1)
+    return apply_rule(name, _typed(frames), replicas=1)
+
+
+def _typed(frames):
+    return {t: f.cast({c: schema_of(t)[c] for c in f.columns}) for t, f in frames.items()}

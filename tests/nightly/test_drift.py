@@ -4,15 +4,20 @@ import json
 import math
 import random
 import shutil
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
+from ppcv.core.drift.check import check_night
+from ppcv.core.model.settings import Settings
+from ppcv.core.store import Database
 from ppcv.core.store.results import query
+from ppcv.core.store.runs import find_run
 from tests.conftest import write_questions
 from tests.nightly.test_nights import COT, night, simulated, write_suite
 from tests.standins import StandIn
-from tests.standins.backend import Distribution
+from tests.standins.backend import Distribution, decode
 
 
 class Shifted:
@@ -50,6 +55,30 @@ class Either:
     def distributions(self, token_ids, start):
         is_odd = self._test(self.tokenizer.continuation_text(token_ids))
         return self._models[is_odd].distributions(token_ids, start)
+
+
+def ends_after(length):
+    """Decoding with the model's own probabilities that ends a question's response too soon."""
+
+    def cut(backend, token_ids, **options):
+        decoded = decode(backend, token_ids, **options)
+        if (
+            "Box" not in backend.tokenizer.continuation_text(token_ids)
+            or not decoded.steps[length:]
+        ):
+            return decoded
+        end = replace(decoded.steps[length], token_id=min(backend.tokenizer.end_token_ids))
+        return decoded._replace(steps=[*decoded.steps[:length], end], has_ended=True)
+
+    return cut
+
+
+def never_ends(backend, token_ids, **options):
+    decoded = decode(backend, token_ids, **options)
+    if not decoded.has_ended or len(decoded.steps) < 10:
+        return decoded
+    more = decoded.steps[:1] * (options["max_tokens"] - len(decoded.steps) + 1)
+    return decoded._replace(steps=decoded.steps[:-1] + more, has_ended=False)
 
 
 def in_boxes(numbers):
@@ -95,7 +124,9 @@ def test_too_few_questions_are_inconclusive_and_say_what_would_settle_it(drift):
         found = drift(server, code=4, flags=("--limit", 8))
     assert (found["status"], found["is_changed"]) == ("inconclusive", None)
     assert "up to 31% may have" in found["verdict"]
-    assert "Read more of the base's 60 (--limit); 59 that stay put" in found["verdict"]
+    assert (
+        "Read more of the baseline's 60 (ppcv drift --limit); 59 that stay put" in found["verdict"]
+    )
 
 
 @pytest.mark.parametrize(("boxes", "limit"), [(range(12), 60), (range(60), 5)])
@@ -146,6 +177,45 @@ def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):
     # The failure is the served model's, not the base's.
     assert server.url in ElementTree.tostring(suite.find("testcase"), "unicode")
     assert "The model changed" in (folder / "d.md").read_text()
+
+
+@pytest.mark.parametrize("can_score", [True, False])
+@pytest.mark.parametrize("decoding", [ends_after(3), never_ends], ids=["too soon", "never"])
+def test_responses_that_end_elsewhere_are_a_change(drift, monkeypatch, decoding, can_score):
+    monkeypatch.setattr("tests.standins.server.decode", decoding)
+    with StandIn(simulated(), prefill_logprobs=can_score) as server:
+        found = drift(server, code=3)
+    assert (found["cause"], found["other_model"]) == ("ending", None)
+
+
+@pytest.mark.parametrize("kind", ["tgi", "chat"])
+def test_one_check_covers_a_night_s_sets_and_starts_from_their_tokens(folder, serverless, kind):
+    from ppcv.flows import evaluate
+
+    model, database = simulated(), Database("ppcv.duckdb")
+
+    def runs(server):
+        found = []
+        for name in "ab":
+            rows = [{"question": f"Box {name}{n} holds 3 pens. How many?"} for n in range(32)]
+            file = write_questions(folder / f"{name}.jsonl", rows)
+            run = evaluate(file, server=server.url, method="cot", fresh=True)
+            found.append(find_run(database, run.run_id))
+        return found
+
+    def check(bases, tonight):
+        server.requests.clear()
+        return check_night(database, bases, {r.run_id: Settings(**r.settings) for r in tonight})
+
+    with StandIn(model, kind) as server:
+        bases, tonight = runs(server), runs(server)
+        assert (check(bases, tonight).status, query("from drift_checks").height) == ("unchanged", 2)
+        assert len([each for each in server.requests if "Box" in str(each.body)]) <= 24
+        # Both sets number their questions from 1, and each keeps its own.
+        asked = query("select distinct run_id, question_id from drift_tokens")
+        assert (asked.height, set(asked["run_id"])) == (59, {run.run_id for run in tonight})
+        server.backend = Either(model, Shifted(model, 2), lambda text: "Box b" in text)
+        assert check(bases, runs(server)).status == "changed"
 
 
 def test_a_check_is_pruned_with_its_base(drift, ppcv):

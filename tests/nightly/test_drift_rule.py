@@ -1,37 +1,51 @@
 """The drift test's error rates, its intervals and its causes, on simulated readings."""
 
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import duckdb
 import pytest
 from scipy.stats import beta, entropy, t
 
+from ppcv.core.drift.evidence import Evidence, Measurement
 from ppcv.core.drift.readings import READINGS_AGAIN
 from ppcv.core.drift.served import least_noise, other_model
 from ppcv.core.engines.identity import Identity
 from ppcv.core.engines.protocol import ModelInfo, Served
-from ppcv.core.store.drift import Measured, Reading, judged_rows
+from ppcv.core.model.drift import Ending, TokenReading
+from ppcv.core.store.tables import frame_of
 from ppcv.core.store.views import read_sql
 from tests.nightly.simulated_drift import Server, simulated_checks
 
 
-def verdict(moves, *, repeats=READINGS_AGAIN, of=1000, **options):
+def verdict(moves, *, repeats=READINGS_AGAIN, of=1000, noise=0, replicas=1, endings=()):
     """Of questions whose tokens go from 0.5 by each of these, and do so again so many times."""
 
     def path(move):
-        return [Reading("a", 0.5, 0.5 + move, None)] * 4
+        return [TokenReading("a", 0.5, 0.5 + move, None)] * 4
 
     def readings(move):
         return [path(move)] * (1 + repeats) + [path(0)] * (READINGS_AGAIN - repeats)
 
-    measured = [Measured(str(n), None, readings(move), path(0)) for n, move in enumerate(moves)]
-    rows = judged_rows({"check_id": "check", "base_questions": of}, measured, **options)
-    return rows["drift_verdicts"].row(0, named=True)
+    ended = dict(enumerate(endings))
+    with TemporaryDirectory() as folder:
+        evidence = Evidence("check", Path(folder), least_noise=noise)
+        if moves:
+            evidence.add(
+                [
+                    Measurement(n, str(n), None, readings(move), path(0), ended.get(n))
+                    for n, move in enumerate(moves)
+                ]
+            )
+    checks = frame_of("drift_checks", [{"check_id": "check", "base_questions": of}])
+    return evidence.judge(checks, replicas=replicas)["drift_verdicts"].row(0, named=True)
 
 
-@pytest.mark.parametrize("freaks", [0, 0.001])
-def test_heavy_tailed_noise_is_flagged_at_most_once_in_100_checks(freaks):
-    verdicts = simulated_checks(200, Server(freaks=freaks), length=20, sample=16)
+@pytest.mark.parametrize("noise", [{}, {"freaks": 0.001}, {"freaks": 0.001, "is_night": True}])
+def test_heavy_tailed_noise_is_flagged_at_most_once_in_100_checks(noise):
+    verdicts = simulated_checks(200, Server(**noise), length=20, sample=16)
     assert verdicts["noise"].median() > 0.05
     assert verdicts["is_changed"].sum() <= 2
     assert (~verdicts["is_changed"]).sum() >= 160
@@ -82,6 +96,10 @@ def test_the_intervals_cover_the_mean_of_many_checks(name):
         ([0] * 59, {}, False),
         ([0] * 5, {"of": 5}, False),
         ([], {}, None),
+        ([0] * 59, {"endings": [Ending("earlier", 0.9)] * 59}, True),
+        ([0] * 59, {"endings": [Ending("later")] * 50 + [Ending("alike")] * 9}, True),
+        ([0] * 59, {"endings": [Ending("later", 0.5)] * 9 + [Ending("alike")] * 50}, False),
+        ([0] * 59, {"endings": [Ending("later"), Ending("earlier")] * 29}, False),
     ],
 )
 def test_the_three_outcomes(moves, options, is_changed):
@@ -99,15 +117,15 @@ def test_other_batch_sizes_leave_a_quantised_model_the_same():
         info = ModelInfo("llama.cpp", "m", None, served=Served(quantization=quantization))
         return Identity(info, None, [{"1": -1.0, "2": -2.3456}])
 
-    plain, quantised = served("16.01 bits a weight"), served("8.51 bits a weight")
+    plain, quantised = served("16.01-bit weights"), served("8.51-bit weights")
     # Idle, it repeats itself exactly, and still lies this far from its own busier night.
     assert verdict([0.02] * 8, of=8, noise=least_noise(quantised))["is_changed"] is False
     assert verdict([0.02] * 8, of=8, noise=least_noise(plain))["is_changed"] is True
-    run = {"engine": "llama.cpp", "model_revision": None}
+    run = SimpleNamespace(engine="llama.cpp", model_revision=None)
     rebatched = replace(quantised, canaries=[{"1": -1.05, "2": -2.2789}])
     assert not rebatched.matches(quantised)
     assert other_model(run, quantised, rebatched) is None
-    assert "quantisation was 16.01 bits" in other_model(run, plain, quantised)
+    assert "quantisation was 16.01-bit" in other_model(run, plain, quantised)
 
 
 def test_the_formulas_are_scipy_s():
