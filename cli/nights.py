@@ -2,6 +2,7 @@
 
 import os
 from importlib.resources import files
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -21,7 +22,7 @@ from ppcv.core.store.nights import run_ids_of_night, runs_of_night, stored_entri
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 from ppcv.core.suites import load_suites
-from ppcv.core.suites.baselines import accept
+from ppcv.core.suites.baselines import accept, export_baselines
 from ppcv.core.suites.results import exit_code
 
 
@@ -98,23 +99,32 @@ def baseline(
     entry: Annotated[
         str | None, Option(metavar="NAME", help="The suite entry, if not the run's own.")
     ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE.jsonl", help="Write the baselines, for `nightly --against FILE`."),
+    ] = None,
     output_format: OutputFormat = "table",
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """List the baselines, or accept a night as the new one."""
+    """List the baselines, accept a night as the new one, or write them to a file."""
     database = open_database(db, config)
-    if name is None:
-        if entry:
-            raise InputError("--entry needs a run to accept as its baseline. Name one.")
+    if entry and name is None:
+        raise InputError("--entry needs a run to accept as its baseline. Name one.")
+    if out and (out.suffix != ".jsonl" or not out.parent.is_dir()):
+        raise InputError(f"Cannot write {out}. Give --out a .jsonl file in a folder that exists.")
+    if name is None and out is None:
         baselines = list_baselines(database)
         if baselines.is_empty():
             notice("There is no baseline yet. The first night that works becomes one.")
         print_frame(baselines, output_format)
-    elif not entry and (night := run_ids_of_night(database, name)):
+    elif name and not entry and (night := run_ids_of_night(database, name)):
         _accept_night(database, name, night)
-    else:
+    elif name:
         _accept_run(database, find_run(database, name), entry, config)
+    if out:
+        count = export_baselines(database, out)
+        say(f"Wrote {count} run{'s' * (count > 1)} to {out}. Use it with `ppcv nightly --against`.")
 
 
 def _accept_night(database: Database, name: str, night: dict[str, str | None]) -> None:

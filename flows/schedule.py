@@ -6,13 +6,14 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import filterfalse
 from uuid import UUID
 
 import httpx
 from filelock import FileLock, Timeout
 from prefect import get_client
 from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.server.schemas.schedules import CronSchedule
@@ -24,13 +25,16 @@ from pydantic import ValidationError
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.runtime.prefect_server import LocalServer
 from ppcv.core.store import Database
-from ppcv.core.store.nights import was_cut_off
+from ppcv.core.store.nights import database_id, was_cut_off
 from ppcv.core.suites import Suite
 from ppcv.core.suites.webhook import webhook_url
 from ppcv.flows.nightly import nightly_flow
 from ppcv.flows.runtime.prefect_api import check_reachable
 
 log = logging.getLogger(__name__)
+
+# With the id of its database, this tells a scheduler's deployments from those of others.
+_DATABASE_TAG = "ppcv-db-"
 
 
 def serve_suites(suites: list[Suite], *, port: int) -> None:
@@ -55,29 +59,62 @@ def serve_suites(suites: list[Suite], *, port: int) -> None:
 async def _serve(suites: list[Suite]) -> None:
     # A schedule stays active on shutdown, so that a night missed meanwhile is made up.
     runner = Runner(name="ppcv", limit=1, pause_on_shutdown=False)
-    config, database = suites[0].config, suites[0].database
+    database = suites[0].database
+    tag = f"{_DATABASE_TAG}{database_id(database)}"
+    ours, others = await _deployments(database, tag)
+    names = {suite.name: _deployment_name(suite.name, tag, ours, others) for suite in suites}
     for suite in suites:
         cron, timezone = str(suite.options.cron), suite.options.timezone
         deployment_id = await runner.aadd_flow(
             nightly_flow,
-            name=suite.name,
+            name=names[suite.name],
             schedule=Cron(cron, timezone=timezone),
             paused=False,
             parameters=suite.parameters,
             description=f"A night of the suite {suite.name}.",
-            tags=["ppcv"],
+            tags=["ppcv", tag],
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         log.info("Suite %s runs on '%s' (%s).", suite.name, cron, timezone)
+        if names[suite.name] != suite.name:
+            log.info("Its deployment is %s, as another scheduler had the name.", names[suite.name])
         if was_cut_off(database, suite.name):
             log.info("Its last night was cut off, and is resumed now.")
             await _resume_night(deployment_id)
-    await _pause_removed_suites(config, database, {suite.name for suite in suites})
+    await _pause([each for each in ours if each.name not in names.values() and not each.paused])
     # At INFO, the runner logs that other runs are waiting at every poll of a long night.
     logging.getLogger("prefect.runner").setLevel(logging.WARNING)
     signal.signal(signal.SIGINT, runner.handle_sigterm)
     log.info("Serving. Results go to %s.", database.path)
     await runner.start()
+
+
+async def _deployments(
+    database: Database, tag: str
+) -> tuple[list[DeploymentResponse], list[DeploymentResponse]]:
+    """The nightly deployments on the Prefect server: those of this database, and the others."""
+
+    def is_ours(deployment: DeploymentResponse) -> bool:
+        if any(each.startswith(_DATABASE_TAG) for each in deployment.tags):
+            return tag in deployment.tags
+        # Earlier releases set no such tag.
+        return deployment.parameters.get("db") == str(database.path)
+
+    nightly = FlowFilter(name=FlowFilterName(any_=[nightly_flow.name]))
+    found: list[DeploymentResponse] = []
+    async with get_client() as client:
+        while page := await client.read_deployments(flow_filter=nightly, offset=len(found)):
+            found += page
+    return list(filter(is_ours, found)), list(filterfalse(is_ours, found))
+
+
+def _deployment_name(
+    suite: str, tag: str, ours: list[DeploymentResponse], others: list[DeploymentResponse]
+) -> str:
+    """The suite's name, with the database's id if another scheduler has or had that name."""
+    longer = f"{suite}-{tag.removeprefix(_DATABASE_TAG)}"
+    is_taken = any(each.name == suite for each in others)
+    return longer if is_taken or any(each.name == longer for each in ours) else suite
 
 
 async def _resume_night(deployment_id: UUID) -> None:
@@ -91,16 +128,12 @@ async def _resume_night(deployment_id: UUID) -> None:
         await client.create_flow_run_from_deployment(deployment_id, parameters={"fresh": False})
 
 
-async def _pause_removed_suites(config: Path, database: Database, served: set[str]) -> None:
+async def _pause(deployments: list[DeploymentResponse]) -> None:
     """Pause the deployments of suites that lost their cron, which would pile up late runs."""
-    ours = {"config": str(config), "db": str(database.path)}
     async with get_client() as client:
-        nightly = FlowFilter(name=FlowFilterName(any_=[nightly_flow.name]))
-        for deployment in await client.read_deployments(flow_filter=nightly):
-            is_ours = ours.items() <= deployment.parameters.items()
-            if is_ours and deployment.name not in served and not deployment.paused:
-                await client.pause_deployment(deployment.id)
-                log.info("Suite %s has no cron any more; its schedule is paused.", deployment.name)
+        for deployment in deployments:
+            await client.pause_deployment(deployment.id)
+            log.info("Suite %s has no cron any more; its schedule is paused.", deployment.name)
 
 
 def _check_cron(suite: Suite) -> None:

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from filelock import FileLock, Timeout
 
 from ppcv.core.model.errors import PpcvError
-from ppcv.core.model.keys import following_night
+from ppcv.core.model.keys import content_key, following_night
 from ppcv.core.model.run import RunInfo
 from ppcv.core.store.database import Database
 from ppcv.core.store.runs import find_runs
@@ -143,6 +143,12 @@ def stored_entries(database: Database) -> set[str]:
     return set(database.query("select distinct suite_entry from store.runs")["suite_entry"]) - {
         None
     }
+
+
+def database_id(database: Database) -> str:
+    """A short id from the file's path and the time it was made: two hosts may use one path."""
+    made = database.query("select epoch_us(min(applied_at)) from store.migrations").item()
+    return content_key(str(database.path), made)[:8]
 
 
 def was_cut_off(database: Database, suite: str) -> bool:

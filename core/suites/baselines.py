@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from ppcv.core.gate.baseline_file import BaselineRun, write_baseline_file
 from ppcv.core.gate.baselines import (
     BaseRuns,
     by_target,
@@ -25,6 +27,7 @@ from ppcv.core.store.gate_baselines import (
     overlapping_runs,
     reference_runs,
 )
+from ppcv.core.store.runs import find_runs
 from ppcv.core.suites.suites import Suite
 
 
@@ -109,6 +112,23 @@ def accept(database: Database, runs: Mapping[str, RunInfo], *, is_whole_night: b
     ]
     added = [ReferenceRun(entry, run.run_id, "baseline") for entry, run in runs.items()]
     change_reference_runs(database, add=added, drop=replaced)
+
+
+def export_baselines(database: Database, path: Path) -> int:
+    """Write the accepted runs of every suite to a baseline file, and return how many they are."""
+    accepted = [
+        run for run in _in_role(reference_runs(database), "baseline") if not run.is_inherited
+    ]
+    if not accepted:
+        raise InputError(
+            f"There is no baseline in {database.path}. Run `ppcv nightly` first, or accept a "
+            "night as you write it: ppcv baseline SUITE --out FILE.jsonl"
+        )
+    runs = find_runs(database, [run.run_id for run in accepted])
+    write_baseline_file(
+        database, [BaselineRun(run.entry, runs[run.run_id]) for run in accepted], path
+    )
+    return len(accepted)
 
 
 def _last_pass(database: Database, asked: QuestionKeys, own: Sequence[ReferenceRun]) -> BaseRuns:

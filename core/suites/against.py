@@ -1,0 +1,82 @@
+"""What `--against` names: another model of the suite, a stored night, or a baseline file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ppcv.core.gate.baseline_file import import_baseline_file
+from ppcv.core.gate.baselines import as_reference_runs, counterpart_runs, pair_by_content
+from ppcv.core.model.errors import InputError
+from ppcv.core.store.gate_baselines import QuestionKeys, ReferenceRun
+from ppcv.core.store.nights import runs_of_night
+from ppcv.core.suites.baselines import References
+from ppcv.core.suites.entries import Entry
+from ppcv.core.suites.suites import Suite
+
+
+@dataclass(frozen=True)
+class Against:
+    """A named reference. It takes the place of the suite's own baselines, and moves none."""
+
+    name: str
+    # The runs of a night or a file. None for a model, whose runs are tonight's.
+    stored: Sequence[ReferenceRun] | None
+
+    def is_reference(self, entry: Entry) -> bool:
+        """Whether this entry belongs to the model that the others are gated against."""
+        return self.stored is None and entry.variants["model"].name == self.name
+
+    def references(
+        self, suite: Suite, asked: QuestionKeys, tonights: Mapping[str, str]
+    ) -> References:
+        """The references of one target's entries. `tonights` has tonight's run ids, by entry."""
+        if self.stored is None:
+            [table] = {each.variants["settings"] for each in suite.entries if each.name in asked}
+            candidates = [
+                ReferenceRun(each.name, tonights[each.name])
+                for each in filter(self.is_reference, suite.entries)
+                if each.variants["settings"] == table and each.name in tonights
+            ]
+        else:
+            tables = {each.variants["settings"].name for each in suite.entries}
+            candidates = counterpart_runs(suite.database, asked, self.stored, tables)
+        paired = pair_by_content(suite.database, asked, candidates)
+        by_role = {"baseline": paired.base_runs} if any(paired.base_runs.values()) else {}
+        return References(by_role, paired.with_new_questions)
+
+
+def check_against(suite: Suite, name: str) -> None:
+    """Raise InputError if `name` can be none of the three. It opens no database."""
+    models = _model_names(suite)
+    if models == [name]:
+        raise InputError(
+            f"--against names {name}, the only model of suite {suite.name}, so nothing would be "
+            "gated. Add the candidate to its `models`."
+        )
+    if name not in models and not Path(name).is_file() and "@" not in name:
+        named = ", ".join(filter(None, models)) or "none has a `name`"
+        raise InputError(
+            f"--against {name} is no file, and no model of suite {suite.name} ({named}). Give a "
+            "model's name, a night as SUITE@NIGHT, or a file that `ppcv baseline --out` wrote."
+        )
+
+
+def read_against(suite: Suite, name: str) -> Against:
+    """Look `name` up. A file's runs are imported into the suite's database."""
+    check_against(suite, name)
+    if name in _model_names(suite):
+        return Against(name, None)
+    if (path := Path(name)).is_file():
+        imported = import_baseline_file(suite.database, path)
+        runs = [ReferenceRun(entry, run.run_id, settings=run.settings) for entry, run in imported]
+        return Against(path.name, runs)
+    if not (night := runs_of_night(suite.database, name)):
+        raise InputError(
+            f"--against {name} is no file, and {suite.database.path} has no run of such a night. "
+            'List the nights with: ppcv sql "select distinct suite, night from verdicts"'
+        )
+    return Against(name, as_reference_runs(night))
+
+
+def _model_names(suite: Suite) -> list[str]:
+    return list(dict.fromkeys(entry.variants["model"].name for entry in suite.entries))
