@@ -298,7 +298,7 @@ class Chat(Server):
             for name, v in asked.items()
             if v is not None and name not in capabilities.refused
         }
-        completion = await self._complete(self.transport.model.extra_body | body, max_tokens)
+        completion = await self._complete(self.transport.extra_body | body, max_tokens)
         capabilities.reported_model = capabilities.reported_model or completion.model
         if completion.model and completion.model != capabilities.reported_model:
             raise ModelChangedError(

@@ -1,6 +1,7 @@
 """HTTP to one server, with every failure sorted into its kind."""
 
 import asyncio
+import json
 import logging
 import os
 import re
@@ -26,6 +27,7 @@ from ppcv.core.engines.servers.faults import (
 from ppcv.core.engines.timing import current_timing
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import ModelSettings
+from ppcv.core.model.settings.hidden import hidden_values, reveal
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,8 @@ _KEEP_ALIVE_SECONDS = 4.0
 # For each try. A server that is up describes itself at once.
 _METADATA_SECONDS = 5.0
 _LONGEST_DETAIL = 300
+# Shorter values of extra_body are words such as "high", which an error needs to make sense.
+_SHORTEST_SECRET = 6
 # What a server that is starting, or waking from zero replicas, fails with.
 _STARTING: tuple[FaultKind, ...] = ("overloaded", "no upstream", "timeout")
 # A check is retried at short intervals for this long, and then slowly.
@@ -56,7 +60,7 @@ _NO_CREDIT = re.compile(
 
 
 class Transport(httpx2.AsyncClient):
-    """The HTTP client for one server. It alone holds the key, and sends it in one header."""
+    """The HTTP client for one server. It holds the secrets, and keeps them out of its errors."""
 
     def __init__(
         self, url: str, model: ModelSettings, timeout: float, outage_timeout: float = 0
@@ -71,6 +75,8 @@ class Transport(httpx2.AsyncClient):
         self._has_warned = False
         self._seconds = timeout
         self._key = os.environ.get(model.api_key_env, "").strip()
+        self.extra_body: dict[str, Any] = reveal(model.extra_body)
+        self._secrets = _secret_forms(self._key, model.extra_body)
         self._spacing = 60 / model.requests_per_minute if model.requests_per_minute else 0.0
         self._next_at = 0.0
         self._turn = asyncio.Lock()
@@ -179,8 +185,8 @@ class Transport(httpx2.AsyncClient):
 
     def redact(self, text: str) -> str:
         """A server's message as one short, printable line with no secret in it."""
-        if self._key:
-            text = text.replace(self._key, "[key]")
+        for secret, label in self._secrets:
+            text = text.replace(secret, label)
         line = " ".join(text.split())[:_LONGEST_DETAIL]
         return "".join(filter(str.isprintable, line)).rstrip(".")
 
@@ -211,6 +217,18 @@ class Transport(httpx2.AsyncClient):
         wait = seconds_in(retry_after) if kind == "overloaded" else 0
         self._next_at = max(self._next_at, time.monotonic() + wait)
         return ServerFaultError(kind, detail + f"; retry after {wait:.0f} s" * (wait >= 1), wait)
+
+
+def _secret_forms(key: str, extra_body: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each text in which a server may echo a secret, longest first, with what to show instead."""
+    hidden = [text for text in map(str, hidden_values(extra_body)) if len(text) >= _SHORTEST_SECRET]
+    labels = dict.fromkeys(hidden, "[hidden]") | ({key: "[key]"} if key else {})
+    forms = {
+        form: label
+        for secret, label in labels.items()
+        for form in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1])
+    }
+    return sorted(forms.items(), key=lambda pair: -len(pair[0]))
 
 
 def _error_message(body: str) -> str:

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator
 
+from ppcv.core.model.keys import content_key
+from ppcv.core.model.settings.hidden import hidden_values, hide, remember, reveal
 from ppcv.core.model.settings.owners import Flag, Scope
 from ppcv.core.model.settings.prompts import Section
 
@@ -61,8 +63,10 @@ class ModelSettings(Section):
     api_key_env: Annotated[str, variable_holding("the key"), Scope.CONNECTION] = "PPCV_API_KEY"
     # For each server, retries and checks included.
     requests_per_minute: Annotated[float | None, Scope.CONNECTION] = Field(default=None, gt=0)
-    # Added to each request to a chat endpoint.
-    extra_body: Annotated[dict[str, JsonValue], Scope.MODEL] = Field(default={})
+    # Added to each request to a chat endpoint. It holds placeholders: see hidden.py.
+    extra_body: Annotated[dict[str, JsonValue], AfterValidator(hide), Scope.MODEL] = Field(
+        default={}
+    )
 
     @property
     def embedded_name(self) -> str:
@@ -70,6 +74,22 @@ class ModelSettings(Section):
         name = self.model or DEFAULT_MODEL
         folder = Path(name).expanduser()
         return str(folder.resolve()) if folder.is_dir() else name
+
+    @property
+    def identity_version(self) -> str | None:
+        """`model_version`, with a hash of any `extra_body`, which can change replies too."""
+        if not self.extra_body:
+            return self.model_version
+        return f"{self.model_version}+{content_key(reveal(self.extra_body))}"
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """Take the hidden values along to a Ray worker."""
+        return super().__getstate__() | {"hidden": list(hidden_values(self.extra_body))}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        for value in state["hidden"]:
+            remember(value)
+        super().__setstate__(state)
 
     @field_validator("server")
     @classmethod
@@ -83,7 +103,7 @@ class ModelSettings(Section):
 
     @field_validator("extra_body")
     @classmethod
-    def _adds_only(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    def _sets_no_field_of_ours(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if taken := list(filter(_OWN_FIELDS.fullmatch, fields)):
             raise ValueError(f"cannot set {', '.join(taken)}, which ppcv sets itself")
         return fields

@@ -1,4 +1,4 @@
-"""Keys go into one header, and nowhere else."""
+"""Keys and the values of extra_body go into requests, and nowhere else."""
 
 import json
 import logging

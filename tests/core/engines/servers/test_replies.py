@@ -227,3 +227,11 @@ def test_a_password_in_a_malformed_url_is_not_echoed(url):
     with pytest.raises(InputError, match="Bad setting 'server'") as raised:
         load_settings(server=url)
     assert "secret" not in str(raised.value)
+
+
+async def test_a_value_of_extra_body_that_the_server_echoes_is_not_shown(serve, pool_of):
+    server = serve(
+        kind="chat", rewrite=lambda body, _: (400, {"detail": [{"input": body["auth"]}]})
+    )
+    with pytest.raises(InputError, match=r"'input': '\[hidden\]'"):
+        await pool_of(server, needs=COT, extra_body={"auth": "sk-5f0c\\1d9e77ab"})
