@@ -2,7 +2,9 @@
 
 import re
 
-from ppcv.core.scoring.options import DECORATION, Mention, Options
+from ppcv.core.scoring.assertions import find_asserted, read_field
+from ppcv.core.scoring.clauses import NEGATION
+from ppcv.core.scoring.options import ALSO, DECORATION, Mention, Options
 from ppcv.core.scoring.statements import (
     CONCLUSION,
     SENTENCE_END,
@@ -26,20 +28,19 @@ _CHOOSING = re.compile(
 _ENDORSED = re.compile(
     r"(?i)(?<!\w)(\w{1,2})[)\]*]{0,3} is (?:the )?(?:correct|right|best|answer)\b(?! (?:in|only)\b)"
 )
-_ALTERNATIVE = re.compile(r"(?i)[)\]*$}]*(?:,? (?:or|and) |, ?| ?[/&] ?)")
+_ALTERNATIVE = re.compile(
+    rf"(?i)[)\]*$}}]*(?:,? (?:or(?: maybe| perhaps)?|{ALSO}) |, ?| ?[/&] ?| (?=[A-Z]\b))"
+)
 _CLOSED = re.compile(r"[)\]*$}]*(?:[ \t]*(?:[.,\n]|\Z)| (?:or|and)\b)")
 _HEDGE = re.compile(r"[)\]*$}]*,? or ")
 _LISTED = re.compile(
     r"[)\]*.]*\s*\Z|[)\]*]* (?:is|are)(?: both| all)? (?:correct|right|true)\.?\s*\Z"
 )
 _CONCLUDING = re.compile(r"(?i)\b(?:conclusion|verdict|decision|(?:my|final) choice|chosen)\**:")
-_NEGATION = re.compile(
-    r"(?i)\b(?:not|neither|nor|cannot|incorrect|wrong|none|unlike|distractors?"
-    r"|(?:reject|eliminat|exclud|discard|dismiss)(?:e|ed|ing)?|rul(?:e|es|ed|ing) out)\b|n['’]t\b"
-)
-_REJECTED = re.compile(rf"(?i)[^,;]{{0,20}}(?:are|being) (?:\w+ )?(?:{_NEGATION.pattern[4:]})")
-_REASON = re.compile(
-    r"(?i),? (?:because|since|as (?:it|the|s?he|they)|but|while|whereas|rather than)\b|, not\b|;"
+_REJECTED = re.compile(rf"(?i)[^,;]{{0,20}}(?:are|being) (?:\w+ )?(?:{NEGATION.pattern[4:]})")
+_RETRACTED = re.compile(
+    r"(?i)\b(?:it|this|that)(?: is|['’]s)(?: not|n['’]t)(?:, though)?[.!]"
+    r"|\b(?:actually|wait),? no\b"
 )
 
 
@@ -102,13 +103,16 @@ def _find_choice_statements(text: str, options: Options) -> list[Statement]:
 def _read_statement(text: str, statement: Statement, options: Options) -> list[Mention]:
     start, end = statement.start, statement.end
     if options.is_multi_select and (listed := options.match_all(text, start, end)):
-        return listed
+        return [read for each in listed if (read := read_field(text, each, end, options))]
     if first := options.match(text, start, end):
         if _opens_a_list(text, statement, first, options):
             return []
-        joint = _ALTERNATIVE.match(text, first.end, end)
+        if not (first := read_field(text, first, end, options)):
+            return []
+        joint = _ALTERNATIVE.match(text, options.end_with_text(text, first, end), end)
         second = joint and options.match(text, joint.end(), end)
-        if joint and second and ("or" in joint[0] or _CLOSED.match(text, second.end, end)):
+        is_closed = second and _CLOSED.match(text, options.end_with_text(text, second, end), end)
+        if joint and second and ("or" in joint[0] or is_closed):
             stop = SENTENCE_END.search(text, second.end, end)
             rest = text[second.end : stop.start() if stop else end]
             # "C, A and B are wrong" goes on to the options that it rejects.
@@ -125,7 +129,7 @@ def _read_statement(text: str, statement: Statement, options: Options) -> list[M
     end = stop.start() if stop else end
     if label := options.resolve(text[start:end]):
         return [Mention(label, start, end)]
-    mentions = _find_asserted(text, start, end, options)
+    mentions = find_asserted(text, start, end, options)
     return mentions if _only(mentions) else []
 
 
@@ -133,7 +137,7 @@ def _opens_a_list(text: str, statement: Statement, first: Mention, options: Opti
     """Whether "Answer:" or "####" only heads a walk through the options."""
     if statement.kind != "hashes" and "\n" not in text[statement.start : first.start]:
         return False
-    marks = _find_marked(text, first.start, statement.end, options)
+    marks = options.find_marked(text, first.start, statement.end)
     return first.label == options.labels[0] and any(
         mark.label == options.labels[1] and "\n" in text[mark.start - 14 : mark.start]
         for mark in marks
@@ -142,60 +146,32 @@ def _opens_a_list(text: str, statement: Statement, first: Mention, options: Opti
 
 def _find_in_prose(text: str, options: Options) -> Extraction | None:
     sentences = find_sentences(text)
-    if not sentences:
+    if not sentences or _RETRACTED.search(text, *sentences[-1]):
         return None
     start, end = sentences[0][0], sentences[-1][1]
     for first, last in reversed(sentences[-3:]):
         concludes = CONCLUSION.match(text[first:last].lstrip(" *\n"))
-        if concludes and (found := _only(_find_asserted(text, first, last, options))):
+        if concludes and (found := _only(find_asserted(text, first, last, options))):
             return found
     if (verdict := opening_verdict(text)) and (label := options.resolve(verdict.answer)):
         return Extraction(label, verdict.start)
     line_start = max(start, text.rfind("\n", start, end) + 1)
-    marked = _find_marked(text, start, end, options)
+    marked = options.find_marked(text, start, end)
     is_listing = len({mark.label for mark in marked}) > 1
     for first, last in ((line_start, end), sentences[-1], sentences[0]):
         alone = options.match(text, first, last)
-        if alone and not re.search(r"\w", text[alone.end : last]):
+        if alone and not re.search(r"[\w?]", text[alone.end : last]):
             is_label = text[alone.start : alone.end].upper() == alone.label.upper()
             if not is_listing or (is_label and last == end):
                 return Extraction(alone.label, alone.start)
     everywhere = [
         mention
         for first, last in sentences
-        for mention in _find_asserted(text, first, last, options)
+        for mention in find_asserted(text, first, last, options)
     ]
     if is_listing:
         return _only(everywhere)
-    return _only(everywhere) or _only(_find_asserted(text, *sentences[0], options))
-
-
-def _find_asserted(text: str, start: int, end: int, options: Options) -> list[Mention]:
-    """The options that a sentence names, unless it denies them or only asks."""
-    reason = _REASON.search(text, start, end)
-    end = reason.start() if reason and reason.start() > start else end
-    texts = options.find_texts(text, start, end)
-    is_denied = any(
-        not any(mention.start <= word.start() < mention.end for mention in texts)
-        for word in _NEGATION.finditer(text, start, end)
-    )
-    if is_denied or text[start:end].endswith("?"):
-        return []
-    return _find_marked(text, start, end, options) or texts
-
-
-def _find_marked(text: str, start: int, end: int, options: Options) -> list[Mention]:
-    """Labels that cannot be words or quantities: "(B)", "B)", "option B", "**B**", "is B."."""
-    label = options.label_pattern
-    pattern = rf"(?i:option|choice) \(?({label})(?!\w)|\(({label})\)|\*\*({label})(?=[*.):])"
-    if not options.labels[0].isdigit():  # Digits also number the steps of the working.
-        pattern += rf"|(?<![^\s*])({label})\)|(?m:^)[ *-]{{0,4}}({label})[.:]"
-        pattern += rf"|\b(?:is|be|it['’]s) ({label})(?=[.,:]|\s*$)"
-    return [
-        Mention(found[found.lastindex], *found.span(found.lastindex))
-        for found in re.compile(pattern).finditer(text, start, end)
-        if found.lastindex
-    ]
+    return _only(everywhere) or _only(find_asserted(text, *sentences[0], options))
 
 
 def _only(mentions: list[Mention]) -> Extraction | None:

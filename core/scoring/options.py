@@ -13,14 +13,19 @@ from ppcv.core.scoring.spelling import fold
 from ppcv.core.scoring.statements import skip
 
 DECORATION = re.compile(
-    r"(?i)(?:[\s:：*_`\"“'$(\[{=>]|\\[(\[]|\\(?:boxed|text\w*|math\w+)\b|- "
+    r"(?i)(?:[\s:：*_`\"“'$(\[{}=>]|\\[(\[]|\\(?:boxed|text\w*|math\w+)\b|- "
     r"|(?:option|choice|letter|most likely|probably|clearly|therefore|definitely|indeed)\b)*+"
 )
 _ARTICLE = r"(?:(?:an?|the) )?"
 # After these, "A" and "I" are labels rather than an article or a pronoun.
-_AFTER_LABEL = re.compile(r"(?i) (?:because|since|as|and|or|is|which|for|due|based|given|but)\b")
+_AFTER_LABEL = re.compile(
+    r"(?i) (?:because|since|as|and|or|is|which|for|due|based|given|but|plus|along)\b"
+)
 _SEVERAL = re.compile(r"(?i),? ?(?:(?:so|thus|both|only|options|choices),? )*")
-_JOINT = re.compile(r"[)\]*$}\"']*(?:[.:](?= \w))?(?:,? (?:and|&) |[,;/+] ?| |\n(?!\n))?")
+ALSO = r"(?:and also|and|&|as well as|along with|together with|plus)"
+_JOINT = re.compile(rf"[)\]*$}}\"']*(?:[.:](?= \w))?(?:,? {ALSO} |[,;/+] ?| |\n(?!\n))?")
+_BEFORE_OWN_TEXT = re.compile(r"[)\]*.:]*(?: -)? [(*]*")
+_NEGATED = re.compile(r"(?i)(?:not|non)[\s_-](.+)")
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Options:
         self, choices: tuple[str, ...], labels: tuple[str, ...], is_multi_select: bool
     ) -> None:
         self.labels, self.is_multi_select = labels, is_multi_select
+        self.are_fixed_labels = not choices
         # A set's fixed labels are their own texts, unless they could be any letter or digit.
         choices = choices or tuple(label if len(label) > 1 else "" for label in labels)
         self._label_of = {label.casefold(): label for label in labels}
@@ -43,6 +49,13 @@ class Options:
         self._choices = list(zip(labels, choices, strict=True))
         # Genotypes, for one, differ only by case.
         keeps_case = len({choice.casefold() for choice in choices}) < len(set(choices))
+        # "urgent" and "not urgent" are each other's opposites.
+        by_words = {choice.casefold(): label for label, choice in self._choices}
+        self.opposites = {
+            by_words[negated[1].casefold()]: label
+            for label, choice in self._choices
+            if (negated := _NEGATED.match(choice)) and negated[1].casefold() in by_words
+        }
         self._texts = [
             (label, _text_pattern(choice, keeps_case))
             for label, choice in self._choices
@@ -80,6 +93,12 @@ class Options:
             start = joint.end()
         return mentions
 
+    def end_with_text(self, text: str, mention: Mention, end: int) -> int:
+        """Where a mention ends once the option's own text after it is taken in: "A (oak)"."""
+        gap = _BEFORE_OWN_TEXT.match(text, mention.end, end)
+        own = gap and self.match(text, gap.end(), end)
+        return own.end if own and own.label == mention.label else mention.end
+
     def joined(self, mentions: Sequence[Mention]) -> str:
         return ", ".join(label for label in self.labels if any(m.label == label for m in mentions))
 
@@ -90,7 +109,9 @@ class Options:
         mention = Mention(self._label_of[found[0].casefold()], *found.span())
         may_be_word = found[0] in ("a", "A", "i", "I") or found[0].isdigit()
         is_before_word = re.match(r" [a-zA-Z]", text[found.end() : found.end() + 2])
-        if may_be_word and is_before_word and not _AFTER_LABEL.match(text, found.end()):
+        is_before_label = self._label.match(text, found.end() + 1, end) and found[0].isupper()
+        is_label = is_before_label or _AFTER_LABEL.match(text, found.end())
+        if may_be_word and is_before_word and not is_label:
             after = found.end() + 1
             named = self.find_texts(text, after, min(end, found.end() + 400))
             is_own_text = named and (named[0].label, named[0].start) == (mention.label, after)
@@ -109,6 +130,19 @@ class Options:
             if not kept or mention.end > kept[-1].end:
                 kept.append(mention)
         return kept
+
+    def find_marked(self, text: str, start: int, end: int) -> list[Mention]:
+        """Labels that cannot be words or quantities: "(B)", "B)", "option B", "**B**", "is B."."""
+        label = self.label_pattern
+        pattern = rf"(?i:option|choice) \(?({label})(?!\w)|\(({label})\)|\*\*({label})(?=[*.):])"
+        if not self.labels[0].isdigit():  # Digits also number the steps of the working.
+            pattern += rf"|(?<![^\s*])({label})\)|(?m:^)[ *-]{{0,4}}({label})[.:]"
+            pattern += rf"|\b(?:is|be|it['’]s) ({label})(?=[.,:]|\s*$)"
+        return [
+            Mention(found[found.lastindex], *found.span(found.lastindex))
+            for found in re.compile(pattern).finditer(text, start, end)
+            if found.lastindex
+        ]
 
     def may_go_on(self, text: str, mention: Mention) -> bool:
         """Whether a cut at the end of the text may have split "Because", "2.5" or "iron oxide"."""
@@ -165,6 +199,9 @@ def _text_pattern(choice: str, keeps_case: bool) -> re.Pattern[str]:
     if len(words) > 1 and words[0].lower() in ("a", "an", "the"):
         words = words[1:]
     body = r"[\s_-]{1,3}".join(map(re.escape, words))
+    if words[0].lower() in ("not", "non") and len(words) > 1:
+        negation = rf"(?:not|non|[a-z]+n['’]t)[\s_-]{{1,3}}{_ARTICLE}"
+        body = negation + r"[\s_-]{1,3}".join(map(re.escape, words[1:]))
     is_symbol = len(body) <= 2 and body.lower() != "no"  # "He" is helium, "he" is not
     body = body if keeps_case or is_symbol else f"(?i:{body})"
     if choice.lower() == "no":

@@ -15,7 +15,7 @@ _DATES = [
     for pattern in (
         rf"{_YEAR},? {_MONTH} {_DAY}",
         rf"{_DAY}(?:,? | of |-){_MONTH}(?:(?:,? |-){_YEAR})?",
-        rf"{_MONTH} (?:the )?{_DAY}(?:,? {_YEAR})?",
+        rf"{_MONTH} (?:the )?{_DAY}(?:(?: ?,)? {_YEAR})?",
         rf"{_MONTH}(?:,| of)? {_YEAR}",
     )
 ]
@@ -30,6 +30,7 @@ _RESPELLINGS = [
         (r"[\u0300-\u036f]|\\(?:text|math)\w*|(?<=\d)(?:st|nd|rd|th)\b|(?<=\d),(?=\d{3}\b)", ""),
         (r"(?<=\d)(?: ?[-‐-―−] ?| to )(?=\d)", "-"),
         (r"(?<=\d[-/])0(?=\d\b)|\b0(?=\d[-/]\d)|^\W*(?:an?|the) (?=\W*\w)|(?<=,) and\b", ""),
+        (r" the(?= \w)", ""),
         (r"(?<=[^\W\d]) and (?=[^\W\d])", " "),
         (r"^(a\.?d\.?) (\d+)$", r"\2 \1"),
     ]
@@ -42,6 +43,11 @@ _KEPT = re.compile(
 
 def date_at(text: str, start: int) -> re.Match[str] | None:
     return next((found for date in _DATES if (found := date.match(text, start))), None)
+
+
+def find_dates(text: str) -> list[re.Match[str]]:
+    """Every date that names its month. One date may be found in several overlapping forms."""
+    return [found for date in _DATES for found in date.finditer(text)]
 
 
 def as_spreadsheet_date(number: str) -> str | None:

@@ -13,7 +13,7 @@ ANY_OF = " <OR> "
 _MAX_STATEMENTS = 32
 _T = TypeVar("_T")
 
-_THINK = r"(?:seed:)?(?:think|thinking|thought)"
+_THINK = r"(?:seed:)?(?:think|thinking|thought|reasoning)"
 _THINK_TAG = re.compile(
     rf"[<\[◁](?P<closes>/)?{_THINK}[>\]▷]|<\|(?:begin|(?P<ends>end))_of_thought\|>"
     r"|<\|channel\|>(?:analysis|(?P<final>final))|<\|channel>thought|(?P<left><channel\|>)",
@@ -66,6 +66,8 @@ class Extraction:
     unit: str = ""
     # Where a phrase may not end at its first stop or comma. Only a gold can tell.
     fuller: tuple[str, ...] = field(default=(), compare=False)
+    # The sentences that give the answer, in which a short gold is looked for.
+    claim: str = field(default="", compare=False)
 
     @property
     def readings(self) -> tuple[str, ...]:

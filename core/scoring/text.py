@@ -1,6 +1,7 @@
 """The kind text: a name, a date, a phrase, or yes or no, read whole."""
 
 import re
+from dataclasses import replace
 
 from ppcv.core.scoring.statements import (
     CONCLUSION,
@@ -12,21 +13,23 @@ from ppcv.core.scoring.statements import (
 )
 
 _LONGEST = 2000
+_BRIEF_WORDS = 8
+_ANSWERING_SENTENCES = 4
 _LEAD = re.compile(
     r"(?:[\s:：*_`=]|- |(?:most likely|probably|clearly|definitely|therefore|indeed),? )*+"
 )
 _VERDICT = re.compile(
-    r"[Yy]es(?= (?!and |or )[a-z])|(?i:yes|no|true|false)(?=[*_\"]*(?:[,.;:!\n]|\s*\Z| [-–—(]"
+    r"[Yy]es(?= (?!and |or )[a-z])|(?i:yes|no|true|false)(?=[*_\"\]]*(?:[,.;:!\n]|\s*\Z| [-–—(]"
     r"| (?:it|s?he|they|there|we|you|I|because|since|as|the|this|that)\b))"
 )
 _CLOSING_VERDICT = re.compile(
-    r"(?i)(?:[.\n]\s*|\b(?:so|hence|thus),? )\**(yes|no|true|false)[*.!\s]*\Z"
+    r"(?i)(?:[.\n]\s*|\b(?:so|hence|thus),? )[*\[]*(yes|no|true|false)[*\].!\s]*\Z"
 )
 _SHORT = "Mr Ms Dr St Mt Ft Jr Sr Lt Co vs No Mrs Inc Ltd Gen Col Rev Sgt Vol Prof Capt Bros"
 _SHORT += " Jan Feb Aug Sep Sept Oct Nov Dec"
 _NOT_SHORT = "".join(rf"(?<!\b{word})" for word in (*_SHORT.split(), r"[^\W\d]"))
 _OPENER = r"(?:It|Its|He|She|They|This|That|The|There|These|His|Her|In|If|I|We|So|As)\b(?!\.)"
-_STOP = re.compile(
+PHRASE_END = re.compile(
     rf"\n|。|(?:{_NOT_SHORT}\.|(?<!\\)[!?])(?=[*_\"”')]*(?:\s+[^\sa-z]|\s*\Z|\n))|\.(?= {_OPENER})"
 )
 # What follows explains the answer, and is no part of it.
@@ -46,6 +49,8 @@ _PREDICATE = re.compile(
 )
 _DENIAL = re.compile(r"\b(?:not|never|neither|either|cannot|whether)\b|n['’]t\b|\?$")
 _PREAMBLE = re.compile(r"(?:I|Let|Sure|Okay|To|First|Well|Hmm|Step)\b|\d+\.?$|.*:$")
+_LIST_ITEM = re.compile(r"(?m)^[ \t]*(?:[-*•]|\d{1,2}[.)]) .*")
+_LEADS_ON = re.compile(r"(?:Let|Sure|Okay|Well|Hmm)\b|.*(?:[:!?]|\d\.)$")
 
 
 def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
@@ -54,15 +59,46 @@ def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
     found = (_read_statement(text, each, statements, is_truncated) for each in reversed(statements))
     stated = [each for each in found if each]
     if stated:
-        return min(stated, key=lambda each: bool(_COMMENT.match(each.answer)))
-    return None if is_truncated else find_in_words(text)
+        best = min(stated, key=lambda each: bool(_COMMENT.match(each.answer)))
+        return replace(best, claim=best.answer)
+    if is_truncated:
+        return None
+    unstated = find_in_words(text)
+    if unstated and _VERDICT.fullmatch(unstated.answer):
+        return unstated
+    sentences = _answering_sentences(text)
+    if not sentences:
+        return unstated
+    start = skip(_LEAD, text, *sentences[0])
+    claim = text[start : min(sentences[-1][1], start + _LONGEST)].replace("**", "")
+    if len(_LIST_ITEM.findall(text)) > 1:
+        claim = _LIST_ITEM.sub(
+            "", text[text.rfind("\n", 0, start) + 1 : start + len(claim)]
+        ).strip()
+    found = unstated or Extraction(_bare(text[start : sentences[0][1]][:_LONGEST]), start)
+    return replace(found, claim=claim) if found.answer else None
+
+
+def _answering_sentences(text: str) -> list[tuple[int, int]]:
+    """The spans of a concluding sentence, a brief first one, or else the first few."""
+    first, end = skip(_LEAD, text, 0, len(text)), len(text.rstrip())
+    stops = [stop.end() for stop in PHRASE_END.finditer(text, first, end)]
+    spans = zip([first, *stops], [*stops, end], strict=True)
+    sentences = [span for span in spans if re.search(r"[^\W\d]|\d{3}", text[slice(*span)])]
+    if len(sentences) < 2 or CONCLUSION.match(text, skip(_LEAD, text, *sentences[-1])):
+        return sentences[-1:]
+    opening = text[slice(*sentences[0])].strip()
+    is_brief = len(opening.split()) <= _BRIEF_WORDS and not _LEADS_ON.match(opening)
+    return sentences[: 1 if is_brief else _ANSWERING_SENTENCES]
 
 
 def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extraction | None:
     """What begins here, up to the end of its sentence or an explanation."""
     start = skip(_LEAD, text, start, end)
     end = min(end, start + _LONGEST)
-    cuts = [cut.start() for each in (_STOP, _ASIDE) for cut in each.finditer(text, start + 1, end)]
+    cuts = [
+        cut.start() for each in (PHRASE_END, _ASIDE) for cut in each.finditer(text, start + 1, end)
+    ]
     if verdict := _VERDICT.match(text, start, end):
         cuts.append(verdict.end())
     cut = min(cuts, default=end)
@@ -85,7 +121,7 @@ def find_in_words(text: str) -> Extraction | None:
         return Extraction(closing[1], closing.start(1))
     stops = [
         stop.end()
-        for stop in _STOP.finditer(text, first, end)
+        for stop in PHRASE_END.finditer(text, first, end)
         if text[stop.end() : end].strip("*_\"”')")
     ]
     concluding = stops and CONCLUSION.match(text, skip(_LEAD, text, stops[-1], end))

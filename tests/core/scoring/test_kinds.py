@@ -174,6 +174,7 @@ It was written by J. R. R. Tolkien. | J.R.R. Tolkien
 It opened on 9 March 1954. | March 9, 1954
 Death in Venice | Death in Venice
 Tender is the Night | Tender Is the Night
+<reasoning>The answer is 5.</reasoning>It is 6. | 6
 Let me think. Sydney is larger. So the capital is Canberra. | Canberra
 Answer: Oslo¶¶This answer is based on the passage. | Oslo
 The answer is Oslo. Had you asked in 1200, the answer would be Bergen. | Oslo
@@ -197,6 +198,7 @@ The capital is not Canberra. | Canberra
 Death in Venice | Venice
 It cannot be determined. We only know that she has 6 pens. | 6
 It isn't 15. | 15
+<reasoning>The answer is 5. | 5
 15 is not the answer. | 15
 No, the bridge opened in 1932. | 1932
 They finish at 3:30 a.m. | 3:30 p.m.
