@@ -89,9 +89,8 @@ def import_logs(
     tables["runs"] = frame_of("runs", [run])
     tables["models"] = frame_of("models", [model | {"created_at": now}])
     run_id, is_new = add_run(database, tables)
-    if is_new:
-        _update_old_keys(database, group)
-    else:
+    _update_old_keys(database, group)
+    if not is_new:
         now_tagged = f" Its tag is now {tag}." if tag else ""
         logger.info("This was imported before, as run %s.%s", run_id, now_tagged)
     return Run(run_id, status, message, database.path)

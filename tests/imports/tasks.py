@@ -1,9 +1,10 @@
 """Run as a script, this has inspect_ai write its logs, a folder for each, with its mock model."""
 
+import re
 from collections import Counter
 
-from inspect_ai import Task, eval
-from inspect_ai.dataset import Sample
+from inspect_ai import Task, eval, eval_set
+from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import Score, choice, includes, match, mean, scorer
 from inspect_ai.solver import multiple_choice
@@ -16,7 +17,9 @@ asked = Counter()
 def reply(messages, *_):
     question = messages[-1].text
     asked[question] += 1
-    if "cork" in question:
+    if "Which is" in question:
+        text = "ANSWER: " + re.search(r"(\w)\) red", question)[1]
+    elif "cork" in question:
         text = "ANSWER: A"
     elif "plus" not in question:
         text = "Done."
@@ -48,14 +51,30 @@ def fragile():
     return score
 
 
+def shuffled(seed):
+    options = ["red", "tall", "slow", "wet"]
+    asks = MemoryDataset([Sample(f"Which is hue {n}?", options[:], "A") for n in range(6)])
+    asks.shuffle_choices(seed)
+    return Task(asks, solver=multiple_choice(), scorer=choice())
+
+
 model = get_model("mockllm/model", custom_outputs=reply)
 for name, task, options in (
     ("sums", Task(SUMS, scorer=[match(numeric=True), includes()]), {"log_format": "json"}),
     ("epochs", Task(SUMS, scorer=match(numeric=True), epochs=3), {}),
     ("picks", Task(PICKS, solver=multiple_choice(), scorer=choice()), {}),
+    ("shuffled-1", shuffled(1), {}),
+    ("shuffled-2", shuffled(2), {"metadata": {"step": 1000, "api_key": "hush"}}),
     ("agent", Task([Sample("Find the flag.") for _ in range(4)], scorer=checks()), {}),
     ("fragile", Task(SUMS, scorer=fragile(), fail_on_error=False), {}),
     ("bare", Task(SUMS, scorer=match()), {"log_samples": False}),
 ):
     asked.clear()
     eval(task, model, log_dir=name, display="none", **options)
+
+tasks = [
+    Task(SUMS, scorer=match(numeric=True), name="sums"),
+    Task(PICKS, solver=multiple_choice(), scorer=choice(), name="picks"),
+]
+asked.clear()
+eval_set(tasks, "set", model=model, display="none")

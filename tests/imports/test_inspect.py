@@ -1,11 +1,14 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
+from ppcv.core.datasets import limits
 from ppcv.core.store.results import query
 
 logs = pytest.importorskip("inspect_ai.log")
@@ -73,6 +76,60 @@ def test_either_format_is_the_same_run_and_its_code_is_never_loaded(ppcv, log):
     assert ppcv("import", "converted.json").code == ppcv("import", log("epochs")).code == 0
     assert query("from runs").height == 1
     assert not Path("sprung").exists()
+
+
+def test_shuffled_options_pair_and_keep_their_own_golds(ppcv, log):
+    for seed in "12":
+        assert accuracy(ppcv("import", log(f"shuffled-{seed}"), "--tag", seed, "--json"))
+    assert query("select count(distinct choices) from questions").item() > 1
+    assert query("select distinct choices[ascii(gold) - 64] from questions").rows() == [("red",)]
+    compared = json.loads(ppcv("compare", "1", "2", "--json").out)
+    [method] = compared["methods"]
+    assert (method["questions"], method["broken"], compared["flips"]) == (6, 0, [])
+    meta = json.loads(query("select meta from runs where tag = '2'").item())
+    assert (meta["step"], "api_key" in meta, "inspect_ai_version" in meta) == ("1000", False, True)
+
+
+def test_invalidated_samples_have_no_score(ppcv, log):
+    read = logs.read_eval_log(log("picks"))
+    why = logs.ProvenanceData(author="me", reason="the answer leaked")
+    logs.write_eval_log(logs.invalidate_samples(read, [read.samples[0].uuid], why), "it.eval")
+    outcome = ppcv("import", "it.eval", "--json")
+    assert (outcome.code, accuracy(outcome)["errors"], accuracy(outcome)["correct"]) == (1, 1, 1)
+    assert "the answer leaked" in query("select error from questions where ordinal = 0").item()
+
+
+def test_an_eval_set_is_one_run_of_each_tasks_last_attempt(ppcv, log):
+    shutil.copytree(log("set").parent, "set")
+    [sums] = Path("set").glob("*_sums_*")
+    failed = logs.read_eval_log(sums)
+    failed.status, failed.samples, failed.eval.created = "error", [], "2020-01-01T00:00:00+00:00"
+    logs.write_eval_log(failed, "set/2020-01-01T00-00-00_sums_first.eval")
+    assert ppcv("import", "set", "--tag", "whole").code == 0
+    tasks = "select task, count(*) from questions group by all order by all"
+    assert query(tasks).rows() == [("picks", 3), ("sums", 4)]
+    sums.unlink()
+    outcome = ppcv("import", "set")
+    assert (outcome.code, "sums: The log's status is error." in outcome.err) == (1, True)
+    next(Path("set").glob("*_sums_*")).unlink()
+    outcome = ppcv("import", "set")
+    assert (outcome.code, "has no log of 'sums'" in outcome.err) == (1, True)
+
+
+def test_a_log_past_the_limits_is_refused_unread(ppcv, log, monkeypatch):
+    text = log("sums").read_text()
+    deep = '"metadata": {"a": ' + "[" * 5000 + "]" * 5000 + ", "
+    for name, field in (("sample.json", '"metadata": {\n        "n"'), ("head.json", "")):
+        at = text.index(field) if field else text.index('"eval": {') + 9
+        nested = deep + '"n"' if field else deep + '"b": 1},'
+        Path(name).write_text(text[:at] + nested + text[at + len(field) :])
+        outcome = ppcv("import", name, "--score", "match")
+        assert (outcome.code, name in outcome.err) == (2, True)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10_000)
+    with ZipFile("bomb.eval", "w", ZIP_DEFLATED) as archive:
+        archive.writestr("header.json", " " * 20_000)
+    for path in ("bomb.eval", log("sums")):
+        assert "is over the limit" in ppcv("import", path).err
 
 
 def test_an_unfinished_log_is_a_partial_run(ppcv, log):

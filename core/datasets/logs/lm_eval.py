@@ -102,12 +102,13 @@ def _meta(results: dict[str, Any], task: str) -> dict[str, str]:
         model_args = {name.strip(): value for name, _, value in pairs}
     # lm-eval adds all of the model's arguments to each task's metadata.
     metadata = results.get("configs", {}).get(task, {}).get("metadata") or {}
+    not_own = {*model_args, "version", "config_source"}
     return public_values(
         {name: results.get(name) for name in ("lm_eval_version", "git_hash", "model_source")}
         | {name: config.get(name) for name in ("model_revision", "model_sha", "model_dtype")}
         | {"limit": config.get("limit"), "num_fewshot": results.get("n-shot", {}).get(task)}
         | {name: model_args.get(name) for name in _PUBLIC_MODEL_ARGS}
-        | {name: metadata[name] for name in metadata if name not in {*model_args, "version"}}
+        | {name: metadata[name] for name in metadata if name not in not_own}
     )
 
 
