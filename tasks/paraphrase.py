@@ -1,6 +1,6 @@
 """Rewrite each question N times, keeping every attempt with the reason it was rejected."""
 
-import math
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -44,7 +44,7 @@ async def paraphrase(trace: Trace, context: Context) -> Trace:
         return trace
     embedder = load_embedder(context.settings.embedding_model)
     similarities = await context.judging.run(
-        embedder.similarities, question.text, usable, rank=-math.inf
+        embedder.similarities, question.text, usable, rank=-sys.maxsize
     )
     measured = (
         replace(each, similarity=similarities[each.variant - 1]) if each.variant else each

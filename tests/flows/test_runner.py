@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from types import SimpleNamespace
@@ -72,6 +73,24 @@ def test_a_retried_stage_adds_its_rows_once(prefect_url, run_job, break_the_prob
     assert retried.stage_costs.drop("run_id", "seconds").equals(
         smooth.stage_costs.drop("run_id", "seconds")
     )
+
+
+def test_an_error_in_vetting_does_not_hang_the_stage_s_retry(prefect_url, run_job, monkeypatch):
+    """The error cancels the other questions while they wait for a thread."""
+    from ppcv.tasks import paraphrase
+
+    vet, failures = paraphrase.vet, iter([ZeroDivisionError("made on purpose")])
+
+    def fail_once(*arguments):
+        if error := next(failures, None):
+            time.sleep(1)
+            raise error
+        return vet(*arguments)
+
+    monkeypatch.setattr("ppcv.core.runtime.session._JUDGING_THREADS", 1)
+    monkeypatch.setattr(paraphrase, "vet", fail_once)
+    monkeypatch.setattr(paraphrase.task, "retry_delay_seconds", 0)
+    assert run_job(limit=4, top_k=2).status == "complete"
 
 
 def test_overlapping_runs_leave_their_caller_s_process_as_it_was(prefect_url, run_job, monkeypatch):
