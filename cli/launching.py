@@ -14,13 +14,20 @@ _NEEDED_SOON = ("prefect.flow_engine", "prefect.task_engine", "fastapi.encoders"
 
 @contextmanager
 def prefect_ready(*, is_embedded: bool = False) -> Iterator[None]:
-    """A temporary server starts while the libraries load, though a profile may name another."""
-    os.environ.update(no_analytics())
-    with nullcontext() if os.environ.get("PREFECT_API_URL") else closing(LocalServer()) as ahead:
+    """Flows can run in this block, on the user's Prefect server or a temporary one."""
+    with prefect_starting(is_embedded=is_embedded) as ahead:
         from ppcv.flows.runtime.prefect_api import connected
 
-        for name in _NEEDED_SOON:
-            import_module(name)
-        claim_process(is_embedded=is_embedded)
         with connected(ahead):
             yield
+
+
+@contextmanager
+def prefect_starting(*, is_embedded: bool = False) -> Iterator[LocalServer | None]:
+    """Import the flows while a temporary Prefect server starts, and yield that for `connected`."""
+    os.environ.update(no_analytics())
+    with nullcontext() if os.environ.get("PREFECT_API_URL") else closing(LocalServer()) as ahead:
+        for name in ("ppcv.flows", *_NEEDED_SOON):
+            import_module(name)
+        claim_process(is_embedded=is_embedded)
+        yield ahead

@@ -9,7 +9,10 @@ from ppcv.core.model.settings import settings_for
 from ppcv.core.runtime.job import Job
 from ppcv.core.runtime.reruns import rerun_spec
 from ppcv.core.runtime.specs import RunSpec, read_question, run_spec
+from ppcv.core.store.imports import warn_of_misleading_regrade
 from ppcv.core.store.results import Run
+from ppcv.core.store.runs import find_run
+from ppcv.flows.runtime.parameters import hiding_secrets
 from ppcv.flows.runtime.pipeline import run_stages
 from ppcv.flows.runtime.prefect_api import reported
 from ppcv.tasks import baselines, candidates, decide, grade, paraphrase, probe, rollout, solve
@@ -32,9 +35,12 @@ def execute_run(spec: RunSpec) -> Run:
     with Job(spec, methods_of(spec.settings), offered=list(METHODS.values())) as job:
         for shard in run_stages(STAGE_TASKS, job):
             job.land(shard)
+    if spec.parent:
+        warn_of_misleading_regrade(spec.database, find_run(spec.database, job.run.run_id))
     return job.run
 
 
+@hiding_secrets
 @flow(name="ppcv-evaluate", flow_run_name="{dataset}")
 def evaluate_flow(
     dataset: str | Path, settings: dict[str, Any] | None = None, config: str | Path | None = None
@@ -43,6 +49,7 @@ def evaluate_flow(
     return reported(execute_run(run_spec(dataset, settings_for(dataset, config, settings or {}))))
 
 
+@hiding_secrets
 @flow(name="ppcv-ask")
 def ask_flow(
     question: str,
@@ -58,6 +65,7 @@ def ask_flow(
     )
 
 
+@hiding_secrets
 @flow(name="ppcv-rerun", flow_run_name="{run}")
 def rerun_flow(
     run: str,

@@ -11,10 +11,12 @@ from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.runtime.runner import Runner
 from ppcv.core.runtime.specs import read_dataset, run_spec
 from ppcv.core.store.vettings import vetting_rows
+from ppcv.flows.runtime.parameters import hiding_secrets
 from ppcv.flows.runtime.pipeline import run_stages
 from ppcv.tasks import paraphrase
 
 
+@hiding_secrets
 @flow(name="ppcv-paraphrase", flow_run_name="{dataset}")
 def paraphrase_flow(
     dataset: str, settings: dict[str, Any] | None = None, config: str | Path | None = None

@@ -69,7 +69,7 @@ async def roll_out(trace: Trace, context: Context, candidate: Candidate, variant
     if candidate.rank == 0 and PROBE in context.method.needs:
         score = trace.probes[variant - 1]
         end = _first_departure(score, position + 1)
-        if score.top_token_ids is None:  # As on TGI, which takes text.
+        if context.model.info.takes_text:
             end = max(position + 1, tokenizer.last_cut(path.token_ids, end))
         prefix = tuple(path.token_ids[:end])
     has_ended = prefix[-1] in tokenizer.end_token_ids or (

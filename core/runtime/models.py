@@ -15,7 +15,6 @@ from ppcv.core.engines.protocol import Engine
 from ppcv.core.engines.servers import ModelChangedError, Needs, ServerPool, connect
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError, OutageError, QuestionError
-from ppcv.core.model.keys import content_key
 from ppcv.core.model.method import Method, stages_of
 from ppcv.core.model.settings import ModelSettings, Settings
 from ppcv.core.model.stages import PARAPHRASE
@@ -132,10 +131,8 @@ class Models:
             engine = _load_embedded(model, settings)
             spare_slots = engine.spare_rows
         self._engines.append(engine)
-        # Further fields in a request can change its reply, as other weights would.
-        extra = model.extra_body and f"{model.model_version}+{content_key(model.extra_body)}"
         urls = frozenset(url.removesuffix("/v1") for url in model.server)
-        version, tolerance = extra or model.model_version, settings.canary_tolerance
+        version, tolerance = model.identity_version, settings.canary_tolerance
         known = Identity(engine.info, version, [], tolerance, servers=urls)
         identity, *others = self.submit(_identify_each(engine, engine.tokenizer, known)).result()
         if not all(map(identity.matches, others)):

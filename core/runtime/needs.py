@@ -7,6 +7,7 @@ from functools import partial
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS
 from ppcv.core.engines.protocol import Engine, ModelInfo
 from ppcv.core.engines.servers import Needs
+from ppcv.core.engines.servers.token_limit import PROMPT_ROOM
 from ppcv.core.engines.thinking import THINKING_TRIAL
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError
@@ -18,7 +19,6 @@ log = logging.getLogger(__name__)
 
 PARAPHRASER_NEEDS = Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=1)
 _THINKING_TOKENS = 16_384
-_PROMPT_ROOM = 1024
 _LACKS: dict[Ability, str] = {
     "probabilities": "give its tokens' probabilities",
     "continue": "continue from a given start",
@@ -49,6 +49,7 @@ def server_needs(
         thinking=settings.prompts.thinking,
         stop=settings.stop,
         top_p=settings.top_p,
+        thinking_tokens=None if "max_tokens" in settings.model_fields_set else _THINKING_TOKENS,
     )
 
 
@@ -65,8 +66,8 @@ def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> 
     if thinks and "max_tokens" not in settings.model_fields_set:
         wanted = (prompts.thinking_budget or 0) + settings.max_tokens
         wanted = wanted if prompts.thinking_budget else _THINKING_TOKENS
-        room = info.context - _PROMPT_ROOM if info.context else wanted
-        most = max(min(wanted, room), settings.max_tokens)
+        room = info.context - PROMPT_ROOM if info.context else wanted
+        most = max(min(wanted, room, info.max_tokens or wanted), settings.max_tokens)
         settings = settings.model_copy(update={"max_tokens": most})
         log.info("%s thinks, so responses may have %d tokens (--max-tokens).", info.name, most)
     if (prompts.thinking_budget or 0) >= settings.max_tokens:

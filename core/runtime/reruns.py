@@ -14,10 +14,12 @@ from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings, given_values, load_settings, validate
+from ppcv.core.model.settings.hidden import lacks_variable
 from ppcv.core.model.settings.owners import FileFlag, Scope, flag_in
 from ppcv.core.model.stages import BASELINES, DECIDE, GRADE, PARAPHRASE, SOLVE, STAGES, Stage
 from ppcv.core.runtime.specs import RunSpec, correct, read_dataset, resolve_paths, with_prompts
 from ppcv.core.store import Database
+from ppcv.core.store.imports import check_rerun_of_baseline_file
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 from ppcv.core.store.traces import read_parent_questions, read_rows
@@ -38,7 +40,8 @@ def resolve_rerun(
     if flags.get("fresh"):
         raise InputError("A rerun reuses its parent's attempts. For --fresh, use `ppcv run`.")
     here = load_settings(config, **{n: flags.get(n) for n in ("db", "lock_timeout")})
-    parent = find_run(Database(here.db, lock_timeout=here.lock_timeout), run)
+    database = Database(here.db, lock_timeout=here.lock_timeout)
+    check_rerun_of_baseline_file(database, parent := find_run(database, run))
 
     given, values = given_values(config, **flags), _inherited(parent)
     values |= _config_changes(given, values, stage)
@@ -153,6 +156,8 @@ def _notice_other_golds(
 def _config_changes(given: Row, inherited: Row, stage: Stage) -> Row:
     """Values from ppcv.toml for this stage and later ones. Earlier stages keep the parent's."""
     names = [name for name in given if not _is_own(name) and _is_changed_by_config(name)]
+    # A rerun that sends no request must work without the variable that holds a key.
+    names = [name for name in names if not lacks_variable(given[name])]
     configured = validate(Settings, {n: given[n] for n in names}).model_dump(mode="json")
     changes = {name: configured[name] for name in names if not _is_earlier(name, stage)}
     if "prompts" in names:

@@ -4,10 +4,17 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
-from ppcv.core.datasets import Dataset, apply_corrections, dataset_from_question, load_dataset
+from ppcv.core.datasets import (
+    Dataset,
+    Source,
+    apply_corrections,
+    dataset_from_question,
+    load_dataset,
+)
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings
@@ -87,8 +94,13 @@ def _check_options(questions: pl.DataFrame) -> None:
         )
 
 
-def read_dataset(source: str | Path, settings: Settings) -> Dataset:
-    dataset = load_dataset(
+def read_dataset(source: Source, settings: Settings) -> Dataset:
+    """Load the questions, and log how they were read."""
+    return _log_dataset_notes(load_questions(source, settings))
+
+
+def load_questions(source: Source, settings: Settings) -> Dataset:
+    return load_dataset(
         source,
         columns=settings.columns,
         limit=settings.limit,
@@ -98,13 +110,21 @@ def read_dataset(source: str | Path, settings: Settings) -> Dataset:
         decimal=settings.decimal,
         skip_bad_rows=settings.skip_bad_rows,
         kind=settings.kind,
+        reader=settings.reader,
+        scored_by=scored_by(settings),
         templated=[
             name
             for kind in settings.prompts.changed_kinds
             for name in settings.prompts.of_kind(kind).column_names
         ],
     )
-    return _log_dataset_notes(dataset)
+
+
+def scored_by(settings: Settings) -> Literal["scorer", "rubric"] | None:
+    """What scores a response where there is no gold, if anything does."""
+    if settings.scorer:
+        return "scorer"
+    return "rubric" if settings.grader and "rubric" in settings.grader.model_fields_set else None
 
 
 def read_question(

@@ -132,6 +132,7 @@ def _description(identity: Identity) -> list[str | None]:
 def _namesakes(connection: DuckDBPyConnection, identity: Identity) -> dict[str, Identity]:
     """The known models that are reported as this one is, by id, the closest first."""
     where = "[engine, name, revision, adapter, version] is not distinct from ?::varchar[]"
+    where += " and canaries::varchar != '[]'"
     return _known(connection, identity, where, _description(identity))
 
 

@@ -22,7 +22,7 @@
 --   tokens_dropped_at: When retention dropped its token rows.
 --   served_name: The name under which the server offered the model.
 --   dtype: The number format, where the engine tells it.
---   quantization: The quantisation, where the server tells it; on llama.cpp, the bits a weight.
+--   quantization: The quantisation, where the server tells it; on llama.cpp, as in 8.5-bit weights.
 --   server_version: The version of the server, or of transformers.
 --   server_fingerprint: The server's own digest of its configuration.
 --   canary_distance: How far the canaries lay from those stored under this name. Null for the first.

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from ppcv.core.model.config_file import config_path, read_config
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings.fields import Settings
+from ppcv.core.model.settings.hidden import hide_extra_bodies
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -49,7 +50,8 @@ def _anchor_examples(prompt: Any, folder: Path) -> Any:
 
 def given_values(config: str | Path | None = None, **flags: Any) -> dict[str, Any]:
     """What the user set anywhere, the strongest source winning. A flag of None was not given."""
-    in_file = {name: value for name, value in read_config(config).items() if name != "suites"}
+    in_file = hide_extra_bodies(read_config(config))
+    in_file.pop("suites", None)
     in_environment = {
         name: os.environ[f"PPCV_{name.upper()}"]
         for name in Settings.model_fields

@@ -91,8 +91,8 @@ def test_what_was_served_is_recorded_and_a_doubt_is_voiced(ppcv, server):
     assert run("first")[0] == 3
     calls, said = run("quantised", bits=8)
     assert calls == 3
-    assert "'16.00 bits a weight' is now '8.00 bits a weight'" in said
-    assert 'quantization: "16.00 bits' in ppcv("compare", "first", "quantised").out
+    assert "'16-bit weights' is now '8-bit weights'" in said
+    assert 'quantization: "16-bit' in ppcv("compare", "first", "quantised").out
 
     with StandIn(model(), "vllm", fingerprint="one") as vllm:
         assert "--fresh" not in ppcv(*command(vllm, "--method", "cot")).err
