@@ -141,7 +141,8 @@ def _unwrapped(value: Any, table: Table) -> Any:
 def _is_json(value: Any) -> bool:
     if isinstance(value, list):
         return any(isinstance(item, dict | list) for item in value) and not _is_numeric(value)
-    return isinstance(value, dict) or (isinstance(value, str) and kind_of(value) == "json")
+    is_bracketed = isinstance(value, str) and value.lstrip().startswith(("{", "["))
+    return isinstance(value, dict) or (is_bracketed and kind_of(value) == "json")
 
 
 def _accepted_answers(

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from ppcv.core.model.errors import InputError
@@ -166,6 +166,7 @@ class Table:
         return self.error(f"has no column {quoted(name)}. Give --column one of {listed(names)}.")
 
 
+@lru_cache(maxsize=1 << 12)
 def name_key(name: str) -> str:
     """A column's name without its case, spaces and punctuation, unless it is all punctuation."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()

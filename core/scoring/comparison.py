@@ -25,6 +25,8 @@ _TITLE = re.compile(r"[\w,-]+ (?:[A-Z][a-z]|(?:[a-z]+ )+[A-Z][a-z])")
 def is_words(written: str) -> bool:
     """Whether this is a name, a phrase, a date or a code, and no number or formula."""
     written = written.strip().removesuffix(".")
+    if written.isascii() and written.isdigit():
+        return False
     plain = plain_form(written)
     if date_at(written, 0) or CODE.fullmatch(written):
         return True
