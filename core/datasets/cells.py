@@ -25,7 +25,7 @@ _CONTROL = re.compile(rf"{_EATEN_BACKSLASH.pattern}|[\x00-\x08\x0b\x0c\x0e-\x1f\
 
 
 def clean(text: str) -> str:
-    """Text without the differences that depend only on where it was saved or copied from."""
+    """Trim text, and normalise its line ends, spaces and Unicode form."""
     if not text.isprintable():
         text = re.sub("[\xa0\u202f\v\f]", " ", _INVISIBLE.sub("", re.sub("\r\n?", "\n", text)))
     return unicodedata.normalize("NFC", text).strip()
@@ -91,7 +91,7 @@ def parse_collection(text: str) -> Any:
 
 
 def as_list(value: Any) -> list[Any]:
-    """A cell of several texts, as a list or with a separator between them."""
+    """The items of a cell that holds a list, or texts with a separator between them."""
     if not isinstance(value, str):
         return value if isinstance(value, list) else [value]
     if isinstance(items := parse_collection(value.strip()), list):

@@ -24,38 +24,41 @@ class Chat(NamedTuple):
 
 
 def read_chat(value: Any, row: Row) -> Chat:
-    """The user's last message is asked or, in a chat of instructions alone, the last of those."""
+    """Split a list of messages at the user's last one, or with none at the last system message.
+
+    Any other value is returned as `asked`.
+    """
     is_spelled = isinstance(value, str) and value.startswith("[")
     messages = parse_collection(value) if is_spelled else value
     if isinstance(messages, list) and messages and all(isinstance(m, list) for m in messages):
         # BFCL has a list of messages for each of the user's turns.
-        if len(messages) > 1 and any(map(_role, messages[0])):
+        if len(messages) > 1 and any(map(_role_of, messages[0])):
             raise row.error("the question has several turns to answer. Keep rows of one turn.")
         messages = messages[0]
-    if not (messages and isinstance(messages, list) and all(map(_role, messages))):
+    if not (messages and isinstance(messages, list) and all(map(_role_of, messages))):
         return Chat(value)
-    roles = [_ROLES.get(_role(message)) for message in messages]
+    roles = [_ROLES.get(_role_of(message)) for message in messages]
     asker = "user" if "user" in roles else "system"
     if asker not in roles:
         raise row.error("the chat has no message from the user. Add one.")
     last = len(roles) - 1 - roles[::-1].index(asker)
     first = next((at for at in range(last) if roles[at] != "system"), last)
     answer = next((at for at in range(last, len(roles)) if roles[at] == "assistant"), None)
-    calls = None if answer is None else _calls(messages[answer])
+    calls = None if answer is None else _tool_calls(messages[answer])
     # What follows a call, such as the tool's result, is no part of the question or its gold.
-    turns = [_turn(message, row) for message in messages[: answer if calls else None]]
+    turns = [_read_message(message, row) for message in messages[: answer if calls else None]]
     system = [t.content for t in turns[:first] + turns[last + 1 :] if t.role == "system"]
     replies = [turn.content for turn in turns[last + 1 :] if turn.role == "assistant"]
     earlier = tuple(turns[first:last])
     return Chat(turns[last].content, "\n\n".join(system), earlier, "\n".join(replies), calls)
 
 
-def _calls(message: dict[str, Any]) -> Any:
+def _tool_calls(message: dict[str, Any]) -> Any:
     return message.get("tool_calls") or message.get("function_call") or []
 
 
-def _turn(message: dict[str, Any], row: Row) -> Turn:
-    if (role := _role(message)) not in _ROLES or _calls(message):
+def _read_message(message: dict[str, Any], row: Row) -> Turn:
+    if (role := _role_of(message)) not in _ROLES or _tool_calls(message):
         raise row.error(
             f"the chat has a message of the role {quoted(role)} that cannot be sent. "
             "Before the question, keep to the text of system, user and assistant messages."
@@ -68,6 +71,6 @@ def _turn(message: dict[str, Any], row: Row) -> Turn:
     return Turn(_ROLES[role], cell_text("\n".join(map(str, texts)), row, "message"))
 
 
-def _role(message: Any) -> str:
+def _role_of(message: Any) -> str:
     role = isinstance(message, dict) and (message.get("role") or message.get("from"))
     return str(role or "").strip().lower()

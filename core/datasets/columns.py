@@ -23,10 +23,13 @@ CHOICE_NAMES = ("choices", "question.choices", "options", "answer_choices", "end
 
 @dataclass(frozen=True)
 class Column:
-    """A column or a part of one. JSON rows may spell the same key in several ways."""
+    """A column or a nested part of one, under each spelling of its key. `Column()` is absent."""
 
-    spellings: tuple[str, ...] = ()  # A column that the file lacks has none, and is empty.
+    spellings: tuple[str, ...] = ()
     path: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.spellings)
 
     @property
     def name(self) -> str:
@@ -62,13 +65,15 @@ class Columns:
                 f"--column cannot set {listed(sorted(unknown))}. Write --column OURS=THEIRS, "
                 f"where OURS is one of {', '.join(reading.usual_names)}."
             )
-        self._mapped = {ours: self._find_mapped(theirs) for ours, theirs in reading.columns.items()}
+        self._mapped = {
+            ours: self._columns_in_mapping(theirs) for ours, theirs in reading.columns.items()
+        }
         self._taken: set[str] = set()
         for columns in self._mapped.values():
             self.take(columns)
 
     def take(self, columns: Iterable[Column]) -> None:
-        """Keep these from any other role."""
+        """Mark these columns as used, so that no other role finds them."""
         self._taken |= {name for column in columns if not column.path for name in column.spellings}
 
     def find(self, ours: str) -> list[Column]:
@@ -78,13 +83,13 @@ class Columns:
         else:
             found = self.named(self._reading.usual_names[ours])
             found = [column for column in found if self.is_filled(column)] or found[:1]
-            rivals = [c.name for c in found[1:] if c.spellings != found[0].spellings]
+            others = [c.name for c in found[1:] if c.spellings != found[0].spellings]
             # These two get a role of their own.
-            if rivals := [
-                name for name in rivals if name_key(name) not in ("instruction", "input")
+            if others := [
+                name for name in others if name_key(name) not in ("instruction", "input")
             ]:
                 flag = f"; --column {ours}=NAME changes that" if self._reading.takes_flags else ""
-                chosen = f"the column {quoted(found[0].name)}, not {listed(rivals)}"
+                chosen = f"the column {quoted(found[0].name)}, not {listed(others)}"
                 self._table.note(f"{ours} is read from {chosen}{flag}.")
             found = found[:1]
         if not found and ours == self._reading.required:
@@ -118,10 +123,11 @@ class Columns:
         return not all(map(is_blank, cells))
 
     def named(self, names: Iterable[str]) -> list[Column]:
-        found = dict.fromkeys(self._find(name) for name in names)
+        """The unused columns that have any of these names, in that order."""
+        found = dict.fromkeys(self._column_named(name) for name in names)
         return [column for column in found if column and column.spellings[0] not in self._taken]
 
-    def _find(self, name: str) -> Column | None:
+    def _column_named(self, name: str) -> Column | None:
         if spellings := self._spellings.get(name_key(name)):
             return Column(tuple(spellings))
         head, *path = name.strip().split(".")
@@ -131,13 +137,13 @@ class Columns:
                 return column
         return None
 
-    def _find_mapped(self, theirs: str) -> list[Column]:
+    def _columns_in_mapping(self, theirs: str) -> list[Column]:
         if not theirs.strip():
             return []
         is_one_name = theirs.strip().lower() in (name.lower() for name in self._table.columns)
         found = []
         for name in [theirs] if is_one_name else re.split(r"\s*\+\s*", theirs):
-            column = Column((name,)) if name in self._table.columns else self._find(name)
+            column = Column((name,)) if name in self._table.columns else self._column_named(name)
             if column is None:
                 raise self._table.unknown_column(name, self._table.columns)
             found.append(column)

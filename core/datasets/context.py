@@ -24,16 +24,16 @@ _COMMENTARY = re.compile(
     "|response|output|completion|generation|predict|rubric|criteria|note|comment|feedback|meta"
     "|question|original|paraphr|transl|url|link|licen|citation|refer|gold|label|correct|^test|tests$"
 )
-_POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:passage|text|above|below|according to|this|these)\b")
+_REFERS_TO_TEXT = re.compile(r"(?i)\b(?:passage|text|above|below|according to|this|these)\b")
 _NO_UNIT = re.compile(r"[\d.]+|(?i:unit|chapter)\b.*|[A-Z][a-z]{3,}\b.*")
 _NOT_LETTERS = re.compile(r"[\W\d]")
-_LONG = 80
+_LONG_TEXT = 80
 # Beyond the longest opening of a word problem.
 _LONGEST_PART = 300
 
 
 def passage_text(value: Any, row: Row) -> str:
-    """A text, a list of texts, or documents with titles. Any other object is shown as JSON."""
+    """Join a text, a list of texts or titled documents. Any other object is shown as JSON."""
     if isinstance(value, str) and value.startswith(('["', "['")):
         value = parse_collection(value) or value
     if isinstance(value, dict):
@@ -49,13 +49,15 @@ def passage_text(value: Any, row: Row) -> str:
 
 
 def question_parts(columns: Columns, table: Table) -> list[Column]:
-    """A word problem's body and an instruction's input are parts of the question itself."""
+    """The question's columns, with a word problem's body or an instruction's input."""
     found = columns.find("question")
     if "question" in table.reading.columns:
         return found
 
     def short(name: str) -> list[Column]:
-        return _where(columns, table, [name], lambda texts: _length(texts) <= _LONGEST_PART)
+        return _columns_where(
+            columns, table, [name], lambda texts: _median_len(texts) <= _LONGEST_PART
+        )
 
     after = short("input") if name_key(found[0].name) == "instruction" else []
     if len(parts := [*short("body"), *found, *after]) > 1:
@@ -70,14 +72,14 @@ def find_context(
     """The columns for each role: those that the user names, or else those of a usual name."""
     prose = [
         column
-        for column in _where(columns, table, _PASSAGES_IF_PROSE, _are_prose)
-        if not _is_made_from(asked, (_words_in(column.value(row)) for row in rows))
+        for column in _columns_where(columns, table, _PASSAGES_IF_PROSE, _are_prose)
+        if not _repeats_questions(asked, (_text_in(column.value(row)) for row in rows))
     ]
     usual = {
-        "context": _where(columns, table, _PASSAGES, bool) + prose,
-        "system": _where(columns, table, ["system_prompt", "system_message"], bool)
-        or _where(columns, table, ["system"], _are_prose),
-        "unit": [unit] if (unit := find_unit_column(columns, table)).spellings else [],
+        "context": _columns_where(columns, table, _PASSAGES, bool) + prose,
+        "system": _columns_where(columns, table, ["system_prompt", "system_message"], bool)
+        or _columns_where(columns, table, ["system"], _are_prose),
+        "unit": [unit] if (unit := find_unit_column(columns, table)) else [],
     }
     roles = {}
     for role, found in usual.items():
@@ -94,7 +96,7 @@ def find_context(
 def find_unit_column(columns: Columns, table: Table) -> Column:
     if "unit" in table.reading.columns:
         return columns.find_one("unit")
-    return next(iter(_where(columns, table, ["unit", "units"], _are_units)), Column())
+    return next(iter(_columns_where(columns, table, ["unit", "units"], _are_units)), Column())
 
 
 def needed_columns(
@@ -106,15 +108,15 @@ def needed_columns(
     are_alike = sum(answers[question] > 1 for question in asked) > len(asked) / 2
     needed = []
     for column in free:
-        texts = [_words_in(column.value(row)).strip() for row in rows]
+        texts = [_text_in(column.value(row)).strip() for row in rows]
         if _COMMENTARY.search(name_key(column.name)) or len(set(texts) - {""}) < 2:
             continue
-        if _is_made_from(asked, texts):
+        if _repeats_questions(asked, texts):
             continue
         cases = {*zip(asked, texts, golds, strict=True)}
         tells_apart = len({case[:2] for case in cases}) >= 0.9 * len(cases)
-        is_long = _length(texts) >= max(_LONG, 1.5 * _length(asked))
-        related = sum(map(_draws_on, asked, golds, texts, [column.name] * len(rows)))
+        is_long = _median_len(texts) >= max(_LONG_TEXT, 1.5 * _median_len(asked))
+        related = sum(map(_seems_to_need, asked, golds, texts, [column.name] * len(rows)))
         if (are_alike and tells_apart and _are_prose(texts)) or (
             is_long and related >= sum(map(bool, texts)) / 3
         ):
@@ -122,13 +124,13 @@ def needed_columns(
     return needed
 
 
-def _draws_on(question: str, gold: str, text: str, name: str) -> bool:
+def _seems_to_need(question: str, gold: str, text: str, name: str) -> bool:
     words, found = ({*re.findall(r"\w{4,}", each.lower())} for each in (question, f"{name} {text}"))
-    is_related = words & found or _POINTS_ELSEWHERE.search(question) or (gold and gold in text)
+    is_related = words & found or _REFERS_TO_TEXT.search(question) or (gold and gold in text)
     return bool(text and is_related)
 
 
-def _is_made_from(asked: Sequence[str], texts: Iterable[str]) -> bool:
+def _repeats_questions(asked: Sequence[str], texts: Iterable[str]) -> bool:
     """Whether a column holds the questions themselves, as a prompt or a program for them does."""
     repeats = sum(
         (_NOT_LETTERS.sub("", question) or question) in _NOT_LETTERS.sub("", text)
@@ -137,7 +139,7 @@ def _is_made_from(asked: Sequence[str], texts: Iterable[str]) -> bool:
     return repeats > len(asked) / 3
 
 
-def _where(
+def _columns_where(
     columns: Columns, table: Table, names: Sequence[str], test: Callable[[list[str]], bool]
 ) -> list[Column]:
     """The filled columns of these names whose texts pass the test."""
@@ -149,13 +151,13 @@ def _where(
     return [column for column in columns.named(names) if (found := texts(column)) and test(found)]
 
 
-def _words_in(value: Any) -> str:
+def _text_in(value: Any) -> str:
     if isinstance(value, list | dict):
-        return " ".join(map(_words_in, value.values() if isinstance(value, dict) else value))
+        return " ".join(map(_text_in, value.values() if isinstance(value, dict) else value))
     return value if isinstance(value, str) else ""
 
 
-def _length(texts: Sequence[str]) -> float:
+def _median_len(texts: Sequence[str]) -> float:
     return median([len(text) for text in texts if text] or [0])
 
 
@@ -164,5 +166,5 @@ def _are_prose(texts: list[str]) -> bool:
 
 
 def _are_units(texts: list[str]) -> bool:
-    """A syllabus has units too."""
+    """Whether these are units of measure, and not the units of a syllabus."""
     return median(not _NO_UNIT.fullmatch(text) for text in texts) > 0

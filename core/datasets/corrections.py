@@ -10,7 +10,7 @@ from ppcv.core.datasets.cells import cell_text, is_blank
 from ppcv.core.datasets.columns import ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
 from ppcv.core.datasets.golds import ALL_OF, RawGold, read_golds
-from ppcv.core.datasets.inline_choices import Options
+from ppcv.core.datasets.inline_choices import OptionList
 from ppcv.core.datasets.kinds import label_key
 from ppcv.core.datasets.table import Reading, Row, Table, counted, listed, quoted
 from ppcv.core.scoring import ANY_OF
@@ -38,7 +38,7 @@ class _Correction(NamedTuple):
 def apply_corrections(
     questions: pl.DataFrame, path: Path | None
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """The questions with corrected golds, plus file_gold, is_excluded and correction; and notes."""
+    """Apply a corrections file, adding file_gold, is_excluded and correction. Returns notes too."""
     kinds = set(questions["kind"]) & {"json", "judged", "open", "text", "tool"}
     reading = replace(_READING, kind=next(iter(kinds), None))
     table = read_table(path, reading) if path else Table("", reading)
@@ -46,12 +46,12 @@ def apply_corrections(
     ids = pl.col("question_id")
     named = questions.filter(ids.is_in([*corrections]))
     listings = named["question_id", "choices", "labels"].rows()
-    options = {id_: choices and Options(choices, labels) for id_, choices, labels in listings}
+    options = {id_: choices and OptionList(choices, labels) for id_, choices, labels in listings}
     applied = {id_: correction for id_, correction in corrections.items() if id_ in options}
     raws = [RawGold(row, gold, options[id_]) for id_, (row, gold, _) in applied.items()]
     asked = {row["question_id"]: row for row in named.iter_rows(named=True)}
     golds = [
-        gold and _fitted(gold, asked[id_], applied[id_].row)
+        gold and _in_sets_spelling(gold, asked[id_], applied[id_].row)
         for id_, gold in zip(applied, read_golds(raws, table), strict=True)
     ]
 
@@ -85,8 +85,8 @@ def apply_corrections(
     ), tuple(table.notes)
 
 
-def _fitted(gold: str, question: dict[str, Any], row: Row) -> str:
-    """The gold as the set spells it. The model must have been able to give it."""
+def _in_sets_spelling(gold: str, question: dict[str, Any], row: Row) -> str:
+    """The gold as the set spells its labels. Raises if the model could not have given it."""
     if question["choices"] and ALL_OF in gold and not question["is_multi_select"]:
         raise row.error(
             "the gold names several options, and the model is asked for one. "
@@ -117,11 +117,11 @@ def _read_corrections(table: Table) -> dict[str, _Correction]:
             first = corrections[question_id].row.where
             raise row.error(f"{quoted(question_id)} is corrected twice ({first}). Keep one row.")
         reason = cell_text(reason, row, "reason") or "no reason given"
-        corrections[question_id] = _Correction(row, _new_gold(row, gold, exclude), reason)
+        corrections[question_id] = _Correction(row, _gold_or_exclusion(row, gold, exclude), reason)
     return corrections
 
 
-def _new_gold(row: Row, gold: Any, exclude: Any) -> Any:
+def _gold_or_exclusion(row: Row, gold: Any, exclude: Any) -> Any:
     flag = cell_text(exclude, row, "exclude cell").lower()
     if flag not in _YES | _NO:
         raise row.error(f"exclude is {quoted(exclude)}. Write true or false, or leave it empty.")

@@ -1,4 +1,4 @@
-"""Frames as Parquet, JSON and CSV that other programs read back faithfully."""
+"""Writing frames as Parquet, JSON and CSV that other programs read back unchanged."""
 
 import base64
 import json
@@ -35,15 +35,12 @@ def write_frame(frame: pl.DataFrame, path: Path, format: Format | None = None) -
             f"Cannot tell which format to write to {path}. "
             "End its name in .parquet, .jsonl or .csv."
         )
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file to write.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    check_writable(path)
     try:
         if path.exists() and not path.is_file():
             _write(frame, path, format)  # A pipe or a device must not be replaced by a file.
         else:
-            _replace(frame, path.resolve(), format)
+            _write_atomically(frame, path.resolve(), format)
     except PermissionError as error:
         raise InputError(
             f"Cannot write {path}: permission denied. "
@@ -53,8 +50,15 @@ def write_frame(frame: pl.DataFrame, path: Path, format: Format | None = None) -
         raise PpcvError(f"Cannot write {path}: {error}. Nothing was changed.") from error
 
 
+def check_writable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+
+
 def to_json(frame: pl.DataFrame) -> str:
-    """An array of objects, one a line."""
+    """The rows as a JSON array, one object a line."""
     objects = ",\n".join(_json_lines(frame))
     return f"[\n{objects}\n]" if objects else "[]"
 
@@ -64,7 +68,7 @@ def to_csv(frame: pl.DataFrame) -> str:
     if not frame.width:
         return ""
     # The header is written as a row, since guarding two names could make them equal.
-    header = pl.DataFrame([_as_text(pl.Series(name, [name])) for name in frame.columns])
+    header = pl.DataFrame([_escape_formulas(pl.Series(name, [name])) for name in frame.columns])
     body = pl.DataFrame([_csv_column(column) for column in frame])
     # In a single column an empty cell would be a blank line, which readers skip.
     null = '""' if frame.width == 1 else ""
@@ -112,29 +116,29 @@ def _json_lines(frame: pl.DataFrame) -> Iterator[str]:
 
 
 def widen_floats(frame: pl.DataFrame) -> pl.DataFrame:
-    """Widen through text, so that a 32-bit 0.1 does not become 0.10000000149."""
+    """Cast 32-bit floats to 64 through text, so that 0.1 does not become 0.10000000149."""
     return frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
 
 
 def _csv_column(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return _as_text(column.cast(pl.String))
+        return _escape_formulas(column.cast(pl.String))
     if dtype.is_nested():
         texts = [None if value is None else json_text(value) for value in column.to_list()]
     elif dtype in (pl.Binary, pl.Duration, pl.Object):
         texts = [None if value is None else str(_json_value(value)) for value in column.to_list()]
     else:
         return column
-    return _as_text(pl.Series(column.name, texts, pl.String))
+    return _escape_formulas(pl.Series(column.name, texts, pl.String))
 
 
-def _as_text(column: pl.Series) -> pl.Series:
+def _escape_formulas(column: pl.Series) -> pl.Series:
     is_formula = column.str.contains(_FORMULA) & ~column.str.contains(_SIGNED_NUMBER)
     return ("'" + column).zip_with(is_formula.fill_null(False), column).alias(column.name)
 
 
-def _replace(frame: pl.DataFrame, path: Path, format: Format) -> None:
+def _write_atomically(frame: pl.DataFrame, path: Path, format: Format) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         if path.exists():

@@ -14,18 +14,18 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _DECIMAL = re.compile(r"(?=.{,16}$)-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?")
 
 
-def extra_reader(table: Table, used: Sequence[Column]) -> Callable[[Row], tuple[str, str]]:
-    """It gives a row's other columns and, as the file has them, those that are `used`."""
+def extra_columns_reader(table: Table, used: Sequence[Column]) -> Callable[[Row], tuple[str, str]]:
+    """A function that gives two JSON objects for a row: its unused columns, and the `used` ones."""
     numeric = [name for name in table.columns if table.is_delimited and _is_numeric(table, name)]
     names = sorted({name for column in used for name in column.spellings})
 
     def read(row: Row) -> tuple[str, str]:
         values = dict(row.values)
         for name in numeric:
-            values[name] = _number(values.get(name))
+            values[name] = _parse_number(values.get(name))
         for column in used:
             for spelling in column.spellings:
-                _remove(values, spelling, column.path)
+                _remove_path(values, spelling, column.path)
         # "algebra" and "algebra " must fall in one group when SQL slices by subject.
         extra = json_text(
             {k: clean(v) if isinstance(v, str) else v for k, v in sorted(values.items())}
@@ -53,19 +53,15 @@ def _is_numeric(table: Table, name: str) -> bool:
     return not is_padded or len(set(map(len, fractions))) == 1
 
 
-def _number(cell: str | None) -> int | float | None:
+def _parse_number(cell: str | None) -> int | float | None:
     if cell is None or is_blank(cell):
         return None
-    return (
-        int(cell.strip())
-        if _INTEGER.fullmatch(cell.strip())
-        else float(cell.strip().replace(",", "."))
-    )
+    return int(cell) if _INTEGER.fullmatch(cell.strip()) else float(cell.replace(",", "."))
 
 
-def _remove(values: dict[str, Any], key: str, path: tuple[str, ...]) -> None:
+def _remove_path(values: dict[str, Any], key: str, path: tuple[str, ...]) -> None:
     if path and isinstance(values.get(key), dict):
         values[key] = dict(values[key])
-        _remove(values[key], path[0], path[1:])
+        _remove_path(values[key], path[0], path[1:])
     if not path or not values.get(key):
         values.pop(key, None)

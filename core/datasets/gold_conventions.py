@@ -1,4 +1,4 @@
-"""What a gold column's name says about its cells, by the conventions of other tools."""
+"""Gold columns that follow another tool's convention: promptfoo's assertions, OpenAI's `ideal`."""
 
 import re
 from collections.abc import Callable
@@ -21,15 +21,16 @@ _ASSERTION = re.compile(
 
 
 def gold_reader(column: Column) -> Callable[[Row], Any]:
-    key = name_key(column.name) if column.spellings else ""
+    """A function that reads a row's gold, by the convention that the column's name implies."""
+    key = name_key(column.name) if column else ""
     if key.rstrip("0123456789") == "expected":
-        return lambda row: _asserted(column.value(row), row)
+        return lambda row: _answer_in_assertion(column.value(row), row)
     if key in _ANY_OF_NAMES:
-        return lambda row: _any_of(column.value(row), row)
+        return lambda row: _join_alternatives(column.value(row), row)
     return column.value
 
 
-def _any_of(value: Any, row: Row) -> Any:
+def _join_alternatives(value: Any, row: Row) -> Any:
     if isinstance(value, str) and value.startswith(('["', "['")):
         value = parse_collection(value) or value
     if not isinstance(value, list) or len(value) < 2:
@@ -37,7 +38,7 @@ def _any_of(value: Any, row: Row) -> Any:
     return ANY_OF.join(cell_text(item, row, "gold") for item in value)
 
 
-def _asserted(value: Any, row: Row) -> Any:
+def _answer_in_assertion(value: Any, row: Row) -> Any:
     if not (isinstance(value, str) and (assertion := _ASSERTION.fullmatch(value.strip()))):
         return value
     if assertion["kind"] in ("equals", "contains", "icontains", "starts-with"):

@@ -1,7 +1,7 @@
 """The option that a gold names, whether by its label, its text or its index.
 
 One gold can fit in several ways: "2" may be an option's text, the second option or the third.
-A file keeps to one way, so the way that fits all its golds decides.
+A file keeps to one style, so the style that fits all its golds decides.
 """
 
 import re
@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from ppcv.core.datasets.cells import parse_collection
-from ppcv.core.datasets.inline_choices import Options
+from ppcv.core.datasets.inline_choices import OptionList
 from ppcv.core.datasets.numbers import read_number
 from ppcv.core.datasets.table import Reading, Row, RowError, Table, listed, quoted
 
-Way = Literal["label", "text", "from_0", "from_1"]
+GoldStyle = Literal["label", "text", "from_0", "from_1"]
 
-_WORDS: dict[Way, str] = {
+_STYLE_WORDS: dict[GoldStyle, str] = {
     "label": "as a label",
     "text": "as an option's text",
     "from_0": "counting from 0",
@@ -37,16 +37,16 @@ _LATEX_TEXT = re.compile(r"\$?\\(?:text|textbf|mathrm)\{(.*)\}\$?")
 class ChoiceGold(NamedTuple):
     row: Row
     text: str
-    options: Options
+    options: OptionList
     # The file's format has types, and it gave this gold as text: it is no index.
     is_typed_text: bool
 
 
-def several_options(value: Any, options: Options) -> list[Any]:
-    """The parts of a gold that needs several options at once; none for any other gold."""
+def several_options(value: Any, options: OptionList) -> list[Any]:
+    """Split a gold such as "A, C" that needs several options at once. Empty for any other gold."""
     if isinstance(value, str):
         text = value.strip()
-        if not _MAY_BE_SEVERAL.fullmatch(text) or _loosely(text) in map(_loosely, options.texts):
+        if not _MAY_BE_SEVERAL.fullmatch(text) or _folded(text) in map(_folded, options.texts):
             return []
         is_run = list(text) == [label for label in options.labels if label in text]
         value = list(text) if is_run else parse_collection(text) or _BETWEEN.split(text)
@@ -57,35 +57,42 @@ def several_options(value: Any, options: Options) -> list[Any]:
     return value
 
 
-def gold_labels(golds: Sequence[ChoiceGold], table: Table, way: Way | None) -> list[str | None]:
-    """Each gold's label, or None if it is at fault. `way` is how the user said to read them."""
-    fits = [_fits(gold) for gold in golds]
-    sound = [index for index, fit in enumerate(fits) if fit and (not way or way in fit)]
-    for index in sorted(set(range(len(golds))).difference(sound)):
-        error = _no_such_option(golds[index], table.reading, way, len(sound) < len(golds) / 2)
-        table.set_aside(golds[index].row, error)
-    labels = _labels([golds[i] for i in sound], [fits[i] for i in sound], table.reading, way)
-    by_index = dict(zip(sound, labels, strict=True))
+def resolve_labels(
+    golds: Sequence[ChoiceGold], table: Table, style: GoldStyle | None
+) -> list[str | None]:
+    """Each gold's label, or None if it names no option. `style` is the user's, if they gave one."""
+    fits = [_label_by_style(gold) for gold in golds]
+    valid = [index for index, fit in enumerate(fits) if fit and (not style or style in fit)]
+    for index in sorted(set(range(len(golds))).difference(valid)):
+        error = _no_option_error(golds[index], table.reading, style, len(valid) < len(golds) / 2)
+        table.add_fault(golds[index].row, error)
+    labels = _agreed_labels(
+        [golds[i] for i in valid], [fits[i] for i in valid], table.reading, style
+    )
+    by_index = dict(zip(valid, labels, strict=True))
     return [by_index.get(index) for index in range(len(golds))]
 
 
-def _labels(
-    golds: list[ChoiceGold], fits: list[dict[Way, str]], reading: Reading, way: Way | None
+def _agreed_labels(
+    golds: list[ChoiceGold],
+    fits: list[dict[GoldStyle, str]],
+    reading: Reading,
+    style: GoldStyle | None,
 ) -> list[str]:
-    if way:
-        return [fit[way] for fit in fits]
-    shared = set(_WORDS).intersection(*fits)
+    if style:
+        return [fit[style] for fit in fits]
+    shared = set(_STYLE_WORDS).intersection(*fits)
     numbers = [fit for gold, fit in zip(golds, fits, strict=True) if _INDEX.fullmatch(gold.text)]
-    # Where a file mixes letters and numbers, the numbers may still keep to one way.
-    for_numbers = shared or set(_WORDS).intersection(*numbers) or {"label", "text"}
+    # Where a file mixes letters and numbers, the numbers may still keep to one style.
+    for_numbers = shared or set(_STYLE_WORDS).intersection(*numbers) or {"label", "text"}
     labels = []
     for gold, fit in zip(golds, fits, strict=True):
-        ways = for_numbers if _INDEX.fullmatch(gold.text) else shared or set(_WORDS)
-        labels.append(_choose(gold, {w: fit[w] for w in fit if w in ways}, reading))
+        styles = for_numbers if _INDEX.fullmatch(gold.text) else shared or set(_STYLE_WORDS)
+        labels.append(_pick_label(gold, {w: fit[w] for w in fit if w in styles}, reading))
     return labels
 
 
-def _choose(gold: ChoiceGold, fit: dict[Way, str], reading: Reading) -> str:
+def _pick_label(gold: ChoiceGold, fit: dict[GoldStyle, str], reading: Reading) -> str:
     if not fit:
         raise gold.row.error(
             f"the gold {quoted(gold.text)} is an index, but the file's golds do not all count "
@@ -94,26 +101,28 @@ def _choose(gold: ChoiceGold, fit: dict[Way, str], reading: Reading) -> str:
     if len(set(fit.values())) == 1:
         return next(iter(fit.values()))
     if gold.is_typed_text or not _INDEX.fullmatch(gold.text):
-        for way in ("label", "text"):
-            if way in fit:
-                return fit[way]
-    meanings = " or ".join(f"{label} {_WORDS[way]}" for way, label in fit.items())
-    flags = " or ".join(f"--column answer_{way}=NAME" for way in fit if way.startswith("from"))
+        for style in ("label", "text"):
+            if style in fit:
+                return fit[style]
+    meanings = " or ".join(f"{label} {_STYLE_WORDS[style]}" for style, label in fit.items())
+    flags = " or ".join(
+        f"--column answer_{style}=NAME" for style in fit if style.startswith("from")
+    )
     can_pass = flags and "answer_from_0" in reading.usual_names
     raise gold.row.error(
         f"the gold {quoted(gold.text)} could be option {meanings}, and the other rows do not "
-        f"settle it. Write the option's letter{reading.or_pass(flags) if can_pass else ''}."
+        f"settle it. Write the option's letter{reading.flag_remedy(flags) if can_pass else ''}."
     )
 
 
-def _fits(gold: ChoiceGold) -> dict[Way, str]:
+def _label_by_style(gold: ChoiceGold) -> dict[GoldStyle, str]:
     texts, labels = gold.options
-    fit: dict[Way, str] = {}
+    fit: dict[GoldStyle, str] = {}
     if label := _as_label(gold.text, gold.options):
         fit["label"] = label
     # A letter needs no slow search among texts that are all longer.
     is_letter = gold.text in labels and gold.text.isalpha() and min(map(len, texts)) > 2
-    spell = str if is_letter or gold.text in texts else _loosely
+    spell = str if is_letter or gold.text in texts else _folded
     wanted = spell(gold.text)
     matches = [label for label, text in zip(labels, texts, strict=True) if spell(text) == wanted]
     if len(matches) == 1:
@@ -127,7 +136,7 @@ def _fits(gold: ChoiceGold) -> dict[Way, str]:
     return fit
 
 
-def _as_label(text: str, options: Options) -> str | None:
+def _as_label(text: str, options: OptionList) -> str | None:
     text = unicodedata.normalize("NFKC", text)
     text = text.removesuffix(".0") if _INDEX.fullmatch(text) else _LATEX_TEXT.sub(r"\1", text)
     if not (match := _LABEL.fullmatch(text)):
@@ -138,23 +147,24 @@ def _as_label(text: str, options: Options) -> str | None:
     if label not in known:
         return None
     position = known.index(label)
-    if match[2] and _loosely(match[2]) != _loosely(options.texts[position]):
+    if match[2] and _folded(match[2]) != _folded(options.texts[position]):
         return None
     return options.labels[position]
 
 
-def _loosely(text: str) -> str:
+def _folded(text: str) -> str:
     return read_number(text, "point") or " ".join(text.casefold().split()).rstrip(".")
 
 
-def _no_such_option(
-    gold: ChoiceGold, reading: Reading, way: Way | None, is_common: bool
+def _no_option_error(
+    gold: ChoiceGold, reading: Reading, style: GoldStyle | None, is_common: bool
 ) -> RowError:
     options = listed(f"{label}: {text}" for text, label in zip(*gold.options, strict=True))
     not_choice = ""
     if reading.required == "question" and is_common:
-        not_choice = reading.or_pass("--column choices= if the questions have no options")
+        not_choice = reading.flag_remedy("--column choices= if the questions have no options")
+    read_as = f", {_STYLE_WORDS[style]}," if style else ""
     return gold.row.error(
-        f"the gold {quoted(gold.text)}{f', {_WORDS[way]},' if way else ''} does not name exactly "
+        f"the gold {quoted(gold.text)}{read_as} does not name exactly "
         f"one of the options {options}. Write the option's label{not_choice}."
     )

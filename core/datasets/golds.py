@@ -1,8 +1,6 @@
-"""Gold answers in their plain form."""
+"""Reading a file's gold answers into the text that is stored and graded."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import chain
@@ -10,13 +8,14 @@ from typing import Any, NamedTuple
 
 from ppcv.core.datasets.cells import cell_text, is_blank, parse_collection
 from ppcv.core.datasets.export import json_text
-from ppcv.core.datasets.gold_labels import ChoiceGold, Way, gold_labels, several_options
-from ppcv.core.datasets.inline_choices import Options
+from ppcv.core.datasets.gold_labels import ChoiceGold, GoldStyle, resolve_labels, several_options
+from ppcv.core.datasets.inline_choices import OptionList
 from ppcv.core.datasets.numbers import choose_decimal_mark, read_number
 from ppcv.core.datasets.table import Row, RowError, Table, quoted
 from ppcv.core.datasets.tools import read_calls
 from ppcv.core.model.kind import KindName
 from ppcv.core.scoring import ANY_OF, find_boxes, kind_of
+from ppcv.core.scoring.json_values import canonical
 
 # Joins the labels of a gold that needs several options at once.
 ALL_OF = ", "
@@ -34,7 +33,7 @@ _INNER_ANSWERS = ("value", "text", "aliases", "spans", "number")
 _MISSING = re.compile(r"(?i)n/?a|n\.a\.|<na>|nan|null|[-–—]+|\?|tbd")
 # The golds of these kinds are kept whole.
 _VERBATIM = ("json", "judged", "open")
-_DOUBTS = {
+_ODD_GOLDS = {
     "a missing value; empty the cell if it is": re.compile(rf"{_MISSING.pattern}|none"),
     "a worked solution; add #### and the answer, or pass --kind judged": re.compile("(?s).{201,}"),
 }
@@ -43,16 +42,18 @@ _DOUBTS = {
 class RawGold(NamedTuple):
     row: Row
     value: Any
-    options: Options | None
+    options: OptionList | None
     aliases: Sequence[str] = ()
     tools: str = ""
 
 
-def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) -> list[str | None]:
-    """All of a file's golds together, since one row alone can be ambiguous."""
+def read_golds(
+    raws: Sequence[RawGold], table: Table, style: GoldStyle | None = None
+) -> list[str | None]:
+    """Each row's gold as text, or None. They are read together, as one alone can be ambiguous."""
     if table.reading.kind == "tool" or any(raw.tools for raw in raws):
         return [_tool_gold(raw, table) for raw in raws]
-    values = [_unwrapped(raw.value, table) for raw in raws]
+    values = [_inner_answers(raw.value, table) for raw in raws]
     filled = [value for value in values if not is_blank(value)]
     kind = table.reading.kind or ("json" if sum(map(_is_json, filled)) > len(filled) / 2 else None)
     if kind == "json":
@@ -66,11 +67,11 @@ def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) ->
             needs_all.add(index)
             value = parts
         try:
-            texts = _accepted_answers(raw._replace(value=value), table, way, kind)
+            accepted = _accepted_answers(raw._replace(value=value), table, style, kind)
         except RowError as error:
-            table.set_aside(raw.row, error)
+            table.add_fault(raw.row, error)
             continue
-        for item, text in texts:
+        for item, text in accepted:
             if raw.options:
                 is_typed_text = isinstance(item, str) and not table.is_spreadsheet
                 choices.append((index, ChoiceGold(raw.row, text, raw.options, is_typed_text)))
@@ -79,48 +80,53 @@ def read_golds(raws: Sequence[RawGold], table: Table, way: Way | None = None) ->
             else:
                 answers[index].append(text)
 
-    labels = gold_labels([gold for _, gold in choices], table, way)
+    labels = resolve_labels([gold for _, gold in choices], table, style)
     for (index, _), label in zip(choices, labels, strict=True):
         answers[index] += [label] if label else []
-    present = [(index, text) for index, text in written if not _MISSING.fullmatch(text)]
-    others = [text for _, text in present] + ["0" for value in filled if _is_numeric(value)]
-    are_sums = kind == "math" if kind else are_mostly_sums(others)
-    if are_sums and others and len(present) < len(written):
-        missing = [(raws[i].row, text) for i, text in written if _MISSING.fullmatch(text)]
-        message = f"{quoted(missing[0][1])} among numbers is read as no gold"
-        table.note_rows(message, [row for row, _ in missing])
-        written = present
-    in_rows = [(raws[index].row, text) for index, text in written]
-    _note_doubts(in_rows, table)
-    keeps_numbers = kind == "text" and not (table.has_semicolons or table.reading.decimal)
-    mark = "point" if keeps_numbers else choose_decimal_mark(in_rows, table)
-    for index, text in written:
-        # Among names, 007 and 1.10 are names too.
-        is_read = mark == "comma" or are_sums
-        answers[index].append((read_number(text, mark) if is_read else None) or text)
+    typed = sum(map(_is_numeric, filled))
+    texts = _read_written([(raws[index].row, text) for index, text in written], typed, table, kind)
+    for (index, _), text in zip(written, texts, strict=True):
+        answers[index] += [text] if text else []
     return [
         ALL_OF.join(label for label in raw.options.labels if label in texts)
         if raw.options and index in needs_all
-        else _any_of(texts if raw.options else [*texts, *filter(None, raw.aliases)])
+        else _join_distinct(texts if raw.options else [*texts, *filter(None, raw.aliases)])
         for index, (raw, texts) in enumerate(zip(raws, answers, strict=True))
     ]
+
+
+def _read_written(
+    golds: list[tuple[Row, str]], typed_numbers: int, table: Table, kind: KindName | None
+) -> list[str]:
+    """Golds given as text, with their numbers in plain form. A missing one is left empty."""
+    present = [gold for gold in golds if not _MISSING.fullmatch(gold[1])]
+    known = [text for _, text in present] + ["0"] * typed_numbers
+    are_sums = kind == "math" if kind else are_mostly_sums(known)
+    missing = {text: "" for _, text in golds if are_sums and known and _MISSING.fullmatch(text)}
+    if missing:
+        message = f"{quoted(next(iter(missing)))} among numbers is read as no gold"
+        table.note_rows(message, [row for row, text in golds if text in missing])
+    _note_odd_golds(present if missing else golds, table)
+    keeps_numbers = kind == "text" and not (table.has_semicolons or table.reading.decimal)
+    mark = "point" if keeps_numbers else choose_decimal_mark(present, table)
+    if not (are_sums or mark == "comma"):  # Among names, 007 and 1.10 are names too.
+        return [text for _, text in golds]
+    return [missing.get(text, read_number(text, mark) or text) for _, text in golds]
 
 
 def _tool_gold(raw: RawGold, table: Table) -> str | None:
     try:
         return read_calls(raw.value, raw.tools, raw.row, table)
     except RowError as error:
-        table.set_aside(raw.row, error)
+        table.add_fault(raw.row, error)
         return None
 
 
 def are_mostly_sums(golds: Sequence[str]) -> bool:
-    return (
-        sum(n for gold, n in Counter(golds).items() if kind_of(gold) == "math") >= len(golds) * 0.6
-    )
+    return sum(kind_of(gold) == "math" for gold in golds) >= len(golds) * 0.6
 
 
-def _unwrapped(value: Any, table: Table) -> Any:
+def _inner_answers(value: Any, table: Table) -> Any:
     """The answers inside the records of SQuAD, TriviaQA and their like, or in a printed list."""
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         return value[0] if all(isinstance(alias, str) for alias in value[0]) else value
@@ -133,7 +139,7 @@ def _unwrapped(value: Any, table: Table) -> Any:
         inner = [value[key] for key in _INNER_ANSWERS if not is_blank(value.get(key))]
         return [each for part in inner for each in (part if isinstance(part, list) else [part])]
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        inner = [_unwrapped(item, table) for item in value]
+        inner = [_inner_answers(item, table) for item in value]
         return [*chain(*inner)] if all(isinstance(each, list) for each in inner) else value
     return value
 
@@ -146,7 +152,7 @@ def _is_json(value: Any) -> bool:
 
 
 def _accepted_answers(
-    raw: RawGold, table: Table, way: Way | None, kind: KindName | None
+    raw: RawGold, table: Table, style: GoldStyle | None, kind: KindName | None
 ) -> list[tuple[Any, str]]:
     """Each answer that the gold accepts, as the file has it and as text."""
     row, value, options, *_ = raw
@@ -166,10 +172,12 @@ def _accepted_answers(
             )
         if text not in options.texts if options else kind not in _VERBATIM:
             text = final_answer(text, row)
-        if text and way and not options:
+        if text and style and not options:
             raise row.error("the gold is an option's index, but there are no options. Add them.")
-        if not options and kind == "json" and text:
-            _check_json(text, row)
+        if not options and kind == "json" and text and not canonical(text):
+            raise row.error(
+                f"the gold {quoted(text)} is not valid JSON, though the kind is json. Correct it."
+            )
         may_be_sum = not options and kind in (None, "math")
         if may_be_sum and table.is_spreadsheet and _ACCOUNTING.fullmatch(text):
             number = text.strip("()-")
@@ -181,17 +189,8 @@ def _accepted_answers(
     return answers
 
 
-def _check_json(text: str, row: Row) -> None:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise row.error(
-            f"the gold {quoted(text)} is not valid JSON, though the set's kind is json. Correct it."
-        ) from error
-
-
 def _is_numeric(value: Any) -> bool:
-    """Whether this is a number or a list of them, which is one answer: a vector or a matrix."""
+    """Whether this is a number, or a vector or matrix of them, which is one answer."""
     if isinstance(value, list):
         return all(map(_is_numeric, value))
     return isinstance(value, int | float | Decimal)
@@ -203,13 +202,11 @@ def _list_text(value: Any, row: Row) -> str:
     return f"[{', '.join(_list_text(item, row) for item in value)}]" if value else ""
 
 
-def _any_of(texts: list[str]) -> str | None:
-    if len(texts) > 1:
-        distinct: dict[str, str] = {}
-        for text in texts:
-            distinct.setdefault(text.casefold() if text.isalpha() else text, text)
-        texts = [*distinct.values()]
-    return ANY_OF.join(texts) or None
+def _join_distinct(texts: list[str]) -> str | None:
+    distinct: dict[str, str] = {}
+    for text in texts:
+        distinct.setdefault(text.casefold() if text.isalpha() else text, text)
+    return ANY_OF.join(distinct.values()) or None
 
 
 def final_answer(text: str, row: Row) -> str:
@@ -226,8 +223,8 @@ def final_answer(text: str, row: Row) -> str:
     return stated[1] if stated else text
 
 
-def _note_doubts(golds: Sequence[tuple[Row, str]], table: Table) -> None:
-    for looks_like, doubt in _DOUBTS.items():
+def _note_odd_golds(golds: Sequence[tuple[Row, str]], table: Table) -> None:
+    for looks_like, doubt in _ODD_GOLDS.items():
         if doubted := [gold for gold in golds if doubt.fullmatch(gold[1])]:
             graded = f"the gold {quoted(doubted[0][1])} is graded as written"
             table.note_rows(f"{graded}, but looks like {looks_like}", [row for row, _ in doubted])

@@ -48,7 +48,7 @@ def parse_source(source: str) -> HubSource | None:
 
 
 def download(source: HubSource) -> tuple[str, dict[str, Path]]:
-    """The commit, and the local copy of each data file. Once fetched, a set loads offline."""
+    """Fetch a set, or find it in the cache. Returns its commit and each data file's local path."""
     # Imported here, since reading a local file should not wait for them.
     import httpx2
     from huggingface_hub import errors
@@ -76,8 +76,8 @@ def download(source: HubSource) -> tuple[str, dict[str, Path]]:
         errors.XetDownloadError,
     ) as error:
         raise PpcvError(
-            f"Cannot fetch {name} from the Hugging Face Hub ({_cause(error)}). Check the network "
-            "and HF_HUB_OFFLINE, or download the set's data file elsewhere and give its path."
+            f"Cannot fetch {name} from the Hugging Face Hub ({_short_cause(error)}). Check the "
+            "network and HF_HUB_OFFLINE, or download the data file elsewhere and give its path."
         ) from error
 
 
@@ -105,8 +105,8 @@ def _download(source: HubSource) -> tuple[str, dict[str, Path]]:
     return commit, {file: fetch(file) for file in files}
 
 
-def _cause(error: BaseException) -> str:
-    """The cause in a word or two. The error's own text can hold a signed address."""
+def _short_cause(error: BaseException) -> str:
+    """An error's cause in a word or two, since its own text can hold a signed URL."""
     cause = error.__cause__ or error
     response = getattr(cause, "response", None)
     if response is not None:

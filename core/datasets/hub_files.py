@@ -16,7 +16,7 @@ _NOT_DATA = re.compile(
 _SPLIT = re.compile(r"(?<![a-z])(train|test|validation|valid|val|dev)(?![a-z])")
 _USUAL_SPLITS = ("test", "validation", "valid", "val", "dev")
 
-Layout = dict[str, dict[str, list[str]]]
+FilesByConfig = dict[str, dict[str, list[str]]]
 
 
 def choose_files(
@@ -35,11 +35,13 @@ def choose_files(
             "Convert its data to one of these and give the file's path."
         )
     defaults = [entry.get("config_name", "") for entry in configs if entry.get("default")]
-    config = _pick(f"hf:{repository}", "config", config, layout, (*defaults, "default", "main"))
+    config = _choose_name(
+        f"hf:{repository}", "config", config, layout, (*defaults, "default", "main")
+    )
     splits = layout[config]
     chosen = []
     for wanted in (split or "").split("+"):
-        name = _pick(f"hf:{repository}:{config}", "split", wanted, splits, _USUAL_SPLITS)
+        name = _choose_name(f"hf:{repository}:{config}", "split", wanted, splits, _USUAL_SPLITS)
         suffix = min((PurePosixPath(file).suffix for file in splits[name]), key=_SUFFIXES.index)
         chosen += [file for file in splits[name] if file.endswith(suffix)]
     return chosen
@@ -50,7 +52,7 @@ def _is_data(path: PurePosixPath) -> bool:
     return path.suffix in _SUFFIXES and not is_hidden and not _NOT_DATA.fullmatch(path.name.lower())
 
 
-def _pick(
+def _choose_name(
     address: str, part: str, wanted: str | None, names: Collection[str], usual: Sequence[str]
 ) -> str:
     """The wanted config or split, or else the only one, or else the first usual one."""
@@ -63,8 +65,8 @@ def _pick(
     )
 
 
-def _layout_from_card(files: list[str], configs: Sequence[dict[str, Any]]) -> Layout:
-    layout: Layout = {}
+def _layout_from_card(files: list[str], configs: Sequence[dict[str, Any]]) -> FilesByConfig:
+    layout: FilesByConfig = {}
     for entry in configs:
         folder = f"{entry['data_dir'].rstrip('/')}/" if entry.get("data_dir") else ""
         declared = entry.get("data_files") or "**"
@@ -84,15 +86,16 @@ def _layout_from_card(files: list[str], configs: Sequence[dict[str, Any]]) -> La
 
 def _matches_glob(file: str, glob: str) -> bool:
     """As in the library `datasets`, only ** crosses folders."""
-    from fsspec.utils import glob_translate  # Reading a local file should not wait for it.
+    # Imported here, since reading a local file should not wait for it.
+    from fsspec.utils import glob_translate  # type: ignore[import-untyped]
 
     # fsspec takes ** only as a whole part of a path, and older cards have **.json.
     glob = re.sub(r"(?<=[^/*])\*\*+", "*/**", re.sub(r"\*\*+(?=[^/*])", "**/*", glob))
     return bool(re.match(glob_translate(glob), file))
 
 
-def _layout_from_paths(files: list[str]) -> Layout:
-    layout: Layout = {}
+def _layout_from_paths(files: list[str]) -> FilesByConfig:
+    layout: FilesByConfig = {}
     for file in files:
         folders = PurePosixPath(file).parts[:-1]
         config = "/".join(f for f in folders if f != "data" and not _SPLIT.fullmatch(f))

@@ -17,7 +17,9 @@ from ppcv.core.scoring.user_functions import UserFunction
 _NAME = "rows"
 
 
-def table_of(source: pl.DataFrame | Sequence[Mapping[str, object]], reading: Reading) -> Table:
+def table_from_rows(
+    source: pl.DataFrame | Sequence[Mapping[str, object]], reading: Reading
+) -> Table:
     table = Table(_NAME, reading)
     if isinstance(source, pl.DataFrame):
         add_frame(source, table)
@@ -41,7 +43,7 @@ def apply_reader(name: str, table: Table) -> Table:
     rows = []
     for row in table.rows:
         try:
-            values = read(_plain(row.values, row))
+            values = read(_as_plain_data(row.values, row))
         except InputError as error:
             raise row.error(f"{error} The row has the columns {listed(row.values)}.") from error
         if values is not None:
@@ -56,17 +58,17 @@ def apply_reader(name: str, table: Table) -> Table:
 def _with_values(row: Row, values: object) -> Row:
     if not isinstance(values, Mapping):
         raise row.error(f'{quoted(values)} is not a dict. Give {{"question": ..., "answer": ...}}.')
-    return row._replace(values=_plain(values, row))
+    return row._replace(values=_as_plain_data(values, row))
 
 
-def _plain(value: Any, row: Row, depth: int = MAX_NESTING) -> Any:
+def _as_plain_data(value: Any, row: Row, depth: int = MAX_NESTING) -> Any:
     """A copy made of dicts, lists and floats, as json.loads would give."""
     if depth < 0:
         raise row.error(f"values are nested more than {MAX_NESTING} deep. Flatten the row.")
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, row, depth - 1) for key, item in value.items()}
+        return {str(key): _as_plain_data(item, row, depth - 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, row, depth - 1) for item in value]
+        return [_as_plain_data(item, row, depth - 1) for item in value]
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
-        return _plain(value.tolist(), row, depth - 1)
+        return _as_plain_data(value.tolist(), row, depth - 1)
     return float(value) if isinstance(value, Decimal) else value

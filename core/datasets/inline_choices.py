@@ -5,18 +5,20 @@ import string
 from typing import NamedTuple
 
 
-class Options(NamedTuple):
+class OptionList(NamedTuple):
     texts: list[str]
     labels: list[str]
 
 
 class Split(NamedTuple):
+    """A question's stem, and the list of options that ends it, if any."""
+
     stem: str
-    options: Options | None = None
+    options: OptionList | None = None
     # Only A, B, C are sure. Other lists are options only in a set that is mostly multiple choice.
     is_sure: bool = False
-    # It counts towards that: it does not read as conditions, facts or the parts of a problem.
-    is_convincing: bool = False
+    # The list does not read as conditions, facts or the parts of a problem.
+    reads_as_choice: bool = False
 
 
 _MARKER = re.compile(r"(?<!\S)([(\[]?)([A-Za-z]|[0-9]{1,2})([)\].:])(?:\s+|(?<=[)\]])(?=\S))")
@@ -25,7 +27,7 @@ _OPERATORS = tuple("()=+*/^,.;:?")
 _FIRST_MARKER = re.compile(r"[Aa1][)\].:]")
 _HEADING = re.compile(r"(?:^|(?<=[\s]))(?:answer choices|choices|options):\Z", re.IGNORECASE)
 _ANSWER_CUE = re.compile(r"\n[ \t]*answer:\Z", re.IGNORECASE)
-_PICKS = re.compile(r"(?i)\b(?:which (?:one|of)|choose|select|pick|options|choices)\b")
+_ASKS_TO_PICK = re.compile(r"(?i)\b(?:which (?:one|of)|choose|select|pick|options|choices)\b")
 _CONDITIONS = re.compile(
     r"(?i)\b(?:these|conditions?|constraints?|clues|rules|satisf|such that|how many of)"
 )
@@ -58,12 +60,12 @@ def split_question(text: str) -> Split:
         is_set_off = first == "A" or on_own_lines or stem.endswith(("?", ":"))
         if stem and is_set_off and _may_be_options(stem, options.texts, on_own_lines):
             is_sure = first == "A" or bool(_HEADING.search(stem))
-            is_convincing = is_sure or _asks_to_pick(stem, options)
-            return Split(_HEADING.sub("", stem).rstrip() or stem, options, is_sure, is_convincing)
+            reads_as_choice = is_sure or _asks_to_pick(stem, options)
+            return Split(_HEADING.sub("", stem).rstrip() or stem, options, is_sure, reads_as_choice)
     return Split(text)
 
 
-def split_labelled(text: str) -> Options | None:
+def split_labelled(text: str) -> OptionList | None:
     """The options of a text that holds nothing else, as in "A) red B) blue"."""
     if text.startswith("a ) "):
         text = re.sub(r"(?<!\S)([a-z]) \) ", r"\1) ", text)
@@ -75,7 +77,7 @@ def split_labelled(text: str) -> Options | None:
 
 
 def _marker_runs(text: str, markers: list[re.Match[str]]) -> list[list[re.Match[str]]]:
-    """The last run of markers in each style; first those that start lines."""
+    """The last sequence of labels (A, B, C) in each style, those that start lines first."""
     found = []
     for pool in ([marker for marker in markers if _starts_line(text, marker)], markers):
         runs: dict[tuple[str, str, str], list[re.Match[str]]] = {}
@@ -96,14 +98,14 @@ def _starts_line(text: str, marker: re.Match[str]) -> bool:
     return not before or before.endswith("\n")
 
 
-def _options_at(text: str, markers: list[re.Match[str]]) -> Options:
+def _options_at(text: str, markers: list[re.Match[str]]) -> OptionList:
     ends = [marker.start() for marker in markers[1:]] + [len(text)]
     texts = [text[marker.end() : end].strip() for marker, end in zip(markers, ends, strict=True)]
     if all(option.endswith((",", ";")) for option in texts[:-1]):
         texts = [option.rstrip(",;").rstrip() for option in texts]
     elif all(option.endswith("|") and option.count("|") % 2 for option in texts[:-1]):
         texts[:-1] = [option[:-1].rstrip() for option in texts[:-1]]
-    return Options(texts, [marker[2].upper() for marker in markers])
+    return OptionList(texts, [marker[2].upper() for marker in markers])
 
 
 def _may_be_options(stem: str, texts: list[str], on_own_lines: bool) -> bool:
@@ -115,7 +117,7 @@ def _may_be_options(stem: str, texts: list[str], on_own_lines: bool) -> bool:
     return on_own_lines or stem.endswith("?") or (len(texts) > 2 and not goes_on)
 
 
-def _asks_to_pick(stem: str, options: Options) -> bool:
+def _asks_to_pick(stem: str, options: OptionList) -> bool:
     is_mere_list = options.labels[0] == "1" and not stem.endswith("?")
     are_conditions = _CONDITIONS.search(stem) or all(map(_SENTENCE.search, options.texts))
-    return bool(_PICKS.search(stem)) or not (is_mere_list or are_conditions)
+    return bool(_ASKS_TO_PICK.search(stem)) or not (is_mere_list or are_conditions)

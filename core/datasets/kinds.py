@@ -13,13 +13,13 @@ from ppcv.core.model.kind import KindName
 from ppcv.core.scoring import ANY_OF, doubt_about_dates, kind_of
 from ppcv.core.scoring.numerals import NUMBER_WORDS
 
-_PAIRS = (("no", "yes"), ("false", "true"), ("negative", "positive"))
-_THIRD_WAYS = {"maybe", "neutral", "unknown"}
+_OPPOSITES = (("no", "yes"), ("false", "true"), ("negative", "positive"))
+_UNDECIDED = {"maybe", "neutral", "unknown"}
 _FEW_LABELS = 20
 _MOST_LABELS = 200
 _LONGEST_LABEL = 40
-_FEWEST_FOR_LABELS = 6
-_TOO_MANY_FOR_CHANCE = 20
+_MIN_LABELLED_ROWS = 6
+_MIN_FOR_PLACE_NOTE = 20
 _ASKS_FOR_NUMBER = re.compile(
     r"(?i)\bhow (?:many|much|old|long|far|fast|tall)\b|\bwhat(?: is|['’]s| was| will be| percent)"
     r"|\b(?:compute|calculate|solve|simplify|evaluate|find the|determine the)\b"
@@ -36,28 +36,27 @@ def with_kinds(
 
     A question with options is always `choice`. The others share one kind.
     """
-    is_open = pl.col("choices").is_null()
-    has_options = questions["choices"].is_not_null()
-    open_ones = questions.filter(~has_options)
-    with_options = questions.height - open_ones.height
-    several = sum(ALL_OF in (gold or "") for gold in questions["gold"].filter(has_options))
+    no_options = pl.col("choices").is_null()
+    rest = questions.filter(no_options)
+    with_options = questions.height - rest.height
+    several = questions.filter(~no_options & pl.col("gold").str.contains(ALL_OF)).height
     kind, labels, reason = (
-        _kind_of_set(open_ones, given, scored_by) if open_ones.height else ("choice", [], "")
+        _kind_of_set(rest, given, scored_by) if rest.height else ("choice", [], "")
     )
     columns = {
-        "kind": pl.when(is_open).then(pl.lit(kind)).otherwise(pl.lit("choice")),
-        "is_multi_select": ~is_open & bool(several),
+        "kind": pl.when(no_options).then(pl.lit(kind)).otherwise(pl.lit("choice")),
+        "is_multi_select": ~no_options & bool(several),
     }
     if labels:
         spelled = {label_key(label): label for label in labels}
-        golds = {g: spelled.get(label_key(g), g) for g in open_ones["gold"].drop_nulls().unique()}
-        columns["labels"] = pl.when(is_open).then(pl.lit(labels)).otherwise("labels")
-        columns["gold"] = pl.when(is_open).then(pl.col("gold").replace(golds)).otherwise("gold")
-    reasons = [f"{kind}, {reason}"] if open_ones.height else []
+        golds = {g: spelled.get(label_key(g), g) for g in rest["gold"].drop_nulls().unique()}
+        columns["labels"] = pl.when(no_options).then(pl.lit(labels)).otherwise("labels")
+        columns["gold"] = pl.when(no_options).then(pl.col("gold").replace(golds)).otherwise("gold")
+    reasons = [f"{kind}, {reason}"] if rest.height else []
     if with_options:
         needs = f", {several:,} of which need several at once" if several else ""
         reasons.append(f"choice, for {counted(with_options, 'question')} with options{needs}")
-    remedy = " --kind changes that." if open_ones.height and not given else ""
+    remedy = " --kind changes that." if rest.height and not given else ""
     return questions.with_columns(**columns), f"Kind: {'; '.join(reasons)}.{remedy}"
 
 
@@ -70,7 +69,7 @@ def _kind_of_set(
     rows = enumerate(zip(*(questions[name].to_list() for name in ("gold", *asked)), strict=True))
     distinct = {row if any(row[1:]) else position: row[0] for position, row in rows}
     golds = [gold for gold in distinct.values() if gold is not None]
-    labels = _labels(golds)
+    labels = _distinct_labels(golds)
     if given == "choice":
         if not 2 <= len(labels) <= _MOST_LABELS:
             raise InputError(
@@ -85,7 +84,7 @@ def _kind_of_set(
     if not golds:
         texts = questions["question"].drop_nulls().to_list() if "question" in asked else []
         return _kind_without_golds(texts, scored_by)
-    if _are_fixed(labels, golds):
+    if _are_closed_set(labels, golds):
         return "choice", labels, f"as every gold is one of the labels {listed(labels)}"
     forms = Counter(map(kind_of, golds))
     kind: KindName = "math" if are_mostly_sums(golds) else "text"
@@ -122,27 +121,24 @@ def label_key(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".!")
 
 
-def _labels(golds: list[str]) -> list[str]:
+def _distinct_labels(golds: list[str]) -> list[str]:
     """Each distinct gold in its commonest spelling, in an order that tells nothing of the set."""
     spellings: dict[str, str] = {}
     for text, _ in Counter(part for gold in golds for part in gold.split(ANY_OF)).most_common():
         spellings.setdefault(label_key(text), text)
-    for pair in _PAIRS:
+    for pair in _OPPOSITES:
         # Were every gold "yes", the prompt would offer nothing else.
         for seen, other in (pair, pair[::-1]):
-            if seen in spellings and spellings.keys() <= {seen, *_THIRD_WAYS}:
+            if seen in spellings and spellings.keys() <= {seen, *_UNDECIDED}:
                 spellings[other] = other.title() if spellings[seen].istitle() else other
     return [spellings[key] for key in sorted(spellings)]
 
 
-def _are_fixed(labels: list[str], golds: list[str]) -> bool:
+def _are_closed_set(labels: list[str], golds: list[str]) -> bool:
     """Whether the golds are drawn from a closed set of labels, which the prompt can list."""
-    if any({*map(label_key, labels)} - _THIRD_WAYS == {*pair} for pair in _PAIRS):
+    if any({*map(label_key, labels)} - _UNDECIDED == {*pair} for pair in _OPPOSITES):
         return True
-    if (
-        len(golds) < max(_FEWEST_FOR_LABELS, 2 * len(labels))
-        or not 2 <= len(labels) <= _MOST_LABELS
-    ):
+    if len(golds) < _MIN_LABELLED_ROWS or not 2 <= len(labels) <= min(_MOST_LABELS, len(golds) / 2):
         return False
     are_names = all(
         len(label) <= _LONGEST_LABEL
@@ -156,8 +152,8 @@ def _are_fixed(labels: list[str], golds: list[str]) -> bool:
     return are_names and is_closed and not any(ANY_OF in gold for gold in golds)
 
 
-def check_golds(questions: pl.DataFrame, table: Table) -> None:
-    """Note whatever would make the accuracy of these questions misleading."""
+def note_misleading_golds(questions: pl.DataFrame, table: Table) -> None:
+    """Add a note for whatever would make the accuracy of these questions misleading."""
     scored = questions.filter(pl.col("gold").is_not_null())
     if scored.height < questions.height and not table.reading.scored_by:
         missing = f"{questions.height - scored.height:,} of {questions.height:,} questions"
@@ -167,16 +163,13 @@ def check_golds(questions: pl.DataFrame, table: Table) -> None:
     if 0 < (bare := questions["passage"].null_count()) < questions.height:
         table.note(f"{bare:,} of {questions.height:,} questions are asked with no context.")
     labels = scored.filter(pl.col("choices").is_not_null())["gold"]
-    if labels.len() >= _TOO_MANY_FOR_CHANCE and labels.n_unique() == 1:
+    if labels.len() >= _MIN_FOR_PLACE_NOTE and labels.n_unique() == 1:
         table.note(
             f"the right option is always {labels[0]}, so a model that favours that place scores "
             "well. Shuffle the options in the file."
         )
-    if (
-        scored.height > 1
-        and labels.is_empty()
-        and scored["gold"].str.contains(r"^\(?[A-E]\)?$").all()
-    ):
+    are_letters = scored.height > 1 and scored["gold"].str.contains(r"^\(?[A-E]\)?$").all()
+    if are_letters and labels.is_empty():
         table.note(
             "every gold is a letter, but no options were found. "
             "If columns have them, pass --column choices=NAME, or NAME+NAME for several."

@@ -12,11 +12,11 @@ from ppcv.core.datasets.chats import Chat, read_chat
 from ppcv.core.datasets.choices import OPTION_PREFIXES, check_options, read_options
 from ppcv.core.datasets.columns import CHOICE_NAMES, GOLD_NAMES, ID_NAMES, Column, Columns
 from ppcv.core.datasets.context import find_context, needed_columns, passage_text, question_parts
-from ppcv.core.datasets.extras import extra_reader
+from ppcv.core.datasets.extras import extra_columns_reader
 from ppcv.core.datasets.gold_conventions import gold_reader
-from ppcv.core.datasets.gold_labels import Way
+from ppcv.core.datasets.gold_labels import GoldStyle
 from ppcv.core.datasets.golds import RawGold
-from ppcv.core.datasets.inline_choices import Options, Split, split_question
+from ppcv.core.datasets.inline_choices import OptionList, Split, split_question
 from ppcv.core.datasets.limits import MAX_QUESTION_CHARACTERS
 from ppcv.core.datasets.table import Row, RowError, Table, listed, name_key, quoted
 from ppcv.core.datasets.tools import TOOL_NAMES, find_tools_column, read_tools
@@ -40,7 +40,7 @@ QUESTION_COLUMNS = {
     "answer_from_0": (),
     "answer_from_1": (),
 }
-_SAMPLE = 200
+_SAMPLE_SIZE = 200
 
 
 class RowQuestion(NamedTuple):
@@ -60,17 +60,19 @@ class RowQuestion(NamedTuple):
 
 
 class Layout:
+    """Finds the column for each part of a question, and reads rows by them."""
+
     def __init__(self, table: Table) -> None:
         columns, reading = Columns(table), table.reading
         self.question = question_parts(columns, table)
         self.id = columns.find_one("id")
-        self.gold, self.way = _gold_column(columns)
+        self.gold, self.style = _gold_column(columns)
         self.aliases = columns.find_one("aliases")
         self._table = table
         self.tools = find_tools_column(columns, table)
-        if reading.kind == "tool" and not self.tools.spellings:
+        if reading.kind == "tool" and not self.tools:
             raise table.error("has no column of tools to send. Pass --column tools=NAME.")
-        self.has_options = reading.columns.get("choices") != "" and not self.tools.spellings
+        self.has_options = reading.columns.get("choices") != "" and not self.tools
         self.options = columns.find_list("choices", OPTION_PREFIXES) if self.has_options else []
         self.scores, self.wrong = Column(), []
         if self.has_options and not self.options:
@@ -85,8 +87,8 @@ class Layout:
         hidden = [self.gold, self.aliases, self.scores, *self.wrong]
         shown = [self.id, *self.question, *self.options, *self.paraphrases, self.tools]
         columns.take(hidden + shown)
-        rows, chats = self._sample(table)
-        if not self.gold.spellings and any(chat.reply or chat.calls for chat in chats):
+        rows, chats = self._sample_rows(table)
+        if not self.gold and any(chat.reply or chat.calls for chat in chats):
             table.note("the gold is the reply that ends each chat.")
         self.roles = find_context(columns, table, rows, [chat.asked for chat in chats])
         if "context" not in reading.columns:
@@ -95,32 +97,30 @@ class Layout:
         shown += [column for role in self.roles.values() for column in role]
         self.used = hidden + shown
         # A template takes its values from the other columns, and so never from a gold.
-        untemplated = [
-            c for c in shown if c.spellings and name_key(c.name) not in reading.templated
-        ]
-        self._read_extra = extra_reader(table, hidden + untemplated)
+        untemplated = [c for c in shown if c and name_key(c.name) not in reading.templated]
+        self._read_extra = extra_columns_reader(table, hidden + untemplated)
         self._read_gold = gold_reader(self.gold)
         is_open = reading.scored_by and not columns.is_filled(self.gold)
         self._splits_options = reading.kind == "choice" or not (reading.kind or is_open)
-        picks = sum(split_question(chat.asked).is_convincing for chat in chats)
-        self._takes_any_list = picks >= len(chats) / 2
+        picks = sum(split_question(chat.asked).reads_as_choice for chat in chats)
+        self._is_mostly_choice = picks >= len(chats) / 2
 
     def read(self, row: Row) -> RowQuestion:
-        chat = self._chat(row)
+        chat = self._read_chat(row)
         stem = chat.asked
-        if chat.calls and not self.tools.spellings:
+        if chat.calls and not self.tools:
             raise row.error("the chat ends in a tool call, but no tools are sent. Add `tools`.")
-        reply = chat.calls if self.tools.spellings else chat.reply
-        gold = self._read_gold(row) if self.gold.spellings else reply
+        reply = chat.calls if self.tools else chat.reply
+        gold = self._read_gold(row) if self.gold else reply
         raw = RawGold(row, gold, None)
         if not is_blank(scores := self.scores.value(row)):
             raw = marked_choices.from_scores(row, scores, gold)
         elif self.wrong:
             raw = marked_choices.from_wrong_answers(row, self.wrong, gold, stem)
         elif self.has_options:
-            stem, options = self._take_options(stem, row)
+            stem, options = self._split_options(stem, row)
             raw = RawGold(row, gold, options)
-        paraphrases = _paraphrases(row, self.paraphrases, stem, raw.options)
+        paraphrases = _read_paraphrases(row, self.paraphrases, stem, raw.options)
         listing = "".join(raw.options.texts) if raw.options else ""
         if (length := max(map(len, [stem, *paraphrases])) + len(listing)) > MAX_QUESTION_CHARACTERS:
             raise row.error(
@@ -145,11 +145,11 @@ class Layout:
             *self._read_extra(row),
         )
 
-    def _chat(self, row: Row) -> Chat:
+    def _read_chat(self, row: Row) -> Chat:
         *before, last = (column.value(row) for column in self.question)
         chat = read_chat(last, row)
         parts = [passage_text(value, row) for value in before]
-        text = as_sentences(*parts, cell_text(chat.asked, row, "question"))
+        text = join_sentences(*parts, cell_text(chat.asked, row, "question"))
         if not text:
             raise row.error(
                 f"the question is empty (column {quoted(self.question[-1].name)}). "
@@ -157,18 +157,18 @@ class Layout:
             )
         return chat._replace(asked=text)
 
-    def _sample(self, table: Table) -> tuple[list[Row], list[Chat]]:
+    def _sample_rows(self, table: Table) -> tuple[list[Row], list[Chat]]:
         rows, chats = [], []
-        for row in table.rows[:: max(1, len(table.rows) // _SAMPLE)]:
+        for row in table.rows[:: max(1, len(table.rows) // _SAMPLE_SIZE)]:
             with suppress(RowError):  # It is reported when the row is read.
-                chats.append(self._chat(row))
+                chats.append(self._read_chat(row))
                 rows.append(row)
         return rows, chats
 
     def _templated_context(
         self, columns: Columns, table: Table, rows: list[Row], chats: list[Chat]
     ) -> list[Column]:
-        """A column that the questions need is context if a template names it, and else a fault."""
+        """The other columns that the questions seem to need. Raises if no template sends one."""
         parts = {column.spellings for column in (*self.question, self.gold) if column.path}
         free = [column for column in columns.named(table.columns) if column.spellings not in parts]
         passages = [[column.value(row) for column in self.roles["context"]] for row in rows]
@@ -191,32 +191,32 @@ class Layout:
                 )
         return needed
 
-    def _take_options(self, text: str, row: Row) -> tuple[str, Options | None]:
+    def _split_options(self, text: str, row: Row) -> tuple[str, OptionList | None]:
         given = read_options(row, self.options) if self.options else None
         stem, inline, is_sure, _ = split_question(text) if self._splits_options else Split(text)
-        if inline and given is None and (is_sure or self._takes_any_list):
+        if inline and given is None and (is_sure or self._is_mostly_choice):
             return stem, check_options(inline, row)
         if inline and given and given.texts in (inline.texts, inline.labels):
             return stem, inline
         return text, given
 
 
-def as_sentences(*parts: str) -> str:
+def join_sentences(*parts: str) -> str:
     """The parts as one text, with a full stop after any but the last that lacks one."""
     *before, last = parts
     sentences = [f"{part}." if part[-1].isalnum() and last else part for part in before if part]
     return " ".join([*sentences, last]).strip()
 
 
-def _gold_column(columns: Columns) -> tuple[Column, Way | None]:
-    for way in ("from_0", "from_1"):
-        if (column := columns.find_one(f"answer_{way}")).spellings:
-            return column, way
+def _gold_column(columns: Columns) -> tuple[Column, GoldStyle | None]:
+    for style in ("from_0", "from_1"):
+        if column := columns.find_one(f"answer_{style}"):
+            return column, style
     return columns.find_one("answer"), None
 
 
-def _paraphrases(
-    row: Row, columns: Sequence[Column], question: str, options: Options | None
+def _read_paraphrases(
+    row: Row, columns: Sequence[Column], question: str, options: OptionList | None
 ) -> list[str]:
     values: list[Any] = [column.value(row) for column in columns]
     if len(values) == 1:

@@ -11,8 +11,8 @@ import polars as pl
 from ppcv.core.datasets import hub
 from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.formats import parse_table, read_bytes
-from ppcv.core.datasets.in_memory import apply_reader, table_of
-from ppcv.core.datasets.kinds import check_golds, with_kinds
+from ppcv.core.datasets.in_memory import apply_reader, table_from_rows
+from ppcv.core.datasets.kinds import note_misleading_golds, with_kinds
 from ppcv.core.datasets.layout import QUESTION_COLUMNS
 from ppcv.core.datasets.questions import read_questions
 from ppcv.core.datasets.table import DecimalMark, Reading, Row, ScoredBy, Table, name_key
@@ -80,11 +80,11 @@ def load_dataset(
     if isinstance(source, str | Path):
         name, (table, revision) = str(source), _read_source(source, reading)
     else:
-        table = table_of(source, reading)
+        table = table_from_rows(source, reading)
         content = json_text([row.values for row in table.rows]).encode(errors="backslashreplace")
         name, revision = table.name, hashlib.sha256(content).hexdigest()
     table = apply_reader(reader, table) if reader else table
-    return _dataset(name, revision, table, limit, sample_seed)
+    return _dataset_from_table(name, revision, table, limit, sample_seed)
 
 
 def dataset_from_question(
@@ -98,7 +98,7 @@ def dataset_from_question(
         raise InputError('The question is empty. Give it in quotes: ppcv ask "What is 2 + 3?"')
     row = Row("ask", None, {"question": text, "choices": list(choices), "answer": gold})
     reading = Reading(QUESTION_COLUMNS, takes_flags=False, kind=kind)
-    dataset = _dataset("ask", None, Table("ask", reading, [row]), None, None)
+    dataset = _dataset_from_table("ask", None, Table("ask", reading, [row]), None, None)
     if kind or dataset.questions["kind"].item() != "open":
         return dataset
     return replace(
@@ -108,14 +108,14 @@ def dataset_from_question(
     )
 
 
-def _dataset(
+def _dataset_from_table(
     name: str, revision: str | None, table: Table, limit: int | None, seed: int | None
 ) -> Dataset:
     reading = table.reading
     everything, kind_line = with_kinds(read_questions(table), reading.kind, reading.scored_by)
     questions = take(everything, limit, seed)
     if everything["gold"].count():
-        check_golds(questions, table)
+        note_misleading_golds(questions, table)
     return Dataset(name, revision, questions, tuple(table.notes), kind_line)
 
 
@@ -133,14 +133,14 @@ def _read_source(source: str | Path, reading: Reading) -> tuple[Table, str]:
         return replace(parts[0], name=name, rows=rows, notes=notes, faults=faults), commit
     path = _DEMO if source == "demo" else Path(source)
     if isinstance(source, str) and not path.suffix and not path.exists():
-        raise _unknown_source(source)
+        raise _unknown_source_error(source)
     data = read_bytes(path)
     table = parse_table(data, _DEMO.name if source == "demo" else name, reading)
     add_bfcl_golds(table, path)
     return table, hashlib.sha256(data).hexdigest()
 
 
-def _unknown_source(source: str) -> InputError:
+def _unknown_source_error(source: str) -> InputError:
     names = ["demo", *hub.BENCHMARKS]
     close = difflib.get_close_matches(source.lower(), names, n=1)
     guess = f"hf:{source}" if source.count("/") == 1 else next(iter(close), None)
@@ -152,6 +152,7 @@ def _unknown_source(source: str) -> InputError:
 
 
 def take(questions: pl.DataFrame, limit: int | None, seed: int | None) -> pl.DataFrame:
+    """The first `limit` questions, or with a seed a sample of that size."""
     if limit is None or seed is None:
         return questions if limit is None else questions.head(min(limit, questions.height))
     # Ordering by a hash gives the same sample in every release, and a larger one extends it.

@@ -1,16 +1,14 @@
 """Options that come with their own mark of right or wrong, in place of a gold that names one."""
 
 import hashlib
-import string
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 from ppcv.core.datasets.cells import as_list, cell_text, is_blank, parse_collection
-from ppcv.core.datasets.choices import check_options
+from ppcv.core.datasets.choices import lettered
 from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.golds import RawGold
-from ppcv.core.datasets.inline_choices import Options
 from ppcv.core.datasets.table import Row, quoted
 from ppcv.core.scoring import ANY_OF
 
@@ -23,7 +21,7 @@ WRONG_PREFIXES = (
 
 
 def from_scores(row: Row, value: Any, gold: Any) -> RawGold:
-    """{"pear": 1, "brick": 0}, or the same as a list of texts and a list of scores."""
+    """Read options and gold from {"pear": 1, "brick": 0}, or from lists of texts and scores."""
     value = parse_collection(value.strip()) or value if isinstance(value, str) else value
     if not isinstance(value, dict):
         raise row.error(f'the scores are {quoted(value)}. Write {{"right": 1, "wrong": 0}}.')
@@ -31,8 +29,8 @@ def from_scores(row: Row, value: Any, gold: Any) -> RawGold:
     if len(pairs) == 2 and all(isinstance(part, list) for _, part in pairs):
         names, marks = sorted((part for _, part in pairs), key=lambda p: not _are_texts(p))
         pairs = list(zip(names, marks, strict=True)) if len(names) == len(marks) else []
-    options = _lettered([cell_text(text, row, "option") for text, _ in pairs], row)
-    scores = [_score(score, row) for _, score in pairs]
+    options = lettered([cell_text(text, row, "option") for text, _ in pairs], row)
+    scores = [_read_score(score, row) for _, score in pairs]
     if len(set(scores)) == 1:
         raise row.error("every option has the same score. Give the right one a higher score.")
     right = [index for index, score in enumerate(scores) if score == max(scores)]
@@ -42,7 +40,7 @@ def from_scores(row: Row, value: Any, gold: Any) -> RawGold:
 
 
 def from_wrong_answers(row: Row, columns: Sequence[Column], gold: Any, question: str) -> RawGold:
-    """A right answer and some wrong ones, in an order that does not tell which is which."""
+    """Make options of the gold and the wrong answers, in an order that does not tell them apart."""
     values = [column.value(row) for column in columns]
     if len(values) == 1:
         values = as_list(values[0])
@@ -56,19 +54,15 @@ def from_wrong_answers(row: Row, columns: Sequence[Column], gold: Any, question:
     texts = sorted(
         {right, *wrong}, key=lambda text: hashlib.sha256(f"{question}\0{text}".encode()).digest()
     )
-    options = _lettered(texts, row)
+    options = lettered(texts, row)
     return RawGold(row, options.labels[texts.index(right)], options)
-
-
-def _lettered(texts: list[str], row: Row) -> Options:
-    return check_options(Options(texts, list(string.ascii_uppercase[: len(texts)])), row)
 
 
 def _are_texts(items: list[Any]) -> bool:
     return any(isinstance(item, str) and item not in ("0", "1") for item in items)
 
 
-def _score(value: Any, row: Row) -> Decimal:
+def _read_score(value: Any, row: Row) -> Decimal:
     text = cell_text(int(value) if isinstance(value, bool) else value, row, "score")
     if not text.removeprefix("-").replace(".", "", 1).isdecimal():
         raise row.error(f"an option's score is {quoted(value)}. Write 1 if it is right, else 0.")

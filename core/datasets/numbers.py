@@ -25,7 +25,7 @@ def read_number(text: str, mark: DecimalMark) -> str | None:
 
 
 def choose_decimal_mark(golds: Sequence[tuple[Row, str]], table: Table) -> DecimalMark:
-    """Tell from all the golds whether 2,5 is a number and what 1,234 is worth."""
+    """Decide from all the golds whether 2,5 is a number and what 1,234 is. Raises if unsure."""
     reading = table.reading
     if reading.decimal:
         return reading.decimal
@@ -40,13 +40,15 @@ def choose_decimal_mark(golds: Sequence[tuple[Row, str]], table: Table) -> Decim
             commas.append((row, text))
         elif as_point != as_comma:
             either.append((row, text))
-    flags = reading.or_pass("--decimal comma or --decimal point")
-    if_comma = f"If it has a decimal comma, write a point{reading.or_pass('--decimal comma')}."
+    flags = reading.flag_remedy("--decimal comma or --decimal point")
+    if_comma = f"If it has a decimal comma, write a point{reading.flag_remedy('--decimal comma')}."
     if not table.has_semicolons or points:
         for row, text in [gold for gold in commas if "," not in gold[1] and table.is_spreadsheet]:
             problem = f"the gold {quoted(text)} may be a number with points between its thousands"
-            remedy = f"Write it without them{reading.or_pass('--kind text to keep it as it is')}."
-            table.set_aside(row, row.error(f"{problem}. {remedy}"))
+            remedy = (
+                f"Write it without them{reading.flag_remedy('--kind text to keep it as it is')}."
+            )
+            table.add_fault(row, row.error(f"{problem}. {remedy}"))
         commas = [gold for gold in commas if "," in gold[1]]
     if commas:
         row, text = commas[0]

@@ -36,12 +36,12 @@ def read_pairs(
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> list[Pair]:
-    """A pair a row, known by its position if it has no id; or a question file's paraphrases."""
+    """Read one pair a row, or every paraphrase of a question file. A missing id is the position."""
     table = read_table(Path(path), Reading(_COLUMNS, columns or {}, encoding, sheet, decimal))
     found = Columns(table)
     question, paraphrase, id_column = map(found.find_one, ("question", "paraphrase", "id"))
-    if not paraphrase.spellings:
-        return _of_question_file(table)
+    if not paraphrase:
+        return _pairs_in_question_file(table)
     option_columns = found.find_list("choices", OPTION_PREFIXES)
     pairs = []
     for position, row in enumerate(table.rows, start=1):
@@ -60,7 +60,7 @@ def read_pairs(
     return pairs
 
 
-def _of_question_file(table: Table) -> list[Pair]:
+def _pairs_in_question_file(table: Table) -> list[Pair]:
     columns = {**table.reading.columns, "context": ""}
     reading = replace(table.reading, usual_names=QUESTION_COLUMNS, columns=columns)
     questions = replace(table, reading=reading)

@@ -1,4 +1,4 @@
-"""Questions as a file that reads back the same."""
+"""Writing questions to a file that `load_dataset` reads back unchanged."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ppcv.core.datasets.export import write_frame
+from ppcv.core.datasets.export import check_writable, write_frame
 from ppcv.core.datasets.load import load_dataset
 from ppcv.core.datasets.table import name_key
 from ppcv.core.model.errors import InputError
@@ -25,10 +25,10 @@ _READ_BACK = (
 
 
 def check_target(path: Path, source: str) -> None:
+    """Raise unless questions can be written to `path` without overwriting their `source`."""
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"Cannot write questions to {path}. End it in {', '.join(_SUFFIXES)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    check_writable(path)
     if path.resolve() == Path(source).resolve():
         raise InputError(f"{path} is the dataset itself. Give --out another file.")
 
@@ -37,7 +37,7 @@ def write_questions(questions: pl.DataFrame, path: Path) -> list[str]:
     """Write a dataset's questions. Returns the ids of any that the format could not hold."""
     as_chats = bool(questions["earlier_turns"].count())
     verbatim = set(questions["kind"]) & {"json", "judged", "open"}
-    rows = [_row(question, as_chats) for question in questions.iter_rows(named=True)]
+    rows = [_file_row(question, as_chats) for question in questions.iter_rows(named=True)]
     write_frame(pl.DataFrame(rows, infer_schema_length=None, strict=False), path)
     try:
         columns = {"context": "context" if questions["passage"].count() else ""}
@@ -50,7 +50,7 @@ def write_questions(questions: pl.DataFrame, path: Path) -> list[str]:
     return [row[0] for row in questions.select(_READ_BACK).rows() if repr(row) not in read]
 
 
-def _row(question: dict[str, Any], as_chat: bool) -> dict[str, Any]:
+def _file_row(question: dict[str, Any], as_chat: bool) -> dict[str, Any]:
     row = {"id": question["question_id"], "question": question["question"]}
     if as_chat:
         earlier = json.loads(question["earlier_turns"] or "[]")

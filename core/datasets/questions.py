@@ -1,4 +1,4 @@
-"""A table's rows as questions."""
+"""Turning a table's rows into a frame of questions."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from ppcv.core.datasets.cells import find_control_character
 from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.golds import read_golds
-from ppcv.core.datasets.layout import Layout, RowQuestion, as_sentences
+from ppcv.core.datasets.layout import Layout, RowQuestion, join_sentences
 from ppcv.core.datasets.table import RowError, Table, counted, quoted
 from ppcv.core.model.question import Turn
 
@@ -20,7 +20,7 @@ _TEXTS = ("extra", "used_columns", "system_turn", "passage", "unit")
 
 
 def read_questions(table: Table) -> pl.DataFrame:
-    """Every sound row as a question. What the user should know is added to the table's notes."""
+    """Read every valid row as a question, and add to the table's notes."""
     layout = Layout(table)
     questions = []
     by_id: dict[str, RowQuestion] = {}
@@ -28,22 +28,22 @@ def read_questions(table: Table) -> pl.DataFrame:
         try:
             question = layout.read(row)
             if question.given_id:
-                _check_same(question, by_id.setdefault(question.given_id, question))
+                _check_same_question(question, by_id.setdefault(question.given_id, question))
             questions.append(question)
         except RowError as error:
-            table.set_aside(row, error)
-    golds = read_golds([question.raw for question in questions], table, layout.way)
+            table.add_fault(row, error)
+    golds = read_golds([question.raw for question in questions], table, layout.style)
     at_fault = {id(row) for row, _ in table.faults}
-    is_sound = [id(question.raw.row) not in at_fault for question in questions]
-    questions, golds = [*compress(questions, is_sound)], [*compress(golds, is_sound)]
-    table.settle_faults(len(questions))
-    _note_changes(table, layout)
+    is_valid = [id(question.raw.row) not in at_fault for question in questions]
+    questions, golds = [*compress(questions, is_valid)], [*compress(golds, is_valid)]
+    table.raise_or_note_faults(len(questions))
+    _note_control_characters(table, layout)
     reading = table.reading
     if reading.takes_flags and not (any(golds) or reading.scored_by or reading.kind == "judged"):
-        cause = f"the column {quoted(layout.gold.name)} is empty: " if layout.gold.spellings else ""
+        cause = f"the column {quoted(layout.gold.name)} is empty: " if layout.gold else ""
         remedy = "If a column has them, pass --column answer=NAME."
         table.note(f"{cause}no gold answers, so there will be no accuracy. {remedy}")
-    return question_frame(_ids(table, layout.id, questions), questions, golds)
+    return question_frame(_unique_ids(table, layout.id, questions), questions, golds)
 
 
 def question_frame(
@@ -77,8 +77,7 @@ def _text_column(texts: Iterable[str]) -> pl.Series:
     return pl.Series([text or None for text in texts], dtype=pl.String)
 
 
-def _note_changes(table: Table, layout: Layout) -> None:
-    """Tell the user where the model will not see exactly what the file has."""
+def _note_control_characters(table: Table, layout: Layout) -> None:
     names = {name for column in layout.used for name in column.spellings}
     controls = [
         (row, found)
@@ -99,8 +98,8 @@ def _list_column(lists: Sequence[Sequence[str] | None]) -> pl.Series:
     return pl.Series(texts, dtype=pl.String).str.json_decode(pl.List(pl.String))
 
 
-def _check_same(question: RowQuestion, first: RowQuestion) -> None:
-    if _content(question) != _content(first):
+def _check_same_question(question: RowQuestion, first: RowQuestion) -> None:
+    if _identity_text(question) != _identity_text(first):
         raise question.raw.row.error(
             f"the id {quoted(question.given_id)} belongs to another question "
             f"({first.raw.row.where}). Give each its own, or pass --column id= "
@@ -108,26 +107,28 @@ def _check_same(question: RowQuestion, first: RowQuestion) -> None:
         )
 
 
-def _ids(table: Table, column: Column, questions: list[RowQuestion]) -> list[str]:
-    ids = [q.given_id or hashlib.sha256(_content(q).encode()).hexdigest()[:12] for q in questions]
+def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> list[str]:
+    ids = [
+        q.given_id or hashlib.sha256(_identity_text(q).encode()).hexdigest()[:12] for q in questions
+    ]
     hashed = sum(not question.given_id for question in questions)
-    if column.spellings and hashed:
+    if column and hashed:
         table.note(f"{counted(hashed, 'row')} without an id got one from the question.")
     if repeats := len(ids) - len(set(ids)):
         kept = counted(repeats, "repeated question")
         table.note(f"{kept} kept, with -2, -3 and so on after the id.")
-    return _suffix_repeats(ids)
+    return _number_repeats(ids)
 
 
-def _content(question: RowQuestion) -> str:
+def _identity_text(question: RowQuestion) -> str:
     options = question.raw.options.texts if question.raw.options else ()
     context = (question.system_turn, turns_text(question.earlier_turns), question.raw.tools)
     return "\0".join(
-        [as_sentences(question.passage, question.stem), *options, *filter(None, context)]
+        [join_sentences(question.passage, question.stem), *options, *filter(None, context)]
     )
 
 
-def _suffix_repeats(ids: list[str]) -> list[str]:
+def _number_repeats(ids: list[str]) -> list[str]:
     taken = set(ids)
     uses: Counter[str] = Counter()
     unique = []

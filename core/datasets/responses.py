@@ -14,7 +14,7 @@ from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.formats import read_table
 from ppcv.core.datasets.gold_conventions import gold_reader
 from ppcv.core.datasets.golds import RawGold, read_golds
-from ppcv.core.datasets.kinds import check_golds, with_kinds
+from ppcv.core.datasets.kinds import note_misleading_golds, with_kinds
 from ppcv.core.datasets.layout import QUESTION_COLUMNS, RowQuestion
 from ppcv.core.datasets.load import Dataset
 from ppcv.core.datasets.questions import question_frame
@@ -59,7 +59,7 @@ def load_responses(
     )
     options = found.find_list("choices", OPTION_PREFIXES)
     unit, tools = find_unit_column(found, table), find_tools_column(found, table)
-    if kind == "judged" and not question.spellings:
+    if kind == "judged" and not question:
         raise table.error("has no question for the grader to read. Pass --column question=NAME.")
     read_gold = gold_reader(gold)
     questions = [
@@ -83,7 +83,7 @@ def load_responses(
     responses = pl.Series([_response_text(row, response) for row in table.rows], dtype=pl.String)
     frame, kind_line = with_kinds(frame.with_columns(response=responses), kind, scored_by)
     if any(golds):
-        check_golds(frame, table)
+        note_misleading_golds(frame, table)
     return Dataset(str(path), None, frame, tuple(table.notes), kind_line)
 
 

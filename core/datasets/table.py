@@ -1,4 +1,4 @@
-"""What every file format is read into, and what its reader needs to know."""
+"""The rows that every file format is read into, and the options for reading them."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ _FAULTS_EXPLAINED = 5
 
 
 class RowError(InputError):
-    """A fault of one row, which the others can do without."""
+    """An error in one row, which --skip-bad-rows can leave out."""
 
 
 class Row(NamedTuple):
@@ -54,7 +54,7 @@ class Percentage(float):
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a file: the columns sought, and what the user said about it."""
+    """How to read a file: the columns to look for, and the user's options."""
 
     # Each of our column names, with its usual names, best first. The first entry is required.
     usual_names: Mapping[str, tuple[str, ...]]
@@ -77,17 +77,17 @@ class Reading:
     def required(self) -> str:
         return next(iter(self.usual_names))
 
-    def or_pass(self, flag: str) -> str:
-        """The end of a remedy, for a file that the command's flags apply to."""
+    def flag_remedy(self, flag: str) -> str:
+        """The text ", or pass FLAG" for a message, or "" if no flag applies to this file."""
         return f", or pass {flag}" if self.takes_flags else ""
 
-    def recognise(self, names: Iterable[str]) -> set[str]:
-        """Which of our columns these names could stand for."""
+    def roles_of(self, names: Iterable[str]) -> set[str]:
+        """Which of our column names any of these file names could stand for."""
         keys = {name_key(name) for name in names if len(name) <= _LONGEST_NAME}
-        return {ours for ours, sought in self._sought_keys.items() if keys & sought}
+        return {ours for ours, sought in self._keys_by_role.items() if keys & sought}
 
     @cached_property
-    def _sought_keys(self) -> dict[str, set[str]]:
+    def _keys_by_role(self) -> dict[str, set[str]]:
         sought = dict(self.usual_names)
         for ours, theirs in self.columns.items():
             sought[ours] = (theirs, *re.split(r"[+.]", theirs))
@@ -121,25 +121,25 @@ class Table:
         return InputError(f"{self.name} {message}")
 
     def note_rows(self, message: str, rows: Sequence[Row]) -> None:
-        """One note for something that several rows have in common, at the first of them."""
+        """Add one note for something that several rows share, naming the first of them."""
         if rows:
             self.note(f"{message} ({counted(len(rows), 'such row')}).", rows[0])
 
-    def set_aside(self, row: Row, error: RowError) -> None:
-        """Put off a row's fault until all are known, so that one message can count them."""
+    def add_fault(self, row: Row, error: RowError) -> None:
+        """Record a bad row, to be reported with the others. Raises if rows cannot be skipped."""
         if self.reading.skip_bad_rows is None:
             raise error
         self.faults.append((row, str(error)))
 
-    def settle_faults(self, sound: int) -> None:
-        """Refuse the file, or name the rows that are skipped. `sound` rows have no fault."""
+    def raise_or_note_faults(self, valid: int) -> None:
+        """Refuse the file, or note the skipped rows. `valid` is how many rows have no fault."""
         if not self.faults:
             return
         firsts = {id(row): (row, message) for row, message in reversed(self.faults)}
         faults = sorted(firsts.values(), key=lambda fault: fault[0].number or 0)
-        message, total = faults[0][1], sound + len(faults)
+        message, total = faults[0][1], valid + len(faults)
         share = f"{len(faults):,} of {counted(total, 'row')}"
-        if not sound:
+        if not valid:
             raise InputError(message + (f" All {total:,} rows are at fault." if total > 1 else ""))
         if not self.reading.skip_bad_rows:
             raise InputError(
@@ -153,13 +153,14 @@ class Table:
         self.notes.append(f"Skipped {share}: {skipped}.")
 
     def line(self, number: int) -> Row:
+        """An empty row that points at a line of the file, for an error."""
         return Row(f"{self.name}, line", number, {})
 
     def missing_column(self, names: Iterable[str]) -> InputError:
         ours = self.reading.required
         if theirs := self.reading.columns.get(ours):
             return self.unknown_column(theirs, names)
-        remedy = f"Name a column '{ours}'{self.reading.or_pass(f'--column {ours}=NAME')}."
+        remedy = f"Name a column '{ours}'{self.reading.flag_remedy(f'--column {ours}=NAME')}."
         return self.error(f"has no {ours} column among {listed(names)}. {remedy}")
 
     def unknown_column(self, name: str, names: Iterable[str]) -> InputError:

@@ -32,14 +32,14 @@ _BFCL_ANSWERS = Reading({"id": ("id",)}, takes_flags=False)
 
 
 def find_tools_column(columns: Columns, table: Table) -> Column:
-    """The column of tool definitions to send. It has no spellings if there is none."""
+    """The column of tool definitions to send. There is none unless the kind is tool."""
     if "tools" in table.reading.columns:
         column = columns.find_one("tools")
     else:
         # A column named `function` may as well hold code, or a topic.
         named = (c for c in columns.named(TOOL_NAMES) if _holds_tools(c, table))
         column = next(named, Column())
-    if column.spellings and table.reading.kind not in (None, "tool"):
+    if column and table.reading.kind not in (None, "tool"):
         table.note(f"the tools in {quoted(column.name)} are not sent, since the kind is not tool.")
         return Column()
     return column
@@ -47,10 +47,10 @@ def find_tools_column(columns: Columns, table: Table) -> Column:
 
 def read_tools(value: Any, row: Row, table: Table) -> str:
     """A cell's tools as JSON text in OpenAI's form, or "" if it has none."""
-    tools = []
-    for function in _functions_in(_parsed(value, table), row, "tool"):
+    tools: list[dict[str, Any]] = []
+    for function in _functions_in(_parse_cell(value, table), row, "tool"):
         schema = function.get("parameters") or {"type": "object", "properties": {}}
-        schema = _json_schema(_parsed(schema, table))
+        schema = _json_schema(_parse_cell(schema, table))
         if not isinstance(schema, dict) or schema.get("type", "object") != "object":
             schema = {}
         if not schema.keys() & {"type", "properties"}:
@@ -58,8 +58,8 @@ def read_tools(value: Any, row: Row, table: Table) -> str:
                 f"the parameters of the tool {quoted(function['name'])} are not a JSON Schema. "
                 'Write {"type": "object", "properties": {...}}.'
             )
-        kept = {key: function[key] for key in ("description", "strict") if key in function}
-        tools.append({"name": _sendable(function["name"]), **kept, "parameters": schema})
+        kept = {key: each for key, each in function.items() if key in ("description", "strict")}
+        tools.append({"name": _api_name(function["name"]), **kept, "parameters": schema})
     return json_text([{"type": "function", "function": tool} for tool in tools]) if tools else ""
 
 
@@ -69,7 +69,7 @@ def read_calls(value: Any, tools: str, row: Row, table: Table) -> str | None:
         return "[]"
     if is_blank(value):
         return None
-    value = _parsed(value, table)
+    value = _parse_cell(value, table)
     if isinstance(value, dict) and "tool_calls" in value:
         value = value["tool_calls"]
     if isinstance(value, list) and value and all(map(_is_bfcl_call, value)):
@@ -81,8 +81,8 @@ def read_calls(value: Any, tools: str, row: Row, table: Table) -> str | None:
     offered = [tool["function"]["name"] for tool in json.loads(tools or "[]")]
     calls = []
     for call in _functions_in(value, row, "gold"):
-        given = next((call[key] for key in ("arguments", "parameters", "args") if key in call), {})
-        name, arguments = _sendable(call["name"]), _parsed(given, table) or {}
+        given = call.get("arguments") or call.get("parameters") or call.get("args")
+        name, arguments = _api_name(call["name"]), _parse_cell(given, table) or {}
         if not isinstance(arguments, dict) or (not arguments and call.keys() - _CALL_KEYS):
             raise row.error(
                 f"the gold's call of {quoted(name)} has no object of arguments. "
@@ -115,12 +115,12 @@ def add_bfcl_golds(table: Table, path: Path) -> None:
 
 
 def _holds_tools(column: Column, table: Table) -> bool:
-    cells = (_parsed(column.value(row), table) for row in table.rows)
+    cells = (_parse_cell(column.value(row), table) for row in table.rows)
     items = (item for cell in cells for item in (cell if isinstance(cell, list) else [cell]))
     return any(isinstance(item, dict) and item.keys() & {"name", "function"} for item in items)
 
 
-def _parsed(value: Any, table: Table) -> Any:
+def _parse_cell(value: Any, table: Table) -> Any:
     """A cell's value, parsed if it is JSON text, and without the nulls that Parquet pads with."""
     if isinstance(value, str):
         try:
@@ -149,7 +149,7 @@ def _functions_in(value: Any, row: Row, what: str) -> list[dict[str, Any]]:
     return functions
 
 
-def _sendable(name: str) -> str:
+def _api_name(name: str) -> str:
     """OpenAI's API refuses a dot in a function's name."""
     return name.replace(".", "_")
 

@@ -45,7 +45,7 @@ _RETRACTED = re.compile(
 
 
 def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extraction | None:
-    """The last statement that names an option wins; a hedge between options is no answer."""
+    """The option that the last statement names, or else the prose. A hedge gives None."""
     text = text.translate(_HALF_WIDTH)
     statements = _find_choice_statements(text, options)
     for statement in reversed(statements):
@@ -55,20 +55,24 @@ def extract_choice(text: str, options: Options, *, is_truncated: bool) -> Extrac
         mentions = [mention for part in parts for mention in _read_statement(text, part, options)]
         if not mentions:
             continue
-        if is_truncated and statement.kind != "box" and options.may_go_on(text, mentions[-1]):
+        if (
+            is_truncated
+            and statement.kind != "box"
+            and options.may_be_cut_short(text, mentions[-1])
+        ):
             continue
         if not options.is_multi_select:
-            return _only(mentions)
+            return _single_option(mentions)
         is_hedge = _HEDGE.match(text, mentions[-1].end)
         return None if is_hedge else Extraction(options.joined(mentions), mentions[0].start)
     if is_truncated:
         return None
-    listed = _find_several(text, options) if options.is_multi_select else None
+    listed = _find_unstated_list(text, options) if options.is_multi_select else None
     return listed or _find_in_prose(text, options)
 
 
-def _find_several(text: str, options: Options) -> Extraction | None:
-    """With no statement: a response that opens with its list, or a last sentence that has one."""
+def _find_unstated_list(text: str, options: Options) -> Extraction | None:
+    """The options listed at the start of the response, or in its last sentence."""
     for start, end in [(0, len(text)), *find_sentences(text)[-1:]]:
         mentions = options.match_all(text, start, end)
         if mentions and _LISTED.match(text, mentions[-1].end):
@@ -77,6 +81,7 @@ def _find_several(text: str, options: Options) -> Extraction | None:
 
 
 def _find_choice_statements(text: str, options: Options) -> list[Statement]:
+    """The statements that may name an option, the weakest first."""
     tail = max(0, len(text) - 20_000)
     starts = [phrase.end() for phrase in _CHOOSING.finditer(text, tail)]
     stated = find_statements(text) + [
@@ -130,7 +135,7 @@ def _read_statement(text: str, statement: Statement, options: Options) -> list[M
     if label := options.resolve(text[start:end]):
         return [Mention(label, start, end)]
     mentions = find_asserted(text, start, end, options)
-    return mentions if _only(mentions) else []
+    return mentions if _single_option(mentions) else []
 
 
 def _opens_a_list(text: str, statement: Statement, first: Mention, options: Options) -> bool:
@@ -145,13 +150,14 @@ def _opens_a_list(text: str, statement: Statement, first: Mention, options: Opti
 
 
 def _find_in_prose(text: str, options: Options) -> Extraction | None:
+    """The option given by a conclusion, an opening yes or no, its own line, or any sentence."""
     sentences = find_sentences(text)
     if not sentences or _RETRACTED.search(text, *sentences[-1]):
         return None
     start, end = sentences[0][0], sentences[-1][1]
     for first, last in reversed(sentences[-3:]):
         concludes = CONCLUSION.match(text[first:last].lstrip(" *\n"))
-        if concludes and (found := _only(find_asserted(text, first, last, options))):
+        if concludes and (found := _single_option(find_asserted(text, first, last, options))):
             return found
     if (verdict := opening_verdict(text)) and (label := options.resolve(verdict.answer)):
         return Extraction(label, verdict.start)
@@ -170,11 +176,11 @@ def _find_in_prose(text: str, options: Options) -> Extraction | None:
         for mention in find_asserted(text, first, last, options)
     ]
     if is_listing:
-        return _only(everywhere)
-    return _only(everywhere) or _only(find_asserted(text, *sentences[0], options))
+        return _single_option(everywhere)
+    return _single_option(everywhere) or _single_option(find_asserted(text, *sentences[0], options))
 
 
-def _only(mentions: list[Mention]) -> Extraction | None:
+def _single_option(mentions: list[Mention]) -> Extraction | None:
     if len({mention.label for mention in mentions}) != 1:
         return None
     return Extraction(mentions[0].label, mentions[0].start)

@@ -47,6 +47,7 @@ def is_words(written: str) -> bool:
 
 @lru_cache(maxsize=1 << 18)
 def are_same(first: str, second: str) -> bool:
+    """Whether two answers are equal as words, times, amounts, lists or formulas."""
     if max(len(first), len(second)) > MAX_ANSWER_LENGTH:
         return first == second
     if is_words(first) or is_words(second):
@@ -78,7 +79,7 @@ def are_same(first: str, second: str) -> bool:
 
 
 def are_same_words(first: str, second: str) -> bool:
-    """A number's sign and a formula's operators are never taken for punctuation."""
+    """Whether two phrases differ only in case, accents or punctuation, which a sign is not."""
     if is_words(first) and is_words(second):
         return fold(first) == fold(second) != ""
     return first.casefold().split() == second.casefold().split() or (
@@ -96,7 +97,10 @@ def _are_same_time(*clocks: re.Match[str]) -> bool:
 
 
 def _compare_as_lists(first: str, second: str) -> bool | None:
-    """Numbers in square brackets keep their order. To Math-Verify, [4, 2] is an empty interval."""
+    """Compare two lists of numbers in order, or None if they are not lists.
+
+    Math-Verify would take [4, 2] for an empty interval.
+    """
     lists = [found for text in (first, second) if (found := _LIST.fullmatch(text))]
     brackets = {found[1] + found[3] for found in lists}
     if len(lists) < 2 or "[]" not in brackets or brackets - {"[]", "()", ""}:

@@ -71,7 +71,7 @@ def value_start(expression: re.Match[str]) -> int:
 
 
 def plain_value(expression: re.Match[str]) -> str:
-    """Outside LaTeX, "5m" is five metres and "x = 5" is 5."""
+    """An expression's plain form. Outside LaTeX, "5m" is five metres; "x = 5" is 5."""
     text = expression[0]
     if not is_delimited(expression) and not re.search(r"[a-zA-Z+]", _LETTER_UNIT.sub("", text)):
         text = _LETTER_UNIT.sub("", text)

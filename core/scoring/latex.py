@@ -1,4 +1,4 @@
-"""Math-Verify in a child process, the only place where a time limit holds for any thread.
+"""Math-Verify in a child process, which can be killed when a formula takes too long.
 
 Its own limit is an alarm signal, which needs the main thread and cannot stop a long integer power.
 """
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class _Worker:
-    """Starts on first use, and again after a formula has run it out of time."""
+    """The child process. It starts on first use, and again after a time-out."""
 
     def __init__(self) -> None:
         self.reset()
@@ -39,7 +39,7 @@ class _Worker:
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self._start()
-            reply = self._exchange(TIME_LIMIT_SECONDS, formulas)
+            reply = self._send_and_receive(TIME_LIMIT_SECONDS, formulas)
         if not reply:
             _log.warning("Gave up on %.80r after %g s.", formulas, TIME_LIMIT_SECONDS)
         return json.loads(reply) if reply else None
@@ -61,13 +61,13 @@ class _Worker:
             start_new_session=True,  # Else Ctrl-C would kill it and pass for a verdict.
         )
         # The first parse builds the parser's tables; that is no formula's fault.
-        if self._exchange(120, (r"\frac{\sqrt{4}x}{2} + (1)", "x + 1")).strip() != b"true":
+        if self._send_and_receive(120, (r"\frac{\sqrt{4}x}{2} + (1)", "x + 1")).strip() != b"true":
             raise PpcvError(
                 "Math-Verify did not start, so formulas cannot be compared. "
                 f'Run {sys.executable} -c "import math_verify" to see why.'
             )
 
-    def _exchange(self, seconds: float, formulas: tuple[str, ...]) -> bytes:
+    def _send_and_receive(self, seconds: float, formulas: tuple[str, ...]) -> bytes:
         assert self._process and self._process.stdin and self._process.stdout
         reply = b""
         try:
@@ -89,7 +89,7 @@ if sys.platform != "win32":
 
 @lru_cache(maxsize=1 << 16)
 def evaluate(formula: str) -> Number | Literal["symbolic", "unreadable"]:
-    """A real constant's value. Caching it means that a hopeless formula times out only once."""
+    """A formula's value if it is a real constant. Cached, so that it times out only once."""
     reply = _worker.ask(formula) if len(formula) <= _MAX_FORMULA_LENGTH else None
     if isinstance(reply, list):
         return Number(Fraction(int(reply[0], 16), int(reply[1], 16)))

@@ -63,7 +63,7 @@ def _evaluate(formula: str) -> list[str] | str:
 
 
 def _are_equivalent(first: str, second: str) -> bool:
-    """Math-Verify is lenient in one direction ("x + y = 0" matches "0"), so ask both ways."""
+    """Ask Math-Verify both ways round, since one way it takes "x + y = 0" for "0"."""
     left, right = _parse(first), _parse(second)
     return all(
         verify(a, b, numeric_precision=_DIGITS, allow_set_relation_comp=True, timeout_seconds=None)

@@ -42,7 +42,7 @@ _PLACEHOLDER = re.compile(r"(?i)[\s.?_…]*|(?:your |final |the )*answer(?: here
 _NEXT_ITEM = re.compile(r"\**(?:,? (?P<word>and|or) |, |(?<=\$)[,;] ?(?=\$))\**")
 _LIST_END = re.compile(r"[ *]*(?:[.\n](?!\d)|\Z)")
 _HEADING = re.compile(r"\d+(?:[.):]|\.\d+) +\**[A-Z]")
-_GOES_ON = re.compile(
+_WORKING_CONTINUES = re.compile(
     r"(?: [a-zA-Z]+){1,3} [-+*/x×÷] [^,;(=]{1,80}=| (?:more|less|fewer) than\b"
     r"| and an? (?:half|quarter)"
 )
@@ -57,12 +57,12 @@ _LEADING_NUMBER_WORDS = re.compile(
 )
 _NAME = re.compile(r"[A-Z][a-z]+ [A-Z][a-z]|[A-Z]+\d")
 _QUALIFIED = re.compile(r"(?:[<>≤≥∓]=?|plus or minus) ?-?\d|\d+ (?:factorial|squared|cubed)\b")
-_SETTLED = re.compile(r" *\n|[.!;] |[.!;]\n|, [a-z]{4}|\*|[!;\"`<]| \(| ([a-zA-Z]{2,})")
+_AFTER_COMPLETE = re.compile(r" *\n|[.!;] |[.!;]\n|, [a-z]{4}|\*|[!;\"`<]| \(| ([a-zA-Z]{2,})")
 _CONTINUATIONS = (*SCALE_EXPONENTS, "and", "or", "pi", "sqrt")
 
 
 def extract_maths(text: str, *, is_truncated: bool) -> Extraction | None:
-    """The last statement with a value wins; failing that, the last sentence with a number."""
+    """The value in the last statement that has one, or else in the last sentence with a number."""
     found = _find_stated(text, is_truncated) or (None if is_truncated else _find_unstated(text))
     if found is None:
         return None
@@ -84,7 +84,7 @@ def extract_maths(text: str, *, is_truncated: bool) -> Extraction | None:
 
 
 def is_right_value(found: Extraction, gold: str, unit: str | None) -> bool:
-    """`unit` is the gold's, where a column holds it."""
+    """Whether the answer equals a numeric or formula gold. `unit` is the gold's, from a column."""
     given, wanted = read_quantity(found.with_unit), read_quantity(gold)
     if given and wanted and unit:
         is_bare = not given.measures and are_same_amount(given, Quantity(wanted.number, ""))
@@ -130,11 +130,11 @@ def _read_boxes(text: str, boxes: list[Statement]) -> Extraction | None:
     if _PLACEHOLDER.fullmatch(contents[-1]):
         return None
     first = text[boxes[0].start : boxes[0].end]
-    return Extraction(_join(contents), boxes[0].end - len(first.lstrip()))
+    return Extraction(_join_distinct(contents), boxes[0].end - len(first.lstrip()))
 
 
-def _join(items: list[str]) -> str:
-    """List the distinct items; "1/2 or 0.5" is one value."""
+def _join_distinct(items: list[str]) -> str:
+    """Join the items with commas, dropping equal values: "1/2 or 0.5" is one."""
     distinct = {value.value if (value := read_plain_number(item)) else item: item for item in items}
     return ", ".join(distinct.values())
 
@@ -144,7 +144,7 @@ def _read_value(
 ) -> Extraction | None:
     """The number, formula or list that directly follows a phrase."""
     first = match_expression(text, start, statement.end)
-    if first is None or "boxed" in first[0] or _GOES_ON.match(text, first.end()):
+    if first is None or "boxed" in first[0] or _WORKING_CONTINUES.match(text, first.end()):
         return None
     if _is_heading(text, start, statement) or re.fullmatch(r"[a-zA-Z]", first[0]):
         return None
@@ -156,26 +156,26 @@ def _read_value(
     ):
         items.append(item)
         is_hedge = joint["word"] == "or"
-    if is_truncated and not _is_settled(text, items[-1]):
+    if is_truncated and not _is_complete(text, items[-1]):
         return None
     if not (is_hedge or _LIST_END.match(text, items[-1].end())):
         items = [first]
-    answer = _join([plain_value(item) for item in items])
+    answer = _join_distinct([plain_value(item) for item in items])
     return None if _PLACEHOLDER.fullmatch(answer) else Extraction(answer, value_start(first))
 
 
 def _is_heading(text: str, start: int, statement: Statement) -> bool:
-    """Markdown's "#### 2. Add them", or the numbered list under "Answer:"."""
+    """Whether the number here is a heading's ("#### 2. Add them") or a list item's."""
     is_below = "\n" in text[statement.start : start]
     is_markdown = statement.kind == "hashes" and text[: statement.start - 4][-1:] in ("", "\n")
     return (is_below or is_markdown) and bool(_HEADING.match(text, start))
 
 
-def _is_settled(text: str, value: re.Match[str]) -> bool:
+def _is_complete(text: str, value: re.Match[str]) -> bool:
     """Whether more text could not have changed the value, as it would for "12." or "3 mill"."""
     if is_delimited(value):
         return True
-    after = _SETTLED.match(text, value.end())
+    after = _AFTER_COMPLETE.match(text, value.end())
     if after is None:
         return False
     word = after[1]

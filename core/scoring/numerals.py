@@ -92,7 +92,7 @@ def read_plain_number(plain: str) -> Number | None:
 
 
 def are_close(first: Number, second: Number) -> bool:
-    """Exact numbers must be equal; a decimal may carry float noise or be a close rounding.
+    """Whether two numbers are equal, allowing a decimal float noise or a close rounding.
 
     A relative tolerance alone would accept 3244047.9 for 3244047.1.
     """
@@ -141,12 +141,12 @@ def _read_fraction(text: str) -> Fraction | None:
         return (int(whole + fixed or 0) + repeated) / int(10 ** len(fixed))
     if match := _FRACTION_WORDS.fullmatch(text.lower()):
         wholes = match["wholes"] or "0"
-        parts = Fraction(_read_words(match["parts"]) or 1, _DENOMINATORS[match["part"]])
-        return parts + (int(wholes) if wholes.isdigit() else _read_words(wholes))
-    return Fraction(_read_words(text)) if _NUMBER_WORDS.fullmatch(text) else None
+        parts = Fraction(_value_of_words(match["parts"]) or 1, _DENOMINATORS[match["part"]])
+        return parts + (int(wholes) if wholes.isdigit() else _value_of_words(wholes))
+    return Fraction(_value_of_words(text)) if _NUMBER_WORDS.fullmatch(text) else None
 
 
-def _read_words(text: str) -> int:
+def _value_of_words(text: str) -> int:
     """The value of text that matches NUMBER_WORDS."""
     total = group = 0
     for word in re.split("[ -]", text.casefold()):

@@ -36,6 +36,8 @@ class Mention:
 
 
 class Options:
+    """Finds a question's options in text, by label or by wording."""
+
     def __init__(
         self, choices: tuple[str, ...], labels: tuple[str, ...], is_multi_select: bool
     ) -> None:
@@ -100,6 +102,7 @@ class Options:
         return own.end if own and own.label == mention.label else mention.end
 
     def joined(self, mentions: Sequence[Mention]) -> str:
+        """The mentioned labels in the options' order, as in "A, C"."""
         return ", ".join(label for label in self.labels if any(m.label == label for m in mentions))
 
     def match_label(self, text: str, start: int, end: int) -> Mention | None:
@@ -144,7 +147,7 @@ class Options:
             if found.lastindex
         ]
 
-    def may_go_on(self, text: str, mention: Mention) -> bool:
+    def may_be_cut_short(self, text: str, mention: Mention) -> bool:
         """Whether a cut at the end of the text may have split "Because", "2.5" or "iron oxide"."""
         after = text[mention.end :]
         written = text[mention.start :].casefold()
@@ -172,8 +175,8 @@ class Options:
             is_label = answer[mention.start : mention.end].casefold() in self._label_of
             if is_label or not re.search(r"\w", answer[mention.end :]):
                 return mention.label
-        plain = _plain(answer)
-        same = [label for label, text in self._choices if _plain(text) == plain]
+        plain = _comparable(answer)
+        same = [label for label, text in self._choices if _comparable(text) == plain]
         return same[0] if len(same) == 1 else None
 
 
@@ -190,7 +193,7 @@ def options_of(choices: Sequence[str], labels: Sequence[str], is_multi_select: b
 _cached_options = lru_cache(maxsize=4096)(Options)
 
 
-def _plain(text: str) -> str:
+def _comparable(text: str) -> str:
     return fold(text) if is_words(text) else plain_form(text).casefold()
 
 

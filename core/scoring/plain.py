@@ -107,7 +107,7 @@ _HAS_VARIABLE = re.compile(r"(?<![\\a-zA-Z])(?!x ?\$?\d)[a-zA-Z](?![a-zA-Z])|[,;
 
 def plain_form(text: str) -> str:
     """Canonical display text of an answer or gold: "$1,340.00" gives "1340"."""
-    return text.strip() if len(text) > MAX_ANSWER_LENGTH else _plain_form(text)
+    return text.strip() if len(text) > MAX_ANSWER_LENGTH else _cached_plain_form(text)
 
 
 def last_side(text: str) -> str:
@@ -121,7 +121,7 @@ def number_in(text: str) -> Number | None:
 
 
 def respell(text: str) -> str:
-    """One spelling for each sign and command."""
+    """Rewrite signs and LaTeX commands so that each has one spelling."""
     text = re.sub("[⁰¹²³⁴-⁹⁻]+", lambda power: f"^{{{power[0].translate(_SUPERSCRIPTS)}}}", text)
     text = text.translate(_CHARACTERS)
     for pattern, replacement in _RESPELLINGS:
@@ -130,7 +130,7 @@ def respell(text: str) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def _plain_form(text: str) -> str:
+def _cached_plain_form(text: str) -> str:
     text = respell(text)
     for _ in range(_MAX_WRAPPERS):
         text = text.strip()
@@ -140,16 +140,16 @@ def _plain_form(text: str) -> str:
         if inner == text:
             break
         text = inner
-    return " ".join(_STYLED.sub(_unstyle_word, text).split()).replace(" ,", ",")
+    return " ".join(_STYLED.sub(_comma_for_conjunction, text).split()).replace(" ,", ",")
 
 
-def _unstyle_word(styled: re.Match[str]) -> str:
+def _comma_for_conjunction(styled: re.Match[str]) -> str:
     return ", " if styled[1].strip() in ("and", "or") else styled[0]
 
 
 def _plain_quantity(text: str) -> str | None:
     """The number in "-$5", "12 apples" or "1.8 \\text{ billion}"."""
-    text = " ".join(_STYLED.sub(_unstyle_quantity, text).split())
+    text = " ".join(_STYLED.sub(_without_style, text).split())
     text = _CURRENCY.sub(r"\1", text)
     if with_unit := _UNIT_IN_BRACKETS.fullmatch(text):
         text = with_unit[1]
@@ -164,7 +164,7 @@ def _plain_quantity(text: str) -> str | None:
     return plain_number(head[0]) if position == len(text) else None
 
 
-def _unstyle_quantity(styled: re.Match[str]) -> str:
+def _without_style(styled: re.Match[str]) -> str:
     return f" {styled[1]}" if styled[1].strip()[:1].isalpha() else styled[1]
 
 

@@ -49,21 +49,21 @@ _WITHHELD = re.compile(
 def find_in_prose(text: str) -> Extraction | None:
     """The value that the last sentence with a number in it is about."""
     sentences = find_sentences(text)
-    if not sentences or _is_withheld(text):
+    if not sentences or _declines_to_answer(text):
         return None
-    if spelled := _find_spelled(text, *sentences[-1], needs_conclusion=True):
+    if spelled := _find_number_in_words(text, *sentences[-1], needs_conclusion=True):
         return spelled
-    remarks_last = sorted(sentences, key=lambda span: not _is_remark(text, *span))
+    remarks_last = sorted(sentences, key=lambda span: not _is_check_or_aside(text, *span))
     for start, end in reversed(remarks_last):
         if _LIST_MARK.fullmatch(text, start, end) and text[end:].strip():
             continue
         if found := find_in_sentence(text, start, end):
             return found
-    return _find_spelled(text, *sentences[-1], needs_conclusion=False)
+    return _find_number_in_words(text, *sentences[-1], needs_conclusion=False)
 
 
 def find_in_sentence(text: str, start: int, end: int) -> Extraction | None:
-    """Of several numbers, prefer what is asserted to its circumstances ("after 3 days")."""
+    """The number that a sentence asserts, preferred to its circumstances ("after 3 days")."""
     values = [
         value
         for value in list(find_values(text, start, end))[-_MAX_VALUES:]
@@ -99,18 +99,20 @@ def find_in_sentence(text: str, start: int, end: int) -> Extraction | None:
     return Extraction(answer, value_start(best)) if answer else None
 
 
-def _is_withheld(text: str) -> bool:
+def _declines_to_answer(text: str) -> bool:
     """Whether it says that it cannot answer, and does not then work an answer out."""
     ends = [found.end() for found in _WITHHELD.finditer(text)]
     return bool(ends) and not ("=" in text[ends[-1] :] or CONCLUSION.search(text, ends[-1]))
 
 
-def _is_remark(text: str, start: int, end: int) -> bool:
+def _is_check_or_aside(text: str, start: int, end: int) -> bool:
     is_afterthought = _SUBJUNCTIVE.match(text, start, end) and CONCLUSION.search(text, 0, start)
     return bool(is_afterthought or _CHECK.match(text, start, end)) or text[start:end].endswith("?")
 
 
-def _find_spelled(text: str, start: int, end: int, *, needs_conclusion: bool) -> Extraction | None:
+def _find_number_in_words(
+    text: str, start: int, end: int, *, needs_conclusion: bool
+) -> Extraction | None:
     sentence = text[start:end]
     if re.search(r"\d", sentence) or (needs_conclusion and not CONCLUSION.match(sentence.lstrip())):
         return None

@@ -69,7 +69,7 @@ def doubt_about_dates(golds: Iterable[str | None]) -> str | None:
 
 
 def fold(text: str) -> str:
-    """Without case, accents, spacing, punctuation or a leading article, and with ISO dates."""
+    """Normalise text for comparison: no case, accents, punctuation or articles; ISO dates."""
     text = " ".join(unicodedata.normalize("NFKD", text).casefold().translate(_LETTERS).split())
     if not re.search(r"\w", text):
         return re.sub(r"[\s\\]", "", text)
@@ -80,7 +80,7 @@ def fold(text: str) -> str:
         elif first > 12 or first == second or digits[2] == ".":
             text = f"{last}-{second}-{first}"
     for date in _DATES:
-        text = date.sub(_as_numbers, text)
+        text = date.sub(_date_as_numbers, text)
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
     kept = (part for part in _KEPT.findall(text) if part.isascii() or not _is_punctuation(part))
@@ -92,6 +92,6 @@ def _is_punctuation(part: str) -> bool:
     return unicodedata.category(part[0])[0] in "PC"
 
 
-def _as_numbers(date: re.Match[str]) -> str:
+def _date_as_numbers(date: re.Match[str]) -> str:
     month = _MONTHS.split().index(date["month"][:3]) + 1
     return f"{date['year'] or 'month '}-{month}-{int(date.groupdict().get('day') or 0)}"

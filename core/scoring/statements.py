@@ -106,8 +106,8 @@ def visible_text(response: str) -> str:
 
 
 def find_statements(text: str) -> list[Statement]:
-    """In the order in which they are made, but with counterfactuals before all others."""
-    found = _both_ends(list(find_boxes(text)))
+    """Every box and answer phrase, in order, but with counterfactuals before all others."""
+    found = _first_and_last(list(find_boxes(text)))
     boxes = [
         box for box in found if not _DENIED_BOX.search(text[max(0, box.start - 20) : box.start])
     ]
@@ -117,7 +117,7 @@ def find_statements(text: str) -> list[Statement]:
             phrase.end(),
             min(len(text), phrase.end() + MAX_ANSWER_LENGTH),
         )
-        for phrase in _both_ends(list(_PHRASE.finditer(text)))
+        for phrase in _first_and_last(list(_PHRASE.finditer(text)))
         if _is_asserted(text, phrase)
     ]
     statements = [
@@ -128,7 +128,7 @@ def find_statements(text: str) -> list[Statement]:
 
 
 def joined_boxes(text: str, last: Statement, statements: list[Statement]) -> list[Statement]:
-    """A box, after those joined to it by "and", "or" or a comma: roots, or a hedge."""
+    """`last`, preceded by the boxes joined to it by "and", "or" or a comma."""
     boxes = [last]
     for box in reversed(statements[: statements.index(last)]):
         if box.kind != "box" or not _BETWEEN_BOXES.fullmatch(text, box.end + 1, boxes[0].start):
@@ -147,16 +147,17 @@ def find_sentences(text: str) -> list[tuple[int, int]]:
 
 
 def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
+    """The offset after what the pattern matches at `start`, or `start`."""
     found = pattern.match(text, start, end)
     return found.end() if found else start
 
 
-def _both_ends(items: list[_T]) -> list[_T]:
+def _first_and_last(items: list[_T]) -> list[_T]:
     return items[:_MAX_STATEMENTS] + items[_MAX_STATEMENTS:][-_MAX_STATEMENTS:]
 
 
 def is_counterfactual(text: str, at: int) -> bool:
-    """As in "If it had cooled fast, the answer would be C"."""
+    """Whether the sentence at this offset supposes: "If it had cooled, the answer would be C"."""
     before = SENTENCE_END.split(text[max(0, at - 300) : at])[-1]
     if _CORRECTION.search(before) or CONCLUSION.search(before):
         return False

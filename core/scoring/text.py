@@ -1,4 +1,4 @@
-"""The kind text: a name, a date, a phrase, or yes or no, read whole."""
+"""The kind text: finding a name, a date, a phrase, or yes or no."""
 
 import re
 from dataclasses import replace
@@ -25,12 +25,13 @@ _VERDICT = re.compile(
 _CLOSING_VERDICT = re.compile(
     r"(?i)(?:[.\n]\s*|\b(?:so|hence|thus),? )[*\[]*(yes|no|true|false)[*\].!\s]*\Z"
 )
-_SHORT = "Mr Ms Dr St Mt Ft Jr Sr Lt Co vs No Mrs Inc Ltd Gen Col Rev Sgt Vol Prof Capt Bros"
-_SHORT += " Jan Feb Aug Sep Sept Oct Nov Dec"
-_NOT_SHORT = "".join(rf"(?<!\b{word})" for word in (*_SHORT.split(), r"[^\W\d]"))
+_ABBREVIATIONS = "Mr Ms Dr St Mt Ft Jr Sr Lt Co vs No Mrs Inc Ltd Gen Col Rev Sgt Vol Prof Capt"
+_ABBREVIATIONS += " Bros Jan Feb Aug Sep Sept Oct Nov Dec"
+_NOT_ABBREVIATION = "".join(rf"(?<!\b{word})" for word in (*_ABBREVIATIONS.split(), r"[^\W\d]"))
 _OPENER = r"(?:It|Its|He|She|They|This|That|The|There|These|His|Her|In|If|I|We|So|As)\b(?!\.)"
 PHRASE_END = re.compile(
-    rf"\n|。|(?:{_NOT_SHORT}\.|(?<!\\)[!?])(?=[*_\"”')]*(?:\s+[^\sa-z]|\s*\Z|\n))|\.(?= {_OPENER})"
+    rf"\n|。|(?:{_NOT_ABBREVIATION}\.|(?<!\\)[!?])(?=[*_\"”')]*(?:\s+[^\sa-z]|\s*\Z|\n))"
+    rf"|\.(?= {_OPENER})"
 )
 # What follows explains the answer, and is no part of it.
 _ASIDE = re.compile(
@@ -54,7 +55,7 @@ _LEADS_ON = re.compile(r"(?:Let|Sure|Okay|Well|Hmm)\b|.*(?:[:!?]|\d\.)$")
 
 
 def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
-    """The last statement wins; failing that, the concluding sentence, or else the first."""
+    """The phrase in the last statement, or else in the concluding or first sentence."""
     statements = find_statements(text)
     found = (_read_statement(text, each, statements, is_truncated) for each in reversed(statements))
     stated = [each for each in found if each]
@@ -75,8 +76,8 @@ def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
         claim = _LIST_ITEM.sub(
             "", text[text.rfind("\n", 0, start) + 1 : start + len(claim)]
         ).strip()
-    found = unstated or Extraction(_bare(text[start : sentences[0][1]][:_LONGEST]), start)
-    return replace(found, claim=claim) if found.answer else None
+    best = unstated or Extraction(_strip_markup(text[start : sentences[0][1]][:_LONGEST]), start)
+    return replace(best, claim=claim) if best.answer else None
 
 
 def _answering_sentences(text: str) -> list[tuple[int, int]]:
@@ -93,7 +94,7 @@ def _answering_sentences(text: str) -> list[tuple[int, int]]:
 
 
 def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extraction | None:
-    """What begins here, up to the end of its sentence or an explanation."""
+    """The phrase from `start` to the end of its sentence, or to an explanation."""
     start = skip(_LEAD, text, start, end)
     end = min(end, start + _LONGEST)
     cuts = [
@@ -104,12 +105,13 @@ def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extra
     cut = min(cuts, default=end)
     if is_truncated and (cut == end or re.fullmatch(r"\d\.", text[cut - 1 :])):
         return None
-    fuller = tuple(_bare(text[start:later]) for later in (*cuts[:40], end))
-    answer = _bare(text[start:cut])
+    fuller = tuple(_strip_markup(text[start:later]) for later in (*cuts[:40], end))
+    answer = _strip_markup(text[start:cut])
     return Extraction(answer, start, fuller=fuller) if answer else None
 
 
 def opening_verdict(text: str) -> Extraction | None:
+    """The yes, no, true or false that the text opens with."""
     found = _VERDICT.match(text, skip(_LEAD, text, 0, len(text)))
     return found and Extraction(found[0], found.start())
 
@@ -135,7 +137,7 @@ def find_in_words(text: str) -> Extraction | None:
         None if _DENIAL.search(sentence) else _SUBJECT.match(sentence) or _PREDICATE.match(sentence)
     )
     if about and about.lastindex:
-        answer = _bare(about[about.lastindex])
+        answer = _strip_markup(about[about.lastindex])
         return Extraction(answer, max(0, text.find(answer, found.start)), fuller=found.fuller)
     is_answer = not stops or (len(sentence.split()) <= 8 and not _PREAMBLE.match(sentence))
     return found if is_answer else None
@@ -146,7 +148,7 @@ def _read_statement(
 ) -> Extraction | None:
     if statement.kind == "box":
         boxes = joined_boxes(text, statement, statements)
-        answer = ", ".join(dict.fromkeys(_bare(text[box.start : box.end]) for box in boxes))
+        answer = ", ".join(dict.fromkeys(_strip_markup(text[box.start : box.end]) for box in boxes))
         return Extraction(answer, boxes[0].start) if answer else None
     is_heading = statement.kind == "hashes" and "\n" in text[statement.start :].strip()
     if is_heading or re.match(r"[\s:$\\(\[]*boxed", text[statement.start : statement.start + 20]):
@@ -154,8 +156,7 @@ def _read_statement(
     return read_phrase(text, statement.start, statement.end, is_truncated=is_truncated)
 
 
-def _bare(written: str) -> str:
-    """Without the markup, quotes and full stop around it."""
+def _strip_markup(written: str) -> str:
     written = re.sub(r"\\(?:text|math)[a-z]{0,6}\{([^{}]*)\}|\*\*|`", r"\1", written)
     written = " ".join(written.replace("\\ ", " ").split()).removesuffix(".").strip('*_"“” ,')
     return written.removesuffix(".")

@@ -98,7 +98,7 @@ class Quantity:
         """The base, size and power of each known unit that it opens with."""
         found = []
         for per, name, power in _TOKEN.findall(self.unit):
-            if (known := _look_up(name)) is None:
+            if (known := _find_unit(name)) is None:
                 break
             found.append((*known, int(power or 1) * (-1 if per else 1)))
         return found
@@ -106,7 +106,7 @@ class Quantity:
 
 def unit_after(text: str) -> str:
     """The unit of the number with which this text opens."""
-    found = _VALUE.search(_spell_out(_DELIMITED.sub(r"\1", text)))
+    found = _VALUE.search(_respell_units(_DELIMITED.sub(r"\1", text)))
     if found is None:
         return ""
     tail = _END_OF_UNIT.sub("", f" {found['tail']}").strip(" -/")
@@ -118,9 +118,9 @@ def unit_after(text: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def read_quantity(written: str) -> Quantity | None:
-    """A number with its unit, if that is all there is."""
-    text = _spell_out(_DELIMITED.sub(r"\1", written)).strip(" .")
-    if (whole := _COMPOUND.fullmatch(text)) and (total := _add_up(whole[0])):
+    """Parse text that is one number with its unit and nothing else."""
+    text = _respell_units(_DELIMITED.sub(r"\1", written)).strip(" .")
+    if (whole := _COMPOUND.fullmatch(text)) and (total := _sum_of_parts(whole[0])):
         return total
     found, number = _VALUE.fullmatch(text), number_in(written)
     if number is None and found and re.search(" |[gL]$", text):  # "2m" may be algebra.
@@ -134,19 +134,20 @@ def compound_at(text: str, at: int) -> Quantity | None:
     before = _MARKUP.sub("", text[max(0, at - 40) : at])
     for found in _COMPOUND.finditer(before + _MARKUP.sub("", text[at : at + 80])):
         if found.start() <= len(before) < found.end():
-            return _add_up(found[0])
+            return _sum_of_parts(found[0])
     return None
 
 
 def in_unit(number: Number, unit: str) -> Quantity:
-    """For a unit from a column of its own, which may hold a power of ten."""
-    unit = _spell_out(unit.replace("$", "") or unit).strip()
+    """The quantity for a number and a unit column's text, which may hold a power of ten."""
+    unit = _respell_units(unit.replace("$", "") or unit).strip()
     scale = re.match(r"(?:\\times )?10\^(-?\d{1,3}) ?", unit)
     value = number.value * Fraction(10) ** int(scale[1] if scale else 0)
     return Quantity(replace(number, value=value), unit[scale.end() if scale else 0 :], True)
 
 
 def are_same_amount(first: Quantity, second: Quantity) -> bool:
+    """Whether two quantities are equal, converting units if both have one."""
     ours, theirs = _measures_beside(first, second), _measures_beside(second, first)
     shorter, longer = sorted((ours, theirs), key=len)
     # "$5" may stand for "$5 an hour", and "20 degrees" for "20 °C".
@@ -186,18 +187,18 @@ def _measures_beside(quantity: Quantity, other: Quantity) -> list[Measure]:
     return replace(quantity, unit=unit).measures
 
 
-def _look_up(name: str) -> tuple[str, Fraction] | None:
+def _find_unit(name: str) -> tuple[str, Fraction] | None:
     spellings = (name, name.lower(), name.lower().removesuffix("s"))[
         : 3 if len(name) > 2 else len(name)
     ]
     return next((_KNOWN[each] for each in spellings if each in _KNOWN), None)
 
 
-def _add_up(compound: str) -> Quantity | None:
+def _sum_of_parts(compound: str) -> Quantity | None:
     (count, unit), *parts = re.findall(_PART, compound)
-    total, first = Fraction(count), _look_up(unit)
+    total, first = Fraction(count), _find_unit(unit)
     for count, name in parts:
-        part = _look_up({("h", "m"): "min"}.get((unit, name), "inch" if name == "in" else name))
+        part = _find_unit({("h", "m"): "min"}.get((unit, name), "inch" if name == "in" else name))
         if not (first and part and part[0] == first[0] and int(count) * part[1] < first[1]):
             return None
         total += int(count) * part[1] / first[1]
@@ -205,7 +206,7 @@ def _add_up(compound: str) -> Quantity | None:
 
 
 @lru_cache(maxsize=1 << 12)
-def _spell_out(text: str) -> str:
+def _respell_units(text: str) -> str:
     text = respell(text)
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)

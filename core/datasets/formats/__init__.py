@@ -1,4 +1,4 @@
-"""Each file format, read into a table. A file's content tells its format, and then its name."""
+"""Reading any supported file into a table. Its content decides its format, or else its name."""
 
 import re
 from pathlib import Path, PurePath
@@ -54,7 +54,7 @@ def parse_table(data: bytes, name: str, reading: Reading) -> Table:
     else:
         _parse_text(data, table)
     if not table.rows and not reading.may_be_empty:
-        table.settle_faults(0)
+        table.raise_or_note_faults(0)
         raise table.error("has no rows of data. Add some, or export it again.")
     return table
 

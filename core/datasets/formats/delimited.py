@@ -29,11 +29,13 @@ def has_header(text: str, table: Table) -> bool:
     """Whether a text file is a table, as Excel's "Unicode Text" is."""
     separator, header = _choose_separator(text, table)
     if header is None:
-        return separator == "\t" and bool(implied_header(_head(text, table, "\t"), table.reading))
+        return separator == "\t" and bool(
+            implied_header(_top_lines(text, table, "\t"), table.reading)
+        )
     names = header.line.filled
     if table.reading.has_reader:
         return separator == "\t" and len(names) > 1
-    return header.recognised > 1 or (
+    return header.role_count > 1 or (
         header.position == 0 and all(len(name.split()) <= 3 for name in names)
     )
 
@@ -46,14 +48,14 @@ def parse_delimited(text: str, table: Table) -> None:
         separator, header = _choose_separator(text, table)
     if header and len(header.line.cells) == 1:
         separator = _NO_SEPARATOR
-    with _long_cells():
+    with _allow_long_cells():
         try:
-            lines = list(_lines(text, table, separator, strict=True))
+            lines = list(_read_lines(text, table, separator, strict=True))
         except InputError:
             if separator != "\t":
                 raise
             # Many programs write tab-separated text with no quoting at all.
-            lines = list(_lines(text, table, separator, strict=True, has_quoting=False))
+            lines = list(_read_lines(text, table, separator, strict=True, has_quoting=False))
     read_grid(lines, table, f"{table.name}, line", is_delimited=True)
     table.has_semicolons = separator == ";"
     if separator == _NO_SEPARATOR and re.search(r'^[^"\n]*[,;\t]\S', text, re.MULTILINE):
@@ -61,30 +63,30 @@ def parse_delimited(text: str, table: Table) -> None:
 
 
 def _choose_separator(text: str, table: Table) -> tuple[str, Header | None]:
-    heads = {separator: _head(text, table, separator) for separator in _SEPARATORS}
+    heads = {separator: _top_lines(text, table, separator) for separator in _SEPARATORS}
     headers = {separator: find_header(head, table.reading) for separator, head in heads.items()}
 
-    def likelihood(separator: str) -> tuple[int, int, float]:
+    def fit(separator: str) -> tuple[int, int, float]:
         if header := headers[separator]:
-            return header.recognised, len(header.line.filled), len(header.line.cells)
+            return header.role_count, len(header.line.filled), len(header.line.cells)
         # With no header to go by, the separator is the one that gives rows of one width.
         widths = Counter(len(line.cells) for line in heads[separator] if len(line.cells) > 1)
         width, rows = widths.most_common(1)[0] if widths else (0, 0)
         return 0, rows, math.inf if rows and separator == "\t" else width
 
-    best = max(_SEPARATORS, key=likelihood)
+    best = max(_SEPARATORS, key=fit)
     return best, headers[best]
 
 
-def _head(text: str, table: Table, separator: str) -> list[Line]:
-    with _long_cells():
-        lines = _lines(text[:_HEAD_CHARACTERS], table, separator)
+def _top_lines(text: str, table: Table, separator: str) -> list[Line]:
+    with _allow_long_cells():
+        lines = _read_lines(text[:_HEAD_CHARACTERS], table, separator)
         return list(islice(lines, MAX_ROWS_ABOVE_HEADER + 1))
 
 
 @contextmanager
-def _long_cells() -> Iterator[None]:
-    """Lift the csv module's limit on a cell, which belongs to the whole process, for a while."""
+def _allow_long_cells() -> Iterator[None]:
+    """Lift the csv module's process-wide limit on a cell's size inside this block."""
     with _LIMIT_LOCK:
         usual = csv.field_size_limit(MAX_FILE_BYTES)
         try:
@@ -93,7 +95,7 @@ def _long_cells() -> Iterator[None]:
             csv.field_size_limit(usual)
 
 
-def _lines(
+def _read_lines(
     text: str, table: Table, separator: str, *, strict: bool = False, has_quoting: bool = True
 ) -> Iterator[Line]:
     reader = csv.reader(

@@ -24,7 +24,7 @@ class Line(NamedTuple):
 
 class Header(NamedTuple):
     line: Line
-    recognised: int
+    role_count: int
     position: int
 
 
@@ -34,10 +34,10 @@ def find_header(lines: Sequence[Line], reading: Reading) -> Header | None:
         return Header(lines[0], 1, 0) if lines else None
     candidates = []
     for position, line in enumerate(lines[: MAX_ROWS_ABOVE_HEADER + 1]):
-        recognised = reading.recognise(line.filled)
-        if reading.required in recognised and not _is_data(line, lines[:position]):
-            candidates.append(Header(line, len(recognised), position))
-    return max(candidates, key=lambda h: (h.recognised, len(h.line.filled)), default=None)
+        roles = reading.roles_of(line.filled)
+        if reading.required in roles and not _is_data(line, lines[:position]):
+            candidates.append(Header(line, len(roles), position))
+    return max(candidates, key=lambda h: (h.role_count, len(h.line.filled)), default=None)
 
 
 def read_grid(lines: Sequence[Line], table: Table, place: str, *, is_delimited: bool) -> None:
@@ -45,8 +45,8 @@ def read_grid(lines: Sequence[Line], table: Table, place: str, *, is_delimited: 
     table.is_spreadsheet, table.is_delimited = True, is_delimited
     if not lines:
         return
-    head, *body = _from_header(lines, table)
-    if len(body) > 1 and _is_total(body[-1]):
+    head, *body = _lines_from_header(lines, table)
+    if len(body) > 1 and _is_totals_row(body[-1]):
         table.notes.append(f"{place} {body.pop().number}: skipped a row of totals.")
     # A stray separator shifts every later cell, so CSV may have nothing beyond the header.
     width = _used_width(head) if is_delimited else max(map(_used_width, [head, *body]))
@@ -57,7 +57,7 @@ def read_grid(lines: Sequence[Line], table: Table, place: str, *, is_delimited: 
             continue
         row = Row(place, line.number, {})
         if is_delimited and len(line.cells) != width and (problem := _width_problem(line, width)):
-            table.set_aside(row, row.error(problem))
+            table.add_fault(row, row.error(problem))
             continue
         for key, index in names.items():
             row.values[key] = None if line.cells[index] == "" else line.cells[index]
@@ -71,7 +71,7 @@ def implied_header(lines: Sequence[Line], reading: Reading) -> list[str]:
     return guess_names(rows, reading, find_header(lines, reading) is not None) if rows else []
 
 
-def _from_header(lines: Sequence[Line], table: Table) -> Sequence[Line]:
+def _lines_from_header(lines: Sequence[Line], table: Table) -> Sequence[Line]:
     if names := implied_header(lines, table.reading):
         table.note(f"there is no header, so the columns are read as {listed(names)}.")
         return [Line(0, names), *lines]
@@ -87,7 +87,7 @@ def _from_header(lines: Sequence[Line], table: Table) -> Sequence[Line]:
 
 
 def _is_data(line: Line, above: Sequence[Line]) -> bool:
-    """Whether a row under a header of unknown names merely has a cell such as "text"."""
+    """Whether a line is data that only happens to have a cell such as "text"."""
     cells = line.filled
     has_values = any(
         cell.isdecimal() or cell.endswith("?") or cell.count(" ") > 3 for cell in cells
@@ -99,7 +99,7 @@ def _used_width(line: Line) -> int:
     return max(index for index, cell in enumerate(line.cells) if not is_blank(cell)) + 1
 
 
-def _is_total(line: Line) -> bool:
+def _is_totals_row(line: Line) -> bool:
     label, *others = line.filled
     return bool(_TOTAL.fullmatch(label)) and not any(re.search(r"[^\W\d]", c) for c in others)
 
@@ -125,7 +125,7 @@ def _column_names(
         name = name if reading.has_reader else name.lower()
         if not name and all(is_blank(c) for line in body for c in line.cells[index : index + 1]):
             continue
-        if name_key(name) in keys and reading.recognise([name]):
+        if name_key(name) in keys and reading.roles_of([name]):
             raise InputError(
                 f"{place} {head.number}: two columns are named {quoted(name)}. Rename one."
             )

@@ -21,23 +21,23 @@ def guess_names(rows: Sequence[Sequence[str]], reading: Reading, has_header: boo
     if any(map(_NUMBERED.match, reading.columns.values())) and not has_header:
         return [f"column_{number}" for number in range(1, width + 1)]
     first = rows[0]
-    if "question" in reading.columns or len(first) != width or reading.recognise(first[:1]):
+    if "question" in reading.columns or len(first) != width or reading.roles_of(first[:1]):
         return []
     letters = list(string.ascii_lowercase[: max(0, width - 2)])
     # An option such as "text" or "input" can pass for a header, so this layout comes first.
-    if len(letters) == width - 2 > 1 and _hold([row[-1].lower() in letters for row in rows]):
-        has_ids = _hold([" " not in row[0] and _is_sentence("".join(row[1:2])) for row in rows])
+    if len(letters) == width - 2 > 1 and _mostly([row[-1].lower() in letters for row in rows]):
+        has_ids = _mostly([" " not in row[0] and _is_sentence("".join(row[1:2])) for row in rows])
         return [] if has_ids else ["question", *letters, "answer"]
-    if has_header or width != 2 or reading.recognise(first):
+    if has_header or width != 2 or reading.roles_of(first):
         return []
     are_numbers = [bool(re.search(r"\d", row[-1])) for row in rows]
-    is_heading = not are_numbers[0] and _hold(are_numbers[1:])
+    is_heading = not are_numbers[0] and _mostly(are_numbers[1:])
     are_questions = [_is_sentence(row[0]) for row in rows]
-    return ["question", "answer"] if _hold(are_questions) and not is_heading else []
+    return ["question", "answer"] if _mostly(are_questions) and not is_heading else []
 
 
-def _hold(truths: Sequence[bool]) -> bool:
-    """Whether the first row, and most rows, pass a test."""
+def _mostly(truths: Sequence[bool]) -> bool:
+    """Whether the first of these is true, and most of them are."""
     return bool(truths) and truths[0] and sum(truths) >= _MOST * len(truths)
 
 

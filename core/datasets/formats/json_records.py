@@ -26,11 +26,11 @@ class _RepeatedKeyError(ValueError):
 
 
 def parse_json(text: str, table: Table) -> None:
-    """Records one after another or in an array, or an object that holds them."""
+    """Fill the table from JSON records: one after another, in an array, or inside an object."""
     name, reading = table.name, table.reading
-    records = list(_records(text, table))
+    records = list(_read_records(text, table))
     place = f"{name}, line"
-    unwrap = _only_list if reading.has_reader else _unwrap
+    unwrap = _only_list if reading.has_reader else _inner_records
     is_document = len(records) == 1 and not (reading.has_reader and text.lstrip()[0] == "[")
     if is_document and (inner := unwrap(records[0][1], table)) is not None:
         place, records = f"{name}, record", list(enumerate(inner, start=1))
@@ -43,44 +43,44 @@ def parse_json(text: str, table: Table) -> None:
         if not isinstance(row.values, dict):
             problem = f"{quoted(json.dumps(value, default=float))} is not a record."
             remedy = f'Write an object, as in {{"{reading.required}": "..."}}.'
-            table.set_aside(row, row.error(f"{problem} {remedy}"))
-        elif _is_deeper(value, MAX_NESTING):
-            table.set_aside(row, row.error(_TOO_DEEP))
+            table.add_fault(row, row.error(f"{problem} {remedy}"))
+        elif _is_deeper_than(value, MAX_NESTING):
+            table.add_fault(row, row.error(_TOO_DEEP))
         else:
-            table.rows += [row._replace(values=each) for each in _spread(row.values, reading)]
+            table.rows += [row._replace(values=each) for each in _flatten(row.values, reading)]
 
 
-def _spread(record: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
+def _flatten(record: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
     """The questions that a record lists under a passage, each with that record's other fields."""
     lists = [key for key, value in record.items() if _lists_questions(value)]
-    if reading.required != "question" or len(lists) != 1 or _asks(record):
+    if reading.required != "question" or len(lists) != 1 or _has_question(record):
         return [record]
     if reading.has_reader or "." in reading.columns.get("question", ""):
         return [record]
     shared = {
-        f"{lists[0]}_{key}" if "id" in reading.recognise([key]) else key: value
+        f"{lists[0]}_{key}" if "id" in reading.roles_of([key]) else key: value
         for key, value in record.items()
         if key != lists[0]
     }
-    return [shared | each for item in record[lists[0]] for each in _spread(item, reading)]
+    return [shared | each for item in record[lists[0]] for each in _flatten(item, reading)]
 
 
 def _lists_questions(value: Any, depth: int = 3) -> bool:
     if not (depth and isinstance(value, list) and all(isinstance(item, dict) for item in value)):
         return False
     return any(
-        _asks(item) or any(_lists_questions(inner, depth - 1) for inner in item.values())
+        _has_question(item) or any(_lists_questions(inner, depth - 1) for inner in item.values())
         for item in value[:50]
     )
 
 
-def _asks(record: dict[str, Any]) -> bool:
+def _has_question(record: dict[str, Any]) -> bool:
     return any(key.lower() in ("question", "query", "problem", "prompt") for key in record)
 
 
-def _records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
+def _read_records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
     """Each top-level value, or item of a top-level array, with the line that it starts on."""
-    decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=Decimal)
+    decoder = json.JSONDecoder(object_pairs_hook=_reject_repeated_keys, parse_float=Decimal)
     position, counted_to, line = 0, 0, 1
     in_array = has_closed_array = False
     while True:
@@ -97,13 +97,13 @@ def _records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
             position += 1
             continue
         try:
-            value, position = _decode(decoder, text, position, table.line(line))
+            value, position = _decode_at(decoder, text, position, table.line(line))
         except RowError as error:
             # Only in JSON Lines is it certain where the next record starts.
             whole_line = None if in_array else _JSON_LINE.match(text, position)
             if not whole_line or len(table.faults) >= _MAX_BROKEN_LINES:
                 raise
-            table.set_aside(table.line(line), error)
+            table.add_fault(table.line(line), error)
             position = whole_line.end()
         else:
             yield line, value
@@ -111,7 +111,7 @@ def _records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
         raise table.line(line).error("the file ends before its array does. Export it again.")
 
 
-def _decode(decoder: json.JSONDecoder, text: str, position: int, row: Row) -> tuple[Any, int]:
+def _decode_at(decoder: json.JSONDecoder, text: str, position: int, row: Row) -> tuple[Any, int]:
     try:
         return decoder.raw_decode(text, position)
     except json.JSONDecodeError as error:
@@ -132,27 +132,27 @@ def _decode(decoder: json.JSONDecoder, text: str, position: int, row: Row) -> tu
         raise row.error("a number is too long to read. Put it in quotes.") from error
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values = dict(pairs)
     if len(values) < len(pairs):
         raise _RepeatedKeyError(quoted(Counter(key for key, _ in pairs).most_common(1)[0][0]))
     return values
 
 
-def _is_deeper(value: Any, depth: int) -> bool:
+def _is_deeper_than(value: Any, depth: int) -> bool:
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     nested = [item for item in items if isinstance(item, dict | list)]
-    return bool(nested) and (depth <= 1 or any(_is_deeper(item, depth - 1) for item in nested))
+    return bool(nested) and (depth <= 1 or any(_is_deeper_than(item, depth - 1) for item in nested))
 
 
-def _unwrap(document: Any, table: Table) -> list[Any] | None:
+def _inner_records(document: Any, table: Table) -> list[Any] | None:
     """The records inside a file's only object, or None if that object is itself a record."""
     reading = table.reading
     if not isinstance(document, dict) or not document:
         return None
 
     def is_record(value: Any) -> bool:
-        return isinstance(value, dict) and reading.required in reading.recognise(value)
+        return isinstance(value, dict) and reading.required in reading.roles_of(value)
 
     own = [value for key, value in document.items() if is_record({key: value})]
     if any(not isinstance(value, list | dict) for value in own):
@@ -171,10 +171,10 @@ def _unwrap(document: Any, table: Table) -> list[Any] | None:
             table.note(f"read the records under {quoted(lists[0])}.")
         return list(document[lists[0]])
     if own:
-        return _from_columns(document, own[0])
+        return _rows_from_columns(document, own[0])
     if all(map(is_record, document.values())):
         return [
-            record if "id" in reading.recognise(record) else {"id": key, **record}
+            record if "id" in reading.roles_of(record) else {"id": key, **record}
             for key, record in document.items()
         ]
     return None
@@ -189,7 +189,7 @@ def _only_list(document: Any, table: Table) -> list[Any] | None:
     return records[0] if len(records) == 1 else None
 
 
-def _from_columns(document: dict[str, Any], first: Any) -> list[Any] | None:
+def _rows_from_columns(document: dict[str, Any], first: Any) -> list[Any] | None:
     """Rows from an object of columns, which pandas writes by default."""
     columns = document.values()
     if isinstance(first, list):

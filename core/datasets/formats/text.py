@@ -1,4 +1,4 @@
-"""Bytes as text, and text with a question on each line."""
+"""Decoding a text file, and reading one that has a question on each line."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def decode(data: bytes, table: Table) -> str:
         ) from error
     except UnicodeDecodeError as error:
         line = table.line(data.count(b"\n", 0, error.start) + 1)
-        flag = table.reading.or_pass("--encoding NAME, such as cp1252 for Excel's plain CSV")
+        flag = table.reading.flag_remedy("--encoding NAME, such as cp1252 for Excel's plain CSV")
         raise line.error(
             f"the text is not valid {given or error.encoding.upper()}. Save it as UTF-8{flag}."
         ) from error

@@ -25,18 +25,18 @@ _ERROR_PROBLEM = "is a spreadsheet error. Correct the cell or empty it."
 
 
 def parse_workbook(data: bytes, table: Table) -> None:
-    """The named sheet, or else the only visible one with the columns sought."""
+    """Fill the table from the named sheet, or the only visible one that has our columns."""
     import fastexcel  # It imports PyArrow, which no other format should wait for.
 
     reading = table.reading
     try:
         if data.startswith(b"PK"):
-            _check_archive(data, table)
+            _check_sheet_sizes(data, table)
         workbook = fastexcel.read_excel(data)
         percentages = _percent_cells(data) if data.startswith(b"PK") else {}
         sheets = {
-            sheet: _lines(workbook, sheet, percentages.get(sheet, set()))
-            for sheet in _sheet_names(workbook, table)
+            sheet: _read_sheet(workbook, sheet, percentages.get(sheet, set()))
+            for sheet in _sheets_to_read(workbook, table)
         }
     except (fastexcel.FastExcelError, ElementTree.ParseError, KeyError, *_ARCHIVE_ERRORS) as error:
         raise table.error(
@@ -47,9 +47,9 @@ def parse_workbook(data: bytes, table: Table) -> None:
         return
     headers = {sheet: h for sheet, lines in sheets.items() if (h := find_header(lines, reading))}
     # A notes sheet may well have a cell that says "Questions".
-    fitting = [sheet for sheet, header in headers.items() if header.recognised > 1] or [*headers]
+    fitting = [sheet for sheet, header in headers.items() if header.role_count > 1] or [*headers]
     if len(fitting) > 1:
-        remedy = f"Keep one{reading.or_pass('--sheet NAME')}."
+        remedy = f"Keep one{reading.flag_remedy('--sheet NAME')}."
         raise table.error(f"has several sheets that fit, {listed(fitting)}. {remedy}")
     sheet = fitting[0] if fitting else max(sheets, key=lambda sheet: len(sheets[sheet]))
     place = f"{table.name}, sheet {quoted(sheet)}, row"
@@ -58,8 +58,8 @@ def parse_workbook(data: bytes, table: Table) -> None:
         table.note(f"read the sheet {quoted(sheet)}, not {listed(others)}.")
 
 
-def _check_archive(data: bytes, table: Table) -> None:
-    """A sheet is held as a full grid, so one stray value far away would take all memory."""
+def _check_sheet_sizes(data: bytes, table: Table) -> None:
+    """Refuse a sheet too large to hold as a grid, as one stray value far away can make it."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(sum(part.file_size for part in archive.infolist()), f"{table.name}, unpacked,")
         for part in archive.namelist():
@@ -113,7 +113,7 @@ def _percent_cells(data: bytes) -> dict[str, set[tuple[int, int]]]:
     return cells
 
 
-def _sheet_names(workbook: "ExcelReader", table: Table) -> list[str]:
+def _sheets_to_read(workbook: "ExcelReader", table: Table) -> list[str]:
     names, wanted = workbook.sheet_names, table.reading.sheet
     if wanted is None:
         if len(names) == 1:
@@ -125,7 +125,9 @@ def _sheet_names(workbook: "ExcelReader", table: Table) -> list[str]:
     return chosen[:1]
 
 
-def _lines(workbook: "ExcelReader", sheet: str, percentages: set[tuple[int, int]]) -> list[Line]:
+def _read_sheet(
+    workbook: "ExcelReader", sheet: str, percentages: set[tuple[int, int]]
+) -> list[Line]:
     """Each cell with its own type.
 
     fastexcel gives a column one type. As text it rounds numbers to nine decimals, and as
@@ -153,12 +155,12 @@ def _lines(workbook: "ExcelReader", sheet: str, percentages: set[tuple[int, int]
             elif truths[x][y] is not None and (y + 1, column_numbers[x]) in percentages:
                 column[y] = Percentage(numbers[x][y])
             elif truths[x][y] is not None:
-                column[y] = truths[x][y] if text in ("true", "false") else _number(numbers[x][y])
+                column[y] = truths[x][y] if text in ("true", "false") else _as_number(numbers[x][y])
     rows = enumerate(zip(*texts, strict=True), start=1)
     return [Line(number, cells) for number, cells in rows if not all(map(is_blank, cells))]
 
 
-def _number(value: float) -> int | float | DamagedCell:
+def _as_number(value: float) -> int | float | DamagedCell:
     if not value.is_integer():
         return value
     if abs(value) < 1e15:
