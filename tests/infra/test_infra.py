@@ -1,5 +1,6 @@
 """What the deployment files must agree on with each other and with the product."""
 
+import os
 import shutil
 import subprocess
 import tomllib
@@ -13,6 +14,7 @@ from ppcv.core.suites import load_suites
 ROOT = Path(__file__).parents[2]
 INFRA = ROOT / "infra"
 SERVICES = yaml.safe_load((INFRA / "compose.yaml").read_text())["services"]
+WORKFLOW = INFRA / "github" / "gate.yml"
 RESOURCES = {
     resource["kind"]: resource
     for path in (INFRA / "kubernetes").iterdir()
@@ -106,3 +108,37 @@ def test_kustomize_mounts_the_suites():
     pod = built["CronJob"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
     assert pod["volumes"][1]["configMap"]["name"] == built["ConfigMap"]["metadata"]["name"]
     assert set(built["ConfigMap"]["data"]) == {"ppcv.toml", "paper.toml"}
+
+
+def test_the_workflow_passes_actionlint():
+    assert run_tool("actionlint", WORKFLOW) == ""
+
+
+def run_step(name, **variables):
+    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["gate"]["steps"]
+    [script] = [step["run"] for step in steps if step.get("name") == name]
+    subprocess.run(["bash", "-ec", script], env=os.environ | variables, check=True)
+
+
+@pytest.mark.parametrize(("in_base", "used"), [("base.jsonl", "base"), ("other", "own")])
+def test_a_pull_request_cannot_replace_its_baselines(folder, in_base, used):
+    run_tool("git", "init")
+    for name, text in ((in_base, "base"), ("base.jsonl", "own")):
+        Path(name).write_text(text)
+        run_tool("git", "add", name)
+        run_tool("git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", text)
+    run_step("Take the base branch's baselines", BASELINE="base.jsonl")
+    assert Path("base.jsonl").read_text() == used
+
+
+def test_a_gate_that_wrote_nothing_replaces_the_last_comment(folder):
+    Path("gh").write_text('#!/bin/sh\ncp "$5" posted\n')
+    Path("gh").chmod(0o755)
+    run_step(
+        "Post the verdict",
+        PATH=f"{folder}:{os.environ['PATH']}",
+        RUNNER_TEMP=str(folder),
+        GITHUB_STEP_SUMMARY="summary",
+        MAY_COMMENT="true",
+    )
+    assert "gave no verdict" in Path("posted").read_text() == Path("summary").read_text()

@@ -1,0 +1,77 @@
+# Gates a pull request against committed baselines, and posts the verdict as a comment.
+# Copy it to .github/workflows/, beside your ppcv.toml and the baseline.jsonl that
+# `ppcv baseline --out baseline.jsonl` wrote. See docs/deployment.md.
+name: Evaluation gate
+
+on: pull_request
+
+permissions:
+  contents: read
+  pull-requests: write
+
+concurrency:
+  group: ppcv-${{ github.ref }}
+  cancel-in-progress: true
+
+env:
+  BASELINE: baseline.jsonl
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          # The pull request merged into its base branch, and both parents of that merge.
+          fetch-depth: 2
+          persist-credentials: false
+
+      - uses: astral-sh/setup-uv@v7
+
+      - name: Install ppcv
+        env:
+          # Anything that `uv tool install` takes, such as git+https://HOST/ppcv@TAG.
+          SOURCE: ${{ vars.PPCV_SOURCE }}
+        run: uv tool install "${SOURCE:?Set the repository variable PPCV_SOURCE.}"
+
+      # A pull request cannot pass by rewriting the file. Only the first to add it uses its own.
+      - name: Take the base branch's baselines
+        run: |
+          if [ -n "$(git ls-tree --name-only HEAD^1 -- "$BASELINE")" ]; then
+            git checkout HEAD^1 -- "$BASELINE"
+          fi
+
+      # If ppcv.toml's server is not running yet, start the candidate here.
+
+      # Exit 3 is a regression and 4 is inconclusive. Both fail the job.
+      - name: Gate
+        env:
+          PPCV_API_KEY: ${{ secrets.PPCV_API_KEY }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+        run: >-
+          ppcv nightly --against "$BASELINE" --meta "commit=$COMMIT"
+          --out "$RUNNER_TEMP/verdict.md"
+
+      - name: Post the verdict
+        if: ${{ !cancelled() }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          PULL_REQUEST: ${{ github.event.pull_request.html_url }}
+          # A fork's token cannot write, so its verdict is only in the job's summary.
+          MAY_COMMENT: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
+        run: |
+          verdict="$RUNNER_TEMP/verdict.md"
+          # Replace an earlier push's verdict even when this one has none.
+          [ -s "$verdict" ] || echo "ppcv gave no verdict. See the job's log." > "$verdict"
+          cat "$verdict" >> "$GITHUB_STEP_SUMMARY"
+          if [ "$MAY_COMMENT" = true ]; then
+            gh pr comment "$PULL_REQUEST" --body-file "$verdict" --edit-last --create-if-none
+          fi
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: ppcv-reports
+          path: reports
+          if-no-files-found: ignore
