@@ -37,8 +37,10 @@ def table_from_rows(
     return table
 
 
-def apply_reader(name: str, table: Table) -> Table:
-    """The table with each row as the user's function returns it, less those that it skips."""
+def apply_reader(table: Table) -> Table:
+    """The table with each row as the user's reader returns it, less those that it skips."""
+    if not (name := table.reading.reader):
+        return table
     read = UserFunction(name, Path.cwd(), setting="reader", parameters=("row",))
     rows = []
     for row in table.rows:

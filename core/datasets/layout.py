@@ -178,7 +178,7 @@ class Layout:
         ]
         golds = [str(self.gold.value(row) or "") for row in rows]
         needed = needed_columns(free, rows, asked, golds)
-        if table.reading.has_reader:  # It has chosen what to send.
+        if table.reading.reader:  # It has chosen what to send.
             return [column for column in needed if name_key(column.name) in table.reading.templated]
         for column in needed:
             if name_key(column.name) not in table.reading.templated:

@@ -75,7 +75,7 @@ def load_dataset(
         kind=kind,
         templated=frozenset(map(name_key, templated)),
         scored_by=scored_by,
-        has_reader=bool(reader),
+        reader=reader,
     )
     if isinstance(source, str | Path):
         name, (table, revision) = str(source), _read_source(source, reading)
@@ -83,8 +83,7 @@ def load_dataset(
         table = table_from_rows(source, reading)
         content = json_text([row.values for row in table.rows]).encode(errors="backslashreplace")
         name, revision = table.name, hashlib.sha256(content).hexdigest()
-    table = apply_reader(reader, table) if reader else table
-    return _dataset_from_table(name, revision, table, limit, sample_seed)
+    return _dataset_from_table(name, revision, apply_reader(table), limit, sample_seed)
 
 
 def dataset_from_question(

@@ -8,6 +8,7 @@ from ppcv.core.datasets.cells import cell_text
 from ppcv.core.datasets.choices import OPTION_PREFIXES, read_options
 from ppcv.core.datasets.columns import CHOICE_NAMES, ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
+from ppcv.core.datasets.in_memory import apply_reader
 from ppcv.core.datasets.layout import QUESTION_COLUMNS
 from ppcv.core.datasets.questions import read_questions
 from ppcv.core.datasets.table import DecimalMark, Reading, Table
@@ -35,9 +36,11 @@ def read_pairs(
     encoding: str | None = None,
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
+    reader: str | None = None,
 ) -> list[Pair]:
     """Read one pair a row, or every paraphrase of a question file. A missing id is the position."""
-    table = read_table(Path(path), Reading(_COLUMNS, columns or {}, encoding, sheet, decimal))
+    reading = Reading(_COLUMNS, columns or {}, encoding, sheet, decimal, reader=reader)
+    table = apply_reader(read_table(Path(path), reading))
     found = Columns(table)
     question, paraphrase, id_column = map(found.find_one, ("question", "paraphrase", "id"))
     if not paraphrase:

@@ -14,6 +14,7 @@ from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.formats import read_table
 from ppcv.core.datasets.gold_conventions import gold_reader
 from ppcv.core.datasets.golds import RawGold, read_golds
+from ppcv.core.datasets.in_memory import apply_reader
 from ppcv.core.datasets.kinds import note_misleading_golds, with_kinds
 from ppcv.core.datasets.layout import QUESTION_COLUMNS, RowQuestion
 from ppcv.core.datasets.load import Dataset
@@ -43,6 +44,7 @@ def load_responses(
     encoding: str | None = None,
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
+    reader: str | None = None,
     kind: KindName | None = None,
     scored_by: ScoredBy | None = None,
 ) -> Dataset:
@@ -51,8 +53,10 @@ def load_responses(
     A row with no id gets its position. Only the kind judged needs a question column.
     """
     mapping = {"gold" if ours == "answer" else ours: n for ours, n in (columns or {}).items()}
-    reading = Reading(_COLUMNS, mapping, encoding, sheet, decimal, kind=kind, scored_by=scored_by)
-    table = read_table(Path(path), reading)
+    reading = Reading(
+        _COLUMNS, mapping, encoding, sheet, decimal, kind=kind, scored_by=scored_by, reader=reader
+    )
+    table = apply_reader(read_table(Path(path), reading))
     found = Columns(table)
     response, id_column, gold, question, aliases = map(
         found.find_one, ("response", "id", "gold", "question", "aliases")

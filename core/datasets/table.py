@@ -70,8 +70,8 @@ class Reading:
     # The names that the prompts' templates have in braces.
     templated: frozenset[str] = frozenset()
     scored_by: ScoredBy | None = None
-    # A user's reader will name the columns, so none is sought in the file.
-    has_reader: bool = False
+    # A user's function that will name the columns, so that none is sought in the file.
+    reader: str | None = None
 
     @property
     def required(self) -> str:

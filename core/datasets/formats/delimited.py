@@ -33,7 +33,7 @@ def has_header(text: str, table: Table) -> bool:
             implied_header(_top_lines(text, table, "\t"), table.reading)
         )
     names = header.line.filled
-    if table.reading.has_reader:
+    if table.reading.reader:
         return separator == "\t" and len(names) > 1
     return header.role_count > 1 or (
         header.position == 0 and all(len(name.split()) <= 3 for name in names)

@@ -30,7 +30,7 @@ class Header(NamedTuple):
 
 def find_header(lines: Sequence[Line], reading: Reading) -> Header | None:
     """The first line that names the required column and the most others."""
-    if reading.has_reader:
+    if reading.reader:
         return Header(lines[0], 1, 0) if lines else None
     candidates = []
     for position, line in enumerate(lines[: MAX_ROWS_ABOVE_HEADER + 1]):
@@ -122,7 +122,7 @@ def _column_names(
     keys = set()
     for index, cell in enumerate(head.cells[:width]):
         name = "" if is_blank(cell) else " ".join(clean(str(cell)).split())
-        name = name if reading.has_reader else name.lower()
+        name = name if reading.reader else name.lower()
         if not name and all(is_blank(c) for line in body for c in line.cells[index : index + 1]):
             continue
         if name_key(name) in keys and reading.roles_of([name]):

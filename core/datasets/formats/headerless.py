@@ -13,7 +13,7 @@ _NUMBERED = re.compile(r"(?i)column_\d+")
 
 def guess_names(rows: Sequence[Sequence[str]], reading: Reading, has_header: bool) -> list[str]:
     """The columns' names if the first of these rows is data, else none."""
-    if reading.required != "question" or reading.has_reader:
+    if reading.required != "question" or reading.reader:
         return []
     while all(len(row) > 1 and not row[-1] for row in rows):  # a separator at the end of each line
         rows = [row[:-1] for row in rows]

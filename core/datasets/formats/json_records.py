@@ -30,8 +30,8 @@ def parse_json(text: str, table: Table) -> None:
     name, reading = table.name, table.reading
     records = list(_read_records(text, table))
     place = f"{name}, line"
-    unwrap = _only_list if reading.has_reader else _inner_records
-    is_document = len(records) == 1 and not (reading.has_reader and text.lstrip()[0] == "[")
+    unwrap = _only_list if reading.reader else _inner_records
+    is_document = len(records) == 1 and not (reading.reader and text.lstrip()[0] == "[")
     if is_document and (inner := unwrap(records[0][1], table)) is not None:
         place, records = f"{name}, record", list(enumerate(inner, start=1))
     elif len(records) > 1 and records[0][0] == records[-1][0]:  # They are all on one line.
@@ -55,7 +55,7 @@ def _flatten(record: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
     lists = [key for key, value in record.items() if _lists_questions(value)]
     if reading.required != "question" or len(lists) != 1 or _has_question(record):
         return [record]
-    if reading.has_reader or "." in reading.columns.get("question", ""):
+    if reading.reader or "." in reading.columns.get("question", ""):
         return [record]
     shared = {
         f"{lists[0]}_{key}" if "id" in reading.roles_of([key]) else key: value

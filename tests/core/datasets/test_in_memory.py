@@ -4,13 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ppcv.core.datasets import load_dataset
+from ppcv.core.datasets import load_dataset, load_responses
 from ppcv.core.model.errors import InputError
 
 ROWS = [{"question": "a", "answer": 1.5, "level": 1}, {"question": "b", "answer": 2.0, "level": 2}]
 READER = """
 def read(row):
     return None if row["Frage"] == "skip" else {"question": row["Frage"], "answer": row["Soll"]}
+def graded(row):
+    return {"response": row["Frage"], "gold": row["Soll"]}
 def fail(row):
     return row["nope"]
 def text(row):
@@ -64,6 +66,11 @@ def test_a_reader_maps_and_skips_the_rows_of_any_format(load, reader, name, cont
     dataset = load(name, content, reader=reader("read"))
     assert dataset.questions["question", "gold"].rows() == [("a, b", "2.5"), ("c", "2.5")]
     assert "the reader skipped 1 of 3 rows" in dataset.notes[0]
+
+
+def test_a_reader_maps_a_file_of_responses(write, reader):
+    questions = load_responses(write("a.csv", GERMAN), reader=reader("graded")).questions
+    assert questions["response", "gold"].row(0) == ("a, b", "2.5")
 
 
 @pytest.mark.parametrize(
