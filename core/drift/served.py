@@ -21,7 +21,7 @@ _TODAYS_SETTINGS = (
 def settings_today(
     run: RunInfo, config: str | Path | None, flags: dict[str, Any], *more: str
 ) -> Settings:
-    """The run's settings, but the model, and any `more`, as they are set now."""
+    """The run's own settings, with the model's and those named in `more` as they are now."""
     given, values = given_values(config, **flags), dict(run.settings)
     # A server may now give its model another name. A chat endpoint is asked for one by name.
     if (given.get("server") or values["server"]) and run.engine != "chat":
@@ -31,12 +31,19 @@ def settings_today(
 
 
 def least_noise(then: Identity) -> float:
-    """An idle server may repeat itself exactly. Today's canaries must not excuse today's model."""
+    """The least noise to assume of the base run's server, in log-odds.
+
+    An idle server may repeat itself exactly. Only the base's noise counts: a changed model could
+    inflate today's.
+    """
     return max(then.noise_floor, _QUANTISED_NOISE if then.info.served.is_quantised else 0)
 
 
 def other_model(run: RunInfo, then: Identity, today: Identity) -> str | None:
-    """How today's identity differs. The cache is stricter: to it, new batch sizes may be enough."""
+    """A sentence on how today's model differs from the run's, or None if it does not.
+
+    The cache is stricter: there, other batch sizes may be enough to make it another model.
+    """
     was, now = then.info.served, today.info.served
     is_same_engine = run.engine == today.info.engine
     for name, old, new in (

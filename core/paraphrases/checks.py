@@ -77,15 +77,16 @@ def clean_paraphrase(raw: str, original: str) -> str:
 
 
 def is_repeat(text: str, accepted: Sequence[str]) -> bool:
-    return _wording(text) in map(_wording, accepted)
+    """Whether the text equals an accepted paraphrase, but for case, spaces and punctuation."""
+    return _letters_and_digits(text) in map(_letters_and_digits, accepted)
 
 
 def find_rejection(text: str, original: str, *, choices: Sequence[str] = ()) -> str | None:
     """Why the text cannot serve as a paraphrase of the original, or None if it can."""
-    wording = _wording(text)
+    wording = _letters_and_digits(text)
     if not wording:
         return "empty"
-    if wording == _wording(original):
+    if wording == _letters_and_digits(original):
         return "copy of the original"
     if _has_working(text, original):
         return "contains working or an answer"
@@ -95,11 +96,13 @@ def find_rejection(text: str, original: str, *, choices: Sequence[str] = ()) -> 
         return "too short"
     if len(text) > _LONGEST_RATIO * len(original) + _LENGTH_SLACK:
         return "too long"
-    if _has_other_numbers(text, original) and _has_other_numbers(*map(_respell, (text, original))):
+    if _has_other_numbers(text, original) and _has_other_numbers(
+        *map(_with_numbers_respelled, (text, original))
+    ):
         return "numbers changed"
     if _has_other_maths(text, original):
         return "maths changed"
-    forms = (_asks, _is_open_stem) if choices else (_asks,)
+    forms = (_is_question, _is_open_stem) if choices else (_is_question,)
     if any(has_form(original) for has_form in forms) and not any(
         has_form(text) for has_form in forms
     ):
@@ -107,52 +110,55 @@ def find_rejection(text: str, original: str, *, choices: Sequence[str] = ()) -> 
     return None
 
 
-def _wording(text: str) -> str:
+def _letters_and_digits(text: str) -> str:
     return "".join(re.findall(r"[^\W_]", text.casefold()))
 
 
-def _asks(text: str) -> bool:
+def _is_question(text: str) -> bool:
     return bool(re.search("[?？]", text) or _IMPERATIVE.search(text) or _ASKING.search(text))
 
 
 def _is_open_stem(text: str) -> bool:
-    """A sentence for an option to complete."""
+    """Whether the text is an unfinished sentence for an option to complete."""
     return bool(_OPEN_END.search(text.rstrip()))
 
 
 def _has_working(text: str, original: str) -> bool:
+    """Whether the text adds steps of a solution, or an answer, to the original."""
     if len(_WORKING.findall(text)) > len(_WORKING.findall(original)):
         return True
     # A statement added after the question mark answers the question.
     _, mark, after = _DIAGRAM.sub("", text).rpartition("?")
-    is_added = bool(mark and _wording(after)) and original.rstrip().endswith("?")
+    is_added = bool(mark and _letters_and_digits(after)) and original.rstrip().endswith("?")
     return (
         is_added and not _IMPERATIVE.search(after) and not re.match(r"(?i)\W*(assum|note)", after)
     )
 
 
 def _reveals_options(text: str, original: str, choices: Sequence[str]) -> bool:
+    """Whether the text adds an option's text, or a list of option labels, to the original."""
     if len(set(_OPTION_LABEL.findall(text)) - set(_OPTION_LABEL.findall(original))) > 1:
         return True
-    new, old = _spaced(text), _spaced(original)
-    options = [option for option in map(_spaced, choices) if option.strip()]
+    new, old = _padded_words(text), _padded_words(original)
+    options = [option for option in map(_padded_words, choices) if option.strip()]
     return any(option in new and option not in old for option in options)
 
 
-def _spaced(text: str) -> str:
+def _padded_words(text: str) -> str:
+    """The words in lower case without articles, with a space at both ends for matching."""
     words = re.findall(r"\w+", text.casefold())
     return f" {' '.join(word for word in words if word not in ('a', 'an', 'the'))} "
 
 
 def _has_other_numbers(text: str, original: str) -> bool:
-    """Sets, not counts: a paraphrase may repeat a number, or say a repeated one once."""
+    """Whether either text has a number that the other lacks. How often it occurs is ignored."""
     new, new_implied = _quantities(text)
     old, old_implied = _quantities(original)
     return bool(old - new - new_implied or new - old - old_implied)
 
 
-def _respell(text: str) -> str:
-    """A second reading, of the ways to say a number that could also mean something else."""
+def _with_numbers_respelled(text: str) -> str:
+    """Rewrite phrases such as "half an hour" and "threefold" as numbers, for a second try."""
     text = re.sub(r"(?i)\b(?:a )?half(?: an |[ -])hour", "30 minutes", text)
     text = re.sub(r"(?i)\b(?:an|one) hour\b", "60 minutes", text)
     text = re.sub(r"(?i)\ban? (?=(?:third|fourth|fifth|sixth|eighth|tenth)\b)", "one-", text)
@@ -161,25 +167,31 @@ def _respell(text: str) -> str:
 
 @lru_cache(64)  # The original is read again for each of its paraphrases.
 def _quantities(text: str) -> tuple[set[Fraction], set[Fraction]]:
+    """The numbers that the text states, and those that it only implies."""
     return find_quantities(_DIAGRAM.sub("", text))
 
 
 def _has_other_maths(text: str, original: str) -> bool:
-    """Every formula and diagram must survive, though its delimiters and spacing may change."""
-    if [*map(_squeeze, _DIAGRAM.findall(text))] != [*map(_squeeze, _DIAGRAM.findall(original))]:
+    """Whether a formula or diagram was changed, beyond its delimiters and spacing."""
+    if [*map(_without_spacing, _DIAGRAM.findall(text))] != [
+        *map(_without_spacing, _DIAGRAM.findall(original))
+    ]:
         return True
     old, new = _formulas(original), _formulas(text)
-    return bool(old) and not (_contains(text, old - new) and _contains(original, new - old))
+    return bool(old) and not (
+        _contains_formulas(text, old - new) and _contains_formulas(original, new - old)
+    )
 
 
-def _contains(text: str, formulas: set[str]) -> bool:
-    squeezed = _squeeze(text)
+def _contains_formulas(text: str, formulas: set[str]) -> bool:
+    squeezed = _without_spacing(text)
     return all(
         re.search(rf"(?<![-+^]){re.escape(formula)}(?![+^])", squeezed) for formula in formulas
     )
 
 
 def _formulas(text: str) -> set[str]:
+    """The text's LaTeX formulas, without spacing. Lone numbers and letters are left out."""
     spans = ["".join(groups) for groups in _MATHS.findall(_DIAGRAM.sub("", text))]
     return {
         formula
@@ -187,10 +199,11 @@ def _formulas(text: str) -> set[str]:
         # Words between two dollar signs lie between two prices.
         if "\\" in span or not re.search(r"[a-z]{2} | [a-z]{2}", span)
         # A lone number has its own check, and a lone name may be put into words.
-        if not re.fullmatch(r"[\d.,]*|[a-zA-Z]", formula := _squeeze(span))
+        if not re.fullmatch(r"[\d.,]*|[a-zA-Z]", formula := _without_spacing(span))
     }
 
 
-def _squeeze(text: str) -> str:
+def _without_spacing(text: str) -> str:
+    """A formula without spaces, braces and commands that only affect its looks."""
     text = re.sub(r"\\[dt]frac", r"\\frac", text)
     return re.sub(r"\s|\\(?:left|right|displaystyle|[,;!])|[{}]", "", text).rstrip(".,?")

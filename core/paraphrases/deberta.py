@@ -81,7 +81,7 @@ class Deberta:
 
     @staticmethod
     def can_run(config: Mapping[str, Any]) -> bool:
-        """The third version keeps the second's type, and differs from it in these."""
+        """Whether this config.json is DeBERTa-v3's, which shares its `model_type` with v2."""
         return (
             config.get("model_type") == "deberta-v2"
             and bool(config.get("share_att_key"))
@@ -90,9 +90,11 @@ class Deberta:
         )
 
     def embed(self, token_ids: Iterable[int]) -> np.ndarray:
+        """The word embedding of each token, a row each."""
         return np.concatenate([self._words[i : i + 1] for i in token_ids], dtype=np.float32)
 
     def logits(self, token_ids: Sequence[int]) -> np.ndarray:
+        """The classifier's logits for one text."""
         places = np.arange(len(token_ids))
         distances, pairs = np.unique(self._bucket(places[:, None] - places), return_inverse=True)
         feed = {
@@ -103,7 +105,7 @@ class Deberta:
         return np.asarray(self._session.run(None, feed)[0][0])
 
     def _bucket(self, distance: np.ndarray) -> np.ndarray:
-        """Near distances have a bucket each, and far ones share them on a log scale."""
+        """Each distance's bucket: one each for near distances, and a log scale for far ones."""
         span, longest = self._config["position_buckets"], self._config["max_position_embeddings"]
         near = span // 2
         growth = np.log(np.maximum(abs(distance), near) / near) / np.log((longest - 1) / near)
@@ -111,10 +113,12 @@ class Deberta:
         return np.asarray(np.clip(np.sign(distance) * size + span, 0, 2 * span - 1))
 
     def _read(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """A layer's weight and bias, in float32."""
         weight, bias = (self._file.get_tensor(f"{name}.{part}") for part in ("weight", "bias"))
         return weight.astype(np.float32), bias.astype(np.float32)
 
     def _build(self) -> bytes:
+        """The model as a serialised ONNX graph, with its linear maps quantised to 7 bits."""
         import onnx
 
         heads, depth = self._config["num_attention_heads"], self._config["num_hidden_layers"]
@@ -154,6 +158,7 @@ class Deberta:
         return bytes(model.SerializeToString())
 
     def _distance_embeddings(self) -> np.ndarray:
+        """The embeddings of the distances' buckets, after their layer norm."""
         rows = self._file.get_tensor("deberta.encoder.rel_embeddings.weight").astype(np.float32)
         weight, bias = self._read("deberta.encoder.LayerNorm")
         spread = np.sqrt(rows.var(axis=1, keepdims=True) + self._config["layer_norm_eps"])

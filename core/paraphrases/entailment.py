@@ -36,6 +36,7 @@ class EntailmentModel:
         self._centre = self._model.embed(range(words // 30, words, 30)).mean(axis=0)
 
     def entailment(self, premise: str, hypothesis: str) -> float:
+        """The probability that the hypothesis follows from the premise."""
         logits = self._model.logits(self._tokenizer.encode(premise, hypothesis).ids)
         odds = np.exp(logits - logits.max())
         return float(odds[self._label] / odds.sum())
@@ -45,6 +46,7 @@ class EntailmentModel:
         return float((np.array([*map(self._vector, others)]) @ self._vector(word)).max())
 
     def _vector(self, word: str) -> np.ndarray:
+        """A word's centred embedding, of length 1."""
         ids = self._tokenizer.encode(word, add_special_tokens=False).ids
         vector = (self._model.embed(ids or [0]) - self._centre).sum(axis=0)
         return np.asarray(vector / np.linalg.norm(vector))

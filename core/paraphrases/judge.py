@@ -28,7 +28,10 @@ _LOADING = threading.Lock()
 
 
 def vet(judge: str, original: str, text: str, choices: Sequence[str] = ()) -> Vetting:
-    """`judge` names the entailment model. It takes CPU time: keep it off an event loop."""
+    """Check that `text` asks what `original` does, by rules and then by the model `judge`.
+
+    It takes CPU time: keep it off an event loop.
+    """
     if fault := find_rejection(text, original, choices=choices):
         return Vetting(fault, 0.0)
     pair = Rewording(original, text)
@@ -37,7 +40,7 @@ def vet(judge: str, original: str, text: str, choices: Sequence[str] = ()) -> Ve
     model = load_judge(judge)
     if model is None:
         return Vetting(None, None)
-    if _has_a_stray_word(pair, model):
+    if _has_unrelated_word(pair, model):
         return Vetting("unrelated word", 0.0)
     # Shared sentences cost time, and would drown a small change.
     shorter, longer = sorted(pair.differing_sentences(), key=len)
@@ -48,10 +51,12 @@ def vet(judge: str, original: str, text: str, choices: Sequence[str] = ()) -> Ve
 
 
 def judge_id(judge: str) -> str:
+    """The name under which this judge's results are cached."""
     return f"{judge}@{JUDGE_VERSION}"
 
 
 def load_judge(name: str) -> "EntailmentModel | None":
+    """The entailment model of this name, loaded once. None for "rules"."""
     # On a cluster's worker, many threads want it first at the same moment.
     with _LOADING:
         return None if name == RULES_ALONE else _load(name)
@@ -64,8 +69,8 @@ def _load(name: str) -> "EntailmentModel":
     return EntailmentModel(name)
 
 
-def _has_a_stray_word(pair: Rewording, model: "EntailmentModel") -> bool:
-    """A word gave way to one that has nothing to do with it, or with any other that was lost."""
+def _has_unrelated_word(pair: Rewording, model: "EntailmentModel") -> bool:
+    """Whether a near copy replaces a word by one that is far from it in the embeddings."""
     if pair.copied_share < CLOSE_COPY:
         return False
     for edit in pair.edits:

@@ -6,6 +6,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _groups(text: str) -> list[list[str]]:
+    """Split a text into groups at commas, and each group into words."""
     return [group.split() for group in text.split(",")]
 
 
@@ -37,7 +38,7 @@ UNITS = {
 }
 
 # Within a line, a word of one group cannot stand for a word of another.
-RIVALS = [
+OPPOSITES = [
     _groups(line)
     for line in (
         "more greater higher larger bigger longer taller older heavier faster farther above,"

@@ -10,7 +10,7 @@ from ppcv.core.paraphrases.lexicon import (
     DANGLING,
     NEGATIONS,
     QUALIFIERS,
-    RIVALS,
+    OPPOSITES,
     TIMES,
     VAGUE,
 )
@@ -44,6 +44,7 @@ def find_change(pair: Rewording) -> str | None:
 
 
 def _is_unfinished(pair: Rewording) -> bool:
+    """Whether the paraphrase breaks off in the middle of a sentence."""
     if not pair.old or not pair.new or pair.old[-1] == pair.new[-1]:
         return False
     is_cut = pair.text[-1].isalnum() and not pair.original.rstrip()[-1].isalnum()
@@ -52,6 +53,7 @@ def _is_unfinished(pair: Rewording) -> bool:
 
 
 def _has_other_units(pair: Rewording) -> bool:
+    """Whether a number has another unit than in the question, or has lost its unit."""
     old, new = _units_by_number(pair.old), _units_by_number(pair.new)
     for number in old.keys() & new.keys():
         if new[number] - old[number] and old[number] - new[number]:
@@ -75,7 +77,7 @@ def _units_by_number(words: Words) -> dict[Fraction, set[str]]:
 
 
 def _has_swapped_numbers(pair: Rewording) -> bool:
-    """A number stands in another's place, or two have exchanged the words around them."""
+    """Whether a number stands in another's place, or two have exchanged the words near them."""
     for edit in pair.edits:
         words = (*edit.removed, *edit.added)
         is_in_place = len(edit.removed) == len(edit.added) == 1 and edit.margin >= 2
@@ -83,8 +85,8 @@ def _has_swapped_numbers(pair: Rewording) -> bool:
             w.number is not None and w in pair.old and w in pair.new for w in words
         ):
             return True
-    for company in (_nouns, _clause_mates):
-        old, new = company(pair.old), company(pair.new)
+    for words_by_number in (_nouns_by_number, _clause_words_by_number):
+        old, new = words_by_number(pair.old), words_by_number(pair.new)
         for one, other in combinations(old.keys() & new.keys(), 2):
             its, others = old[one] - old[other], old[other] - old[one]
             crossed = len(new[one] & others), len(new[other] & its)
@@ -95,16 +97,16 @@ def _has_swapped_numbers(pair: Rewording) -> bool:
 
 
 def _has_a_misplaced_number(pair: Rewording) -> bool:
-    """A number now counts another of the question's things, or belongs to another day or person."""
-    old, new = _nouns(pair.old), _nouns(pair.new)
+    """Whether a number now counts another thing, or belongs to another day or person."""
+    old, new = _nouns_by_number(pair.old), _nouns_by_number(pair.new)
     counted = set().union(*old.values())
     for number in old.keys() & new.keys():
         own = old[number]
         if new[number] & counted and not new[number] & own and not own & pair.lost:
             return True
-    old, new = _clause_mates(pair.old), _clause_mates(pair.new)
+    old, new = _clause_words_by_number(pair.old), _clause_words_by_number(pair.new)
     times = [{word for word in pair.old if word.lower in kind} for kind in TIMES]
-    owners = set(_names(pair.old, pair.new)).difference(*times) & set().union(*old.values())
+    owners = set(_shared_names(pair.old, pair.new)).difference(*times) & set().union(*old.values())
     for kind in (owners, *times):
         for number in old.keys() & new.keys():
             was, now = old[number] & kind, new[number] & kind
@@ -113,8 +115,8 @@ def _has_a_misplaced_number(pair: Rewording) -> bool:
     return False
 
 
-def _nouns(words: Words) -> dict[Fraction, set[Word]]:
-    """The words right after each number."""
+def _nouns_by_number(words: Words) -> dict[Fraction, set[Word]]:
+    """For each number, the words right after it, which say what it counts."""
     nouns = defaultdict(set)
     for at, word in enumerate(words):
         if word.number is not None:
@@ -126,7 +128,8 @@ def _nouns(words: Words) -> dict[Fraction, set[Word]]:
     return nouns
 
 
-def _clause_mates(words: Words) -> dict[Fraction, set[Word]]:
+def _clause_words_by_number(words: Words) -> dict[Fraction, set[Word]]:
+    """For each number, the content words of the clauses in which it stands."""
     clauses = defaultdict(set)
     for word in words:
         if word.is_content and word.number is None:
@@ -139,34 +142,37 @@ def _clause_mates(words: Words) -> dict[Fraction, set[Word]]:
 
 
 def _is_reversed(pair: Rewording) -> bool:
+    """Whether an edit puts a word's opposite in its place, or adds or removes a negation."""
     # "Al has more than Bo" may become "Bo has less than Al".
-    if _names(pair.old, pair.new) != _names(pair.new, pair.old):
+    if _shared_names(pair.old, pair.new) != _shared_names(pair.new, pair.old):
         return False
     for edit in pair.edits:
         if edit.margin and max(len(edit.removed), len(edit.added)) <= 3:
-            if _are_rivals(edit.removed, edit.added):
+            if _are_opposites(edit.removed, edit.added):
                 return True
             is_bare = not any(
                 word.is_content and word.lower not in NEGATIONS
                 for word in (*edit.removed, *edit.added)
             )
-            if is_bare and _negations(edit.removed) != _negations(edit.added):
-                return _negations(pair.old) != _negations(pair.new)
+            if is_bare and _count_negations(edit.removed) != _count_negations(edit.added):
+                return _count_negations(pair.old) != _count_negations(pair.new)
     return False
 
 
-def _names(words: Words, others: Words) -> list[Word]:
+def _shared_names(words: Words, others: Words) -> list[Word]:
+    """The capitalised names in `words` that `others` has too, in their order."""
     names = (word for word in words if word.text.istitle() and word.is_content and word in others)
     return [name for name in dict.fromkeys(names) if name.number is None]
 
 
-def _negations(words: Words) -> int:
+def _count_negations(words: Words) -> int:
     return sum(word.lower in NEGATIONS for word in words)
 
 
-def _are_rivals(old: Iterable[Word], new: Iterable[Word]) -> bool:
+def _are_opposites(old: Iterable[Word], new: Iterable[Word]) -> bool:
+    """Whether `new` has a word that excludes one of `old`, as "less" excludes "more"."""
     sides = [{word.lower for word in words} for words in (old, new)]
-    for groups in RIVALS:
+    for groups in OPPOSITES:
         was, now = ({at for at, group in enumerate(groups) if side & {*group}} for side in sides)
         if was and now and not was & now:
             return True
@@ -174,7 +180,8 @@ def _are_rivals(old: Iterable[Word], new: Iterable[Word]) -> bool:
 
 
 def _asks_something_else(pair: Rewording) -> bool:
-    old, new = _asked(pair.old), _asked(pair.new)
+    """Whether the paraphrase asks for another unit, person, thing or quantity."""
+    old, new = _question_part(pair.old), _question_part(pair.new)
     if not old or not new:
         return False
     old_units, new_units = ({word.unit for word in asked[:6]} - {None} for asked in (old, new))
@@ -182,24 +189,32 @@ def _asks_something_else(pair: Rewording) -> bool:
     if old_units and new_units and not is_shared:
         return True
     # One person or counted thing of the story is asked about instead of another.
-    for kind in (set(_names(pair.old, pair.new)), set().union(*_nouns(pair.old).values())):
+    for kind in (
+        set(_shared_names(pair.old, pair.new)),
+        set().union(*_nouns_by_number(pair.old).values()),
+    ):
         if (kind - pair.lost) & (set(old) - set(new)) and kind & (set(new) - set(old)):
             return True
     return (
-        _are_rivals(old[:6], new[:6])
-        or _has_its_own_mark(old, [word for word in pair.new if word.sentence >= new[0].sentence])
-        or _has_its_own_mark(new, [word for word in pair.old if word.sentence >= old[0].sentence])
+        _are_opposites(old[:6], new[:6])
+        or _asks_for_extra_quantity(
+            old, [word for word in pair.new if word.sentence >= new[0].sentence]
+        )
+        or _asks_for_extra_quantity(
+            new, [word for word in pair.old if word.sentence >= old[0].sentence]
+        )
     )
 
 
-def _has_its_own_mark(asked: Words, other_sentence: Iterable[Word]) -> bool:
+def _asks_for_extra_quantity(asked: Words, other_sentence: Iterable[Word]) -> bool:
+    """Whether `asked` has a word such as "each" or "left" that the other has no match for."""
     own = set(takewhile(lambda word: word not in _CONDITIONS, (word.lower for word in asked)))
     other = {word.lower for word in other_sentence}
     return any(own & marks and not other & (marks | allowances) for marks, allowances in ASKED_FOR)
 
 
-def _asked(words: Words) -> Words:
-    """From the last word that opens a question to the end of its sentence."""
+def _question_part(words: Words) -> Words:
+    """The words from the last one that opens a question to the end of its sentence."""
     starts = [at for at, word in enumerate(words) if word.lower in _ASKING]
     if not starts:
         return ()
@@ -207,6 +222,7 @@ def _asked(words: Words) -> Words:
 
 
 def _drops_a_fact(pair: Rewording) -> bool:
+    """Whether the paraphrase loses a clause, a mention of a number, a unit or a qualifier."""
     if len(pair.lost) - 2 * len(pair.gained) >= 3:
         return True
     fewer = Counter(pair.old) - Counter(pair.new)
@@ -229,6 +245,7 @@ def _drops_a_fact(pair: Rewording) -> bool:
 
 
 def _adds_a_fact(pair: Rewording) -> bool:
+    """Whether a near copy gains a clause, or a phrase with a number."""
     if pair.copied_share < CLOSE_COPY:
         return False
     more = Counter(pair.new) - Counter(pair.old)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def open_session(model: str | bytes) -> Any:
-    """On one thread: callers spread texts over threads of their own, whose priority they set."""
+    """Open an ONNX model on one thread. Callers spread texts over threads of their own."""
     # It starts reporting to its maker as it is imported.
     with environment({"ORT_DISABLE_TELEMETRY": "1"}):
         import onnxruntime

@@ -17,7 +17,7 @@ class Embedder:
         self._tokenizer.enable_truncation(_LONGEST_TEXT)
 
     def similarities(self, original: str, texts: Sequence[str]) -> list[float]:
-        """Cosine similarities, rounded so that they are the same on every machine."""
+        """Each text's cosine similarity to the original, rounded to be equal on every machine."""
         reference = self._embed(original)
         return [round(float(self._embed(text) @ reference), 5) for text in texts]
 

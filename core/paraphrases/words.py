@@ -17,7 +17,7 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.?!])(?<!\b(?:Rs|Mr|Ms|Dr|sq)\.)(?<!\bMrs\.)
 
 @dataclass(frozen=True)
 class Word:
-    """Equal to another that differs only in its ending, or that names the same number or unit."""
+    """A word. It equals one that differs only in its ending, or names the same number or unit."""
 
     key: str
     text: str = field(compare=False)
@@ -35,6 +35,7 @@ class Word:
 
     @property
     def is_content(self) -> bool:
+        """False for a word such as "the" or "of", which carries no meaning of its own."""
         return self.lower not in FUNCTION_WORDS
 
 
@@ -51,6 +52,8 @@ class Edit:
 
 
 class Rewording:
+    """A question and its paraphrase as words, `old` and `new`, with the edits between them."""
+
     def __init__(self, original: str, text: str) -> None:
         self.original, self.text = original, text
         self.old, self.new = read_words(original), read_words(text)
@@ -71,10 +74,12 @@ class Rewording:
 
     @cached_property
     def lost(self) -> set[Word]:
+        """The question's content words that the paraphrase lacks."""
         return {word for word in self.old if word.is_content} - set(self.new)
 
     @cached_property
     def gained(self) -> set[Word]:
+        """The paraphrase's content words that the question lacks."""
         return {word for word in self.new if word.is_content} - set(self.old)
 
     def differing_sentences(self) -> tuple[str, str]:
@@ -98,6 +103,7 @@ class Rewording:
 
 @lru_cache(64)  # The original is read again for each of its paraphrases.
 def read_words(text: str) -> Words:
+    """Split a text into words, each with its clause's and sentence's number."""
     text = re.sub(r"n['’]t\b|(?<=\bcan)not\b", " not", _ABBREVIATION.sub(r"\1 ", text))
     words: list[Word] = []
     clause = sentence = 0
