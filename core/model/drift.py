@@ -45,6 +45,8 @@ class Ending(NamedTuple):
 class MovedToken:
     """A question's token that moved most. sql/drift/moved.sql computes it."""
 
+    # The night's run that has the question. None for `ppcv drift`.
+    run_id: str | None
     question_id: str
     position: int
     token: str

@@ -9,8 +9,8 @@ from ppcv.core.paraphrases.lexicon import (
     ASKED_FOR,
     DANGLING,
     NEGATIONS,
-    QUALIFIERS,
     OPPOSITES,
+    QUALIFIERS,
     TIMES,
     VAGUE,
 )

@@ -1,6 +1,10 @@
 -- One row for each of the five questions that moved most in a check, with its token that moved most.
 with tokens as (
-    select questions.step, tokens.* exclude (check_id, is_noise, reading, step, run_id),
+    select
+        questions.step,
+        coalesce(tokens.run_id, (select min(run_id) from store.drift_checks where check_id = $check_id))
+            as run_id,
+        tokens.* exclude (check_id, is_noise, reading, step, run_id),
         stats.token_divergence(probability, new_probability) as divergence
     from store.drift_tokens as tokens
     inner join store.drift_questions as questions using (check_id, question_id)
