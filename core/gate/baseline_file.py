@@ -10,7 +10,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +22,7 @@ from ppcv.core.datasets.formats import read_bytes
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.keys import new_attempt_id
 from ppcv.core.model.run import RunInfo
+from ppcv.core.model.settings.hidden import hide_extra_bodies
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.model.stages import SOLVE
 from ppcv.core.store import Database
@@ -160,35 +161,31 @@ def _records(entry: str, run: RunInfo, tables: Tables) -> Iterator[Json]:
         "entry": entry,
         "run": facts.row(0, named=True),
         "model": tables["models"].select(_MODEL_COLUMNS).row(0, named=True),
-        "settings": _public_settings(run.settings) | {"prompts": _used_prompts(run, tables)},
+        "settings": _settings(run, set(tables["questions"]["kind"])),
         "methods": tables["methods"].drop("run_id").to_dicts(),
     }
     yield from _question_records(tables, has_scorer=bool(run.settings.get("scorer")))
-    timings = [name for name in _ATTEMPT_COLUMNS if name in tables["attempts"].columns]
     calls = tables["calls"].join(
-        tables["attempts"].select("attempt_id", *timings),
+        tables["attempts"].select("attempt_id", *_ATTEMPT_COLUMNS),
         on="attempt_id",
         how="left",
         maintain_order="left",
     )
-    rounded = calls.select(*_CALL_COLUMNS, *timings).with_columns(pl.col(pl.Float64).round(5))
+    rounded = calls.select(*_CALL_COLUMNS, *_ATTEMPT_COLUMNS).with_columns(
+        pl.col(pl.Float64).round(5)
+    )
     yield {"calls": rounded.to_dict(as_series=False)}
 
 
-def _public_settings(settings: Json) -> Json:
-    """The settings without the database's path, or `extra_body`, which may hold a key."""
-    return {
-        name: _public_settings(value) if isinstance(value, dict) else value
-        for name, value in settings.items()
-        if name not in ("db", "extra_body")
+def _settings(run: RunInfo, kinds: Collection[str]) -> Json:
+    """The run's settings without secrets, the database's path, or default prompts it never used."""
+    settings, defaults = hide_extra_bodies(run.settings), Prompts().model_dump(mode="json")
+    prompts = {
+        name: prompt
+        for name, prompt in settings.get("prompts", {}).items()
+        if name in kinds or prompt != defaults.get(name)
     }
-
-
-def _used_prompts(run: RunInfo, tables: Tables) -> Json:
-    """The prompts of the run's kinds, and any others that are not the defaults."""
-    defaults, kinds = Prompts().model_dump(mode="json"), set(tables["questions"]["kind"])
-    prompts = run.settings.get("prompts", {}).items()
-    return {name: each for name, each in prompts if name in kinds or each != defaults.get(name)}
+    return {name: settings[name] for name in settings if name != "db"} | {"prompts": prompts}
 
 
 def _question_records(tables: Tables, *, has_scorer: bool) -> Iterator[Json]:

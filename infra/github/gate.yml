@@ -62,11 +62,11 @@ jobs:
           MAY_COMMENT: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
         run: |
           verdict="$RUNNER_TEMP/verdict.md"
-          # Replace an earlier push's verdict even when this one has none.
+          # So that an earlier push's verdict is never the last word.
           [ -s "$verdict" ] || echo "ppcv gave no verdict. See the job's log." > "$verdict"
           cat "$verdict" >> "$GITHUB_STEP_SUMMARY"
           if [ "$MAY_COMMENT" = true ]; then
-            gh pr comment "$PULL_REQUEST" --body-file "$verdict" --edit-last --create-if-none
+            gh pr comment "$PULL_REQUEST" --body-file "$verdict"
           fi
 
       - uses: actions/upload-artifact@v4

@@ -131,7 +131,7 @@ def test_a_pull_request_cannot_replace_its_baselines(folder, in_base, used):
     assert Path("base.jsonl").read_text() == used
 
 
-def test_a_gate_that_wrote_nothing_replaces_the_last_comment(folder):
+def test_a_gate_that_wrote_nothing_says_so_in_a_comment(folder):
     Path("gh").write_text('#!/bin/sh\ncp "$5" posted\n')
     Path("gh").chmod(0o755)
     run_step(
