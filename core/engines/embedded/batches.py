@@ -19,6 +19,10 @@ _STEP_COST_IN_TOKENS = 16
 # Past these, more rows make no step more efficient.
 _MOST_ROWS_ON_A_CPU, _MOST_ROWS = 128, 512
 _SHORT_ROW = 256
+# On a CPU, rows join a batch of this many only while all would fit in this many tokens.
+_EFFICIENT_ROWS, _CPU_TOKENS = 16, 16_384
+# Until a request branches off another, only a shared start is reused, which any few prompts have.
+_PREFIXES_WITHOUT_BRANCHES = 4
 # cuDNN's kernel is planned anew for each shape, and every step has another.
 without_cudnn = sdpa_kernel(
     [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -36,6 +40,7 @@ class PackedBatch:
         self._slot_budget = memory_bytes // 2
         self._slots = Slots()
         self._prefixes = PrefixCache(memory_bytes // 2)
+        self._has_branches = False
         fitting = memory_bytes // (_BYTES_PER_LOGIT * model.config.get_text_config().vocab_size)
         is_cuda = model.device.type == "cuda"
         self._prefill_per_step = max(_MIN_PREFILL, min(fitting, _MAX_PREFILL) if is_cuda else 0)
@@ -55,15 +60,18 @@ class PackedBatch:
     def has_room(self, newcomer: Row) -> bool:
         unread = sum(max(0, row.input_length - row.fed) for row in self.rows)
         longest = max(row.longest for row in (*self.rows, newcomer))
-        needed = (len(self.rows) + 1) * longest * self._slots.bytes_per_token
+        tokens = (len(self.rows) + 1) * longest
+        is_efficient = self._model.device.type == "cpu" and len(self.rows) >= _EFFICIENT_ROWS
         return not self.rows or (
             len(self.rows) < self.capacity
             and unread < self._prefill_per_step
-            and needed <= self._slot_budget
+            and tokens * self._slots.bytes_per_token <= self._slot_budget
+            and not (is_efficient and tokens > _CPU_TOKENS)
         )
 
     def admit(self, row: Row) -> bool:
         """Add the row, unless it should wait to reuse a prefix that another row is reading."""
+        self._has_branches |= row.is_branch
         reusable = row.token_ids[: row.first_logit]
         prefix, known = self._prefixes.find(reusable)
         enough = known + MIN_SHARED_TOKENS + 1
@@ -108,7 +116,8 @@ class PackedBatch:
             row.fed += span.count
             if own:
                 row.consume(list(islice(readings, len(own))))
-            if row.fed == row.input_length or (row.reply and row.cache_response):
+            will_branch = row.reply and row.cache_response and self._has_branches
+            if row.fed == row.input_length or will_branch:
                 self._cache_prefix(span.slot)
 
     def remove(self, row: Row) -> None:
@@ -137,6 +146,10 @@ class PackedBatch:
         if len(token_ids) > self._prefixes.find(token_ids)[1] + MIN_SHARED_TOKENS:
             layers = [layer.clone() for layer in self._slots.read(slot, len(token_ids))]
             self._prefixes.add(Prefix(token_ids, layers))
+        if not self._has_branches:
+            self._prefixes.keep_newest(_PREFIXES_WITHOUT_BRANCHES)
+        elif self._model.device.type == "cpu":
+            self._prefixes.keep_bytes(_CPU_TOKENS * self._slots.bytes_per_token)
 
 
 class SingleBatch:

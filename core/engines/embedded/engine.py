@@ -70,7 +70,8 @@ class EmbeddedEngine:
 
         token_ids = [*prompt.token_ids, *prefix]
         row = GenerateRow(token_ids, max_tokens, sampling, self._eos_ids, meets_stop)
-        row.cache_response = sampling is None and not prefix
+        row.is_branch = bool(sampling or prefix)
+        row.cache_response = not row.is_branch
         return await self._run(row)
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:

@@ -5,33 +5,29 @@ from typing import Any
 
 import psutil
 import torch
+from safetensors import safe_open
 
 from ppcv.core.engines.embedded.attention import UnsupportedAttentionError, attend
 from ppcv.core.engines.embedded.batches import Batch, PackedBatch, SingleBatch
-from ppcv.core.engines.embedded.linear import lay_out_weights
+from ppcv.core.engines.embedded.linear import compute_in_float32, lay_out_weights
 from ppcv.core.engines.embedded.rows import ScoreRow
 from ppcv.core.engines.hub import explain_hub_errors, import_transformers
 from ppcv.core.model.errors import InputError
 
 _PACKED = "ppcv_packed"
+_HALF_NAMES = {torch.bfloat16: "BF16", torch.float16: "F16"}
 _TRIALS = (((11, 52, 23), (34, 45, 16, 27)), ((61, 12), (73, 14, 35)))
 
 
 def load_model(name: str, device_name: str | None) -> Any:
+    """Load it to compute in float32 on a CPU, and in its own precision elsewhere."""
     device = _choose_device(device_name)
-    with explain_hub_errors(name, what="model"):
-        model, report = import_transformers().AutoModelForCausalLM.from_pretrained(
-            name,
-            dtype=torch.float32 if device.type == "cpu" else "auto",
-            output_loading_info=True,
-            # By default it fetches kernels from the Hub, which could change between two nights.
-            use_kernels=False,
-        )
-    if report["missing_keys"]:
-        raise InputError(
-            f"'{name}' lacks weights that a causal language model needs, such as "
-            f"{min(report['missing_keys'])}. Give --model a text-generation model."
-        )
+    model = _from_pretrained(name, "auto")
+    if device.type == "cpu" and _is_stored_in_half_precision(name, model):
+        compute_in_float32(model)
+    elif device.type == "cpu" and model.dtype != torch.float32:
+        del model
+        model = _from_pretrained(name, torch.float32)
     try:
         return model.to(device).eval()
     except (AssertionError, RuntimeError) as error:
@@ -43,10 +39,7 @@ def load_model(name: str, device_name: str | None) -> Any:
 
 def find_revision(name: str) -> str | None:
     """The Hub commit that was loaded. A folder has none."""
-    if Path(name).is_dir():
-        return None
-    config = import_transformers().utils.cached_file(name, "config.json", local_files_only=True)
-    return Path(config).parent.name
+    return None if Path(name).is_dir() else _folder_of(name).name
 
 
 def choose_batch(model: Any, *, max_rows: int | None) -> Batch:
@@ -76,6 +69,39 @@ def choose_batch(model: Any, *, max_rows: int | None) -> Batch:
         return packed
     model.set_attn_implementation(usual_attention)
     return SingleBatch(model)
+
+
+def _from_pretrained(name: str, dtype: torch.dtype | str) -> Any:
+    with explain_hub_errors(name, what="model"):
+        model, report = import_transformers().AutoModelForCausalLM.from_pretrained(
+            name,
+            dtype=dtype,
+            output_loading_info=True,
+            # By default it fetches kernels from the Hub, which could change between two nights.
+            use_kernels=False,
+        )
+    if report["missing_keys"]:
+        raise InputError(
+            f"'{name}' lacks weights that a causal language model needs, such as "
+            f"{min(report['missing_keys'])}. Give --model a text-generation model."
+        )
+    return model
+
+
+def _is_stored_in_half_precision(name: str, model: Any) -> bool:
+    """Whether it was loaded in half precision without rounding anything."""
+    stored = set()
+    for path in _folder_of(name).glob("*.safetensors"):
+        with safe_open(path, "pt") as file:  # type: ignore[no-untyped-call]
+            stored |= {file.get_slice(key).get_dtype() for key in file.offset_keys()}
+    # Buffers are computed, not loaded, and would be more exact in float32.
+    has_half_buffers = any(buffer.dtype in _HALF_NAMES for buffer in model.buffers())
+    return stored == {_HALF_NAMES.get(model.dtype)} and not has_half_buffers
+
+
+def _folder_of(name: str) -> Path:
+    config = import_transformers().utils.cached_file(name, "config.json", local_files_only=True)
+    return Path(config).parent
 
 
 @torch.inference_mode()

@@ -25,7 +25,7 @@ class PrefixCache:
     """Prefixes within a budget of bytes. The least recently used are evicted first."""
 
     def __init__(self, budget_bytes: int) -> None:
-        self._free = budget_bytes
+        self._budget, self._bytes = budget_bytes, 0
         # A GPU holds thousands. Sorted by tokens, a text shares the most with a neighbour.
         self._sorted: list[Prefix] = []
         self._sizes_by_age: dict[Prefix, int] = {}
@@ -46,10 +46,17 @@ class PrefixCache:
             self._drop(older)
         self._sorted.insert(bisect(self._sorted, prefix.token_ids, key=_TOKENS), prefix)
         self._sizes_by_age[prefix] = sum(layer.nbytes for layer in prefix.layers)
-        self._free -= self._sizes_by_age[prefix]
-        while self._free < 0:
+        self._bytes += self._sizes_by_age[prefix]
+        self.keep_bytes(self._budget)
+
+    def keep_bytes(self, most: int) -> None:
+        while self._bytes > most:
             self._drop(next(iter(self._sizes_by_age)))
+
+    def keep_newest(self, count: int) -> None:
+        for prefix in list(self._sizes_by_age)[:-count]:
+            self._drop(prefix)
 
     def _drop(self, prefix: Prefix) -> None:
         self._sorted.remove(prefix)
-        self._free += self._sizes_by_age.pop(prefix)
+        self._bytes -= self._sizes_by_age.pop(prefix)

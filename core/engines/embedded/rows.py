@@ -21,6 +21,8 @@ class Row(ABC):
         self.fed = 0
         # Later requests will branch off what this row generates.
         self.cache_response = False
+        # It is one of several that share more than the start of their prompts.
+        self.is_branch = False
         self.admitted_at = 0.0
         self.reply: Reply | None = None
         self.future: Future[Reply] = Future()
@@ -79,6 +81,7 @@ class ScoreRow(Row):
     def __init__(self, prompt_ids: tuple[int, ...], continuation: tuple[int, ...]) -> None:
         token_ids = [*prompt_ids, *continuation[:-1]]
         super().__init__(token_ids, first_logit=len(prompt_ids) - 1, longest=len(token_ids))
+        self.is_branch = True
         self._continuation = list(continuation)
         self._expected: list[float | None] = []
         self._top_ids: list[int] = []

@@ -13,6 +13,7 @@ from tokenizers import Tokenizer, models
 
 from ppcv.core.engines.embedded import EmbeddedEngine
 from ppcv.core.engines.embedded.batches import PackedBatch, SingleBatch
+from ppcv.core.engines.embedded.linear import HalfLinear
 from ppcv.core.engines.embedded.rows import TopTokensRow
 from ppcv.core.engines.protocol import Prompt, Sampling
 from ppcv.core.model.errors import InputError, QuestionError
@@ -92,6 +93,30 @@ def test_a_changing_batch_gives_the_plain_models_results(tmp_path, kind, device,
         has_ended = generated.token_ids[-1] == 0
         assert generated.finish_reason == ("eos" if has_ended else "length")
         assert has_ended or len(generated.token_ids) == 1 + 2 * number
+
+
+@pytest.mark.parametrize(
+    ("stored", "claimed"), [("bfloat16",) * 2, ("float16",) * 2, ("float32", "bfloat16")]
+)
+def test_half_precision_weights_stay_small_and_give_float32_results(tmp_path, stored, claimed):
+    name, config = save_model(tmp_path, "llama", stored), tmp_path / "config.json"
+    config.write_text(config.read_text().replace(f'"{stored}"', f'"{claimed}"'))
+    engine, prompt = EmbeddedEngine(name, device="cpu"), branching_prompts()[2]
+    [reply] = together([engine.generate(prompt, (), max_tokens=8)])
+    asyncio.run(engine.close())
+    plain = transformers.AutoModelForCausalLM.from_pretrained(
+        name, dtype="float32", use_kernels=False
+    )
+    assert_greedy(reply, plain, prompt.token_ids, 1e-5)
+    assert (engine.info.is_exact, engine.info.served.dtype) == (True, "float32")
+    can_be_half = stored == claimed and "fbgemm" in torch.backends.quantized.supported_engines
+    assert isinstance(engine.batch._model.lm_head, HalfLinear) == can_be_half
+
+
+def test_questions_with_tools_are_refused(engine):
+    prompt = engine.tokenizer.chat_prompt([{"role": "user", "content": "w5"}], tools=[{"a": 1}])
+    with pytest.raises(InputError, match="Give --server"):
+        together([engine.generate(prompt, (), max_tokens=1)])
 
 
 @pytest.fixture(scope="module")

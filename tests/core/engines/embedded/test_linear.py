@@ -2,7 +2,7 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the extra `local`")
 
-from ppcv.core.engines.embedded.linear import LaidOutLinear, lay_out_weights
+from ppcv.core.engines.embedded.linear import LaidOutLinear, compute_in_float32, lay_out_weights
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 
@@ -31,3 +31,18 @@ def test_weights_stay_laid_out_only_if_the_model_still_works(kind, is_trusted, l
     lay_out_weights(model, lambda: model(batches[1]).numel() > 0 and is_trusted)
     assert [type(layer) for layer in model] == [layer_type] * 2
     torch.testing.assert_close(list(map(model, batches)), expected)
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+@pytest.mark.parametrize("scale", [1e-7, 1, 1e7])
+@torch.no_grad()
+def test_weights_that_float16_cannot_hold_are_not_rounded(scale, is_trusted):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(70, 33, dtype=torch.bfloat16))
+    for parameter in model.parameters():
+        parameter *= scale
+    compute_in_float32(model)
+    batches = [torch.randn(1, rows, 70) for rows in (0, 1, 300)]
+    expected = [model(batch) / scale for batch in batches]
+    lay_out_weights(model, lambda: is_trusted)
+    torch.testing.assert_close([model(batch) / scale for batch in batches], expected)
