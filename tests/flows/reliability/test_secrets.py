@@ -5,11 +5,14 @@ import logging
 import time
 
 import httpx
+import polars as pl
 import pytest
 
+from ppcv.core.model.settings import hidden
 from ppcv.core.store.results import load_run, query
-from tests.conftest import on_prefect
-from tests.flows.reliability.common import command
+from tests.conftest import on_prefect, write_questions
+from tests.flows.reliability.common import command, model
+from tests.standins import StandIn
 
 KEY, HUB_TOKEN = "key-5f0c1d9e77ab", "hf_never4a1b2c3d4e5f"
 
@@ -47,6 +50,14 @@ def prefect_records(url, run_id):
     return [flow_run, logs, *(find(r, flow_runs={"id": own}) for r in ("task_runs", "artifacts"))]
 
 
+def written_texts(folder):
+    tables = query("select table_name from duckdb_tables() where schema_name = 'store'")
+    texts = [query(f"from store.{table}").write_ndjson() for table in tables["table_name"]]
+    texts += [repr(pl.read_parquet(path).rows()) for path in folder.rglob("*.parquet")]
+    files = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".toml"]
+    return texts + [path.read_text("latin-1") for path in files]
+
+
 def test_no_key_is_stored_or_shown(ppcv, server, folder, lasting_prefect, monkeypatch, caplog):
     from ppcv.flows.runtime.prefect_api import flush_reports
 
@@ -61,12 +72,55 @@ def test_no_key_is_stored_or_shown(ppcv, server, folder, lasting_prefect, monkey
     assert server.authorizations == {f"Bearer {KEY}"}
     flush_reports()
 
-    tables = query("select table_name from duckdb_tables() where schema_name = 'store'")
-    texts = [query(f"from store.{table}").write_ndjson() for table in tables["table_name"]]
-    texts += [path.read_text("latin-1") for path in folder.rglob("*") if path.is_file()]
-    texts += [repr(outcomes), caplog.text]
+    texts = [*written_texts(folder), repr(outcomes), caplog.text]
     texts.append(json.dumps(prefect_records(lasting_prefect, load_run().run_id)))
     assert not [text for text in texts if KEY in text or HUB_TOKEN in text]
+
+
+def test_a_key_in_extra_body_is_not_stored_and_its_change_shows(ppcv, folder, monkeypatch, caplog):
+    def configure(key):
+        (folder / "ppcv.toml").write_text(
+            f'[suites.s]\ndatasets = ["questions.jsonl"]\nmethod = "cot"\nparquet = "tables"\n'
+            f'models = [{{ server = "{server.url}", extra_body = {{ auth.key = "{key}" }} }}]\n'
+        )
+
+    def afresh(*arguments):
+        monkeypatch.setattr(hidden, "_values", {})
+        return ppcv(*arguments)
+
+    write_questions(folder / "questions.jsonl", 3)
+    caplog.set_level(logging.DEBUG)
+    with StandIn(model(), "chat") as server:
+        configure(KEY)
+        outcomes, first = [afresh("nightly")], load_run()
+        monkeypatch.setenv("GATEWAY_KEY", f"{KEY}-2")
+        configure("${GATEWAY_KEY}")
+        outcomes.append(afresh("nightly", "--out", "night.md", "--out", "night.xml"))
+        second = load_run()
+        outcomes.append(afresh("compare", first.run_id, second.run_id))
+        outcomes.append(afresh("rerun", second.run_id, "--stage", "solve"))
+        outcomes.append(afresh("drift", second.run_id))
+        assert {each.body["auth"]["key"] for each in server.requests} == {KEY, f"{KEY}-2"}
+        outcomes.append(afresh("rerun", first.run_id, "--stage", "solve"))
+    assert [outcome.code for outcome in outcomes] == [0, 0, 0, 0, 0, 2]
+    assert 'extra_body.auth.key: "[hidden ' in outcomes[2].out
+    assert "Give that value again" in outcomes[-1].err
+    assert query("select count(distinct model_id) from runs").item() == 2
+    assert not [
+        text for text in (*written_texts(folder), repr(outcomes), caplog.text) if KEY in text
+    ]
+
+
+def test_prefect_stores_no_value_of_extra_body(server):
+    from prefect import get_client
+
+    from ppcv.flows import evaluate
+
+    with StandIn(model(), "chat") as endpoint:
+        run = evaluate("questions.jsonl", server=endpoint.url, method="cot", extra_body={"k": KEY})
+    with get_client(sync_client=True) as client:
+        [flow_run] = [each for each in client.read_flow_runs() if each.name == run.run_id]
+    assert flow_run.parameters["settings"]["extra_body"] == {"k": hidden.hide(KEY)}
 
 
 def test_a_key_in_a_url_is_refused_and_not_echoed(ppcv, server):
