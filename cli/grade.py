@@ -1,21 +1,25 @@
-"""Grading responses from anywhere, with no database."""
+"""The command `grade`: score a file of responses as a run would, with no database."""
 
-import json
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import polars as pl
 from typer import Argument
 
 from ppcv.cli.options import FILE_FLAGS, Config, Flags, OutputFormat, flags_for, with_flags
 from ppcv.cli.output import notice, print_frame
-from ppcv.core.datasets import read_responses
+from ppcv.core.datasets import load_responses
 from ppcv.core.model.errors import PpcvError
-from ppcv.core.model.question import Question
+from ppcv.core.model.question import GoldQuestion
 from ppcv.core.model.settings import Settings, load_settings
-from ppcv.core.scoring import Graded, Grader, check_judged, doubt_about_dates
-from ppcv.core.scoring.judged import as_judgement, grading_chat, read_judgement
+from ppcv.core.model.trace import Response
+from ppcv.core.scoring import Graded, Grader, check_kinds, kind_named, scored_by
+from ppcv.core.store.questions import gold_questions
+
+Pair = tuple[GoldQuestion, Response]
 
 
 @with_flags(FILE_FLAGS | flags_for("kind", "extractor", "scorer"))
@@ -25,64 +29,64 @@ def grade(
     output_format: OutputFormat = "table",
     config: Config = None,
 ) -> None:
-    """Extract and judge the answers in a file of responses."""
+    """Score a file of responses that you already have."""
     settings = load_settings(config, **flags)
-    grader, kind = Grader(settings.extractor, scorer=settings.scorer), settings.kind
     # ppcv.toml's column names describe question files, so only the flags apply here.
-    rows = read_responses(file, kind=kind, **{n: flags.get(n) for n in FILE_FLAGS}).to_dicts()
-    graded = (
-        _judge(rows, grader, settings)
-        if kind == "judged"
-        else [
-            grader.grade(
-                row["response"],
-                row["gold"],
-                kind=kind,
-                choices=row["choices"] or (),
-                labels=row["labels"] or (),
-                is_multi_select=", " in (row["gold"] or "") and bool(row["choices"]),
-                row={"gold": row["gold"], **json.loads(row["row"])},
-            )
-            for row in rows
-        ]
-    )
-    shown = pl.DataFrame(
-        [(row["id"], each.answer, each.is_correct) for row, each in zip(rows, graded, strict=True)],
-        schema={"id": pl.String, "answer": pl.String, "is_correct": pl.Boolean},
-        orient="row",
-    )
+    options = {name: flags.get(name) for name in FILE_FLAGS}
+    dataset = load_responses(file, kind=settings.kind, scored_by=scored_by(settings), **options)
+    for note in (dataset.kind_line, *dataset.notes):
+        notice(note)
+    rows, kinds = dataset.questions, set(dataset.questions["kind"])
+    check_kinds(kinds, settings, ())
+    pairs = list(zip(gold_questions(rows), map(Response.of_text, rows["response"]), strict=True))
+    with closing(Grader.of(settings)) as grader:
+        if any(kind_named(kind).needs_grader_model for kind in kinds):
+            pairs = _with_judgements(pairs, grader, settings)
+        graded = grader.grade_all(pairs)
+    shown = _as_frame(rows["question_id"], graded)
     print_frame(shown, output_format)
-    if kind != "judged" and (doubt := doubt_about_dates(row["gold"] for row in rows)):
-        notice(doubt)
     if scored := shown["is_correct"].count():
-        notice(f"{shown['is_correct'].sum()} of {scored} are correct.")
-    if unread := sum(bool(row["gold"]) for row in rows) - scored if kind == "judged" else 0:
-        raise PpcvError(
-            f"{unread} of the grader's replies said neither correct nor incorrect, so is_correct "
-            "is empty there. Name a better model in [grader], or raise its max_tokens."
-        )
+        mean = f" The mean score is {shown['score'].mean():.3f}." if "score" in shown else ""
+        notice(f"{shown['is_correct'].sum()} of {scored} are correct.{mean}")
+    if errors := [each.error for each in graded if each.error]:
+        raise PpcvError(f"{len(errors)} of {len(graded)} responses have no score. {errors[0]}")
 
 
-def _judge(rows: list[dict[str, Any]], grader: Grader, settings: Settings) -> list[Graded]:
-    # Not at the top, so that the other kinds load no engine.
-    from ppcv.core.engines.responses import generate_response
+def _with_judgements(pairs: Sequence[Pair], grader: Grader, settings: Settings) -> list[Pair]:
+    """Check the grader model, then put its reply on each response that needs one."""
+    # Imported late, so that the other kinds load no engine.
     from ppcv.core.runtime.concurrency import together
+    from ppcv.core.runtime.judging import ask_grader, check_grader
     from ppcv.core.runtime.models import Models
 
-    check_judged(settings, ())
+    table = settings.grader
+    assert table is not None
 
-    async def judge(row: dict[str, Any]) -> Graded:
-        found = grader.extract(row["response"], kind="judged")
-        if found is None or row["gold"] is None:
-            return Graded(found.answer if found else None, None if row["gold"] is None else False)
-        assert settings.grader is not None
-        model, question = models.grader, Question(row["id"], row["question"])
-        chat = grading_chat(settings.grader.rubric, question, row["gold"], found.answer)
-        prompt, most = model.tokenizer.chat_prompt(chat), settings.grader.max_tokens
-        reply = await generate_response(model.engine, model.tokenizer, prompt, (), max_tokens=most)
-        text = "".join(reply.tokens or model.tokenizer.pieces(reply.token_ids))
-        return Graded(found.answer, read_judgement(as_judgement(text, reply.finish_reason)))
+    async def judge(asked: GoldQuestion, response: Response) -> Pair:
+        if chat := grader.grading_chat(asked, response):
+            judgement = await ask_grader(model, table, chat)
+            response = replace(response, judgement=judgement, judged_gold=asked.gold)
+        return asked, response
 
     with closing(Models()) as models:
-        models.open_grader(settings)
-        return models.submit(together(map(judge, rows))).result()
+        model = models.open_helper(table, settings)
+        models.submit(check_grader(model, table)).result()
+        return models.submit(together(judge(*pair) for pair in pairs)).result()
+
+
+def _as_frame(ids: pl.Series, graded: Sequence[Graded]) -> pl.DataFrame:
+    """A row for each response. Scores and errors get columns only where there are any to show."""
+    columns = [
+        ids.alias("id"),
+        pl.Series("answer", [each.answer and each.answer.answer for each in graded], pl.String),
+        pl.Series("is_correct", [each.is_correct for each in graded], pl.Boolean),
+    ]
+    main = [each.scores[0].value if each.scores else None for each in graded]
+    if set(main) - {0, 1, None}:
+        columns.append(pl.Series("score", main, pl.Float64))
+    others = [dict(each.scores[1:]) for each in graded]
+    for name in dict.fromkeys(name for scores in others for name in scores):
+        columns.append(pl.Series(f"score_{name}", [s.get(name) for s in others], pl.Float64))
+    if any(each.error for each in graded):
+        columns.append(pl.Series("error", [each.error for each in graded], pl.String))
+    return pl.DataFrame(columns)

@@ -1,4 +1,4 @@
-"""Whole responses: generating one, and finding its answer."""
+"""Generating whole responses, and counting their votes."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ async def respond(
     variant: int = 0,
     sampling: Sampling | None = None,
 ) -> Response:
-    """A response to one variant, from its start."""
+    """Generate a whole response to one wording of the question."""
     prompt, cell = context.prompt(trace, variant), Cell(branch=branch, variant=variant)
     most = context.settings.max_tokens
     attempt = await context.model.generate(prompt, max_tokens=most, sampling=sampling, **cell)
@@ -35,7 +35,7 @@ async def respond(
 
 
 async def solve_wordings(trace: Trace, context: Context) -> Trace:
-    """The greedy response to each variant."""
+    """Add the greedy response to each wording: the original and its paraphrases."""
     solved = await together(respond(trace, context, variant=v) for v in trace.paraphrase_variants)
     return trace.with_responses([path_as_response(trace, context), *solved])
 
@@ -68,37 +68,32 @@ def as_response(
 
 
 def with_thought(prompt: Prompt, text: str) -> str:
-    """A response that never left the think block of its prompt is marked as all thinking."""
+    """The text, preceded by the think block's opening tag if the response never closed it."""
     block = find_block(prompt.open_thought)
     return prompt.open_thought + text if block and block.closer not in text else text
 
 
 def path_as_response(trace: Trace, context: Context, branch: int = 0) -> Response:
+    """The plain greedy response as one of this method's, with no tokens generated anew."""
     path = as_response(trace, context, (), trace.solved_path, branch=branch, variant=0)
     return replace(path, prefix_tokens=path.generated_tokens, generated_tokens=0)
 
 
 def extract(grader: Grader, question: Question, response: Response) -> Extraction | None:
-    if response.finish_reason == "refusal":
-        return None
-    return grader.extract(
-        response.text,
-        choices=question.choices,
-        labels=question.labels,
-        kind=question.kind,
-        is_multi_select=question.is_multi_select,
-        is_truncated=response.finish_reason == "length",
-    )
+    return grader.find_answer(question, response)
 
 
-def lead(grader: Grader, question: Question, responses: Iterable[Response]) -> tuple[int, int]:
-    """The votes for the leading answer, and for the best that differs from it.
+def top_two_votes(
+    grader: Grader, question: Question, responses: Iterable[Response]
+) -> tuple[int, int]:
+    """The votes for the leading answer, and for the best answer that differs from it.
 
     This only tells a method when to stop. The winner is chosen in sql/rules/vote.sql.
     """
-    counts = Counter(found.with_unit for r in responses if (found := extract(grader, question, r)))
-    are_equal = partial(grader.are_equal, kind=question.kind)
-    votes = Counter({a: sum(n for b, n in counts.items() if are_equal(a, b)) for a in counts})
+    found = (grader.find_answer(question, response) for response in responses)
+    counts = Counter(each.with_unit for each in found if each)
+    agree = partial(grader.agree, question)
+    votes = Counter({a: sum(n for b, n in counts.items() if agree(a, b)) for a in counts})
     for leader, most in votes.most_common(1):
-        return most, max((n for a, n in votes.items() if not are_equal(a, leader)), default=0)
+        return most, max((n for a, n in votes.items() if not agree(a, leader)), default=0)
     return 0, 0

@@ -1,4 +1,4 @@
-"""Decode the original question greedily: the path."""
+"""The stage solve: decode the original question greedily. That response is called the path."""
 
 from bisect import bisect_right
 from dataclasses import replace
@@ -8,7 +8,7 @@ from ppcv.core.model.method import COT
 from ppcv.core.model.stages import SOLVE
 from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.context import Context
-from ppcv.tasks.responses import as_response, extract
+from ppcv.tasks.responses import as_response
 from ppcv.tasks.stage import stage_task
 
 
@@ -20,7 +20,9 @@ async def solve(trace: Trace, context: Context) -> Trace:
     response = as_response(trace, replace(context, method=COT), (), path, branch=0, variant=0)
     fork_limit = None
     # A fork at or after the stated answer would make every branch agree with itself.
-    if settings.fork_before_answer and (found := extract(context.grader, trace.question, response)):
+    if settings.fork_before_answer and (
+        found := context.grader.find_answer(trace.question, response)
+    ):
         fork_limit = bisect_right(list(accumulate(map(len, path.tokens))), found.start)
     # Every paraphrase would dispute the tokens that were forced to end the thinking.
     budget = settings.prompts.thinking_budget

@@ -1,4 +1,4 @@
-"""One question, as far as it has come. A record's fields are the columns of its table."""
+"""A question's progress through a run. Each record here is a row of a table in the store."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -6,14 +6,17 @@ from math import exp, fsum, log
 from typing import Literal
 
 from ppcv.core.model.question import Question
+from ppcv.core.model.score import Scores, is_correct
 
 # It ended by itself or at a stop string, met a limit, or was refused or filtered by the provider.
 FinishReason = Literal["eos", "stop", "length", "refusal"]
+# A run's id and a question's. A shard may hold questions of several runs.
+TraceId = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One immutable answer of a model to one call."""
+    """A model's reply to one call, as it is cached. It never changes."""
 
     attempt_id: str
     cache_key: str
@@ -41,10 +44,12 @@ class Attempt:
 
     @property
     def length(self) -> int:
+        """In generated tokens."""
         return self.generated_tokens or len(self.token_ids)
 
     @property
     def mean_probability(self) -> float | None:
+        """The geometric mean of its tokens' known probabilities. None if none is known."""
         known = [probability for probability in self.probabilities if probability is not None]
         if not known:
             return None
@@ -86,7 +91,7 @@ class Pin:
 
 @dataclass(frozen=True)
 class Vetting:
-    """What the checks say of a paraphrase's text."""
+    """The result of checking that a paraphrase keeps its question's meaning."""
 
     rejection: str | None
     # From 0, where a rule rejects it, to 1. None if no model was asked.
@@ -96,6 +101,8 @@ class Vetting:
 
 @dataclass(frozen=True)
 class Paraphrase:
+    """One try at rewording a question. Usable ones are numbered from 1, as variants."""
+
     attempt: int
     # None if it was rejected.
     variant: int | None
@@ -110,12 +117,16 @@ class Paraphrase:
 
 @dataclass(frozen=True)
 class Weight:
+    """How much a paraphrase counts in a tie of consistency, in billionths."""
+
     variant: int
     weight: int
 
 
 @dataclass(frozen=True)
 class Fork:
+    """A critical token: one of the path's that a paraphrase would replace by `top_token`."""
+
     rank: int
     position: int
     token: str
@@ -128,6 +139,8 @@ class Fork:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A token that starts a branch at a position of the path. Rank 0 is the path's own."""
+
     method: str
     branch: int
     position: int
@@ -139,6 +152,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Response:
+    """A whole response of a method to one wording. For a sample, `branch` is its number."""
+
     method: str
     branch: int
     variant: int
@@ -153,15 +168,33 @@ class Response:
     # For the kind judged: the grader's reply, and the gold that it was shown.
     judgement: str | None = None
     judged_gold: str | None = None
+    # Set where an option was picked and no text generated. It is then the answer.
+    option_label: str | None = None
     # These are filled in by the stage decide.
     answer: str | None = None
+    scores: Scores = ()
+    # On a branch: whether its answer is that of the branch's variant 0, and of plain decoding.
     agrees: bool | None = None
     keeps_initial: bool | None = None
-    is_correct: bool | None = None
-    # From 0 to 1, where another harness gave one.
-    score: float | None = None
-    scores: None = None
-    option_label: str | None = None
+
+    @classmethod
+    def of_text(cls, text: str) -> "Response":
+        """A response from outside a run, of which only the text is known."""
+        return cls("", 0, 0, text, None, None, None, is_retokenized=False)
+
+    @classmethod
+    def of_answer(cls, answer: str) -> "Response":
+        """A bare answer, such as one that a user's rule made up."""
+        return replace(cls.of_text(answer), option_label=answer, answer=answer)
+
+    @property
+    def score(self) -> float | None:
+        """The main score's value. None if it has not been scored."""
+        return self.scores[0].value if self.scores else None
+
+    @property
+    def is_correct(self) -> bool | None:
+        return is_correct(self.scores)
 
 
 @dataclass(frozen=True)
@@ -174,6 +207,8 @@ class EqualAnswers:
 
 @dataclass(frozen=True)
 class Failure:
+    """An error that ended a stage or a method for one question."""
+
     stage: str
     # None if it was the stage's own work, which several methods may need.
     method: str | None
@@ -182,12 +217,16 @@ class Failure:
 
 @dataclass(frozen=True)
 class Trace:
+    """All that a run has found for one question. Each stage returns it with more filled in."""
+
     question: Question
+    run_id: str = ""
     pin: Pin | None = None
     # By text: those from earlier runs, then this one's.
     vettings: dict[str, Vetting] = field(default_factory=dict)
     paraphrases: tuple[Paraphrase, ...] = ()
     weights: tuple[Weight, ...] = ()
+    # The greedy response to the original question.
     path: Attempt | None = None
     # The critical position must lie before this one.
     fork_limit: int | None = None
@@ -200,6 +239,12 @@ class Trace:
     equal_answers: tuple[EqualAnswers, ...] = ()
     calls: tuple[Call, ...] = ()
     failures: tuple[Failure, ...] = ()
+    # Whether a gold, a scorer or a rubric scores it. None before the stage decide.
+    is_scored: bool | None = None
+
+    @property
+    def id(self) -> TraceId:
+        return self.run_id, self.question.question_id
 
     @property
     def wordings(self) -> dict[int, str]:
@@ -212,7 +257,7 @@ class Trace:
 
     @property
     def solved_path(self) -> Attempt:
-        """For a step that needs the stage solve."""
+        """The path, for a step that runs only after the stage solve has succeeded."""
         assert self.path is not None
         return self.path
 

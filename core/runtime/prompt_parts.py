@@ -18,7 +18,7 @@ from ppcv.core.model.errors import InputError
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import KindPrompt, Prompts
-from ppcv.core.runtime.prompts import fill, scored_texts
+from ppcv.core.runtime.prompts import fill, scored_texts, template_for
 from ppcv.core.scoring import ANY_OF
 from ppcv.core.store.questions import question_of
 from ppcv.core.store.tables import Row
@@ -122,12 +122,12 @@ def _exchange(row: Row, question: Question, prompts: Prompts) -> list[Row]:
     example = replace(question_of(row), is_multi_select=question.is_multi_select)
     if not example.choices:
         example = replace(example, kind=question.kind, labels=question.labels)
-    template, gold = prompts.template_for(example), (row["gold"] or "").split(ANY_OF)[0]
+    template, gold = template_for(prompts, example), (row["gold"] or "").split(ANY_OF)[0]
     asked = {"role": "user", "content": fill(template, example)}
     stated = f"{_STATEMENT} {gold}." if _STATEMENT in template else gold
     answer = {"role": "assistant", "content": _solution(row) or stated}
     if example.labels and gold:
-        scored = prompts.template_for(example, is_scored=True)
+        scored = template_for(prompts, example, is_scored=True)
         texts = dict(zip(example.labels, scored_texts(prompts, example), strict=True))
         asked["scored"] = fill(scored, example, is_scored=True)
         answer["scored"] = ALL_OF.join(texts.get(label, label) for label in gold.split(ALL_OF))

@@ -1,5 +1,6 @@
 """Building the prompts for a question's variants, for scoring its options and for rewording it."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from ppcv.core.engines.protocol import Prompt
 from ppcv.core.engines.tokenizer import Message, Tokenizer
 from ppcv.core.model.question import Question, Turn
 from ppcv.core.model.settings.prompts import PLACEHOLDER, Example, Prompts
+from ppcv.core.scoring import kind_named
 
 # Small models solve a question instead of rewording it, unless their turn is opened for them.
 PARAPHRASE_OPENING = 'Paraphrase: "'
@@ -22,7 +24,7 @@ def solve_prompt(
 ) -> Prompt:
     """The prompt for one variant: `text` is the question itself or a paraphrase."""
     turns = conversation(prompts, replace(question, text=text))
-    prompt = _render(tokenizer, prompts, turns, question.key)
+    prompt = _render(tokenizer, prompts, turns, question)
     return replace(prompt, thinking_budget=prompts.thinking_budget, stop=stop)
 
 
@@ -34,15 +36,15 @@ def likelihood_prompt(
     # A space belongs to the token that follows it.
     turns = [*earlier, last._replace(content=last.content.rstrip(" "))]
     unthinking = prompts.model_copy(update={"thinking": False})
-    prompt = _render(tokenizer, unthinking, turns, question.key)
+    prompt = _render(tokenizer, unthinking, turns, question)
     is_chat = prompts.chat and tokenizer.has_chat_template
     gap = "" if is_chat or prompt.text.endswith("\n") else " "
     return prompt, [gap + text for text in scored_texts(prompts, question)]
 
 
 def scored_texts(prompts: Prompts, question: Question) -> tuple[str, ...]:
-    """The labels where the prompt lists the options, and else the options themselves."""
-    template = prompts.template_for(question, is_scored=True)
+    """The text that is scored for each option: its label if the prompt lists them, else itself."""
+    template = template_for(prompts, question, is_scored=True)
     return (
         question.labels
         if _lists_options(template, question)
@@ -51,7 +53,7 @@ def scored_texts(prompts: Prompts, question: Question) -> tuple[str, ...]:
 
 
 def paraphrase_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question) -> Prompt:
-    """It holds the question alone: context is never reworded."""
+    """The prompt that asks for a paraphrase. It leaves out the context, which is never reworded."""
     prompt = prompts.math_paraphrase if question.kind == "math" else prompts.choice_paraphrase
     # Shown the options, a model rewords them too, or picks one.
     options = (question.choices, question.labels) if "{choices}" in prompt.template else ((), ())
@@ -59,17 +61,22 @@ def paraphrase_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question
     turns += _exchanges(prompt.template, prompt.examples, question, PARAPHRASE_OPENING + '{}"')
     turns.append(Turn("user", fill(prompt.template, Question("", question.text, *options))))
     return tokenizer.chat_prompt(
-        _messages(turns),
+        as_messages(turns),
         opening=PARAPHRASE_OPENING,
         options=prompts.chat_options,
         affinity=question.key,
     )
 
 
+def template_for(prompts: Prompts, question: Question, *, is_scored: bool = False) -> str:
+    """The template of the user's turn: the user's own, or else that of the question's kind."""
+    return kind_named(question.kind).template(prompts, question, is_scored=is_scored)
+
+
 def conversation(prompts: Prompts, question: Question, *, is_scored: bool = False) -> list[Turn]:
     """All that the model is shown. If `is_scored`, an option is to follow, and not a response."""
     prompt = prompts.of_kind(question.kind)
-    template = prompts.template_for(question, is_scored=is_scored)
+    template = template_for(prompts, question, is_scored=is_scored)
     system = "\n\n".join(filter(None, (prompt.system, question.system_turn)))
     given = () if isinstance(prompt.examples, str) else prompt.examples[: prompt.shots]
     return [
@@ -82,7 +89,7 @@ def conversation(prompts: Prompts, question: Question, *, is_scored: bool = Fals
 
 
 def as_plain_text(turns: Sequence[Turn]) -> str:
-    """Each answer after its question and a space, with a blank line between exchanges."""
+    """The turns as one text, for a model with no chat template. A blank line parts exchanges."""
     text = ""
     for role, content in turns:
         gap = "\n\n" if role != "assistant" else "" if text[-1:].isspace() else " "
@@ -91,7 +98,7 @@ def as_plain_text(turns: Sequence[Turn]) -> str:
 
 
 def fill(template: str, question: Question, *, is_scored: bool = False) -> str:
-    """What the template has no place for goes beside the question."""
+    """Fill in a template. Options, a unit or a passage with no placeholder join the question."""
     text, passage, values = question.text, question.passage or "", question.template_values
     choices = ", ".join(question.labels)
     if question.choices:
@@ -116,6 +123,7 @@ def fill(template: str, question: Question, *, is_scored: bool = False) -> str:
 
 
 def _lists_options(template: str, question: Question) -> bool:
+    """Whether the template shows the options, through {choices} or through their own columns."""
     columns = set(question.template_values.values())
     return "{choices}" in template or {*question.choices} <= columns
 
@@ -123,6 +131,7 @@ def _lists_options(template: str, question: Question) -> bool:
 def _exchanges(
     template: str, examples: Sequence[Example], question: Question, response_form: str
 ) -> list[Turn]:
+    """A user's turn and an assistant's for each few-shot example."""
     turns = []
     for example in examples:
         asked = Question("", example.question, template_values=question.template_values)
@@ -131,17 +140,21 @@ def _exchanges(
     return turns
 
 
-def _render(tokenizer: Tokenizer, prompts: Prompts, turns: Sequence[Turn], affinity: str) -> Prompt:
-    if not (prompts.chat and tokenizer.has_chat_template):
+def _render(
+    tokenizer: Tokenizer, prompts: Prompts, turns: Sequence[Turn], question: Question
+) -> Prompt:
+    """The turns under the model's chat template. With tools, the server applies that template."""
+    if not (question.tools or (prompts.chat and tokenizer.has_chat_template)):
         turns = [Turn("user", as_plain_text(turns))]
     return tokenizer.chat_prompt(
-        _messages(turns),
+        as_messages(turns),
         options=prompts.chat_options,
         thinking=prompts.thinking,
-        affinity=affinity,
+        affinity=question.key,
         use_template=prompts.chat,
+        tools=json.loads(question.tools or "[]"),
     )
 
 
-def _messages(turns: Sequence[Turn]) -> list[Message]:
+def as_messages(turns: Sequence[Turn]) -> list[Message]:
     return [turn._asdict() for turn in turns]

@@ -1,11 +1,17 @@
-"""Finding the answer in a response, and judging whether two answers are the same."""
+"""Finding the answer in a response, comparing answers, and scoring them."""
 
-from ppcv.core.scoring.grader import GRADER_VERSION, Graded, Grader, asked_as, kind_of
-from ppcv.core.scoring.judged import check_judged
+from ppcv.core.scoring.grader import GRADER_VERSION, Graded, Grader
+from ppcv.core.scoring.json_values import canonical
+from ppcv.core.scoring.kinds import check_kinds, kind_named, kind_of, scored_by, suit_to_kinds
 from ppcv.core.scoring.plain import plain_form
 from ppcv.core.scoring.quantities import find_quantities
 from ppcv.core.scoring.spelling import doubt_about_dates
 from ppcv.core.scoring.statements import ANY_OF, Extraction, find_boxes
+
+
+def check_judged(settings, methods):  # type: ignore[no-untyped-def]
+    check_kinds(["judged"], settings, methods)
+
 
 __all__ = [
     "ANY_OF",
@@ -13,11 +19,14 @@ __all__ = [
     "Extraction",
     "Graded",
     "Grader",
-    "asked_as",
-    "check_judged",
+    "canonical",
+    "check_kinds",
     "doubt_about_dates",
     "find_boxes",
     "find_quantities",
+    "kind_named",
     "kind_of",
     "plain_form",
+    "scored_by",
+    "suit_to_kinds",
 ]

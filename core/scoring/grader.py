@@ -1,196 +1,135 @@
-"""The one object that stages use to find answers, compare them and score them."""
+"""The one object through which every command finds answers, compares them and scores them."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache, partial
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Self
 
-from ppcv.core.model.kind import Kind
-from ppcv.core.model.question import Question
-from ppcv.core.scoring.choices import extract_choice
-from ppcv.core.scoring.comparison import are_same, are_same_words, is_words
-from ppcv.core.scoring.json_values import canonical, extract_json
-from ppcv.core.scoring.maths import extract_maths, is_right_value
-from ppcv.core.scoring.options import Options, options_of
-from ppcv.core.scoring.plain import plain_form
-from ppcv.core.scoring.run_on import find_run_on
-from ppcv.core.scoring.spelling import as_spreadsheet_date
-from ppcv.core.scoring.statements import ANY_OF, Extraction, visible_text
-from ppcv.core.scoring.text import extract_text
-from ppcv.core.scoring.units import read_quantity, unit_after
-from ppcv.core.scoring.user_functions import UserExtractor, UserScorer
+from ppcv.core.model.errors import QuestionError
+from ppcv.core.model.question import GoldQuestion, Question, Turn
+from ppcv.core.model.score import CORRECT, Score, Scores, is_correct
+from ppcv.core.model.settings import Settings
+from ppcv.core.model.settings.grader import GraderSettings
+from ppcv.core.model.trace import Response
+from ppcv.core.scoring.kinds import Kind, Submission, kind_named
+from ppcv.core.scoring.scorer_pool import ScorerPool
+from ppcv.core.scoring.statements import Extraction
+from ppcv.core.scoring.user_functions import UserExtractor
 
-# Raise this whenever a change can alter an extraction or a verdict.
-GRADER_VERSION = 3
-_READERS = {"math": extract_maths, "text": extract_text, "json": extract_json}
-
-
-class Asked(TypedDict, total=False):
-    """How a question was asked. With options or labels, its kind is choice."""
-
-    kind: Kind | None
-    choices: Sequence[str]
-    labels: Sequence[str]
-    is_multi_select: bool
+# Raise this whenever a change can alter an extraction or a score.
+GRADER_VERSION = 4
 
 
 @dataclass(frozen=True)
 class Graded:
-    answer: str | None
-    # None where there is nothing to score it by.
-    is_correct: bool | None
+    """A response's answer and scores. It has no scores if nothing scores it, or after an error."""
 
+    answer: Extraction | None
+    scores: Scores = ()
+    error: str | None = None
 
-def asked_as(question: Question) -> Asked:
-    return Asked(
-        kind=question.kind,
-        choices=question.choices,
-        labels=question.labels,
-        is_multi_select=question.is_multi_select,
-    )
-
-
-def kind_of(gold: str) -> Kind:
-    """The kind that a gold's own form suggests."""
-    gold = gold.split(ANY_OF)[0].strip()
-    if re.match(r'\{|\[[\s\[]*["{\]tfn]', gold) and canonical(gold):
-        return "json"
-    return "text" if is_words(gold) else "math"
+    @property
+    def is_correct(self) -> bool | None:
+        return is_correct(self.scores)
 
 
 class Grader:
-    """Every method is thread-safe.
-
-    `extractor` and `scorer` name a user's functions, as "module:function" or "file.py:function".
-    A file is looked for in `base_dir`.
-    """
+    """Applies each question's `Kind`, or the user's extractor and scorer. It is thread-safe."""
 
     def __init__(
         self,
-        extractor: str | None = None,
-        base_dir: Path | None = None,
-        *,
-        scorer: str | None = None,
+        extractor: UserExtractor | None = None,
+        scorer: ScorerPool | None = None,
+        model: GraderSettings | None = None,
     ) -> None:
-        self._extractor = UserExtractor(extractor, base_dir or Path.cwd()) if extractor else None
-        self.scorer = UserScorer(scorer, base_dir or Path.cwd()) if scorer else None
-        digests = [each.digest for each in (self._extractor, self.scorer) if each]
+        if isinstance(extractor, str):
+            extractor = UserExtractor(extractor, Path.cwd())
+        if isinstance(scorer, str):
+            scorer = ScorerPool(scorer, Path.cwd(), size=8, timeout=60)
+        self._extractor, self.scorer, self._model = extractor, scorer, model
+        digests = [each.digest for each in (extractor, scorer) if each]
+        # Stored with each run, so that runs which were graded differently are told apart.
         self.version = "+".join([str(GRADER_VERSION), *digests])
 
-    def extract(
-        self, response: str, *, is_truncated: bool = False, **asked: Unpack[Asked]
-    ) -> Extraction | None:
-        """The response's answer. A truncated one has an answer only if it had fully stated it."""
-        kind, options = asked.get("kind") or "math", _options(asked)
-        if self._extractor:
-            text = visible_text(response)
-            written = self._extractor(text.lstrip("\n"), asked.get("choices", ()))
-            return _locate((written or "").strip(), text, kind, options, is_truncated)
-        return _extract(response, kind, options, is_truncated)
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """Load the user's functions that the settings name. Raises InputError if one is faulty."""
+        extractor = UserExtractor(settings.extractor, Path.cwd()) if settings.extractor else None
+        scorer = None
+        if settings.scorer:
+            size, timeout = settings.scorer_workers, settings.scorer_timeout
+            scorer = ScorerPool(settings.scorer, Path.cwd(), size=size, timeout=timeout)
+        return cls(extractor, scorer, settings.grader)
 
-    def grade(
-        self,
-        response: str,
-        gold: str | None,
-        *,
-        unit: str | None = None,
-        is_truncated: bool = False,
-        row: Mapping[str, object] | None = None,
-        **asked: Unpack[Asked],
-    ) -> Graded:
-        """The answer by the question's kind, and whether the response is right by the gold's form.
+    def are_equal(self, answer: str | None, other: str | None, *, kind: str) -> bool:
+        return self.agree(Question("", "", kind=kind), answer, other)
 
-        `unit` is the gold's, where a column holds it. `row` is for the scorer.
-        """
-        kind, options = asked.get("kind") or kind_of(gold or "0"), _options(asked)
+    def find_answer(self, question: Question, response: Response) -> Extraction | None:
+        return self._submit(question, response).answer_as(self._kind(question))
 
-        def read_as(form: Kind) -> Extraction | None:
-            return self.extract(response, is_truncated=is_truncated, **asked | {"kind": form})
+    def agree(self, question: Question, answer: str | None, other: str | None) -> bool:
+        """Whether two answers are the same. Symmetric, but not transitive. None equals nothing."""
+        if not answer or not other:
+            return False
+        return answer == other or self._kind(question).agree(answer, other)
 
-        def is_right(one: str) -> bool:
-            form = kind if options else _form_of(one, kind)
-            if (own := read_as(form)) and _matches(own, one, form, options, unit):
-                return True
-            if not options and (day := as_spreadsheet_date(one)):
-                return is_right(day)
-            # "AC/DC" and "C++" only look like formulas.
-            stated = form == "math" and not (options or read_quantity(one)) and read_as("text")
-            return bool(stated and one.strip(" .") in stated.readings)
+    def can_score(self, asked: GoldQuestion) -> bool:
+        """Whether a gold, a scorer or a rubric scores this question's responses."""
+        has_means = self.scorer is not None or self._kind(asked.question).can_score(asked.gold)
+        return has_means and not asked.is_excluded
 
-        answer = own.answer if (own := read_as(kind)) else None
+    def grading_chat(self, asked: GoldQuestion, response: Response) -> list[Turn] | None:
+        """What the grader model must be asked before `grade`. None if it is not needed."""
+        if not self.can_score(asked):
+            return None
+        submission = self._submit(asked.question, response)
+        return self._kind(asked.question).grading_chat(submission, asked.gold)
+
+    def grade(self, asked: GoldQuestion, response: Response) -> Graded:
+        """Find a response's answer and score it. A failure to score is returned, not raised."""
+        kind, submission = self._kind(asked.question), self._submit(asked.question, response)
+        answer = submission.answer_as(kind)
+        if not self.can_score(asked):
+            return Graded(answer)
+        is_refusal = response.finish_reason == "refusal"
+        try:
+            if self.scorer:
+                text = response.option_label or kind.shown_to_user_code(response.text)
+                scores = self.scorer.score(asked.row, text)
+            else:
+                scores = kind.score(submission, asked.gold)
+        except QuestionError as error:
+            if not is_refusal:
+                return Graded(answer, error=f"Question {asked.question.question_id}: {error}")
+            scores = (Score(CORRECT, 0.0),)
+        if is_refusal:  # It is scored only to learn the scores' names.
+            scores = tuple(score._replace(value=0.0) for score in scores)
+        return Graded(answer, scores)
+
+    def grade_all(self, pairs: Sequence[tuple[GoldQuestion, Response]]) -> list[Graded]:
+        """`grade` each pair. A scorer takes several at once, and a repeated response only once."""
+        if not self.scorer:
+            return [self.grade(*pair) for pair in pairs]
+        keys = [(id(asked), r.text, r.finish_reason, r.option_label) for asked, r in pairs]
+        distinct = dict(zip(keys, pairs, strict=True))
+        with ThreadPoolExecutor(self.scorer.size, "ppcv-scorer") as threads:
+            results = threads.map(lambda pair: self.grade(*pair), distinct.values())
+            try:
+                graded = dict(zip(distinct, results, strict=True))
+            except KeyboardInterrupt:  # Leaving the block would wait for the running scorers.
+                self.close()
+                raise
+        return [graded[key] for key in keys]
+
+    def close(self) -> None:
+        """End the scorer's processes."""
         if self.scorer:
-            return Graded(answer, self.scorer(row or {}, visible_text(response).lstrip("\n")))
-        return Graded(answer, None if gold is None else any(map(is_right, gold.split(ANY_OF))))
+            self.scorer.close()
 
-    def are_equal(self, answer: str | None, other: str | None, *, kind: Kind | None = None) -> bool:
-        """Symmetric but not transitive. A missing answer equals nothing, not even another."""
-        if not answer or not other or answer == other or kind in ("choice", "json", "judged"):
-            return bool(answer) and answer == other
-        if kind == "text" and not all(_form_of(each, kind) == "math" for each in (answer, other)):
-            return are_same_words(answer, other)
-        return are_same(answer, other)
+    def _kind(self, question: Question) -> Kind:
+        kind = kind_named(question.kind)
+        return kind.with_grader(self._model) if self._model else kind
 
-    def is_correct(self, answer: str | None, gold: str, **asked: Unpack[Asked]) -> bool:
-        """Whether a bare answer, such as a rule's pick, matches a gold."""
-        kind, options = asked.get("kind") or "math", _options(asked)
-        return answer is not None and any(
-            _matches(Extraction(answer, 0), one, _form_of(one, kind), options, None)
-            for one in gold.split(ANY_OF)
-        )
-
-
-# A question's responses are read for the search, for the votes and for the score.
-@lru_cache(maxsize=512)
-def _extract(response: str, kind: Kind, options: Options | None, is_cut: bool) -> Extraction | None:
-    text = visible_text(response)
-    if kind == "judged":
-        return Extraction(text.strip(), 0) if text.strip() and not is_cut else None
-    read = partial(extract_choice, options=options) if options else _READERS.get(kind, extract_text)
-    end = find_run_on(response, text, partial(read, is_truncated=False))
-    return read(text[:end], is_truncated=is_cut and end is None)
-
-
-def _options(asked: Asked) -> Options | None:
-    choices, labels = asked.get("choices", ()), asked.get("labels", ())
-    is_multi_select = asked.get("is_multi_select", False)
-    return options_of(choices, labels, is_multi_select) if choices or labels else None
-
-
-def _form_of(gold: str, kind: Kind) -> Kind:
-    if kind == "json" and canonical(gold):
-        return kind
-    is_code = kind == "text" and re.fullmatch(r"0\d+", gold)  # Its zeros count.
-    return "text" if is_code else kind_of(gold)
-
-
-def _matches(
-    found: Extraction, gold: str, form: Kind, options: Options | None, unit: str | None
-) -> bool:
-    if options:
-        label = options.resolve(gold)
-        return label is not None and label == options.resolve(found.answer)
-    if form == "json":
-        return canonical(found.answer) == canonical(gold)
-    if form == "text":
-        return any(are_same_words(reading, gold) for reading in found.readings)
-    return is_right_value(found, gold, unit)
-
-
-def _locate(
-    written: str, text: str, kind: Kind, options: Options | None, is_truncated: bool
-) -> Extraction | None:
-    """Turn what a user's extractor returned into an extraction."""
-    if not written or (is_truncated and text.rstrip(".,").endswith(written)):
-        return None
-    start = max(0, text.rfind(written))
-    if options or kind != "math":
-        known = options.resolve(written) if options else kind == "json" and canonical(written)
-        return Extraction(known or written, start)
-    answer = plain_form(written)
-    return (
-        Extraction(answer, start, unit_after(written) if read_quantity(answer) else "")
-        if answer
-        else None
-    )
+    def _submit(self, question: Question, response: Response) -> Submission:
+        return Submission(question, response, self._extractor)

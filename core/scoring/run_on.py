@@ -1,9 +1,16 @@
-"""Where a response that has answered our question goes on to one of its own making."""
+"""Ignoring run-on text: a model may answer the question, then invent another and answer that."""
 
 import re
 from collections.abc import Callable
+from functools import partial
 
-from ppcv.core.scoring.statements import CONCLUSION, Extraction, find_sentences, find_statements
+from ppcv.core.scoring.statements import (
+    CONCLUSION,
+    Extraction,
+    find_sentences,
+    find_statements,
+    visible_text,
+)
 
 _MAX_TRIES = 8
 _END_OF_TURN = re.compile(
@@ -32,10 +39,19 @@ _SIGNED_OFF = re.compile(r"(?i)\banswer is \(?[A-Z]\)?\.?$")
 _FINAL = re.compile(r"(?i)\bfinal answer\b")
 
 
-def find_run_on(
+def extract_before_run_on(
+    response: str, extract: Callable[..., Extraction | None], is_truncated: bool
+) -> Extraction | None:
+    """Apply `extract(text, is_truncated=...)` to the response without its thinking and run-on."""
+    text = visible_text(response)
+    end = _find_run_on(response, text, partial(extract, is_truncated=False))
+    return extract(text[:end], is_truncated=is_truncated and end is None)
+
+
+def _find_run_on(
     response: str, text: str, extract: Callable[[str], Extraction | None]
 ) -> int | None:
-    """The offset at which our question's part ends. `text` is the visible part of `response`."""
+    """The offset at which run-on text starts, or None. `text` is the response without thinking."""
     turns = {end.start() for end in _END_OF_TURN.finditer(response)}
     headings = [heading.start() for heading in _HEADING.finditer(text)]
     paragraphs = {

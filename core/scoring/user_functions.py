@@ -1,104 +1,81 @@
-"""A user's own extractor and scorer, each named as "module:function" or "file.py:function"."""
+"""A user's own functions, each named as "module:function" or "file.py:function"."""
 
-import hashlib
-import importlib
-import inspect
-import sys
+import ast
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from numbers import Number
 from pathlib import Path
-from types import ModuleType
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.keys import content_key
+from ppcv.core.scoring.scorer_worker import LoadError, describe, load_function
 
 
 class UserFunction:
+    """A function that runs in this process, one call at a time. Any fault is an InputError."""
+
     def __init__(
         self, name: str, base_dir: Path, *, setting: str, parameters: Sequence[str]
     ) -> None:
-        self._setting = setting
-        self._title = title = f'The {self._setting} "{name}"'
-        self._lock = threading.Lock()  # The function need not be thread-safe.
-        location, _, function_name = name.rpartition(":")
-        if not location or not function_name.isidentifier():
-            raise InputError(
-                f'{title} names no function. Write it as "module:function" or "file.py:function".'
-            )
-        path = base_dir / Path(location).expanduser()
-        if not location.endswith(".py"):
-            path = base_dir / f"{location.replace('.', '/')}.py"
-        elif not path.is_file():
-            raise InputError(f"{title} is not there: {path} is no file.")
-        with self._blaming_the_user("could not be loaded"):
-            module = _run_file(path) if path.is_file() else importlib.import_module(location)
-        function = getattr(module, function_name, None)
-        if not callable(function):
-            raise InputError(f"{title} is not there: {location} has no function {function_name}.")
-        with self._blaming_the_user(f"must take ({', '.join(parameters)})"):
-            inspect.signature(function).bind(*parameters)
-        self._function = function
-        # The whole file counts, since the function may call others in it.
-        source = Path(module.__file__ or "")
-        content = source.read_bytes() if source.is_file() else location.encode()
-        self.digest = hashlib.sha256(function_name.encode() + b":" + content).hexdigest()[:12]
+        self.title, self._setting = f'The {setting} "{name}"', setting
+        self._lock = threading.Lock()
+        try:
+            self._function, source = load_function(name, base_dir, parameters)
+        except LoadError as error:
+            raise InputError(f"{self.title} {error}") from error
+        self.digest = source_digest(name, Path(source))
 
     def __call__(self, *arguments: object) -> object:
-        with self._lock, self._blaming_the_user("failed"):
-            return self._function(*arguments)
-
-    @contextmanager
-    def _blaming_the_user(self, what: str) -> Iterator[None]:
         try:
-            yield
+            with self._lock:
+                return self._function(*arguments)
         except (Exception, SystemExit) as error:  # A user's code may raise anything.
             raise InputError(
-                f"{self._title} {what}: {type(error).__name__}: {error}. "
+                f"{self.title} failed: {describe(error)}. "
                 f"Fix it, or remove the {self._setting} setting."
             ) from error
 
 
 class UserExtractor:
     def __init__(self, name: str, base_dir: Path) -> None:
-        self._call = UserFunction(
-            name, base_dir, setting="extractor", parameters=("response", "choices")
-        )
-        self.digest, self._title = self._call.digest, self._call._title
+        parameters = ("response", "choices")
+        self._function = UserFunction(name, base_dir, setting="extractor", parameters=parameters)
+        self.digest = self._function.digest
 
     def __call__(self, response: str, choices: Sequence[str]) -> str | None:
-        answer = self._call(response, list(choices) or None)
+        answer = self._function(response, list(choices) or None)
         if answer is not None and not isinstance(answer, str | Number):
             raise InputError(
-                f"{self._title} returned a {type(answer).__name__}. "
+                f"{self._function.title} returned a {type(answer).__name__}. "
                 "Make it return a string, or None for no answer."
             )
-        return None if answer is None else str(answer)
+        return None if answer is None else str(answer).strip()
 
 
-class UserScorer:
-    def __init__(self, name: str, base_dir: Path) -> None:
-        self._call = UserFunction(name, base_dir, setting="scorer", parameters=("row", "response"))
-        self.digest, self._title = self._call.digest, self._call._title
-
-    def __call__(self, row: Mapping[str, object], response: str) -> bool:
-        verdict = self._call(dict(row), response)
-        # NumPy's has the name but not the type. A score or a forgotten return must not pass.
-        if type(verdict).__name__ != "bool":
-            raise InputError(
-                f"{self._title} returned {verdict!r:.40}. Make it return True or False."
-            )
-        return bool(verdict)
+def source_digest(name: str, source: Path) -> str:
+    """A hash of a function's name, its whole file, and the files beside it that it imports."""
+    files = [source] if source.is_file() else []
+    for file in files:  # The list grows as imports are found.
+        files += [each for each in _local_imports(file, source.parent) if each not in files]
+    # Line ends differ between checkouts of the same file.
+    contents = [file.read_bytes().replace(b"\r\n", b"\n").decode("latin-1") for file in files]
+    return content_key(name.rpartition(":")[2], contents or name)[:12]
 
 
-def _run_file(path: Path) -> ModuleType:
-    """Run the source itself: cached bytecode can miss an edit made within the same second."""
-    module = ModuleType(f"ppcv_extractor_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    sys.path.append(str(path.parent))  # for the modules beside it
+def _local_imports(file: Path, root: Path) -> Iterator[Path]:
+    """The Python files under `root` that a file's import statements name."""
     try:
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    finally:
-        sys.path.remove(str(path.parent))
-    return module
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # A compiled module, or a file that is never imported.
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            folder, names = root, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            folder = file.parents[node.level - 1] if node.level else root
+            names = [node.module or "", *(f"{node.module or ''}.{a.name}" for a in node.names)]
+        else:
+            continue
+        for name in names:
+            stem = folder.joinpath(*name.split("."))
+            yield from filter(Path.is_file, (Path(f"{stem}.py"), stem / "__init__.py"))

@@ -7,11 +7,13 @@ from typing import Any
 import polars as pl
 
 from ppcv.core.model.question import GoldQuestion, Question, Turn
-from ppcv.core.model.trace import Trace
+from ppcv.core.model.trace import Trace, TraceId
 
 
 def new_traces(questions: pl.DataFrame) -> list[Trace]:
-    return list(map(Trace, questions_of(questions)))
+    return [
+        Trace(question_of(row), row.get("run_id") or "") for row in questions.iter_rows(named=True)
+    ]
 
 
 def questions_of(questions: pl.DataFrame) -> list[Question]:
@@ -23,6 +25,13 @@ def gold_questions(questions: pl.DataFrame) -> list[GoldQuestion]:
         GoldQuestion(question_of(row), row["gold"], bool(row.get("is_excluded")), file_row(row))
         for row in questions.iter_rows(named=True)
     ]
+
+
+def golds_by_id(questions: pl.DataFrame) -> dict[TraceId, GoldQuestion]:
+    """A shard's questions with their golds, by the id of each one's trace."""
+    return dict(
+        zip(questions["run_id", "question_id"].rows(), gold_questions(questions), strict=True)
+    )
 
 
 def question_of(row: Mapping[str, Any]) -> Question:

@@ -1,4 +1,4 @@
-"""Traces as rows, and back. Each kind of record meets its table here and nowhere else."""
+"""Converting traces to the store's rows and back, and applying the SQL rules to them."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,8 @@ import polars as pl
 from ppcv.core.model import trace as records
 from ppcv.core.model.method import PATH, Method
 from ppcv.core.model.settings import Settings
-from ppcv.core.model.stages import PROBE, STAGES
-from ppcv.core.model.trace import Trace
+from ppcv.core.model.stages import DECIDE, PROBE, STAGES
+from ppcv.core.model.trace import Trace, TraceId
 from ppcv.core.store.attempts import attempt_frames
 from ppcv.core.store.database import Database
 from ppcv.core.store.methods import method_rows
@@ -30,6 +30,7 @@ RECORDS: dict[str, type[Any]] = {
     "equal_answers": records.EqualAnswers,
     "failures": records.Failure,
 }
+_ID = ["run_id", "question_id"]
 _PARENT_QUESTIONS = """
 select
     questions.* exclude (gold, file_gold, is_excluded, correction),
@@ -53,12 +54,13 @@ def read_parent_questions(database: Database, run_id: str) -> pl.DataFrame:
 
 
 def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> list[Trace]:
-    """What a run found for these of its questions, less the tokens, to be decided again."""
+    """The traces of these questions as a run stored them, without tokens or scores."""
     limits = questions.select("fork_limit", "is_over_budget").iter_rows()
     traces = [
         replace(trace, fork_limit=fork_limit, is_over_budget=is_over_budget)
         for trace, (fork_limit, is_over_budget) in zip(new_traces(questions), limits, strict=True)
     ]
+    own_run_id = traces[0].run_id if traces else ""
     with database.read() as connection:
         for table in RECORDS:
             rows = connection.sql(
@@ -68,12 +70,14 @@ def read_traces(database: Database, run_id: str, questions: pl.DataFrame) -> lis
             ).pl()
             # Those of `ppcv explain` are stored under the run, but are no part of it.
             rows = rows.filter(pl.col("stage") != "explain") if table == "calls" else rows
+            # The traces may be a rerun's, and it scores the responses anew.
+            rows = rows.drop("scores", strict=False).with_columns(run_id=pl.lit(own_run_id))
             traces = _with_records(traces, table, rows)
     return traces
 
 
 def read_rows(database: Database, run_id: str, *, questions: int) -> dict[str, pl.DataFrame]:
-    """What is stored of a run's first so many questions, by table."""
+    """The stored rows of a run's first `questions` questions, by table."""
     own = "run_id = $run_id"
     first = f"select question_id from store.questions where {own} and ordinal < {questions}"
     wanted = dict.fromkeys((*EVIDENCE, *DECISIONS), f"{own} and question_id in ({first})")
@@ -88,15 +92,17 @@ def read_rows(database: Database, run_id: str, *, questions: int) -> dict[str, p
 
 
 def with_weights(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
-    return _with_records(traces, "weights", _weights(_frame("paraphrases", traces), settings))
+    """The traces with their paraphrases' weights, from sql/rules/weights.sql."""
+    return _with_records(traces, "weights", _weights(record_frame("paraphrases", traces), settings))
 
 
 def with_forks(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
+    """The traces with their critical tokens, from sql/rules/forks.sql."""
     probes = {attempt.attempt_id: attempt for trace in traces for attempt in trace.probes}
     frames = {
         "questions": _progress(traces),
         # A method that probes for itself is charged for those calls.
-        "calls": _frame("calls", traces).with_columns(stage=pl.lit(PROBE.name)),
+        "calls": record_frame("calls", traces).with_columns(stage=pl.lit(PROBE.name)),
         "tokens": attempt_frames(probes.values())["tokens"],
     }
     forks = apply_rule("forks", frames, critical_tokens=settings.critical_tokens)
@@ -104,20 +110,19 @@ def with_forks(traces: Sequence[Trace], settings: Settings) -> list[Trace]:
 
 
 def decided_rows(
-    run_id: str,
     questions: pl.DataFrame,
     traces: Sequence[Trace],
     settings: Settings,
     methods: Sequence[Method],
 ) -> dict[str, pl.DataFrame]:
-    """All that is stored of graded traces, with what the rules decide from it."""
+    """The rows to store for graded traces, by table, including what the SQL rules decide."""
     progress = _progress(traces)
-    listed = questions.drop(set(progress.columns) - {"question_id"}, strict=False)
-    frames = {table: _frame(table, traces) for table in RECORDS}
-    frames["questions"] = frame_of("questions", listed.join(progress, "question_id").to_dicts())
+    listed = questions.drop(set(progress.columns) - set(_ID), strict=False)
+    frames = {table: record_frame(table, traces) for table in RECORDS}
+    frames["questions"] = frame_of("questions", listed.join(progress, _ID).to_dicts())
     # A baseline that shares a call with PPCV did not make the model compute it again.
     frames["calls"] = frames["calls"].with_columns(
-        is_cached=pl.col("is_cached") | ~pl.col("attempt_id").is_first_distinct()
+        is_cached=pl.col("is_cached") | ~pl.col("attempt_id").is_first_distinct().over("run_id")
     )
     frames["weights"] = _weights(frames["paraphrases"], settings)
     has_branches = frames["candidates"].height
@@ -125,27 +130,23 @@ def decided_rows(
         apply_rule("branch_scores", frames) if has_branches else frame_of("branch_scores")
     )
     frames["verdicts"] = _verdicts(frames, methods, has_scorer=bool(settings.scorer))
-    return {table: frame.with_columns(run_id=pl.lit(run_id)) for table, frame in frames.items()}
+    return frames
 
 
 def rule_verdicts(
-    name: str,
-    frames: Mapping[str, pl.DataFrame],
-    answers: Mapping[str, tuple[str, bool | None]],
-    *,
-    has_scorer: bool,
+    name: str, frames: Mapping[str, pl.DataFrame], picks: Sequence[Trace], *, has_scorer: bool
 ) -> pl.DataFrame:
-    """The verdicts on a user's rule. It may have read anything, so it is charged for every call."""
-    method, run_id = Method("rule", tuple(STAGES.values()), PATH), frames["questions"]["run_id"]
-    cell = {"run_id": run_id.first(), "method": method.name, "branch": 0, "variant": 0}
-    responses = (
-        cell | {"question_id": question_id, "answer": answer, "is_correct": is_correct}
-        for question_id, (answer, is_correct) in answers.items()
-    )
-    calls = frames["calls"].unique(["question_id", "attempt_id"])
+    """The rows of `verdicts` for a user's rule. Each trace holds only the response that it picked.
+
+    The rule may have read anything, so it is charged for every call, and fails with any stage.
+    """
+    method = Method("rule", tuple(STAGES.values()), PATH)
+    own_name, failures = pl.lit(method.name), record_frame("failures", picks)
+    is_own = pl.col("stage") == DECIDE.name
     own = {
-        "responses": frame_of("responses", responses),
-        "calls": calls.with_columns(stage=pl.lit(method.name)),
+        "responses": record_frame("responses", picks).with_columns(method=own_name),
+        "calls": frames["calls"].unique([*_ID, "attempt_id"]).with_columns(stage=own_name),
+        "failures": failures.with_columns(method=pl.when(~is_own).then("method")),
     }
     verdicts = _verdicts({**frames, **own}, [method], has_scorer=has_scorer)
     return verdicts.with_columns(method=pl.lit(name))
@@ -154,7 +155,8 @@ def rule_verdicts(
 def _verdicts(
     frames: Mapping[str, pl.DataFrame], methods: Sequence[Method], *, has_scorer: bool
 ) -> pl.DataFrame:
-    traits = method_rows(methods, main="")
+    runs = frames["questions"].select("run_id").unique()
+    traits = method_rows(methods, main="").drop("run_id").join(runs, how="cross")
     return apply_rule("verdicts", {**frames, "methods": traits}, methods, has_scorer=has_scorer)
 
 
@@ -169,32 +171,37 @@ def _weights(paraphrases: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     )
 
 
-def _frame(table: str, traces: Sequence[Trace]) -> pl.DataFrame:
-    """The run's id is left blank until the rows are stored."""
-    own = [(trace.question.question_id, each) for trace in traces for each in getattr(trace, table)]
-    columns = {f.name: [getattr(each, f.name) for _, each in own] for f in fields(RECORDS[table])}
-    keys = {"run_id": [""] * len(own), "question_id": [question_id for question_id, _ in own]}
-    return pl.DataFrame(columns | keys, schema=schema_of(table))
+def record_frame(table: str, traces: Sequence[Trace]) -> pl.DataFrame:
+    """The traces' records of one kind, as rows of their table."""
+    own = [(trace, record) for trace in traces for record in getattr(trace, table)]
+    schema = schema_of(table)
+    columns = {n: [getattr(record, n) for _, record in own] for n in schema if n not in _ID}
+    if "scores" in columns:
+        columns["scores"] = [[s._asdict() for s in scores] or None for scores in columns["scores"]]
+    columns["run_id"] = [trace.run_id for trace, _ in own]
+    columns["question_id"] = [trace.question.question_id for trace, _ in own]
+    return pl.DataFrame(columns, schema=schema)
 
 
 def _progress(traces: Sequence[Trace]) -> pl.DataFrame:
     """The columns of the table `questions` that the stages fill in."""
     rows = [
         (
-            *("", trace.question.question_id, trace.fork_limit, trace.is_over_budget),
+            *(*trace.id, trace.fork_limit, trace.is_over_budget, trace.is_scored),
             *next(((failure.stage, failure.error) for failure in trace.failures), (None, None)),
         )
         for trace in traces
     ]
-    names = ("run_id", "question_id", "fork_limit", "is_over_budget", "error_stage", "error")
+    names = (*_ID, "fork_limit", "is_over_budget", "is_scored", "error_stage", "error")
     return pl.DataFrame(rows, {name: schema_of("questions")[name] for name in names}, orient="row")
 
 
 def _with_records(traces: Sequence[Trace], table: str, rows: pl.DataFrame) -> list[Trace]:
-    record, found = RECORDS[table], defaultdict(list)
-    for question_id, *values in rows.select(
-        "question_id", *(f.name for f in fields(record))
-    ).rows():
-        found[question_id].append(record(*values))
-    changes: dict[str, Any] = {question_id: tuple(own) for question_id, own in found.items()}
-    return [replace(t, **{table: changes.get(t.question.question_id, ())}) for t in traces]
+    """The traces with these rows of a table as their records of that kind."""
+    record = RECORDS[table]
+    names = [field.name for field in fields(record) if field.name in rows.columns]
+    found: dict[TraceId, list[Any]] = defaultdict(list)
+    for run_id, question_id, *values in rows.select(*_ID, *names).rows():
+        found[run_id, question_id].append(record(**dict(zip(names, values, strict=True))))
+    changes: dict[TraceId, Any] = {trace_id: tuple(own) for trace_id, own in found.items()}
+    return [replace(trace, **{table: changes.get(trace.id, ())}) for trace in traces]

@@ -6,5 +6,6 @@ select
     stats.total(calls.generated_tokens) as generated_tokens,
     stats.total(calls.prompt_tokens) as prompt_tokens
 from store.calls
-inner join store.methods on list_contains(methods.stages || [methods.method], calls.stage)
+inner join store.methods using (run_id)
+where list_contains(methods.stages || [methods.method], calls.stage)
 group by calls.run_id, calls.question_id, methods.method

@@ -1,5 +1,5 @@
--- One row per run and question: plain decoding has one response, the path. Another harness's log
--- may have several, of which the middle one is shown, beside their mean score.
+-- One row per run and question: plain decoding has one response, the path. Where there are several
+-- (all-wordings, or an imported log), the median one is shown, beside their mean score.
 -- Every run has this rule, so it also gives the columns that only some rules fill in.
 select
     run_id,
@@ -20,5 +20,7 @@ select
 from store.responses
 window question as (partition by run_id, question_id, method)
 qualify
-    row_number() over (question order by coalesce(responses.score, is_correct::double), branch)
+    row_number() over (
+        question order by coalesce(responses.score, is_correct::double), branch, variant
+    )
     = (count(*) over question + 1) // 2

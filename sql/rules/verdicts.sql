@@ -4,8 +4,8 @@
 with failed as (
     select distinct failures.run_id, failures.question_id, methods.method
     from store.failures
-    inner join store.methods
-        on coalesce(failures.method = methods.method, list_contains(methods.stages, failures.stage))
+    inner join store.methods using (run_id)
+    where coalesce(failures.method = methods.method, list_contains(methods.stages, failures.stage))
 ),
 
 usable as (
@@ -14,14 +14,41 @@ usable as (
     group by run_id, question_id
 ),
 
+named_scores as (
+    select
+        run_id,
+        question_id,
+        method,
+        unnest(scores, recursive := true),
+        generate_subscripts(scores, 1) as place
+    from store.responses
+),
+
+-- For a rule that gives its own `score`, the mean over all of the method's responses.
+mean_scores as (
+    select
+        run_id,
+        question_id,
+        method,
+        list({ 'name': name, 'value': value } order by place, name) as scores
+    from (
+        select run_id, question_id, method, name, avg(value) as value, min(place) as place
+        from named_scores
+        group by run_id, question_id, method, name
+    )
+    group by run_id, question_id, method
+),
+
 choices as (
     select
         questions.run_id,
         questions.question_id,
         methods.method,
         methods.rule,
-        questions.gold is not null
-        or (getvariable('has_scorer') and not questions.is_excluded) is true as is_scored,
+        -- An imported question does not say whether it is scored.
+        coalesce(
+            questions.is_scored, questions.gold is not null or getvariable('has_scorer') is true
+        ) as is_scored,
         failed.method is not null or picks.has_failed is true as has_failed,
         methods.rule = 'consistency' as is_branching,
         is_branching and picks.method is not null as has_fork,
@@ -37,11 +64,13 @@ choices as (
         if(keeps_path, usable.weight, picks.weight) as weight,
         picks.is_bound is true as is_bound,
         picks.confidence,
-        picks.score
+        picks.score as mean_score,
+        mean_scores.scores as mean_scores
     from store.questions
-    cross join (select * exclude (run_id) from store.methods) as methods
+    inner join store.methods using (run_id)
     left join usable using (run_id, question_id)
     left join rule.picks using (run_id, question_id, method)
+    left join mean_scores using (run_id, question_id, method)
     left join failed using (run_id, question_id, method)
 ),
 
@@ -51,6 +80,9 @@ answered as (
         if(has_pick, responses.answer, null) as answer,
         has_pick and responses.is_correct is true as is_right,
         has_pick and responses.is_correct is false as is_wrong,
+        coalesce(mean_score, if(has_pick, responses.score, null)) as score,
+        case when mean_score is not null then mean_scores when has_pick then responses.scores end
+            as scores,
         responses.keeps_initial,
         responses.finish_reason
     from choices
@@ -59,8 +91,9 @@ answered as (
             not choices.has_failed
             and responses.run_id = choices.run_id
             and responses.question_id = choices.question_id
-            and responses.method
-            = if(keeps_path, (select method from store.methods where is_plain), choices.method)
+            and responses.method = if(
+                keeps_path, (select min(method) from store.methods where is_plain), choices.method
+            )
             and responses.branch = choices.branch
             and responses.variant = choices.variant
 )
@@ -97,7 +130,7 @@ select
     if(answer is not null, weight, null) as weight,
     if(answer is not null, confidence, null) as confidence,
     if(is_scored and not has_failed, score, null) as score,
-    null as scores,
+    if(is_scored and not has_failed, scores, null) as scores,
     is_bound,
     paraphrases,
     -- A failed method may have made no call. Of an imported answer, the cost may be unknown.

@@ -2,7 +2,7 @@
 --   answer: The answer that the method chose.
 --   generated_tokens: What the method would generate alone, cached or not.
 --   prompt_tokens: What the method would send alone, before any prefix caching.
---   score: 1 if correct and 0 if not, or the mean of the scores in another harness's log.
+--   score: The main score, from 0 to 1. The view scores has the others.
 select
     run_id,
     question_id,

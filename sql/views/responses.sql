@@ -3,6 +3,7 @@
 --   text: The whole response.
 --   probability: The geometric mean over its generated tokens. Null if there are none, and before release 0.2.
 --   judgement: The grader model's reply, for the kind judged.
+--   score: Its main score, from 0 to 1.
 select
     run_id,
     question_id,
@@ -16,5 +17,6 @@ select
     generated_tokens,
     is_retokenized,
     probability,
-    judgement
+    judgement,
+    coalesce(score, is_correct::double) as score
 from store.responses

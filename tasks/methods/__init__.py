@@ -2,7 +2,7 @@
 
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.keys import derive_seed
-from ppcv.core.model.method import CONSISTENCY, COT, PPCV, VOTE, WEIGHTED_VOTE, Method
+from ppcv.core.model.method import CONSISTENCY, COT, PATH, PPCV, VOTE, WEIGHTED_VOTE, Method
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import (
     PARAPHRASE,
@@ -23,6 +23,7 @@ METHODS: dict[str, Method] = {}
 
 
 def declare(method: Method) -> Method:
+    """Make a method available to --method and --baseline."""
     if not method.rule.is_file():
         raise PpcvError(f"The method {method.name} has no rule. Write it in {method.rule}.")
     METHODS[method.name] = method
@@ -30,15 +31,19 @@ def declare(method: Method) -> Method:
 
 
 def baseline_names() -> list[str]:
-    """Those that can answer any question."""
-    return [name for name, m in METHODS.items() if m.generate and m is not likelihood.METHOD]
+    """The methods for --baseline that need no options and pick one answer."""
+    return [
+        name
+        for name, m in METHODS.items()
+        if m.generate and m not in (likelihood.METHOD, ALL_WORDINGS)
+    ]
 
 
 def methods_of(settings: Settings) -> list[Method]:
-    """Plain decoding, which every other is measured against, and those that were asked for."""
+    """The run's methods: those that the settings name, and always plain decoding."""
     for setting, names, known in (
         ("method", [settings.method], list(METHODS)),
-        ("baseline", settings.baseline, [*baseline_names(), likelihood.METHOD.name]),
+        ("baseline", settings.baseline, [name for name, m in METHODS.items() if m.generate]),
     ):
         if set(names) - set(known):
             raise InputError(
@@ -50,6 +55,7 @@ def methods_of(settings: Settings) -> list[Method]:
 
 
 async def _branch_at_random(trace: Trace, context: Context) -> Trace:
+    """Branch as PPCV does, but at seeded random positions in place of the critical tokens."""
     settings = context.settings
     if not trace.paraphrase_variants:
         return trace
@@ -62,6 +68,7 @@ async def _branch_at_random(trace: Trace, context: Context) -> Trace:
 
 
 async def _fill_grid(trace: Trace, context: Context) -> Trace:
+    """Roll out each of PPCV's branches under every wording."""
     cells = [(each, v) for each in trace.candidates_of(PPCV.name) for v in trace.wordings]
     rollouts = await together(roll_out(trace, context, *cell) for cell in cells)
     return trace.with_responses(rollouts or [path_as_response(trace, context)])
@@ -87,3 +94,4 @@ declare(
     Method("ppcv-vote", _REWORDED, VOTE, pool_wordings_and_branches, ("score", "continue"), "top_k")
 )
 declare(likelihood.METHOD)
+ALL_WORDINGS = declare(Method("all-wordings", _REWORDED, PATH, solve_wordings))

@@ -11,6 +11,7 @@ from ppcv.core.runtime.prompts import likelihood_prompt
 
 
 async def score_options(trace: Trace, context: Context) -> Trace:
+    """Add a response for each option, with the probability of its text after the question."""
     tokenizer, labels = context.model.tokenizer, trace.question.labels
     prompt, texts = likelihood_prompt(tokenizer, context.settings.prompts, trace.question)
 
@@ -31,7 +32,7 @@ async def score_options(trace: Trace, context: Context) -> Trace:
             generated_tokens=0,
             is_retokenized=attempt.is_retokenized,
             probability=None if None in attempt.probabilities else attempt.mean_probability,
-            answer=labels[branch],
+            option_label=labels[branch],
         )
 
     return trace.with_responses(await together(score(*each) for each in enumerate(texts)))

@@ -10,16 +10,19 @@ from ppcv.core.runtime.context import Context
 from ppcv.core.store.traces import with_forks
 from ppcv.tasks.candidates import add_candidates
 from ppcv.tasks.probe import probe
-from ppcv.tasks.responses import lead, solve_wordings
+from ppcv.tasks.responses import solve_wordings, top_two_votes
 from ppcv.tasks.rollout import roll_out
 
-# An answer that leads by so many votes is taken.
+# Voting stops once an answer leads by this many votes.
 _MARGIN = 2
 
 
 async def pool_wordings_and_branches(trace: Trace, context: Context) -> Trace:
     async def votes_lacking(ballots: Sequence[Response]) -> int:
-        first, second = await context.grading.run(lead, context.grader, trace.question, ballots)
+        """How many more votes the leading answer needs."""
+        first, second = await context.grading.run(
+            top_two_votes, context.grader, trace.question, ballots
+        )
         return max(0, _MARGIN - first + second)
 
     ballots = list((await solve_wordings(trace, context)).responses[len(trace.responses) :])
@@ -36,6 +39,6 @@ async def pool_wordings_and_branches(trace: Trace, context: Context) -> Trace:
 
 
 def _diagonal(candidates: Sequence[Candidate], trace: Trace) -> list[tuple[Candidate, int]]:
-    """Each new branch under the next wording. A branch's cells mostly repeat one another."""
+    """Pair each new branch with one wording, in turn, since a branch's wordings mostly agree."""
     others = sorted((each for each in candidates if each.rank), key=lambda each: each.rank)
     return list(zip(others, cycle(trace.wordings), strict=False))

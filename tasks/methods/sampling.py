@@ -10,7 +10,7 @@ from ppcv.core.model.method import PPCV, WEIGHTED_VOTE
 from ppcv.core.model.trace import Call, Response, Trace
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context
-from ppcv.tasks.responses import lead, respond
+from ppcv.tasks.responses import respond, top_two_votes
 
 # As in Wang et al. (arXiv 2203.11171), and the cap and threshold of Aggarwal et al.
 USUAL_SAMPLES = 40
@@ -18,21 +18,24 @@ _SAFE = 0.95
 
 
 async def sample(trace: Trace, context: Context) -> Trace:
+    """Add sampled responses to the original wording."""
     return await _sample_to_budget(trace, context, wordings=1)
 
 
 async def sample_wordings(trace: Trace, context: Context) -> Trace:
+    """Add sampled responses, to each wording in turn."""
     return await _sample_to_budget(trace, context, wordings=len(trace.wordings))
 
 
 async def sample_until_safe(trace: Trace, context: Context) -> Trace:
+    """Add sampled responses until one answer is likely to stay in the lead."""
     most = context.settings.samples or USUAL_SAMPLES
     samples: list[Response] = []
     count = votes_until_safe(0, 0)
-    # None of these could be spared even if they all agreed, so they go out together.
+    # At least `count` more are needed even if they all agree, so they are drawn at once.
     while count := min(count, most - len(samples)):
         samples += await _draw(trace, context, len(samples), count)
-        votes = await context.grading.run(lead, context.grader, trace.question, samples)
+        votes = await context.grading.run(top_two_votes, context.grader, trace.question, samples)
         count = votes_until_safe(*votes)
     return trace.with_responses(samples)
 
@@ -52,6 +55,7 @@ def _chance_of_leading(leader: int, runner_up: int) -> float:
 
 
 async def _sample_to_budget(trace: Trace, context: Context, *, wordings: int) -> Trace:
+    """Draw `samples` responses or, if that is not set, as many as PPCV's tokens would buy."""
     settings = context.settings
     if settings.samples or PPCV not in context.plan.methods:
         count = settings.samples or USUAL_SAMPLES
@@ -71,14 +75,14 @@ async def _sample_to_budget(trace: Trace, context: Context, *, wordings: int) ->
 
 
 def _tokens(made: Iterable[Call | Response]) -> int:
-    """All are known, since PPCV runs on no chat endpoint."""
+    """The total of generated tokens. None is unknown, since PPCV runs on no chat endpoint."""
     return sum(filter(None, (each.generated_tokens for each in made)))
 
 
 async def _draw(
     trace: Trace, context: Context, first: int, count: int, wordings: int = 1
 ) -> list[Response]:
-    """The samples with these numbers, which take the first so many wordings in turn."""
+    """Draw `count` samples, numbered from `first`, over the first `wordings` wordings in turn."""
     settings = context.settings
 
     async def draw(number: int) -> Response:

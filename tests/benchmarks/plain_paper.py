@@ -10,7 +10,7 @@ import torch
 from ppcv.core.engines.hub import import_transformers
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.runtime.prompts import paraphrase_prompt, solve_prompt
-from ppcv.core.scoring import Grader
+from tests.grading import TextGrader
 
 
 class Result(NamedTuple):
@@ -26,7 +26,7 @@ class PlainPaper:
         self.model = import_transformers().AutoModelForCausalLM.from_pretrained(
             settings.embedded_name, dtype="float32"
         )
-        self.grader = Grader()
+        self.grader = TextGrader()
         self.eos = self.tokenizer.eos_token_id
         self.generated_tokens = 0
 

@@ -4,7 +4,6 @@ import math
 import random
 from itertools import permutations, product
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -15,7 +14,7 @@ from ppcv.core.store.methods import method_rows
 from ppcv.core.store.rules import apply_rule, view_of
 from ppcv.core.store.tables import frame_of
 from ppcv.tasks.methods import METHODS
-from ppcv.tasks.responses import lead
+from ppcv.tasks.responses import top_two_votes
 from ppcv.tasks.search import Branch, full_search, pruned_search, spare_cells
 
 GRIDS = 3000
@@ -76,7 +75,7 @@ def decided_by_sql(problems, rolled_out):
             for (b, v), a in seen.items()
         ]
     frames = {table: frame_of(table, own) for table, own in rows.items()}
-    frames["methods"] = method_rows([COT, PPCV], "ppcv")
+    frames["methods"] = method_rows([COT, PPCV], "ppcv").with_columns(run_id=pl.lit("run"))
     frames["branch_scores"] = apply_rule("branch_scores", frames)
     return apply_rule("verdicts", frames, [COT, PPCV]).filter(method="ppcv").sort("question_id")
 
@@ -116,9 +115,11 @@ def test_a_question_is_undecided_just_when_skipped_cells_could_change_the_winner
 
 
 def votes_for_leader(poll):
-    grader = SimpleNamespace(are_equal=lambda answer, other, kind: are_equal(answer, other))
-    with patch("ppcv.tasks.responses.extract", lambda _, __, a: a and SimpleNamespace(with_unit=a)):
-        return lead(grader, Question("q", "?"), poll)[0]
+    grader = SimpleNamespace(
+        agree=lambda _, answer, other: are_equal(answer, other),
+        find_answer=lambda _, answer: answer and SimpleNamespace(with_unit=answer),
+    )
+    return top_two_votes(grader, Question("q", "?"), poll)[0]
 
 
 def test_the_lead_that_stops_a_vote_is_that_of_the_winner_in_sql():

@@ -58,7 +58,7 @@ def test_the_rule_picks_by_whole_probability_and_never_past_an_unknown(options, 
     frames = {
         "questions": frame_of("questions", [keys | {"gold": "B"}]),
         "responses": frame_of("responses", responses),
-        "methods": method_rows([COT, METHOD], main=""),
+        "methods": method_rows([COT, METHOD], main="").with_columns(run_id=pl.lit("r")),
     }
     verdicts = apply_rule("verdicts", frames, [COT, METHOD]).filter(pl.col("method") == METHOD.name)
     assert verdicts["answer", "verdict", "confidence"].rows() == [verdict]

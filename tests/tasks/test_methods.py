@@ -35,7 +35,7 @@ def test_a_failed_baseline_leaves_the_other_answers(take, refuse):
 
 def test_failed_paraphrasing_leaves_the_methods_that_need_none(take, refuse):
     refuse(lambda prompt, prefix, sampling: is_rewording(prompt))
-    assert failed(take) == set(METHODS) - {"cot", "likelihood", *SAMPLING}
+    assert failed(take) == set(METHODS) - {"cot", "likelihood", "all-wordings", *SAMPLING}
 
 
 def test_failed_rollouts_leave_the_votes_that_need_none(take, refuse):

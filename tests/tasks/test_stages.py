@@ -92,5 +92,6 @@ def test_every_setting_says_what_owns_it():
 def test_a_record_s_fields_are_its_table_s_columns():
     assert set(EVIDENCE) - set(RECORDS) == {"questions"}
     for table, record in RECORDS.items():
-        own = {field.name for field in fields(record)}
+        derived = {name for name, value in vars(record).items() if isinstance(value, property)}
+        own = {field.name for field in fields(record)} | derived
         assert own | {"run_id", "question_id"} == set(schema_of(table))

@@ -6,13 +6,12 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ppcv.core.model.kind import KIND_NAMES, KindName
-from ppcv.core.model.question import Question
 
 # After a LaTeX command, as in \boxed{answer}, braces hold no column's name.
 PLACEHOLDER = re.compile(r"(?P<command>\\[A-Za-z]{2,})?\{(?P<name>[^\W\d][\w -]*)\}")
 # The one method that has a prompt of its own.
 LIKELIHOOD = "likelihood"
-_THINK = 'Think it through briefly, then end with "The answer is" and '
+THINK_THEN_END = 'Think it through briefly, then end with "The answer is" and '
 
 
 class Section(BaseModel):
@@ -36,14 +35,14 @@ class PromptTemplate(Section):
 
     @field_validator("template")
     @classmethod
-    def _shows_the_question(cls, template: str) -> str:
+    def _check_placeholder(cls, template: str) -> str:
         if "{question}" not in template:
             raise ValueError("must contain {question}")
         return template
 
 
 class KindPrompt(PromptTemplate):
-    """It may also name {context}, {unit} and the row's columns; other braces are text."""
+    """A kind's prompt. Its template may also name {context}, {unit} and the row's columns."""
 
     template: str = "{question}"
     # Or the name of a question set to draw them from.
@@ -51,13 +50,14 @@ class KindPrompt(PromptTemplate):
     shots: int | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
-    def _has_its_shots(self) -> Self:
+    def _check_shots(self) -> Self:
         if not isinstance(self.examples, str) and (self.shots or 0) > len(self.examples):
             raise ValueError('shots needs as many examples, or a file, as in examples = "a.jsonl"')
         return self
 
     @property
     def column_names(self) -> list[str]:
+        """The template's placeholders, apart from {question} and {choices}."""
         found = PLACEHOLDER.findall(self.template)
         return [
             name for command, name in found if not command and name not in ("question", "choices")
@@ -72,11 +72,11 @@ class MathPrompt(KindPrompt):
 
 
 class ChoicePrompt(KindPrompt):
-    template: str = "{question}\n{choices}\n\n" + _THINK + "the label of one option."
+    template: str = "{question}\n{choices}\n\n" + THINK_THEN_END + "the label of one option."
 
 
 class TextPrompt(KindPrompt):
-    template: str = "{question}\n\n" + _THINK + "a short answer."
+    template: str = "{question}\n\n" + THINK_THEN_END + "a short answer."
 
 
 class JsonPrompt(KindPrompt):
@@ -122,6 +122,8 @@ class ChoiceParaphrasePrompt(PromptTemplate):
 
 
 class Prompts(Section):
+    """The table [prompts]."""
+
     model_config = ConfigDict(serialize_by_alias=True)
 
     math: MathPrompt = MathPrompt()
@@ -150,19 +152,6 @@ class Prompts(Section):
     def changed_kinds(self) -> list[KindName]:
         """The kinds whose prompt the user has changed."""
         return [kind for kind in KIND_NAMES if self.of_kind(kind) != _DEFAULTS.of_kind(kind)]
-
-    def template_for(self, question: Question, *, is_scored: bool = False) -> str:
-        """The user's own, or else the default that suits the question."""
-        template = self.of_kind(question.kind).template
-        if question.kind != "choice" or template != _DEFAULTS.choice.template:
-            return template
-        if is_scored:
-            return "Question: {question}\nAnswer:"
-        if not question.choices:
-            return "{question}\n\n" + _THINK + "one of these: {choices}."
-        if question.is_multi_select:
-            return "{question}\n{choices}\n\n" + _THINK + "the labels of all the right options."
-        return template
 
 
 _DEFAULTS = Prompts()

@@ -1,8 +1,8 @@
 import pytest
 
-from ppcv.core.scoring import Grader
+from tests.grading import TextGrader
 
-GRADER = Grader()
+GRADER = TextGrader()
 OWN = "A pen costs 2 dollars. What do 4 cost?"
 
 

@@ -1,14 +1,20 @@
 import pytest
 
 from ppcv.core.model.errors import InputError
-from ppcv.core.scoring import GRADER_VERSION, Extraction, Grader
+from ppcv.core.scoring import GRADER_VERSION, Extraction
+from tests.grading import TextGrader
 
 AFTER_ARROW = "def find(response, choices):\n    return response.partition('=>')[2] or None\n"
 
 
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def grader_with(folder, source, name="mine.py:find"):
     (folder / "mine.py").write_text(source)
-    return Grader(name, folder)
+    return TextGrader(extractor=name)
 
 
 @pytest.mark.parametrize("name", ["mine.py:find", "mine:find"])
@@ -22,11 +28,11 @@ def test_result_is_put_in_plain_form(tmp_path, name):
 
 def test_version_follows_the_source(tmp_path):
     first, same, edited = (
-        grader_with(tmp_path, AFTER_ARROW.replace("=>", arrow)).version
+        grader_with(tmp_path, AFTER_ARROW.replace("=>", arrow)).grader.version
         for arrow in ("=>", "=>", "->")
     )
     assert first == same != edited
-    assert first != Grader().version == str(GRADER_VERSION)
+    assert first != TextGrader().grader.version == str(GRADER_VERSION)
 
 
 @pytest.mark.parametrize(
@@ -52,8 +58,9 @@ def test_failure_names_the_function_and_the_cause(tmp_path, result, cause):
         grader.extract("5")
 
 
-@pytest.mark.parametrize("result", ["None", "0.4", "'no'"])
-def test_a_scorer_must_say_true_or_false(tmp_path, result):
-    (tmp_path / "mine.py").write_text(f"def score(row, response): return {result}")
-    with pytest.raises(InputError, match=r"scorer.*True or False"):
-        Grader(base_dir=tmp_path, scorer="mine:score").grade("5", "5", row={})
+def test_version_follows_a_file_that_the_source_imports(tmp_path):
+    versions = set()
+    for arrow in ("=>", "->"):
+        (tmp_path / "arrows_beside.py").write_text(f"ARROW = {arrow!r}")
+        versions.add(grader_with(tmp_path, "import arrows_beside\n" + AFTER_ARROW).grader.version)
+    assert len(versions) == 2
