@@ -104,12 +104,16 @@ class Identity:
 async def identify(engine: Engine, tokenizer: Tokenizer, known: Identity) -> Identity:
     """Return `known` with today's canaries and noise.
 
-    The canaries are asked in one batch and then one by one, since batching causes the noise.
+    The canaries are asked in one batch and then one by one, since batching causes the noise. A chat
+    endpoint gets two batches: its calls are slow, and its tolerance allows for other users' load.
     """
     first = replace(known, info=engine.info, canaries=await ask_canaries(engine, tokenizer))
     if engine.info.is_exact:
         return first
-    again = [await _ask_canary(engine, tokenizer.text_prompt(text)) for text in _CANARY_TEXTS]
+    if engine.info.engine == "chat":
+        again = await ask_canaries(engine, tokenizer)
+    else:
+        again = [await _ask_canary(engine, tokenizer.text_prompt(text)) for text in _CANARY_TEXTS]
     return replace(first, noise=first.distance_to(again))
 
 

@@ -97,7 +97,7 @@ def _fastest(linear: torch.nn.Linear | WideningLinear) -> HalfLinear | LaidOutLi
     ):
         weight = linear.weight
         # In parts, since the output layer is the largest tensor of a small model.
-        error = max((part.half() - part).abs().max() for part in weight.split(1024))
+        error = max((part.half() - part).abs().max() for part in torch.split(weight, 1024))
         if error <= _ROUNDING_ALLOWED * max(weight.max(), -weight.min()):
             return HalfLinear(weight, linear.bias)
     return LaidOutLinear(linear)
@@ -106,5 +106,6 @@ def _fastest(linear: torch.nn.Linear | WideningLinear) -> HalfLinear | LaidOutLi
 def _plain(layer: WideningLinear | HalfLinear | LaidOutLinear) -> torch.nn.Linear:
     weight = layer.weight if isinstance(layer, WideningLinear) else layer.dense_weight()
     linear = torch.nn.Linear(weight.shape[1], weight.shape[0], device="meta")
-    linear.weight, linear.bias = torch.nn.Parameter(weight), layer.bias
+    linear.weight = torch.nn.Parameter(weight)
+    linear.register_parameter("bias", layer.bias)
     return linear

@@ -92,7 +92,7 @@ def _is_stored_in_half_precision(name: str, model: Any) -> bool:
     """Whether it was loaded in half precision without rounding anything."""
     stored = set()
     for path in _folder_of(name).glob("*.safetensors"):
-        with safe_open(path, "pt") as file:  # type: ignore[no-untyped-call]
+        with safe_open(path, "pt") as file:
             stored |= {file.get_slice(key).get_dtype() for key in file.offset_keys()}
     # Buffers are computed, not loaded, and would be more exact in float32.
     has_half_buffers = any(buffer.dtype in _HALF_NAMES for buffer in model.buffers())

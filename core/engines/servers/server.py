@@ -87,11 +87,11 @@ class Description:
 class LaunchFlags:
     """The flags that messages name as remedies."""
 
-    adapter: str
-    scores: str
-    top_tokens: str
     context: str
     tools: str
+    adapter: str = ""
+    scores: str = ""
+    top_tokens: str = ""
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,9 @@ _FAULTS: dict[int, FaultKind] = {
 }
 # llama-server tells each slot the size of a cache that they may share, and fails them together.
 _SHARED_CONTEXT_FULL = "Context size has been exceeded"
+# Only at a message's start, since its rest may quote a question.
 _NO_CREDIT = re.compile(
-    r"(?i)insufficient.(quota|balance|credit|funds)|credit balance|(out of|used all \w+) credits"
+    r"(?i).{0,30}(insufficient (balance|credit|funds)|credit balance is too low|out of credits)"
 )
 
 
@@ -199,8 +200,9 @@ class Transport(httpx2.AsyncClient):
 
     def _error(self, status: int, body: str, retry_after: str | None = None) -> Exception:
         """The exception for a failed request. A Retry-After also pauses all later requests."""
-        detail = f"HTTP {status}: {self.redact(_error_message(body))}".removesuffix(": ")
-        if status == 402 or _NO_CREDIT.search(body):
+        message = self.redact(_error_message(body))
+        detail = f"HTTP {status}: {message}".removesuffix(": ")
+        if status == 402 or "insufficient_quota" in body or _NO_CREDIT.match(message):
             return DeniedError(
                 f"{self.subject} says that the account has no credit left ({detail}). Add some, "
                 "and the same command resumes the run."
