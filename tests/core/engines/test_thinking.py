@@ -19,8 +19,8 @@ from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.runtime.needs import suit_to_model
 from ppcv.core.runtime.prompts import PARAPHRASE_OPENING, paraphrase_prompt, solve_prompt
-from ppcv.core.scoring import Grader
 from ppcv.tasks.responses import with_thought
+from tests.grading import TextGrader
 from tests.standins import smol_tokenizer
 from tests.standins.sentencepiece import save_sentencepiece
 
@@ -124,10 +124,10 @@ def test_only_what_follows_finished_thinking_is_an_answer(model):
     prompt = prompt_of(tokenizer, thinking=True)
     finished = family.enter + THOUGHT + family.leave + ANSWER
     assert with_thought(prompt, finished) == finished
-    assert Grader().extract(finished).answer == "6"
+    assert TextGrader().extract(finished).answer == "6"
     for is_truncated in (True, False):
         cut = with_thought(prompt, family.enter + THOUGHT)
-        assert Grader().extract(cut, is_truncated=is_truncated) is None
+        assert TextGrader().extract(cut, is_truncated=is_truncated) is None
 
 
 class Rambler:

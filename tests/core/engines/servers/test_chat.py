@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from ppcv.core.engines.servers import completions
 from ppcv.core.engines.servers.faults import seconds_in
 from ppcv.core.model.errors import InputError, OutageError
-from ppcv.core.scoring import Grader
 from tests.core.engines.servers.common import COT, solve
+from tests.grading import TextGrader
 from tests.standins import SMOL, ReplyingModel, smol_tokenizer
 
 pytestmark = pytest.mark.anyio
@@ -82,10 +82,10 @@ async def test_a_passing_fault_is_retried(serve, pool_of, fault):
 async def test_thinking_is_kept_apart_and_has_no_answer_when_cut_off(serve, pool_of):
     pool = await pool_of(serve(thinker(), kind="chat"), needs=COT)
     assert pool.tokenizer.thinks({}, None)
-    assert Grader().extract("".join((await answer(pool)).tokens)).answer == "6"
+    assert TextGrader().extract("".join((await answer(pool)).tokens)).answer == "6"
     cut = "".join((await answer(pool, 10)).tokens)
     assert "is 5." in cut
-    assert Grader().extract(cut, is_truncated=True) is None
+    assert TextGrader().extract(cut, is_truncated=True) is None
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
