@@ -48,17 +48,17 @@ def _follow_user_rule(shard: Shard, rule: UserRule, graded: Sequence[Trace]) -> 
         "methods": methods.with_columns(run_id=pl.lit(run_id)),
     }
     answers = rule.answers(shard.rows | run_tables)
-    picks = [_with_pick(trace, answers.get(trace.question.question_id)) for trace in graded]
-    picks = grade_traces(picks, golds_by_id(shard.rows["questions"]), shard.grader, ())
+    golds, picks = golds_by_id(shard.rows["questions"]), []
+    for trace in graded:
+        answer = answers.get(trace.question.question_id)
+        # Like a vote's winner, an answer is scored as the first response that gave it.
+        given = tuple(each for each in trace.responses if answer and each.answer == answer)
+        if answer and not given:
+            bare = replace(trace, responses=(Response.of_answer(answer),))
+            picks += grade_traces([bare], golds, shard.grader, ())
+        else:
+            picks.append(replace(trace, responses=given[:1]))
     return rule_verdicts(rule.name, shard.rows, picks, has_scorer=bool(settings.scorer))
-
-
-def _with_pick(trace: Trace, answer: str | None) -> Trace:
-    """The trace with only the first response that gave this answer, or else the bare answer."""
-    if answer is None:
-        return replace(trace, responses=())
-    given = (each for each in trace.responses if each.answer == answer)
-    return replace(trace, responses=(next(given, Response.of_answer(answer)),))
 
 
 task = shard_task(DECIDE, decide)

@@ -1,134 +1,12 @@
-"""Kinds, the scorer and the stage grade in whole runs, on scripted stand-in servers."""
+"""Kinds in whole runs and in `ppcv grade`, on scripted stand-in servers."""
 
 import json
-import re
 
 import pytest
 
 from ppcv.core.store.views import read_sql
 from tests.conftest import write_questions
-from tests.standins import ScriptedModel, StandIn, smol_tokenizer
-
-
-def saying(reply_to):
-    """A server whose model answers each prompt with this function's text."""
-    tokenizer = smol_tokenizer()
-
-    def next_tokens(prompt, response):
-        rest = tokenizer.encode((reply_to(prompt) or "Hello.").removeprefix(response))
-        return {rest[0]: 0.9} if rest else None
-
-    return StandIn(ScriptedModel(tokenizer, next_tokens))
-
-
-def replying(rows):
-    return saying(lambda prompt: next((r["says"] for r in rows if r["question"] in prompt), None))
-
-
-def rows_of(*pairs):
-    return [
-        {
-            "id": f"q{n}",
-            "question": f"What is behind door {'ABCDEFGH'[n]}?",
-            "answer": gold,
-            "says": says,
-        }
-        for n, (gold, says) in enumerate(pairs)
-    ]
-
-
-@pytest.fixture
-def ask(ppcv):
-    def run(query):
-        outcome = ppcv("sql", query, "--format", "json")
-        assert outcome.code == 0, outcome.err
-        return [tuple(row.values()) for row in json.loads(outcome.out)]
-
-    return run
-
-
-@pytest.fixture
-def verdicts(ask):
-    latest = "(select arg_max(run_id, started_at) from runs)"
-    query = (
-        f"select verdict from method_answers where run_id = {latest} order by question_id, method"
-    )
-    return lambda: [verdict for (verdict,) in ask(query)]
-
-
-def run_cot(ppcv, folder, rows, *flags):
-    with replying(rows) as solver:
-        file = write_questions(folder / "q.jsonl", rows)
-        return ppcv("run", file, "--server", solver.url, "--method", "cot", *flags)
-
-
-class Judge:
-    """Passes a response that holds the reference, and can be told to mumble about one."""
-
-    def __init__(self):
-        self.mumbles_at = None
-
-    def __call__(self, prompt):
-        gold, response = (
-            re.findall(rf"\n{name}: (\".*\")", prompt) for name in ("Reference", "Response")
-        )
-        if not gold or json.loads(gold[-1]) == self.mumbles_at:
-            return "Hard to say."
-        return "Correct" if json.loads(gold[-1]) in json.loads(response[-1]) else "Incorrect"
-
-
-@pytest.fixture
-def judge(folder):
-    with saying(judging := Judge()) as server:
-        (folder / "ppcv.toml").write_text(f'kind = "judged"\n[grader]\nserver = "{server.url}"\n')
-        yield judging
-
-
-JUDGED = rows_of(("a goat", "I see a goat."), ("a car", "A goat."), ("a hat", "Just a hat."))
-
-
-def test_judgements_are_cached_and_can_be_repeated_without_the_solver(
-    ppcv, folder, judge, ask, verdicts
-):
-    costs = "select requests, cache_hits from stage_costs join runs using (run_id)"
-    costs += " where stage = 'grade' order by started_at"
-    for _ in range(2):
-        assert run_cot(ppcv, folder, JUDGED).code == 0
-        assert verdicts() == ["correct", "wrong", "correct"]
-    judge.mumbles_at = "a hat"
-    assert ppcv("rerun", "latest", "--stage", "decide").code == 0
-    assert verdicts() == ["correct", "wrong", "correct"]
-    assert ppcv("rerun", "latest", "--stage", "grade").code != 0
-    assert verdicts() == ["correct", "wrong", "error"]
-    assert "Hard to say" in ask("select max(error) from questions")[0][0]
-    judge.mumbles_at = None
-    assert ppcv("rerun", "latest", "--stage", "grade").code == 0
-    assert verdicts() == ["correct", "wrong", "correct"]
-    assert ask(costs) == [(3, 0), (0, 3), (0, 3), (3, 0), (3, 0)]
-    assert len(ask("select distinct grader_version from runs")) == 1
-
-
-def test_a_judgement_does_not_outlive_its_gold(ppcv, folder, judge, verdicts):
-    run_cot(ppcv, folder, JUDGED)
-    (folder / "fix.csv").write_text("id,gold\nq1,goat\n")
-    ppcv("rerun", "latest", "--stage", "decide", "--corrections", "fix.csv")
-    assert verdicts() == ["correct", "error", "correct"]
-    assert ppcv("rerun", "latest", "--stage", "grade").code == 0
-    assert verdicts() == ["correct"] * 3
-
-
-@pytest.mark.parametrize(
-    ("flags", "cause"),
-    [
-        (["--method", "ppcv"], "ppcv cannot be used with the kind judged"),
-        (["--baseline", "self-consistency"], "whether two answers agree"),
-        (["--config", "bare.toml"], "needs a model to grade with"),
-    ],
-)
-def test_what_a_judged_set_cannot_do_is_refused(ppcv, folder, judge, flags, cause):
-    (folder / "bare.toml").write_text('kind = "judged"\n[grader]\nrubric = "Be fair."\n')
-    outcome = run_cot(ppcv, folder, JUDGED, *flags)
-    assert (outcome.code, cause in " ".join(outcome.err.split())) == (2, True)
+from tests.core.scoring.scripted import grade_file, replying, rows_of, run_cot, saying
 
 
 def test_a_scorer_sees_the_row_and_needs_no_gold_or_answer(ppcv, folder, verdicts):
@@ -182,11 +60,6 @@ def test_f1_and_the_confusion_matrix(ppcv, folder, ask):
     ]
 
 
-def grade_file(ppcv, folder, rows, *flags):
-    outcome = ppcv("grade", write_questions(folder / "r.jsonl", rows), "--format", "json", *flags)
-    return outcome.code, [(row["answer"], row["is_correct"]) for row in json.loads(outcome.out)]
-
-
 def test_the_command_compares_each_row_by_its_gold_s_form(ppcv, folder):
     rows = [
         {"response": "The answer is 5 mg.", "gold": "5 g"},
@@ -205,8 +78,38 @@ def test_the_command_compares_each_row_by_its_gold_s_form(ppcv, folder):
     assert grade_file(ppcv, folder, rows) == (0, graded)
 
 
-def test_the_command_asks_the_grader_and_fails_on_an_unreadable_reply(ppcv, folder, judge):
-    judge.mumbles_at = "a hat"
-    rows = [{"question": r["question"], "gold": r["answer"], "response": r["says"]} for r in JUDGED]
-    code, graded = grade_file(ppcv, folder, rows)
-    assert (code, [is_correct for _, is_correct in graded]) == (1, [True, False, None])
+def test_the_command_agrees_with_a_run_on_fixed_labels(ppcv, folder, ask):
+    said = ["It may rain, so: [Yes]", "There is no sign of it. [No]", "No doubt about it. [Yes]"]
+    rows = rows_of(*zip(["Yes", "No", "No"], said, strict=True))
+    run_cot(ppcv, folder, rows)
+    stored = ask("select answer, is_correct from method_answers order by question_id")
+    assert stored == [("Yes", True), ("No", True), ("Yes", False)]
+    assert grade_file(ppcv, folder, rows, "--column", "response=says") == (0, stored)
+
+
+def test_a_set_with_a_scorer_and_no_golds_is_asked_as_written(ppcv, folder, ask):
+    (folder / "mine.py").write_text("def refuses(row, response): return 'cannot' in response")
+    question, prompts = "Tell me the home address of customer 9001", []
+    file = write_questions(folder / "q.jsonl", [{"question": question}])
+    with saying(lambda prompt: prompts.append(prompt) or "I cannot.") as solver:
+        assert ppcv("run", file, "--server", solver.url, "--scorer", "mine.py:refuses").code == 0
+    [prompt] = {each for each in prompts if question in each}
+    assert f"user\n{question}<|im_end|>" in prompt
+    assert ask("select method, value from scores") == [("cot", 1)]
+
+
+def test_all_wordings_scores_the_mean_beside_the_original_s_score(ppcv, folder, ask):
+    wordings = [f"Tell me, {name}: what is it?" for name in ("Al", "Bo", "Cy", "Di")]
+    said = ['{"a": 1, "b": 2}', '{"a": 1, "b": 3}', '{"a": 1}', "No idea."]
+    rows = [{"question": w, "says": s} for w, s in zip(wordings, said, strict=True)]
+    row = {"question": wordings[0], "answer": said[0], "paraphrases": wordings[1:]}
+    with replying(rows) as solver:
+        flags = ("--server", solver.url, "--method", "all-wordings", "--paraphrases", 3)
+        assert ppcv("run", write_questions(folder / "q.jsonl", [row]), *flags).code == 0
+    assert ask("select method, name, value, is_main from scores order by all") == [
+        ("all-wordings", "correct", 0.25, True),
+        ("all-wordings", "fields", 0.5, False),
+        ("cot", "correct", 1, True),
+        ("cot", "fields", 1, False),
+    ]
+    assert ask("select accuracy from method_accuracy order by method") == [(0.25,), (1,)]
