@@ -10,7 +10,9 @@ from ppcv.core.scoring.statements import Extraction, find_statements, is_counter
 _MAX_TRIES = 200
 _OPENING = re.compile(r'\{(?=\s*["}\']|\s*\w+:|\s*\Z)|\[')
 _FENCED = re.compile(r"```(?i:json)?\s*(.*?)```", re.DOTALL)
-_DENIAL = re.compile(r"(?i)(?:\bnot|n['’]t|\bnever|\b(?:rather than|instead of))(?: be)? `?$")
+_DENIAL = re.compile(
+    r"(?i)(?:\bnot|n['’]t|\bnever|\b(?:rather than|instead of))(?: be)?\s+(?:`+(?:json)?\s*)?$"
+)
 _SEPARATOR = re.compile(r"(?i)(?:[\s,;`]|</?\w+>|\b(?:json|and|or)\b)*")
 
 
@@ -25,6 +27,7 @@ def extract_json(text: str, *, is_truncated: bool) -> Extraction | None:
         fenced = [block.span(1) for block in _FENCED.finditer(text)]
         stated = [(each.start, each.end) for each in find_statements(text)[-1:]]
         places = [(0, len(text)), *reversed(fenced), *stated]
+        places = [place for place in places if not _is_denied(text, place[0])]
         last = next((place for place in places if _value_in(text, *place)), last)
     answer, start = _value_in(text, *last), last[0]
     before = [span for span in spans if span[1] <= start][-1:]
@@ -60,6 +63,10 @@ def _value_in(text: str, start: int, end: int) -> str | None:
     return canonical(text[start:end].strip().removesuffix("."))
 
 
+def _is_denied(text: str, start: int) -> bool:
+    return bool(_DENIAL.search(text[max(0, start - 40) : start]))
+
+
 def _outermost_spans(text: str) -> list[tuple[int, int]]:
     """Where each object or array is that is not inside another, nor denied or only supposed."""
     spans: list[tuple[int, int]] = []
@@ -68,7 +75,7 @@ def _outermost_spans(text: str) -> list[tuple[int, int]]:
         if not (opening := _OPENING.search(text, end)):
             break
         start, end = opening.start(), _end_of_brackets(text, opening.start())
-        if _DENIAL.search(text[max(0, start - 40) : start]):
+        if _is_denied(text, start):
             continue
         if spans and is_counterfactual(text, start):
             continue

@@ -93,10 +93,13 @@ def read_judgement(judgement: str, scale: Scale | None = None) -> float | None:
 
 
 def _with_json_as_text(text: str) -> str:
-    """Replace a JSON object that opens or ends the reply by "verdict: " and that field's value."""
+    """If the reply ends in a JSON object, "verdict: " and the value of its verdict's field."""
     found = extract_json(text, is_truncated=False)
     if not (found and found.answer.startswith("{") and text.strip("`\n ").endswith("}")):
         return text
+    before = text[: found.start]
+    if _VERDICT.search(before.rpartition("\n")[2]):  # After a verdict, it quotes the response.
+        return before
     for key, value in json.loads(found.answer).items():
         if re.fullmatch(rf"(?i)(?:final.|is.?)?(?:{_LABELS}|correct)", key):
             word = {True: "correct", False: "incorrect"}[value] if type(value) is bool else value

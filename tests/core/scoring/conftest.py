@@ -29,5 +29,3 @@ def judge(folder):
     with saying(judging := Judge()) as server:
         (folder / "ppcv.toml").write_text(f'kind = "judged"\n[grader]\nserver = "{server.url}"\n')
         yield judging
-
-

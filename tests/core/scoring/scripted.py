@@ -4,13 +4,19 @@ import json
 import re
 
 from tests.conftest import write_questions
-from tests.standins import ReplyingModel, StandIn, smol_tokenizer
+from tests.standins import ScriptedModel, StandIn, smol_tokenizer
 
 
 def saying(reply_to, **options):
     """A server whose model answers each prompt with this function's text."""
-    model = ReplyingModel(smol_tokenizer(), lambda prompt: reply_to(prompt) or "Hello.")
-    return StandIn(model, **options)
+    tokenizer = smol_tokenizer()
+
+    # Not a ReplyingModel, which keeps its first reply to a prompt: a `Judge` changes its mind.
+    def next_tokens(prompt, response):
+        rest = tokenizer.encode((reply_to(prompt) or "Hello.").removeprefix(response))
+        return {rest[0]: 0.9} if rest else None
+
+    return StandIn(ScriptedModel(tokenizer, next_tokens), **options)
 
 
 def replying(rows, **options):
@@ -46,7 +52,7 @@ def grade_file(ppcv, folder, rows, *flags):
 
 
 class Judge:
-    """Passes a response that holds the reference. With none, it repeats the response's last word."""
+    """Passes a response that holds the reference. With none, it repeats its last word."""
 
     def __init__(self):
         self.mumbles_at = self.always_says = None

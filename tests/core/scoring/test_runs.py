@@ -1,7 +1,5 @@
 """Kinds in whole runs and in `ppcv grade`, on scripted stand-in servers."""
 
-import json
-
 import pytest
 
 from ppcv.core.store.views import read_sql

@@ -164,5 +164,8 @@ def test_the_command_shows_the_scores_and_names_a_failure(ppcv, folder):
     rows = [{"response": "dict(tests=0.75, runs=1)"}, {"response": "1 / 0"}]
     file = write_questions(folder / "r.jsonl", rows)
     code, out, err = ppcv("grade", file, "--scorer", "mine.py:score", "--format", "json")
-    assert [(row["score"], row["score_runs"]) for row in json.loads(out)] == [(0.75, 1), (None,) * 2]
+    assert [(row["score"], row["score_runs"]) for row in json.loads(out)] == [
+        (0.75, 1),
+        (None,) * 2,
+    ]
     assert (code, "Question 2" in " ".join(err.split())) == (1, True)
