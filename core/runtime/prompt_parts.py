@@ -3,9 +3,8 @@
 import difflib
 import json
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
 
 import polars as pl
 
@@ -20,13 +19,22 @@ from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import KindPrompt, Prompts
 from ppcv.core.runtime.prompts import fill, scored_texts, template_for
 from ppcv.core.scoring import ANY_OF
-from ppcv.core.store.questions import question_of
-from ppcv.core.store.tables import Row
+from ppcv.core.store.questions import questions_of
 
 log = logging.getLogger(__name__)
 
 _STATEMENT = "The answer is"
 _USUAL_SHOTS = 5
+
+
+@dataclass(frozen=True)
+class _Example:
+    """A question from a file of few-shot examples."""
+
+    question: Question
+    # The first of its golds, and the whole response if the file has one. Either may be empty.
+    gold: str
+    solution: str
 
 
 def with_prompt_parts(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -37,21 +45,25 @@ def with_prompt_parts(questions: pl.DataFrame, settings: Settings) -> pl.DataFra
         prompt = settings.prompts.of_kind(kind)
         if not (prompt.column_names or isinstance(prompt.examples, str)):
             continue
-        rows = questions.with_row_index("at").filter(kind=kind).to_dicts()
-        _add_values(rows, prompt, f"[prompts.{kind}]")
-        pool = _read_examples(prompt, rows[0], settings)
-        for row in rows:
-            values[row["at"]] = row["template_values"]
-            examples[row["at"]] = _draw(pool, question_of(row), settings.prompts) if pool else None
+        rows = questions.with_row_index("at").filter(kind=kind)
+        rows = _with_template_values(rows, prompt, f"[prompts.{kind}]")
+        asked = questions_of(rows)
+        pool = _read_examples(prompt, asked[0], settings)
+        for at, own, question in zip(rows["at"], rows["template_values"], asked, strict=True):
+            values[at] = own
+            examples[at] = _example_turns(pool, question, settings.prompts) if pool else None
     return questions.with_columns(
         template_values=pl.Series(values, dtype=pl.String),
         example_turns=pl.Series(examples, dtype=pl.String),
     )
 
 
-def _add_values(rows: list[Row], prompt: KindPrompt, where: str) -> None:
-    """Only a row's other columns can be named, so a gold never reaches a prompt."""
-    extras = [{name_key(k): v for k, v in json.loads(row["extra"]).items()} for row in rows]
+def _with_template_values(rows: pl.DataFrame, prompt: KindPrompt, where: str) -> pl.DataFrame:
+    """Add each row's values for the template's placeholders, as JSON.
+
+    They come from the file's other columns only, so a gold never reaches a prompt.
+    """
+    extras = list(map(_other_columns, rows["extra"]))
     known = {key for extra in extras for key in extra}
     names = [name for name in prompt.column_names if name_key(name) in known]
     for name in sorted(set(prompt.column_names) - {*names, "context", "unit"}):
@@ -61,85 +73,95 @@ def _add_values(rows: list[Row], prompt: KindPrompt, where: str) -> None:
                 f"Did you mean {{{close[0]}}}?"
             )
         log.warning("{%s} in %s is the gold or no column, and is sent as written.", name, where)
-    for row, extra in zip(rows, extras, strict=True):
-        values = {name: _as_text(extra.get(name_key(name))) for name in names}
-        row["template_values"] = json_text(values) if values else None
+    values = [{name: _as_text(extra.get(name_key(name))) for name in names} for extra in extras]
+    texts = [json_text(each) if each else None for each in values]
+    return rows.with_columns(template_values=pl.Series(texts, dtype=pl.String))
 
 
-def _as_text(value: Any) -> str:
+def _other_columns(extra: str) -> dict[str, object]:
+    return {name_key(name): value for name, value in json.loads(extra).items()}
+
+
+def _as_text(value: object) -> str:
+    """A cell as a prompt shows it: a list of texts as paragraphs, and other values as JSON."""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n\n".join(value)
     return "" if value is None else value if isinstance(value, str) else json_text(value)
 
 
-def _read_examples(prompt: KindPrompt, like: Row, settings: Settings) -> list[Row]:
-    """The file's questions that have an answer to show, in a seeded order."""
+def _read_examples(prompt: KindPrompt, like: Question, settings: Settings) -> list[_Example]:
+    """The examples in the prompt's file that suit a question such as `like`, in a seeded order."""
     if not isinstance(prompt.examples, str):
         return []
-    questions = load_dataset(
+    rows = load_dataset(
         prompt.examples,
         columns=settings.columns,
         encoding=settings.encoding,
         decimal=settings.decimal,
         skip_bad_rows=settings.skip_bad_rows,
-        kind=None if like["kind"] == "choice" else like["kind"],
+        kind=None if like.kind == "choice" else like.kind,
         templated=prompt.column_names,
-    ).questions
-    fitting = questions.filter(pl.col("choices").is_null() == (not like["choices"]))
-    ordered = take(fitting, fitting.height, settings.seed).to_dicts()
-    rows = [row for row in ordered if row["gold"] or _solution(row)]
-    if not rows:
+    ).questions.filter(pl.col("choices").is_null() == (not like.choices))
+    where = f"[prompts.{like.kind}], for {listed([prompt.examples])},"
+    rows = _with_template_values(take(rows, rows.height, settings.seed), prompt, where)
+    examples = [
+        _Example(question, (gold or "").split(ANY_OF)[0], _solution(question, gold, *cells))
+        for question, (gold, *cells) in zip(
+            questions_of(rows), rows["gold", "written_gold", "extra"].rows(), strict=True
+        )
+    ]
+    if not (answered := [each for each in examples if each.gold or each.solution]):
         raise InputError(
             f"{prompt.examples} has no question of this kind with an answer. Add some."
         )
-    _add_values(rows, prompt, f"[prompts.{like['kind']}], for {listed([prompt.examples])},")
-    return rows
+    return answered
 
 
-def _draw(pool: list[Row], question: Question, prompts: Prompts) -> str | None:
-    """All questions get the same examples, which a server then reads once, but never themselves."""
-    prompt = prompts.of_kind(question.kind)
-    own = _gist(question.text, question.passage, question.choices)
+def _solution(question: Question, gold: str | None, written_gold: str | None, extra: str) -> str:
+    """An example's whole response: a column's, or its gold as written if that shows working."""
+    columns = _other_columns(extra)
+    written = "" if question.choices else written_gold or ""
+    is_worked = written.count(" ") > (gold or "").count(" ") + 1
+    return _as_text(columns.get("response") or columns.get("solution")) or (
+        written if is_worked else ""
+    )
+
+
+def _example_turns(pool: list[_Example], question: Question, prompts: Prompts) -> str | None:
+    """A question's few-shot turns, as JSON: the pool's first examples other than itself.
+
+    Giving all questions the same examples lets a server reuse their prefix.
+    """
+    prompt, own = prompts.of_kind(question.kind), _loose_key(question)
     shots = _USUAL_SHOTS if prompt.shots is None else prompt.shots
-    others = (row for row in pool if _gist(row["question"], row["passage"], row["choices"]) != own)
+    others = (each for each in pool if _loose_key(each.question) != own)
     if len(drawn := [*islice(others, shots)]) < shots:
         raise InputError(
             f"{prompt.examples} has {counted(len(drawn), 'example')} for the question "
             f"{question.question_id}, and shots is {shots}. Add some, or lower shots."
         )
-    turns = [turn for row in drawn for turn in _exchange(row, question, prompts)]
+    turns = [turn for example in drawn for turn in _turns_of(example, question, prompts)]
     return json_text(turns) if turns else None
 
 
-def _gist(text: str, passage: str | None, choices: Any) -> tuple[str, ...]:
-    """The same for a copy that differs in case, spacing or its options' order."""
-    parts = (f"{passage or ''}{text}".rstrip("?.!"), *sorted(choices or ()))
+def _loose_key(question: Question) -> tuple[str, ...]:
+    """A key that ignores a question's case, spacing and order of options."""
+    parts = (f"{question.passage or ''}{question.text}".rstrip("?.!"), *sorted(question.choices))
     return tuple("".join(part.casefold().split()) for part in parts)
 
 
-def _exchange(row: Row, question: Question, prompts: Prompts) -> list[Row]:
-    """Two turns. `scored` is a turn as the method likelihood has it."""
-    example = replace(question_of(row), is_multi_select=question.is_multi_select)
-    if not example.choices:
-        example = replace(example, kind=question.kind, labels=question.labels)
-    template, gold = template_for(prompts, example), (row["gold"] or "").split(ANY_OF)[0]
-    asked = {"role": "user", "content": fill(template, example)}
+def _turns_of(example: _Example, question: Question, prompts: Prompts) -> list[dict[str, str]]:
+    """An example as turns, asked as `question` is. `scored` is a turn's text for likelihood."""
+    shown, gold = replace(example.question, is_multi_select=question.is_multi_select), example.gold
+    if not shown.choices:
+        shown = replace(shown, kind=question.kind, labels=question.labels)
+    template = template_for(prompts, shown)
+    asked = {"role": "user", "content": fill(template, shown)}
     stated = f"{_STATEMENT} {gold}." if _STATEMENT in template else gold
-    answer = {"role": "assistant", "content": _solution(row) or stated}
-    if example.labels and gold:
-        scored = template_for(prompts, example, is_scored=True)
-        texts = dict(zip(example.labels, scored_texts(prompts, example), strict=True))
-        asked["scored"] = fill(scored, example, is_scored=True)
+    answer = {"role": "assistant", "content": example.solution or stated}
+    if shown.labels and gold:
+        scored = template_for(prompts, shown, is_scored=True)
+        texts = dict(zip(shown.labels, scored_texts(prompts, shown), strict=True))
+        asked["scored"] = fill(scored, shown, is_scored=True)
         answer["scored"] = ALL_OF.join(texts.get(label, label) for label in gold.split(ALL_OF))
-    earlier = [turn._asdict() for turn in example.earlier_turns]
-    return [*earlier, asked, answer]
-
-
-def _solution(row: Row) -> str:
-    """The whole response that the file has for an example, if it has more than the answer."""
-    extra = {name_key(name): value for name, value in json.loads(row["extra"]).items()}
-    written = "" if row["choices"] else row["written_gold"] or ""
-    is_worked = written.count(" ") > (row["gold"] or "").count(" ") + 1
-    return _as_text(extra.get("response") or extra.get("solution")) or (
-        written if is_worked else ""
-    )
+    return [*(turn._asdict() for turn in shown.earlier_turns), asked, answer]

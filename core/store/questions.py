@@ -1,4 +1,4 @@
-"""Rows of the table `questions` as what the stages and a user's scorer see."""
+"""Rows of the table `questions` as typed records."""
 
 import json
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from ppcv.core.model.trace import Trace, TraceId
 
 
 def new_traces(questions: pl.DataFrame) -> list[Trace]:
+    """An empty trace for each question."""
     return [
         Trace(question_of(row), row.get("run_id") or "") for row in questions.iter_rows(named=True)
     ]
@@ -35,7 +36,7 @@ def golds_by_id(questions: pl.DataFrame) -> dict[TraceId, GoldQuestion]:
 
 
 def question_of(row: Mapping[str, Any]) -> Question:
-    """A column that is left out, such as `paraphrases` from a stored row, is empty."""
+    """One row as a Question. A missing column, such as a stored row's `paraphrases`, is empty."""
     return Question(
         row["question_id"],
         row["question"],
@@ -58,7 +59,7 @@ def question_of(row: Mapping[str, Any]) -> Question:
 
 
 def file_row(row: Mapping[str, Any]) -> dict[str, Any]:
-    """All of the file's columns by their own names, and `gold` unless one has that name."""
+    """The row that a scorer gets: the file's columns by their own names, and `gold`."""
     # Formats 1 and 2 did not keep the file's names for these.
     ours = {"id": row["question_id"], "question": row["question"], "answer": row["gold"]}
     used = json.loads(row["used_columns"]) if row.get("used_columns") else ours
@@ -66,5 +67,6 @@ def file_row(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _turns(text: str | None, form: str = "content") -> tuple[Turn, ...]:
+    """Read turns from JSON, taking each one's text from the key `form` if it has that."""
     turns = json.loads(text) if text else ()
     return tuple(Turn(turn["role"], turn.get(form, turn["content"])) for turn in turns)

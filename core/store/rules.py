@@ -1,4 +1,4 @@
-"""The files in sql/rules, run mid-job in memory so that the model never waits for the database."""
+"""Running the queries in sql/rules over frames, in memory: a run never waits for the database."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from ppcv.core.store.views import View, literal, read_sql, stored_views, views_i
 # Raise this when a file in sql/rules changes what is decided.
 RULE_VERSION = 3
 
-_TURN = threading.Lock()
+_LOCK = threading.Lock()
 
 
 def apply_rule(
@@ -40,7 +40,8 @@ def _select(
     methods: Sequence[Method],
     variables: Mapping[str, float],
 ) -> pl.DataFrame:
-    with _TURN:
+    """Load the frames into an empty store, select all of a view, and roll the store back."""
+    with _LOCK:
         connection, tables = _empty_store(view, tuple(methods))
         for variable, value in variables.items():
             connection.execute(f"set variable {variable} = {value!r}")
@@ -58,7 +59,7 @@ def _select(
 
 @cache
 def _empty_store(name: str, methods: tuple[Method, ...]) -> tuple[DuckDBPyConnection, set[str]]:
-    """Views over empty tables. Making them takes longer than a shard's query."""
+    """A connection with this view over empty tables, and their names. It is slow to make."""
     known = stored_views() | views_in("rules", prefix="rule.") | {"rule.picks": _picks(methods)}
     views = with_dependencies([name], known)
     references = {reference for view in views for reference in view.references}
@@ -76,7 +77,7 @@ def _empty_store(name: str, methods: tuple[Method, ...]) -> tuple[DuckDBPyConnec
 
 
 def _picks(methods: tuple[Method, ...]) -> View:
-    """What each method's own rule picks."""
+    """The view rule.picks: the union of each method's own rule, over that method's rows."""
     picks = [
         f"select * from ({rule.read_text(encoding='utf-8')}\n) where method in"
         f" ({', '.join(literal(method.name) for method in methods if method.rule == rule)})"

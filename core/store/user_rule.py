@@ -1,4 +1,4 @@
-"""A user's own decision rule: a query over copies of the views that hold nothing of the golds."""
+"""A user's own decision rule: a query over copies of the views, with no column of golds."""
 
 import re
 from collections.abc import Mapping
@@ -19,15 +19,16 @@ _VIEWS = (
     *("critical_tokens", "candidates", "branch_answers", "branch_grid", "branch_consistency"),
 )
 # Only columns known to owe nothing to a gold. The file's other columns may hold a worked solution.
-_SHOWN = re.compile(
+_GOLD_FREE_COLUMN = re.compile(
     r"run_id|question(_id|_kind)?|ordinal|choices|labels|passage|system_turn|earlier_turns|"
+    r"tools|"
     r"error(_stage)?|method|branch|variant|text|(initial_|final_)?answer|finish_reason|"
     r"(generated|prompt)_tokens|cost|is_(retokenized|bound|skipped|winner)|attempt|source|"
     r"(expected_|top_)?probability|similarity|weight|rejection|flag|outcome|paraphrases|agrees|"
     r"(weighted_|max_)?consistency|confidence|rank|position|token(_id)?|top_token|delta|"
     r"paraphrases\.score"
 )
-_SEALED: dict[str, str | bool | int | float | list[str]] = {
+_SANDBOX_CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "enable_external_access": False,
     "python_enable_replacements": False,
     "lock_configuration": True,
@@ -46,12 +47,16 @@ class UserRule:
         return self.path.stem
 
     def answers(self, frames: Mapping[str, pl.DataFrame]) -> dict[str, str]:
-        """Its answer to each of these tables' questions for which it has one."""
+        """Run the query over these tables, and return its answers by question id."""
         words = set(re.findall(r"\w+", self.query.lower()))
-        with duckdb.connect(config=_SEALED) as connection:
+        with duckdb.connect(config=_SANDBOX_CONFIG) as connection:
             for name in words & set(_VIEWS):
                 view = view_of(name, frames)
-                shown = [c for c in view.columns if any(map(_SHOWN.fullmatch, (c, f"{name}.{c}")))]
+                shown = [
+                    c
+                    for c in view.columns
+                    if any(map(_GOLD_FREE_COLUMN.fullmatch, (c, f"{name}.{c}")))
+                ]
                 connection.register(name, view.select(shown).to_arrow())
             try:
                 result = connection.sql(self.query)
@@ -77,7 +82,7 @@ class UserRule:
 
 
 def read_rule(path: Path) -> UserRule:
-    """It is tried on empty views, so that most faults show before a run starts."""
+    """Read a rule's file and try it on empty views, so that most faults show before a run."""
     try:
         text = decode(path.read_bytes(), Table(str(path), Reading({}, takes_flags=False)))
     except OSError as error:
