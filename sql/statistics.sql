@@ -64,17 +64,42 @@ case when coalesce(settings ->> 'prompt_price', settings ->> 'generated_price') 
     + generated_tokens * coalesce((settings ->> 'generated_price')::double, 0)
 ) / 1e6 end;
 
--- The paired interval and test for scores from 0 to 1, given the sums of the differences, of their
--- sizes and of their squares. Shares are scaled to as many whole flips as have the same ratio of
--- sum to standard deviation, so that for scores of 0 and 1 these are paired_bound and mcnemar_p.
+-- The paired interval for scores from 0 to 1, given the sums of the differences and of their squares.
+-- For scores of 0 and 1 it is paired_bound. Beside a p-value, use change_bound.
 create or replace macro stats.mean_bound(total, squares, pairs, side) as
 stats.paired_bound((squares + total) / 2, (squares - total) / 2, pairs, side);
 
+-- The paired test for such scores; `size` sums the absolute differences. They are scaled to as many
+-- whole flips as have the same ratio of sum to standard deviation, so for 0 and 1 it is mcnemar_p.
 create or replace macro stats.paired_p(total, size, squares) as
 case when squares = 0 then 1 else stats.mcnemar_p(
     round((size + total) / 2 * size / squares)::bigint,
     round((size - total) / 2 * size / squares)::bigint
 ) end;
+
+-- The normal quantile of a two-sided p-value, within 0.003 (Abramowitz and Stegun, 26.2.22).
+create or replace macro stats.z_of_p(p) as
+list_transform(
+    [sqrt(-2 * ln(greatest(p, 1e-300) / 2))],
+    lambda t: greatest(1e-9, t - (2.30753 + 0.27061 * t) / (1 + 0.99229 * t + 0.04481 * t ** 2))
+)[1];
+
+-- mean_bound, made to agree with its test: it excludes 0 exactly when p is below 0.05. Where the two
+-- would differ, the end that is nearer to 0 is derived from p (Miettinen's test-based limit).
+create or replace macro stats.change_bound(total, squares, pairs, p_value, side) as
+case
+    when side * total < 0
+        and (side * stats.mean_bound(total, squares, pairs, side) < 0) != (p_value < 0.05)
+        then least(1, greatest(-1, total / pairs * (1 - stats.z_of_p(0.05) / stats.z_of_p(p_value))))
+    else stats.mean_bound(total, squares, pairs, side)
+end;
+
+-- Student's two-sided p-value, by Wallace's normal approximation and Borjesson and Sundberg's tail.
+create or replace macro stats.student_p(t, freedom) as
+list_transform(
+    [(8 * freedom + 1) / (8 * freedom + 3) * sqrt(freedom * ln(1 + t ** 2 / freedom))],
+    lambda z: least(1, sqrt(2 / pi()) * exp(-z * z / 2) / (0.661 * z + 0.339 * sqrt(z * z + 5.51)))
+)[1];
 
 -- The chance of at least so many successes, for a chance strictly between 0 and 1.
 create or replace macro stats.binomial_tail(successes, trials, chance) as

@@ -13,8 +13,8 @@
 --   fixed: Correct here and not under plain decoding.
 --   rescued: Of those fixed, how many had a path cut off before its answer.
 --   broken: Correct under plain decoding and not here.
---   gain: Accuracy minus that of plain decoding.
---   gain_ci_low: The lower end of the gain's paired 95% interval (Agresti and Min).
+--   gain: Accuracy minus that of plain decoding. Null where max_tokens switched that off beside likelihood.
+--   gain_ci_low: The lower end of the gain's paired 95% interval (Agresti and Min), which excludes 0 exactly when p_value is below 0.05.
 --   gain_ci_high: The upper end of that interval.
 --   p_value: The exact two-sided McNemar test against plain decoding.
 --   generated_tokens: What the method would generate alone, cached or not.
@@ -48,9 +48,11 @@ sums as (
         method,
         count(*) as scored,
         sum(score) as total,
-        sum(gain) as gained,
+        round(sum(gain), 9) as gained,
         sum(abs(gain)) as moved,
-        sum(gain ** 2) as squares
+        sum(round(gain, 9) ** 2) as squares,
+        stats.paired_p(gained, moved, squares) as paired_p,
+        run_id not in (select run_id from shared.switched_off) as has_rival
     from shared.scores
     group by run_id, method
 )
@@ -70,10 +72,14 @@ select
     fixed,
     rescued,
     broken,
-    case when not is_plain then gained / scored end as gain,
-    case when not is_plain then stats.mean_bound(gained, squares, scored, -1) end as gain_ci_low,
-    case when not is_plain then stats.mean_bound(gained, squares, scored, 1) end as gain_ci_high,
-    case when not is_plain and scored > 0 then stats.paired_p(gained, moved, squares) end as p_value,
+    case when has_rival and not is_plain then gained / scored end as gain,
+    case when has_rival and not is_plain
+        then stats.change_bound(gained, squares, scored, paired_p, -1)
+    end as gain_ci_low,
+    case when has_rival and not is_plain
+        then stats.change_bound(gained, squares, scored, paired_p, 1)
+    end as gain_ci_high,
+    case when has_rival and not is_plain then paired_p end as p_value,
     generated_tokens,
     prompt_tokens,
     stats.cost(prices.settings, prompt_tokens, generated_tokens) as cost,
