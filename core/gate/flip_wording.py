@@ -1,8 +1,11 @@
 """The questions that flipped, each with the place where the two runs parted."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
-from ppcv.core.gate.comparison import Comparison
+import polars as pl
+
 from ppcv.core.model.text import one_line
 from ppcv.core.store.tables import Row
 
@@ -10,27 +13,35 @@ _QUESTION_WIDTH = 90
 _ANSWER_WIDTH = 40
 
 
-def flip_section(comparison: Comparison, flip: str, limit: int | None) -> dict[str, list[str]]:
-    flips = comparison.flips.filter("is_gated", flip=flip)
-    questions = flips.partition_by("question_id", maintain_order=True)
-    lines = [line for each in questions[:limit] for line in _question_lines(each.to_dicts())]
+def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str, list[str]]:
+    """A set's questions with this kind of flip, as lines under a heading. Empty if it has none."""
+    rows = flips.filter("is_gated", flip=flip).iter_rows(named=True)
+    questions = [list(own) for _, own in groupby(rows, itemgetter("question_id"))]
+    lines = [line for own in questions[:limit] for line in _question_lines(own)]
     if limit is not None and len(questions) > limit:
         lines.append(f"... and {len(questions) - limit} more, which `ppcv compare` lists.")
     return {f"{flip.capitalize()} ({len(questions)})": lines} if lines else {}
 
 
 def _question_lines(rows: list[Row]) -> Iterator[str]:
+    """One question, its answers under each method and score, and where its responses part."""
     first = rows[0]
     golds = dict.fromkeys(first[f"{side}_gold"] or "none" for side in ("base", "new"))
-    changes = (f"{row['method']} {_answer(row, 'base')} -> {_answer(row, 'new')}" for row in rows)
+    changes = map(_change, rows)
     yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
     yield f"  gold {one_line(' -> '.join(golds), 2 * _ANSWER_WIDTH)}; {'; '.join(changes)}"
     yield f"  {_parting(first)}"
     for row in rows if first["is_same_path"] or len(rows) == 1 else ():
-        if row["base_branch_token"] is not None or row["new_branch_token"] is not None:
+        if not row["score_name"] and (row["base_branch_token"] or row["new_branch_token"]):
             before, after = _winner(row, "base"), _winner(row, "new")
             now = " both times" if before == after else f", now {after}"
             yield f"  {row['method']} chose {before}{now}"
+
+
+def _change(row: Row) -> str:
+    if name := row["score_name"]:
+        return f"{row['method']} {one_line(name)} {row['base_score']:.2g} -> {row['new_score']:.2g}"
+    return f"{row['method']} {_answer(row, 'base')} -> {_answer(row, 'new')}"
 
 
 def _answer(row: Row, side: str) -> str:
@@ -41,17 +52,19 @@ def _answer(row: Row, side: str) -> str:
 
 
 def _parting(row: Row) -> str:
+    """Where the two plain responses first differ."""
     if row["is_same_path"] is None:
-        return "one of the runs has no path"
+        return "one of the runs has no response"
     if row["is_same_path"]:
-        return "the paths are the same"
+        return "the responses are the same"
     positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
     place = "(by words)" if row["new_position"] is None else f"at token {'/'.join(positions)}"
     context = f" after {row['text_before']!r}" if row["text_before"] else ""
-    return f"paths part {place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
+    return f"the responses part {place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
 
 
 def _winner(row: Row, side: str) -> str:
+    """The token that starts the branch that won on this side."""
     position = row[f"{side}_branch_position"]
     return "no branch" if position is None else f"{_token(row, f'{side}_branch')} at {position}"
 

@@ -5,69 +5,66 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ppcv.core.gate.verdict import Verdict
-from ppcv.core.gate.wording import aligned, figure_rows
+from ppcv.core.gate.layout import Block, Lines, Table, Title, details, set_details, summary
+from ppcv.core.gate.verdict import Verdict, worst_first
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.text import one_line
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$@#]|:(?=//)|(?<=www)\.")
-_GATE_IN_JUNIT = {"pass": None, "regression": "failure", "inconclusive": "failure"}
+# GitHub links @name, #12 and GH-12 even after a backslash, but not across a zero-width space.
+_MENTION = re.compile(r"(?<![a-z0-9])@(?=[a-z0-9])|#(?=\d)|\bgh-(?=\d)", re.IGNORECASE)
+# GitHub takes 65,536 characters in a comment. This leaves room for a workflow's own lines.
+_COMMENT_CHARACTERS = 60_000
 
 
-def detail_lines(verdict: Verdict) -> Iterator[str]:
-    yield from _facts(verdict)
-    if verdict.methods:
-        yield from ("", *aligned(figure_rows(verdict.methods)))
-    for heading, lines in verdict.evidence.items():
-        yield from ("", f"{heading}:", *(f"  {line}" for line in lines))
+def plain_lines(blocks: Iterable[Block]) -> Iterator[str]:
+    """The blocks for a terminal or a log."""
+    for block in blocks:
+        match block:
+            case Title(heading, message, is_detail):
+                yield from [""] * is_detail
+                yield f"{heading}. {message}".strip()
+            case Table(rows) if rows:
+                yield from ("", *(f"  {line}" for line in _aligned(rows)), "")
+            case Lines(heading, lines):
+                yield from [f"  {heading}:"] * bool(heading)
+                yield from (f"{'    ' if heading else '  '}{line}" for line in lines)
 
 
-def check_targets(paths: Iterable[Path]) -> None:
-    """Before the work, since a mistake found after it would lose the verdicts."""
-    for path in paths:
-        if path.suffix.lower() not in _FORMATS or not path.parent.is_dir() or path.is_dir():
-            raise InputError(
-                f"Cannot write verdicts to {path}. Give --out a file in a folder that exists, "
-                "ending in .xml for JUnit or in .md for Markdown."
-            )
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
-def write_verdicts(verdicts: Sequence[Verdict], paths: Iterable[Path]) -> None:
-    for path in paths:
-        try:
-            path.write_text(_FORMATS[path.suffix.lower()](verdicts), encoding="utf-8")
-        except OSError as error:
-            raise PpcvError(f"Cannot write {path}: {error.strerror}. Check --out.") from error
+def markdown(verdicts: Sequence[Verdict], page: Path | None = None) -> str:
+    """Every verdict, the worst first, and then as many details as fit in a pull-request comment."""
+    ordered = worst_first(verdicts)
+    pointer = [f"The whole night: {markdown_text(str(page))}"] if page else []
+    for detailed in range(len(ordered), -1, -1):
+        parts = [
+            _markdown_block(block)
+            for number, verdict in enumerate(ordered)
+            for block in (*summary(verdict), *(details(verdict) if number < detailed else ()))
+        ]
+        if len(text := "\n\n".join(filter(None, parts))) <= _COMMENT_CHARACTERS:
+            break
+    else:
+        text = text[:_COMMENT_CHARACTERS].rpartition("\n\n")[0] + "\n\nThe rest did not fit."
+    return "\n\n".join([text, *pointer]) + "\n"
 
 
-def junit(verdicts: Sequence[Verdict]) -> str:
-    root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name="ppcv")
-    for verdict in verdicts:
-        for check, tag, sentence in _checks(verdict):
-            case = SubElement(suite, "testcase", classname=one_line(verdict.entry), name=check)
-            # Some CI systems show only the body of a failure.
-            body = SubElement(case, tag or "system-out", {"message": sentence} if tag else {})
-            body.text = "\n".join([f"{verdict.headline}. {sentence}", "", *detail_lines(verdict)])
-    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
-    suite.attrib |= {name: str(len(list(suite.iter(tag)))) for name, tag in counted.items()}
-    indent(root)
-    return tostring(root, encoding="unicode", xml_declaration=True) + "\n"
-
-
-def markdown(verdicts: Sequence[Verdict]) -> str:
-    header = ("Subject", "Verdict", "Base", "New", "Points", "95% interval")
-    blocks = [markdown_table([header, *map(_overview, verdicts)])]
-    for each in verdicts:
-        blocks.append(f"### {markdown_text(each.entry)}: {each.headline}")
-        blocks += map(markdown_text, each.sentences)
-        blocks.append("\n".join(f"- {markdown_text(fact)}" for fact in _facts(each)))
-        blocks.append(markdown_table(figure_rows(each.methods)))
-        for heading, lines in each.evidence.items():
+def _markdown_block(block: Block) -> str:
+    match block:
+        case Title(heading, message, is_detail):
+            title = f"{'####' if is_detail else '###'} {markdown_text(heading)}"
+            return f"{title}\n\n{markdown_text(message)}".strip()
+        case Table(rows):
+            return markdown_table(rows)
+        case Lines(heading, lines):
             # A list, since a block of code would not wrap to the page.
             items = (f"{'  ' * line.startswith(' ')}- {markdown_text(line)}" for line in lines)
-            blocks += [f"**{heading}**", "\n".join(items)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+            return (f"**{heading}**\n\n" if heading else "") + "\n".join(items)
 
 
 def markdown_table(rows: Sequence[Sequence[object]]) -> str:
@@ -76,39 +73,85 @@ def markdown_table(rows: Sequence[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
 
 
-def _overview(verdict: Verdict) -> tuple[object, ...]:
-    main = figure_rows([row for row in verdict.methods if row["is_main"]])
-    return (verdict.entry, verdict.headline, *(main[1][1:5] if main else [""] * 4))
+def markdown_text(text: str) -> str:
+    """Text on one line, in which nothing is markup, a link or a mention."""
+    unlinked = _MENTION.sub(lambda found: found[0] + "\u200b", one_line(text))
+    return _MARKUP.sub(lambda found: "\\" + found[0], unlinked)
 
 
-def _facts(verdict: Verdict) -> Iterator[str]:
-    for side, tag, run_id, model in (
-        ("Base", verdict.baseline_tag, verdict.baseline_run_id, verdict.baseline_model),
-        ("New", verdict.tag, verdict.run_id, verdict.model),
-    ):
-        if model:
-            yield f"{side}: {', '.join(map(one_line, filter(None, (tag, run_id, model))))}"
-    if verdict.coverage:
-        yield verdict.coverage
-    if verdict.methods and verdict.margin:
-        yield (
-            f"A pass rules out a drop of {100 * verdict.margin:g} points, or breaks nothing; a "
-            f"regression needs p < {verdict.methods[0]['level']:.2g}."
-        )
+def junit(verdicts: Sequence[Verdict]) -> str:
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name="ppcv")
+    for verdict in verdicts:
+        for subject, name, tag, message, blocks in _junit_cases(verdict):
+            case = SubElement(suite, "testcase", classname=one_line(subject), name=name)
+            # Some CI systems show only the body of a failure.
+            body = SubElement(case, tag or "system-out", {"message": message} if tag else {})
+            body.text = "\n".join(plain_lines(blocks))
+    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    suite.attrib |= {name: str(len(list(suite.iter(tag)))) for name, tag in counted.items()}
+    indent(root)
+    return tostring(root, encoding="unicode", xml_declaration=True) + "\n"
 
 
-def _checks(verdict: Verdict) -> Iterator[tuple[str, str | None, str]]:
-    """Each check's name, its JUnit element if it did not pass, and its sentence."""
+def _junit_cases(verdict: Verdict) -> Iterator[tuple[str, str, str | None, str, list[Block]]]:
+    """Each case's subject and name, its element if it did not pass, its message and its body."""
+    subject = verdict.sets[0].entry if len(verdict.sets) == 1 else verdict.entry
+    whole = [*summary(verdict), *details(verdict)]
     if verdict.message:
-        other = "error" if verdict.status in ("outage", "failure") else "skipped"
-        yield "accuracy", _GATE_IN_JUNIT.get(str(verdict.gate), other), one_line(verdict.message)
+        yield subject, "accuracy", _junit_element(verdict), one_line(verdict.message), whole
+    for own in verdict.sets if verdict.sets[1:] else ():
+        body = [Title(own.headline, one_line(own.message)), *set_details(own)]
+        yield own.entry, "accuracy", _junit_element(own), one_line(own.message), body
     if verdict.drift_message:
         tag = "failure" if verdict.is_drift_gated else "skipped"
-        yield "drift", None if verdict.drift == "unchanged" else tag, verdict.drift_message
+        element = None if verdict.drift == "unchanged" else tag
+        yield subject, "drift", element, verdict.drift_message, whole
 
 
-def markdown_text(text: str) -> str:
-    return _MARKUP.sub(lambda found: "\\" + found[0], one_line(text))
+def _junit_element(verdict: Verdict) -> str | None:
+    if verdict.status in ("outage", "failure"):
+        return "error"
+    if verdict.gate == "pass":
+        return None
+    # A set that only waits on its suite is no failure of its own.
+    is_failure = verdict.gate in ("regression", "inconclusive") or verdict.reason == "no baseline"
+    return "failure" if is_failure and verdict.reason != "suite unsettled" else "skipped"
 
 
-_FORMATS = {".xml": junit, ".md": markdown}
+def check_targets(paths: Iterable[Path]) -> None:
+    """Refuse a file that verdicts cannot be written to, and delete what an earlier run left there.
+
+    Call it before any work, so that CI never reads the last run's verdict for this one's.
+    """
+    usable = {
+        path: path.suffix.lower() in (".xml", ".md") and path.parent.is_dir() and not path.is_dir()
+        for path in paths
+    }
+    for path in filter(usable.get, usable):
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot replace {path}: {error.strerror}. Check --out.") from error
+    for path, is_usable in usable.items():
+        if not is_usable:
+            raise InputError(
+                f"Cannot write verdicts to {path}. Give --out a file in a folder that exists, "
+                "ending in .xml for JUnit or in .md for Markdown."
+            )
+
+
+def write_verdicts(
+    verdicts: Sequence[Verdict], paths: Iterable[Path], page: Path | None = None
+) -> None:
+    """Write JUnit or Markdown, by each file's suffix. A file appears whole or not at all."""
+    for path in paths:
+        text = junit(verdicts) if path.suffix.lower() == ".xml" else markdown(verdicts, page)
+        draft = path.with_name(f".{path.name}.partial")
+        try:
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(path)
+        except OSError as error:
+            raise PpcvError(f"Cannot write {path}: {error.strerror}. Check --out.") from error
+        finally:
+            draft.unlink(missing_ok=True)

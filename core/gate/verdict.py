@@ -1,27 +1,46 @@
 """The one record of a verdict, which is stored and which everything else renders."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import get_args
 
+import polars as pl
+
+from ppcv.core.gate.records import Difference, Gate, MethodFigures, Overlap, Status
+from ppcv.core.model.check import Check
 from ppcv.core.store import Database
 from ppcv.core.store.tables import Row
 from ppcv.core.store.verdicts import read_verdicts, store_verdicts
 
-# The worst first. Only a night of release 0.2 or earlier is unknown.
-Status = Literal["regression", "outage", "failure", "inconclusive", "unknown", "success"]
-
 EXIT_CODES = {"regression": 3, "outage": 1, "failure": 1, "inconclusive": 4, "success": 0}
 
-_NOT_STORED = ("compare_command", "drift_figures", "is_bad_input")
+_HEADLINES = {
+    "first run": "Baseline: nothing was compared",
+    "no baseline": "Inconclusive: nothing was compared",
+    "reference": "Reference",
+    "with suite": "Pass with the suite",
+}
+_IN_JSON = (
+    *("entry", "status", "headline", "message", "gate", "reason", "run_id", "tag", "model", "meta"),
+    *("baseline_run_id", "compare_command", "margin", "methods", "is_sample"),
+)
 
 
 def worst(*statuses: Status) -> Status:
     return min(statuses, key=get_args(Status).index)
 
 
+def worst_first(verdicts: Iterable["Verdict"]) -> list["Verdict"]:
+    return sorted(verdicts, key=lambda verdict: get_args(Status).index(verdict.status))
+
+
 @dataclass(frozen=True)
 class Verdict:
-    """sql/views/verdicts.sql describes the fields. Outside a night, `entry` is what was judged."""
+    """The verdict on one set, or on a model over its `sets`.
+
+    sql/views/verdicts.sql describes the fields. For a model, `entry` is its target; outside a
+    night, it is whatever was judged.
+    """
 
     entry: str
     status: Status
@@ -29,54 +48,128 @@ class Verdict:
     message: str
     suite: str | None = None
     night: str | None = None
-    gate: str | None = None
+    gate: Gate | None = None
+    reason: str | None = None
+    remark: str | None = None
     run_id: str | None = None
     tag: str | None = None
     model: str | None = None
+    meta: dict[str, str] = field(default_factory=dict)
     baseline_run_id: str | None = None
     baseline_tag: str | None = None
     baseline_model: str | None = None
+    baseline_meta: dict[str, str] = field(default_factory=dict)
     alpha: float | None = None
     margin: float | None = None
+    is_sample: bool = False
+    questions: int | None = None
+    accuracy: float | None = None
     coverage: str | None = None
-    methods: list[Row] = field(default_factory=list)
+    methods: list[MethodFigures] = field(default_factory=list)
+    overlap: Overlap | None = None
+    differences: list[Difference] = field(default_factory=list)
     drift: str | None = None
     drift_message: str | None = None
     is_drift_gated: bool | None = None
+    # Plain lines under their headings. An indented line belongs to the one before it.
     evidence: dict[str, list[str]] = field(default_factory=dict)
+    # Both are the worst first.
+    sets: tuple["Verdict", ...] = field(default=(), repr=False)
+    checks: tuple[Check, ...] = field(default=(), repr=False)
+    # These are not read back from the store. A model's flips are saved in store.flips.
+    flips: pl.DataFrame | None = field(default=None, repr=False, compare=False)
     compare_command: str | None = None
     drift_figures: Row | None = None
     is_bad_input: bool = False
 
     @property
     def headline(self) -> str:
+        """The verdict in a few words, with any large change in the model or its responses."""
         if not self.message:
             return f"Model {self.drift}" if self.drift != "inconclusive" else "Inconclusive"
-        is_sound = self.gate in ("pass", "baseline")
-        words = str(self.gate if is_sound and self.status == "success" else self.status).title()
         if self.drift == "changed" and self.status == "regression" and self.gate != "regression":
             return "Regression: the model changed"
-        if self.drift == "changed":
-            return f"{words}, {'but' if is_sound else 'and'} the model changed"
-        return words
+        is_sound = self.gate in ("pass", "baseline")
+        words = str(self.gate if is_sound and self.status == "success" else self.status).title()
+        if self.gate == "baseline" or (is_sound and self.status == "success"):
+            words = _HEADLINES.get(str(self.reason), words)
+        words += " on a sample" * self.is_sample
+        remarks = ["the model changed" * (self.drift == "changed"), self.remark]
+        also = " and ".join(filter(None, remarks))
+        return f"{words}, {'but' if is_sound else 'and'} {also}" if also else words
 
     @property
     def sentences(self) -> list[str]:
         return [each for each in (self.message, self.drift_message) if each]
 
-    def led_by(self, heading: str, lines: list[str]) -> "Verdict":
-        return replace(self, evidence={heading: lines} | self.evidence) if lines else self
+    @property
+    def entries(self) -> tuple["Verdict", ...]:
+        """The verdict of each set. A verdict that has no sets is its own."""
+        return self.sets or (self,)
+
+    @property
+    def overall(self) -> Check | None:
+        """The check of accuracy over all sets, if anything was compared."""
+        found = (check for check in self.checks if check.is_accuracy and check.scope == "all")
+        return next(found, None)
+
+    @property
+    def moved(self) -> list[Check]:
+        """The other checks that are worth showing, the worst first."""
+        overall = self.overall
+        return [check for check in self.checks if check.has_moved and check is not overall]
+
+    def with_evidence(self, heading: str, lines: list[str], entry: str | None = None) -> "Verdict":
+        """Put these lines first in its own evidence, or in that of the set `entry`."""
+        if entry is None:
+            return replace(self, evidence={heading: lines} | self.evidence) if lines else self
+        sets = (
+            each.with_evidence(heading, lines) if each.entry == entry else each
+            for each in self.sets
+        )
+        return replace(self, sets=tuple(sets))
+
+    led_by = with_evidence
 
     def to_dict(self) -> Row:
-        names = ["entry", "status", "headline", "message", "gate", "run_id", "tag"]
-        names += ["baseline_run_id", "compare_command", "margin", "methods"]
-        return {name: getattr(self, name) for name in names} | {"drift": self.drift_figures}
+        """Its JSON. A model's also has its overall check, and those that moved."""
+        fields = {name: getattr(self, name) for name in _IN_JSON} | {"drift": self.drift_figures}
+        checks = map(asdict, filter(None, (self.overall, *self.moved)))
+        return fields | ({"checks": list(checks)} if self.sets else {})
 
 
-def save_verdicts(database: Database, verdicts: list[Verdict]) -> None:
-    rows = [vars(verdict) | {"headline": verdict.headline} for verdict in verdicts]
-    store_verdicts(database, ({k: v for k, v in r.items() if k not in _NOT_STORED} for r in rows))
+def save_verdicts(database: Database, suite: str, night: str, verdicts: Sequence[Verdict]) -> None:
+    """Store the verdicts of models, with their sets and checks, and those of lone entries."""
+
+    def row(verdict: Verdict, target: str | None) -> Row:
+        return vars(verdict) | {"headline": verdict.headline, "target": target}
+
+    models = [verdict for verdict in verdicts if verdict.sets]
+    store_verdicts(
+        database,
+        suite,
+        night,
+        entries=[
+            row(entry, verdict.entry if verdict.sets else None)
+            for verdict in verdicts
+            for entry in verdict.entries
+        ],
+        models=[row(model, model.entry) for model in models],
+        checks=[vars(check) | {"model": model.entry} for model in models for check in model.checks],
+        flips=[model.flips for model in models if model.flips is not None],
+    )
 
 
 def verdicts_of_night(database: Database, suite: str, night: str) -> list[Verdict]:
-    return [Verdict(**row) for row in read_verdicts(database, suite, night)]
+    """A night's verdicts as they were saved: those of models, then those of lone entries."""
+    stored = read_verdicts(database, suite, night)
+
+    def sets_of(target: str | None) -> tuple[Verdict, ...]:
+        return tuple(Verdict(**row) for row in stored.entries.get(target, ()))
+
+    models = [
+        Verdict(**row, sets=sets, checks=tuple(stored.checks.get(row["entry"], ())))
+        for row in stored.models
+        if (sets := sets_of(row["entry"]))
+    ]
+    return [*models, *sets_of(None)]

@@ -1,14 +1,23 @@
-"""A comparison in plain lines, for a terminal, a log or an artifact."""
+"""Figures as text: a check as a sentence or a row, and what two runs cover and differ in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from ppcv.core.gate.comparison import Comparison
+from ppcv.core.gate.records import Difference, MethodFigures, Overlap
+from ppcv.core.model.check import ACCURACY, Check
+from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 from ppcv.core.store import Database
-from ppcv.core.store.tables import Row
 
-_CAUSES = ("wrong", "unparsed", "truncated", "refused", "errors")
+CHECK_HEADER = ("Subject", "Questions", "Base", "New", "Change", "95% interval", "Finding")
+
+_MEASURE_NAMES = {
+    "tokens": "Response length",
+    "latency": "Latency",
+    "refusals": "Refusals",
+    "cut_offs": "Cut-off responses",
+    "retries": "Retried calls",
+}
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
@@ -19,70 +28,157 @@ where run_id = ? and questions > 0 order by not is_plain, not is_main, method
 """
 
 
-def aligned(rows: Sequence[Sequence[object]]) -> Iterator[str]:
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (str(cell).ljust(width) for cell, width in zip(row, widths, strict=True))
-        yield "  ".join(cells).rstrip()
-
-
-def method_of(row: Row) -> str:
-    return " -> ".join(dict.fromkeys((row["base_method"], row["method"])))
-
-
-def figure_rows(methods: list[Row]) -> list[tuple[object, ...]]:
-    header = ("method", "base", "new", "points", "95% interval", "p", "fixed", "broken", "misses")
-    return [header, *map(_figures, methods)] if methods else []
-
-
 def accuracy_lines(database: Database, run_id: str) -> Iterator[str]:
     for method, share, questions, low, high in database.query(_ACCURACY, [run_id]).rows():
         yield f"{method}: {share:.1%} of {questions:,} (95% interval {low:.1%} to {high:.1%})"
 
 
-def coverage_sentence(overlap: Row) -> str:
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def points(share: float) -> str:
+    """A margin of 0.05 as "5 points"."""
+    number = round(100 * share, 6)
+    return f"{number:g} point{'s' * (number != 1)}"
+
+
+def model_description(run: RunInfo) -> str:
+    """The model's name, with what is known of its engine, build and version."""
+    build = (run.engine, run.server_version, run.dtype, run.quantization, run.model_revision)
+    known = ", ".join(filter(None, (*build, run.model_version)))
+    return one_line(f"{run.model} ({known})" if known else run.model)
+
+
+def change_sentence(check: Check, where: str = "") -> str:
+    """What a check's metric did, and its figures, with no full stop. `where` follows the metric."""
+    base, new, change, interval = _figures(check)
+    if check.difference == 0:
+        moved = f"stayed at {new}"
+    else:
+        moved = f"{'rose' if check.difference > 0 else 'fell'} from {base} to {new}"
+    if check.is_score:
+        is_named = not check.metric.startswith(ACCURACY)
+        name = f"The score {one_line(check.metric)}" if is_named else f"A{check.metric[1:]}"
+        flips = f"{check.broken:,} broken, {check.fixed:,} fixed"
+        return f"{name}{where} {moved} ({change} points, 95% interval {interval}; {flips})"
+    return f"{_MEASURE_NAMES[check.metric]}{where} {moved} ({change}, 95% interval {interval})"
+
+
+def check_cells(check: Check) -> tuple[str, ...]:
+    """A check as a row under CHECK_HEADER."""
+    metric = "" if check.metric == ACCURACY else f", {check.metric}"
+    finding = check.finding
+    if check.gate == "pass" and finding in ("too few questions", "nothing to lose"):
+        finding = "too few to tell alone" if check.ci_high >= 0 else "lower, may be chance"
+    if not check.is_gated and check.is_score:
+        finding = "not gated"
+    if check.reference != "baseline":
+        finding += f" (against the {check.reference})"
+    subject = one_line(check.subject + metric, 100)
+    return (subject, f"{check.questions:,}", *_figures(check), finding)
+
+
+def _figures(check: Check) -> tuple[str, str, str, str]:
+    """The two means, the change and its interval, each in the metric's own unit."""
+    if check.metric == "tokens":
+        mean, scale, digits, unit = "{:,.0f} tokens", 1, 1, ""
+    elif check.metric == "latency":
+        mean, scale, digits, unit = "{:.3g} s", 1, 2, " s"
+    else:
+        mean, scale, digits, unit = "{:.1%}", 100, 1, ""
+    change, low, high = (
+        _signed(scale * number, digits)
+        for number in (check.difference, check.ci_low, check.ci_high)
+    )
+    base, new = mean.format(check.base_mean), mean.format(check.new_mean)
+    return base, new, change + unit, f"{low} to {high}"
+
+
+def _signed(number: float, digits: int = 1) -> str:
+    """With its sign, and with more digits where it would otherwise round to 0."""
+    return f"{number:+.{digits}f}" if round(number, digits) or not number else f"{number:+.1g}"
+
+
+def growth_remark(checks: Iterable[Check]) -> str | None:
+    """For a headline: each measure that changed greatly, over all sets or else in some set."""
+    notable = [check for check in checks if check.finding in ("over limit", "grew", "shrank")]
+    firsts = {check.metric: check for check in sorted(notable, key=lambda c: c.scope == "all")}
+    remarks = [_growth(firsts[metric]) for metric in _MEASURE_NAMES if metric in firsts]
+    return " and ".join(remarks) or None
+
+
+def _growth(check: Check) -> str:
+    where = f" on {one_line(check.subject)}" if check.scope == "set" else ""
+    if check.metric not in ("tokens", "latency") or not min(check.base_mean, check.new_mean):
+        moved = "rose" if check.difference > 0 else "fell"
+        return f"{_MEASURE_NAMES[check.metric].lower()}{where} {moved} to {_figures(check)[1]}"
+    ratio = check.new_mean / check.base_mean
+    size = f"{ratio:.0%}" if ratio < 1 else f"{ratio:.{int(ratio < 10)}f} times"
+    return f"responses{where} {'are' if check.metric == 'tokens' else 'take'} {size} as long"
+
+
+def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:
+    """A table of the pairs of methods, under its header."""
+    header = ("Method", "Base", "New", "Change", "95% interval", "p", "Fixed", "Broken", "Misses")
+    return [header, *map(_method_cells, methods)] if methods else []
+
+
+def _method_cells(row: MethodFigures) -> tuple[str, ...]:
+    misses = {
+        "wrong": row["more_wrong"],
+        "unparsed": row["more_unparsed"],
+        "truncated": row["more_truncated"],
+        "refused": row["more_refused"],
+        "errors": row["more_errors"],
+    }
+    return (
+        " -> ".join(dict.fromkeys((row["base_method"], row["method"]))),
+        *(f"{row['base_accuracy']:.1%}", f"{row['new_accuracy']:.1%}"),
+        _signed(100 * row["difference"]),
+        f"{_signed(100 * row['ci_low'])} to {_signed(100 * row['ci_high'])}",
+        *(f"{row['p_value']:.2g}", str(row["fixed"]), str(row["broken"])),
+        ", ".join(f"{count:+} {cause}" for cause, count in misses.items() if count),
+    )
+
+
+def coverage_sentence(overlap: Overlap) -> str:
+    """How many questions were compared, and how many were left out for each reason."""
     left_out = {
         "only in the base": overlap["only_in_base"],
         "only in the new run": overlap["only_in_new"],
         "without a gold": overlap["without_gold"],
-        "with the same answer and another gold": overlap["regraded"],
+        "whose gold changed, and whose base could not be scored again": overlap["regraded"],
     }
     compared = overlap["shared"] - overlap["without_gold"] - overlap["regraded"]
     notes = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count) or "none"
     reused = overlap["reused_paths"]
-    cached = f" For {reused:,}, the new run's path came from the cache." if reused else ""
+    cached = f" Responses from the cache: {reused:,}." if reused else ""
     return f"Questions compared: {compared:,}. Left out: {notes}.{cached}"
 
 
-def difference_lines(comparison: Comparison) -> Iterator[str]:
-    yield from map(_difference, comparison.differences.to_dicts())
-    if ids := comparison.overlap["other_gold_ids"]:
+def difference_lines(
+    differences: Iterable[Difference], overlap: Overlap, new: RunInfo
+) -> Iterator[str]:
+    """A line for each fact or setting in which a run differs from its base."""
+    for each in differences:
+        yield _difference(each["name"], [each["base"] or "unset", each["new"] or "unset"])
+    if ids := overlap["other_gold_ids"]:
         shown = ", ".join(map(one_line, ids[:_IDS_SHOWN])) + ", ..." * (len(ids) > _IDS_SHOWN)
-        yield f"golds: {len(ids)} ({shown}); each run is scored by its own"
-    if count := comparison.overlap["other_paraphrases"]:
-        yield f"paraphrases: those of {count} of the questions"
-    distance, tolerance = comparison.new.canary_distance, comparison.new.canary_tolerance
+        yield f"golds: {len(ids)} changed ({shown}); the new ones count for both runs"
+    if count := overlap["other_paraphrases"]:
+        yield f"paraphrases: changed for {counted(count, 'question')}"
+    distance, tolerance = new.canary_distance, new.canary_tolerance
     # Anything less is rounding.
     if distance is not None and distance >= _LEAST_DISTANCE:
         yield f"canaries: {distance:.2g} from the stored ones; up to {tolerance:.2g} is one model"
 
 
-def _figures(row: Row) -> tuple[object, ...]:
-    misses = (f"{row[f'more_{cause}']:+} {cause}" for cause in _CAUSES if row[f"more_{cause}"])
-    return (
-        *(method_of(row), f"{row['base_accuracy']:.1%}", f"{row['new_accuracy']:.1%}"),
-        f"{100 * row['difference']:+.1f}",
-        f"{100 * row['ci_low']:+.1f} to {100 * row['ci_high']:+.1f}",
-        *(f"{row['p_value']:.2g}", row["fixed"], row["broken"], ", ".join(misses)),
-    )
-
-
-def _difference(row: Row) -> str:
-    values = [row[side] or "unset" for side in ("base", "new")]
+def _difference(name: str, values: list[str]) -> str:
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*values, strict=False))))
     # Two long prompts are shown from where they differ.
     if shared > _VALUE_WIDTH // 2 and max(map(len, values)) > _VALUE_WIDTH:
         values = ["..." + value[shared - _VALUE_WIDTH // 4 :] for value in values]
     change = " -> ".join(one_line(value, _VALUE_WIDTH) for value in values)
-    meaning = " (other weights, or another engine)" if row["name"] == "model_id" else ""
-    return f"{one_line(row['name'])}: {change}{meaning}"
+    meaning = " (other weights, or another engine)" if name == "model_id" else ""
+    return f"{one_line(name)}: {change}{meaning}"

@@ -1,10 +1,13 @@
-"""How a night went, entry by entry."""
+"""How a night went: a verdict for each model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from ppcv.core.gate.rendering import detail_lines
-from ppcv.core.gate.verdict import EXIT_CODES, Status, Verdict, worst
+from ppcv.core.gate.layout import details, summary
+from ppcv.core.gate.records import Status
+from ppcv.core.gate.rendering import plain_lines
+from ppcv.core.gate.verdict import EXIT_CODES, Verdict, worst, worst_first
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.text import one_line
 from ppcv.core.store.tables import Row
@@ -12,42 +15,64 @@ from ppcv.core.store.tables import Row
 
 @dataclass(frozen=True)
 class Night:
-    """One night of one suite. `problems` are what went wrong outside its entries."""
+    """One night of one suite.
+
+    `verdicts` are those of its models, and of entries that never reached the gate. `problems` are
+    what went wrong outside them, and `page` is the night's HTML page.
+    """
 
     suite: str
     night: str | None
-    entries: tuple[Verdict, ...]
+    verdicts: tuple[Verdict, ...] = field(repr=False)
     problems: tuple[str, ...] = ()
+    page: Path | None = None
 
     @property
     def status(self) -> Status:
-        return worst(*(verdict.status for verdict in self.verdicts()))
+        return worst(*(verdict.status for verdict in self.all_verdicts()))
 
-    def verdicts(self) -> list[Verdict]:
-        return [*self.entries, *(Verdict(self.suite, "failure", each) for each in self.problems)]
+    @property
+    def entries(self) -> tuple[Verdict, ...]:
+        """The verdict of each suite entry."""
+        return tuple(entry for verdict in self.verdicts for entry in verdict.entries)
+
+    @property
+    def headline(self) -> str:
+        when = f", night {self.night}" if self.night else ""
+        words = f"Suite {self.suite}{when}: {self.status.upper()}"
+        if any(verdict.drift == "changed" for verdict in self.verdicts):
+            return f"{words}, and the model changed"
+        is_first = all(verdict.gate == "baseline" for verdict in self.verdicts)
+        return words + ", and nothing was compared" * is_first
+
+    def all_verdicts(self) -> list[Verdict]:
+        """The verdicts and a failure for each problem, the worst first."""
+        failures = (Verdict(self.suite, "failure", problem) for problem in self.problems)
+        return worst_first([*self.verdicts, *failures])
+
+    def summary(self) -> Iterator[str]:
+        """The headline, and each verdict with its table."""
+        return self._lines(with_details=False)
 
     def lines(self) -> Iterator[str]:
-        """The worst first, since a chat service may cut the rest."""
-        when = f", night {self.night}" if self.night else ""
-        is_changed = any(entry.drift == "changed" for entry in self.entries)
-        remark = ", and the model changed" * is_changed
-        yield f"Suite {self.suite}{when}: {self.status.upper()}{remark}"
-        for each in sorted(self.verdicts(), key=lambda each: each.status != self.status):
-            yield f"  {each.entry}: {each.headline}. {one_line(each.message)}"
-            yield from (
-                f"    {more}" for more in (each.drift_message, each.compare_command) if more
-            )
+        """The summary, with details of what did not pass."""
+        return self._lines(with_details=True)
 
-    def details(self) -> Iterator[str]:
-        for entry in self.entries:
-            if entry.gate:
-                yield from (f"== {entry.entry}", *detail_lines(entry), "")
+    def _lines(self, *, with_details: bool) -> Iterator[str]:
+        yield self.headline
+        for verdict in self.all_verdicts():
+            yield from plain_lines(summary(verdict))
+            yield from plain_lines(details(verdict) if with_details else ())
+        if self.page:
+            yield f"The whole night: {self.page}"
 
     def to_dict(self) -> Row:
+        """What `ppcv nightly --json` prints, and the webhook gets."""
         return {
             "status": self.status,
             "suite": self.suite,
             "night": self.night,
+            "models": [verdict.to_dict() for verdict in self.verdicts if verdict.sets],
             "entries": [entry.to_dict() for entry in self.entries],
             "problems": list(self.problems),
         }
@@ -58,12 +83,14 @@ class UnforeseenError(PpcvError):
 
 
 def error_verdict(entry: str, error: PpcvError) -> Verdict:
+    """The verdict of an entry that ended in this error: a failure, or else an outage."""
     is_bad_input = isinstance(error, InputError)
     status: Status = "failure" if isinstance(error, InputError | UnforeseenError) else "outage"
     return Verdict(entry, status, one_line(str(error)), is_bad_input=is_bad_input)
 
 
 def exit_code(nights: list[Night]) -> int:
+    """That of the worst night, or 2 if every entry had bad input."""
     if all(entry.is_bad_input for night in nights for entry in night.entries):
         return 2
     return EXIT_CODES[worst(*(night.status for night in nights))]

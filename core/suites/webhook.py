@@ -25,7 +25,7 @@ _TEAMS = (".logic.azure.com", ".powerplatform.com", ".webhook.office.com")
 
 
 def webhook_url(variable: str) -> httpx.URL | None:
-    """Checked before a night starts, since a mistake found after it would go unheard."""
+    """The URL in this variable, or None if the default one is unset. Call it before a night too."""
     text = os.environ.get(variable, "").strip()
     if not text:
         if variable == DEFAULT_WEBHOOK_ENV:
@@ -42,7 +42,7 @@ def webhook_url(variable: str) -> httpx.URL | None:
 
 
 def notify(night: Night, variable: str) -> None:
-    """A webhook that cannot be reached is a warning: the night's verdict stands."""
+    """Post the night to the webhook. Failing to is only a warning, so the verdict stands."""
     if (url := webhook_url(variable)) is None:
         return
     payload = payload_for(url.host, night)
@@ -64,15 +64,15 @@ def notify(night: Night, variable: str) -> None:
 
 
 def payload_for(host: str, night: Night) -> Row:
-    """Each service refuses the others' `attachments`. In none may a text be markup or a mention."""
-    lines = list(night.lines())
+    """The body that this host's chat service shows, with no text as markup or a mention."""
+    lines = list(night.summary())
     if f".{host}".endswith(_DISCORD):
-        text = _within(1990, lines).replace("`", "'")
+        text = _cut_to(1990, lines).replace("`", "'")
         return {"content": f"```\n{text}\n```", "allowed_mentions": {"parse": []}}
     if f".{host}".endswith(_TEAMS):
         body = [
             {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": line}]}
-            for line in _within(8000, lines).splitlines()
+            for line in _cut_to(8000, lines).splitlines()
         ]
         card = {"type": "AdaptiveCard", "version": "1.2", "body": body}
         attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
@@ -81,14 +81,14 @@ def payload_for(host: str, night: Night) -> Row:
     return dict(json.loads(json_text({"text": text, **night.to_dict()})))
 
 
-def _within(characters: int, lines: list[str]) -> str:
+def _cut_to(characters: int, lines: list[str]) -> str:
     text = "\n".join(lines)
     return text if len(text) <= characters else text[: characters - 3] + "..."
 
 
 @contextmanager
 def _unlogged_requests() -> Iterator[None]:
-    """httpx logs each request's URL."""
+    """Silence httpx, which would log the secret URL."""
     logger, nothing = logging.getLogger("httpx"), logging.Filter("no logger has this name")
     logger.addFilter(nothing)
     try:

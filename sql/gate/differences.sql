@@ -1,7 +1,13 @@
--- One row per fact or setting in which the two runs differ. Values are JSON.
-with recursive described as (
+-- One row per set and fact or setting in which its run differs from its base. Values are JSON.
+with recursive sides as (
+    select entry, 'base' as side, base_run_id as run_id from base_runs
+    union all
+    select entry, 'new', run_id from base_runs
+),
+
+described as (
     select
-        run_id,
+        {'entry': entry, 'side': side} as owner,
         json_object(
             'model', model,
             'model_id', model_id,
@@ -14,7 +20,7 @@ with recursive described as (
             'release', release
         ) as facts,
         -- Runs of the first release have no such record, which is no difference.
-        case when bool_and(coalesce(served_name, dtype) is not null) over () then json_object(
+        case when bool_and(coalesce(served_name, dtype) is not null) over (partition by entry) then json_object(
             'served_name', served_name,
             'dtype', dtype,
             'quantization', quantization,
@@ -28,22 +34,22 @@ with recursive described as (
             settings,
             '{"db": null, "tag": null, "model": null, "fresh": null}'
         ) as settings
-    from runs
-    where run_id in (getvariable('base'), getvariable('new'))
+    from sides
+    inner join runs using (run_id)
 ),
 
 tree as (
-    select run_id, 0 as section, key as name, value, type from described, json_each(facts)
+    select owner, 0 as section, key as name, value, type from described, json_each(facts)
     union all
-    select run_id, 0 as section, key as name, value, type from described, json_each(served)
+    select owner, 0 as section, key as name, value, type from described, json_each(served)
     union all
-    select run_id, 1 as section, key as name, value, type from described, json_each(settings)
+    select owner, 1 as section, key as name, value, type from described, json_each(settings)
 ),
 
 nodes as (
     from tree
     union all
-    select nodes.run_id, nodes.section, nodes.name || '.' || child.key, child.value, child.type
+    select nodes.owner, nodes.section, nodes.name || '.' || child.key, child.value, child.type
     from nodes, json_each(nodes.value) as child
     where nodes.type = 'OBJECT'
 ),
@@ -52,9 +58,10 @@ leaves as (from nodes where type not in ('OBJECT', 'NULL'))
 
 select
     name,
-    any_value(value::varchar) filter (run_id = getvariable('base')) as base,
-    any_value(value::varchar) filter (run_id = getvariable('new')) as new
+    any_value(value::varchar) filter (owner.side = 'base') as base,
+    any_value(value::varchar) filter (owner.side = 'new') as new,
+    owner.entry
 from leaves
-group by section, name
+group by owner.entry, section, name
 having base is distinct from new
-order by section, name
+order by owner.entry, section, name

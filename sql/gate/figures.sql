@@ -1,88 +1,134 @@
--- One row per pair of methods: the paired difference, its test, and what the gate finds in it.
--- With no repeats, the more_ columns add up to broken - fixed.
-with sums as (
+-- One row per model, reference, subject and metric: the paired difference, its test and its interval.
+-- A subject is all sets, one set, or a slice of the main score, in one set or across them.
+with compared as (select * from changes where change is not null),
+
+sliced as (
+    select *
+    from compared
+    inner join members using (entry, question_key)
+    where is_main and name is null
+),
+
+across_sets as (
+    select model, column_name, value
+    from sliced
+    where not is_gold
+    group by model, column_name, value
+    having count(distinct entry) > 1
+),
+
+subjects as (
+    select * replace (if(is_alone, entry, null) as entry, if(is_alone, own_margin, null) as own_margin),
+        'all' as scope
+    from compared
+    where is_sound or is_alone
+    union all by name
+    select *, 'set' as scope from compared where not is_alone
+    union all by name
+    select *, 'slice' as scope from sliced
+    union all by name
+    select * replace (null as entry, null as own_margin), 'slice' as scope
+    from sliced
+    semi join across_sets using (model, column_name, value)
+    where is_sound and not is_gold
+),
+
+-- Each row gets the size and the total of its cluster: its passage, or else the question itself.
+clustered as (
+    select *, count(*) over own as cluster_size, sum(change) over own as cluster_total
+    from subjects
+    window own as (partition by model, reference, scope, entry, column_name, value, is_gold, metric, cluster)
+),
+
+sums as (
     select
-        base_method,
-        method,
-        is_main,
-        is_gated,
-        level,
-        count(base_score) as base_questions,
-        count(change) as questions,
-        sum(base_score) filter (change is not null) as base_correct,
-        count(*) filter (change > 0) as fixed,
-        count(*) filter (change < 0) as broken,
+        model,
+        reference,
+        scope,
+        entry,
+        column_name,
+        value,
+        metric,
+        any_value(name) as name,
+        min(method) as method,
+        min(base_method) as base_method,
+        bool_and(is_score) as is_score,
+        bool_and(is_main) as is_main,
+        bool_or(is_gated) and is_gold is not true as is_gated,
+        bool_and(is_sound) as is_sound,
+        any_value(own_margin) as own_margin,
+        count(*) as questions,
+        sum(base_value) as base_total,
+        count(*) filter (if(is_score, change < 0, change > 0)) as broken,
+        count(*) filter (if(is_score, change > 0, change < 0)) as fixed,
         round(sum(change), 6) as total,
         sum(abs(change)) as size,
         sum(change ** 2) as squares,
-        round(sum(best_change), 6) + any_value(unreached_in_both) as best_total,
-        sum(abs(best_change)) + any_value(unreached_in_both) as best_size,
-        sum(best_change ** 2) + any_value(unreached_in_both) as best_squares,
-        sum(more_wrong) filter (change is not null)::bigint as more_wrong,
-        sum(more_unparsed) filter (change is not null)::bigint as more_unparsed,
-        sum(more_truncated) filter (change is not null)::bigint as more_truncated,
-        sum(more_refused) filter (change is not null)::bigint as more_refused,
-        sum(more_errors) filter (change is not null)::bigint as more_errors
-    from scored
-    group by base_method, method, is_main, is_gated, level
-    having questions > 0
+        -- The largest change that one question can make.
+        if(bool_and(is_score), 1, greatest(max(abs(change)), 1e-9)) as span,
+        round(sum(best_change), 6) as best_total,
+        sum(abs(best_change)) as best_size,
+        sum(best_change ** 2) as best_squares,
+        round(sum(1 / cluster_size)) as clusters,
+        -- Sums over clusters of total ** 2, size * total, size ** 2 and size ** 4.
+        sum(change * cluster_total) as total_squares,
+        sum(cluster_total) as products,
+        sum(cluster_size) as size_squares,
+        sum(cluster_size ** 3) as size_fourths,
+        sum(columns('^more_'))::bigint
+    from clustered
+    group by model, reference, scope, entry, column_name, value, is_gold, metric
 ),
 
--- With as many fixed as there were, the fewest broken that would be significant. Down to a
--- level of 1e-12, that lies within this range.
-trials as (
+-- The variance of the total, if questions were independent, and what clusters add to it. Only that
+-- excess rests on the number of clusters, which Satterthwaite's degrees of freedom allow for.
+variances as (
     select
-        base_method,
-        method,
-        level,
-        fixed,
-        unnest(range(fixed + 1, least(base_correct, fixed + 60 + 10 * sqrt(fixed))::bigint + 1))
-            as broken
+        *,
+        total / questions as difference,
+        greatest(0, squares - total * difference) * questions / greatest(1, questions - 1) as within,
+        greatest(0, round(case
+            when clusters = questions then within
+            when clusters < 3 then total_squares
+            else (total_squares - 2 * difference * products + difference ** 2 * size_squares)
+                * clusters / (clusters - 1)
+        end - within, 9)) as excess,
+        case when excess > 0 then least(
+            1e6, greatest(1, size_squares ** 2 / size_fourths - 1) * (1 + within / excess) ** 2
+        ) end as freedom,
+        squares + coalesce(
+            (within + excess) * (stats.t95(round(freedom)) / stats.z95()) ** 2 - within, 0
+        ) as spread,
+        (
+            select coalesce(sum(gap), 0) from gaps
+            where gaps.reference = sums.reference and gaps.entry = coalesce(sums.entry, gaps.entry)
+        ) as gap
     from sums
 ),
 
-thresholds as (
-    select base_method, method, min(broken) as broken_to_fail
-    from trials
-    where stats.mcnemar_p(fixed, broken) < level
-    group by base_method, method
+tested as (
+    select
+        *,
+        greatest(
+            stats.paired_p(total, size, squares),
+            case when excess > 0 then stats.student_p(total / sqrt(within + excess), freedom) end
+        ) as p_value,
+        -- Had every failed or missing answer favoured the new run.
+        case
+            when best_total + gap >= 0 then 1
+            when best_total + gap > total
+                then stats.paired_p(best_total + gap, best_size + gap, best_squares + gap)
+        end as best_p_value,
+        -- Had every question that moved got worse.
+        case when squares > 0 then least(1, 2 * 0.5 ** round(size ** 2 / squares)) else 1 end
+            as least_p_value
+    from variances
 )
 
 select
-    method,
-    base_method,
-    questions,
-    base_questions,
-    base_correct / questions as base_accuracy,
-    (base_correct + total) / questions as new_accuracy,
-    total / questions as difference,
-    stats.mean_bound(total, squares, questions, -1) as ci_low,
-    stats.mean_bound(total, squares, questions, 1) as ci_high,
-    stats.paired_p(total, size, squares) as p_value,
-    level,
-    fixed,
-    broken,
-    more_wrong,
-    more_unparsed,
-    more_truncated,
-    more_refused,
-    more_errors,
-    is_main,
-    is_gated,
-    -- Whatever the missing answers were.
-    best_total < 0 and stats.paired_p(best_total, best_size, best_squares) < level
-        as is_significant_drop,
-    broken_to_fail,
-    (broken_to_fail - fixed) / questions as smallest_visible_drop,
-    case
-        when is_significant_drop then 'significant drop'
-        when questions < getvariable('nearly_all') * base_questions then 'questions left out'
-        when base_correct > 0 and broken = 0 then 'none broke'
-        -- Otherwise the loss of every right answer would be within the margin.
-        when base_accuracy <= getvariable('margin') then 'nothing to lose'
-        when ci_low >= -getvariable('margin') then 'within margin'
-        else 'too few questions'
-    end as finding
-from sums
-left join thresholds using (base_method, method)
-order by not is_gated, method, base_method
+    * exclude (total_squares, products, size_squares, size_fourths, best_total, best_size, best_squares),
+    base_total / questions as base_mean,
+    (base_total + total) / questions as new_mean,
+    span * stats.change_bound(total / span, spread / span ** 2, questions, p_value, -1) as ci_low,
+    span * stats.change_bound(total / span, spread / span ** 2, questions, p_value, 1) as ci_high
+from tested

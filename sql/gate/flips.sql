@@ -1,38 +1,39 @@
--- One row per pair of methods and question whose score moved. The branch columns give the token
--- that a winning branch starts with, which explains a flip on an unchanged path.
+-- One row per row of moved, with its answers and where the two responses part. The branch columns
+-- give the token that a winning branch starts with, which explains a flip on an unchanged path.
 select
-    scored.question_id,
-    scored.base_question_id,
-    scored.method,
-    scored.base_method,
-    scored.is_plain,
-    scored.is_gated,
-    case when change > 0 then 'fixed' when change < 0 then 'broken' else 'other gold' end as flip,
+    moved.question_id,
+    moved.base_question_id,
+    moved.method,
+    moved.base_method,
+    moved.is_plain,
+    moved.is_gated,
+    moved.flip,
     questions.question,
-    pairs.base_gold,
-    pairs.new_gold,
+    moved.base_gold,
+    moved.new_gold,
     base.answer as base_answer,
     new.answer as new_answer,
     base.verdict as base_verdict,
     new.verdict as new_verdict,
-    scored.base_score,
-    scored.new_score,
-    partings.* exclude (question_id),
+    moved.base_value as base_score,
+    moved.new_value as new_score,
+    partings.* exclude (pair),
     base_branch.position as base_branch_position,
     base_branch.token as base_branch_token,
     base_branch.probability as base_branch_probability,
     new_branch.position as new_branch_position,
     new_branch.token as new_branch_token,
-    new_branch.probability as new_branch_probability
-from scored
-inner join pairs using (question_key)
-inner join (from store.questions where run_id = getvariable('new')) as questions
-    on questions.question_id = scored.question_id
-inner join (from store.verdicts where run_id = getvariable('base')) as base
-    on base.question_id = scored.base_question_id and base.method = scored.base_method
-inner join (from store.verdicts where run_id = getvariable('new')) as new
-    on new.question_id = scored.question_id and new.method = scored.method
-left join partings on partings.question_id = scored.question_id
+    new_branch.probability as new_branch_probability,
+    moved.name as score_name,
+    moved.entry,
+    moved.run_id,
+    moved.base_run_id
+from moved
+inner join store.questions using (run_id, question_id)
+inner join answers as new using (run_id, question_id, method)
+inner join answers as base
+    on (base.run_id, base.question_id, base.method) = (moved.base_run_id, moved.base_question_id, moved.base_method)
+left join partings on partings.pair = (moved.entry, moved.question_id)
 left join store.candidates as base_branch
     on
         (base_branch.run_id, base_branch.question_id, base_branch.method, base_branch.branch)
@@ -41,5 +42,4 @@ left join store.candidates as new_branch
     on
         (new_branch.run_id, new_branch.question_id, new_branch.method, new_branch.branch)
         = (new.run_id, new.question_id, new.method, new.branch)
-where round(scored.new_score - scored.base_score, 9) != 0
-order by flip, pairs.ordinal, scored.method
+order by moved.entry, flip, place, moved.ordinal, moved.method, moved.name nulls first

@@ -1,54 +1,61 @@
--- One row per flipped question that has a path in both runs: where the two paths part.
--- That is the last token boundary they share before their texts differ, so the runs may have
--- different tokenizers. If either path's tokens were dropped, words stand in for both.
+-- One row per flipped question that is shown and has a plain response in both runs: where the two
+-- part. That is the last token boundary they share before their texts differ, so the runs may have
+-- different tokenizers. If either has no tokens, since they were pruned or the endpoint gives no
+-- logprobs, words stand in for both.
 with flipped as (
-    select question_id, min(base_question_id) as base_question_id
-    from scored
-    where base_score != new_score
-    group by question_id
+    select
+        {'entry': entry, 'question_id': question_id} as pair,
+        run_id,
+        question_id,
+        base_run_id,
+        min(base_question_id) as base_question_id
+    from moved
+    where getvariable('flips_shown') is null or place <= getvariable('flips_shown')
+    group by entry, run_id, question_id, base_run_id
 ),
 
 sides as (
-    select question_id, 'base' as side, getvariable('base') as run_id, base_question_id as own_id
-    from flipped
+    select pair, 'base' as side, base_run_id as run_id, base_question_id as question_id from flipped
     union all
-    select question_id, 'new' as side, getvariable('new') as run_id, question_id as own_id
-    from flipped
+    select pair, 'new', run_id, question_id from flipped
 ),
 
 stored_tokens as (
-    select sides.question_id, sides.side, path.position, path.token, path.probability
+    select pair, side, position, token, probability
     from sides
-    inner join path_tokens as path on path.run_id = sides.run_id and path.question_id = sides.own_id
+    inner join path_tokens using (run_id, question_id)
 ),
 
 with_tokens as (
-    select question_id from stored_tokens group by question_id having count(distinct side) = 2
+    select pair
+    from stored_tokens
+    where probability is not null
+    group by pair
+    having count(distinct side) = 2
 ),
 
 words as (
-    select sides.question_id, sides.side, regexp_extract_all(responses.text, '\s*\S+') as words
+    select pair, side, regexp_extract_all(responses.text, '\s*\S+') as words
     from sides
-    inner join store.responses
-        on responses.run_id = sides.run_id and responses.question_id = sides.own_id
-    inner join methods on methods.run_id = responses.run_id and methods.method = responses.method
-    where methods.is_plain and responses.branch = 0 and sides.question_id not in (from with_tokens)
+    inner join store.responses using (run_id, question_id)
+    inner join store.methods using (run_id, method)
+    where is_plain and branch = 0 and pair not in (from with_tokens)
 ),
 
 pieces as (
-    select *, position as place from stored_tokens where question_id in (from with_tokens)
+    select *, position as place from stored_tokens where pair in (from with_tokens)
     union all by name
-    select question_id, side, unnest(words) as token, generate_subscripts(words, 1) as place
+    select pair, side, unnest(words) as token, generate_subscripts(words, 1) as place
     from words
 ),
 
 texts as (
     select
-        question_id,
+        pair,
         string_agg(token, '' order by place) filter (side = 'base') as base_text,
         string_agg(token, '' order by place) filter (side = 'new') as new_text
     from pieces
-    group by question_id
+    group by pair
     having count(distinct side) = 2
 ),
 
@@ -66,19 +73,19 @@ agreements as (
 boundaries as (
     select
         * exclude (place),
-        (sum(length(token)) over (partition by question_id, side order by place))::bigint
+        (sum(length(token)) over (partition by pair, side order by place))::bigint
         - length(token) as start
     from pieces
     where token != ''
     union all by name
-    select question_id, side, max(position) + 1 as position, sum(length(token))::bigint as start
+    select pair, side, max(position) + 1 as position, sum(length(token))::bigint as start
     from pieces
-    group by question_id, side
+    group by pair, side
 ),
 
 parted as (
     select
-        question_id,
+        pair,
         if(
             start <= 60,
             left(base_text, start),
@@ -91,15 +98,15 @@ parted as (
         new.token as new_token,
         new.probability as new_probability
     from (from boundaries where side = 'base') as base
-    inner join (from boundaries where side = 'new') as new using (question_id, start)
-    inner join agreements using (question_id)
+    inner join (from boundaries where side = 'new') as new using (pair, start)
+    inner join agreements using (pair)
     where start <= agreements.shared_characters
-    qualify row_number() over (partition by question_id order by start desc) = 1
+    qualify row_number() over (partition by pair order by start desc) = 1
 )
 
 select
-    question_id,
+    pair,
     agreements.shared_characters is null as is_same_path,
-    parted.* exclude (question_id)
+    parted.* exclude (pair)
 from agreements
-left join parted using (question_id)
+left join parted using (pair)

@@ -10,12 +10,12 @@
 --   gate: regression, pass, inconclusive, incomplete or incomparable; baseline if the run became that; null if no run ended.
 --   run_id: The night's run; null if none began.
 --   tag: That run's tag.
---   model: Its model, engine and build.
---   baseline_run_id: The run that it was compared with.
+--   model: Its model, engine, build and model_version.
+--   baseline_run_id: The run that it was compared with; of several, the one with most of its questions.
 --   baseline_tag: That run's tag.
 --   baseline_model: That run's model, engine and build.
 --   alpha: The chance of a false regression that the whole night was allowed.
---   margin: The greatest drop that a pass leaves possible. Null for release 0.2 and earlier.
+--   margin: The drop that a pass rules out: over all sets, or on this one if it has its own. Null for release 0.2 and earlier.
 --   method: The run's main method, which the figures after it describe. Null if nothing was compared.
 --   questions: The distinct questions compared.
 --   base_accuracy: The baseline's accuracy on them.
@@ -29,6 +29,10 @@
 --   drift: changed, unchanged or inconclusive; null if it was not checked.
 --   drift_message: What the drift check found.
 --   is_drift_gated: The suite had fail_on_drift.
+--   target: The entry's name without its set. The entries of one target are judged together.
+--   reason: Why the gate decided so, such as significant drop, with suite or too few questions.
+--   meta: The run's --meta labels, as JSON.
+--   is_sample: The night stopped early, so the figures cover a sample of the questions.
 with newest as (
     select *, [own for own in methods::json[] if (own ->> 'is_main')::boolean][1] as figures
     from store.night_verdicts
@@ -67,5 +71,9 @@ select
     (figures ->> 'fixed')::bigint as fixed,
     drift,
     drift_message,
-    is_drift_gated
+    is_drift_gated,
+    target,
+    reason,
+    meta,
+    is_sample is true as is_sample
 from newest

@@ -23,7 +23,10 @@ def test_the_gate_exits_3_only_when_asked(database, ppcv):
     assert code == 3
     assert "Broken (9):" in out
     assert "Fixed (1):" in out
-    assert "Regression: cot fell from 95.0% to 55.0% (9 broken, 1 fixed, p = 0.021)" in out
+    assert out.splitlines()[0] == (
+        "new: Regression. Accuracy fell from 95.0% to 55.0% (-40.0 points, 95% interval -61.7 to "
+        "-11.0; 9 broken, 1 fixed). The drop is significant (p = 0.021)."
+    )
     assert ppcv("compare", "new", "base", "--gate").code == 0
     code, out, _ = ppcv("compare", "base", "new", "--gate", "--json")
     assert (code, json.loads(out)["gate"], len(json.loads(out)["flips"])) == (3, "regression", 20)
@@ -79,12 +82,12 @@ def test_what_differs_is_listed(database, ppcv):
     template = "Think. " * 30 + "{question}"
     add_run(database, "base", [{}] * 3, settings={"prompts": {"math": {"template": template}}})
     settings = {"top_k": 3, "tag": "t", "prompts": {"math": {"template": f"{template} Be brief."}}}
-    questions = [{}, {"gold": "7", "cot": "wrong"}, {"gold": None}]
-    add_run(database, "new", questions, settings=settings, model="other", grader_version="2")
+    questions = [{}, {"gold": "7", "cot": "wrong", "answer": "3"}, {"gold": None}]
+    add_run(database, "new", questions, settings=settings, model="other", release="2")
     differences = compare("base", "new").differences
     assert list(differences["name"]) == [
-        "grader_version",
         "model",
+        "release",
         "prompts.math.template",
         "top_k",
     ]
@@ -92,8 +95,7 @@ def test_what_differs_is_listed(database, ppcv):
     for part in (
         "top_k: 10 -> 3",
         "Be brief.",
-        "golds: 2 (q1, q2)",
-        "gold 1 -> 7",
+        "golds: 2 changed (q1, q2)",
         "1 without a gold",
     ):
         assert part in out
@@ -136,6 +138,13 @@ def test_words_stand_in_for_dropped_tokens(database, ppcv):
         database, [{"path": ["It is", " 1", "0"]}], [{"path": ["It is", " 12"], "cot": "wrong"}]
     )
     prune(database, ["base"], days=0, whole=False, dry_run=False)
+    assert "(by words) after 'It is': ' 10' -> ' 12'" in ppcv("compare", "base", "new").out
+
+
+def test_words_stand_in_where_an_endpoint_gave_no_logprobs(database, ppcv):
+    compared(
+        database, [{"path": [("It is 10", None)]}], [{"path": [("It is 12", None)], "cot": "wrong"}]
+    )
     assert "(by words) after 'It is': ' 10' -> ' 12'" in ppcv("compare", "base", "new").out
 
 

@@ -29,8 +29,9 @@ def gate(database, ppcv):
 def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle_it(gate):
     code, said = gate(*flipping(both=4, broken=3, neither=5))
     assert code == 4
-    assert said.startswith("Inconclusive: cot went from 58.3% to 33.3%")
-    assert re.search(r"About \d\d questions would settle it, and a margin of 0.48 would", said)
+    assert said.startswith("Inconclusive: Accuracy fell from 58.3% to 33.3%")
+    assert re.search(r"About \d\d questions would settle it, and a margin of 48 points", said)
+    assert "(p = 0.25, and a regression needs p < 0.05)" in said
 
 
 @pytest.mark.parametrize(("broken", "fixed"), [(3, 0), (4, 4), (7, 3), (2, 3)])
@@ -43,8 +44,8 @@ def test_what_would_settle_it_does(database, broken, fixed):
 
     first = comparison(1)
     assert first.gate == "inconclusive"
-    assert compare("a1", "b1", margin=first.decision["margin_to_pass"]).gate == "pass"
-    times = -(-first.decision["questions_to_settle"] // first.overlap["shared"])
+    assert compare("a1", "b1", margin=first.decision.margin_to_pass).gate == "pass"
+    times = -(-first.decision.questions_to_settle // first.overlap["shared"])
     assert comparison(times).gate in ("pass", "regression")
     assert times < 5 or comparison(times // 2).gate == "inconclusive"
 
@@ -54,7 +55,7 @@ def test_what_would_settle_it_does(database, broken, fixed):
     [
         ({"both": 3, "neither": 9}, (), 0, "No right answer broke"),
         ({"both": 99, "broken": 1}, (), 0, "more than the margin, 5 points, is ruled out"),
-        ({"both": 98, "broken": 2}, (), 4, "as large as 5.3 points"),
+        ({"both": 98, "broken": 2}, (), 4, "up to 5.3 points worse"),
         ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "the margin, 6 points"),
         ({"neither": 100}, (), 4, "too few right answers to lose"),
         ({"neither": 298, "broken": 2}, (), 4, "too few right answers to lose"),
@@ -70,14 +71,7 @@ def test_a_pass_needs_evidence(gate, counts, flags, code, words):
 def test_a_pass_needs_nearly_all_of_the_bases_questions(gate, lost):
     others = [WRONG | {lost: f"Reworded {n}?" if lost == "text" else None} for n in range(90)]
     code, said = gate([RIGHT] * 100, [RIGHT] * 10 + others)
-    assert (code, "on only 10 of the base's 100 questions" in said) == (4, True)
-
-
-def test_edited_golds_are_no_regression_of_the_model(gate):
-    edited = WRONG | {"gold": "7", "answer": "1"}
-    assert gate([RIGHT] * 50, [RIGHT] * 41 + [edited] * 9)[0] == 4
-    comparison = compare("base", "new")
-    assert (comparison.overlap["regraded"], set(comparison.flips["flip"])) == (9, {"other gold"})
+    assert (code, "90 of the base's 100 questions were not" in said) == (4, True)
 
 
 @pytest.mark.parametrize(
@@ -92,14 +86,15 @@ def test_cached_paths_say_nothing_of_a_server(database, ppcv, record, code):
     attempts = add_run(database, "base", [{"path": ["a"]}] * 3)
     add_run(database, "new", [{"path": ["a"], "attempt": each} for each in attempts], **record)
     found, out, _ = ppcv("compare", "base", "new", "--gate")
-    assert (found, "its model was not asked" in out) == (code, code == 4)
+    assert (found, "The model was not asked" in out) == (code, code == 4)
     assert ppcv("compare", "base", "base", "--gate").code == 4
 
 
 @pytest.mark.parametrize("method", ["vote", "likelihood"])
 def test_another_main_method_is_judged_against_the_bases(gate, method):
     code, said = gate([RIGHT] * 20, [RIGHT | {method: "wrong"}] * 20, main=method)
-    assert (code, f"ppcv -> {method} fell from 100.0% to 0.0%" in said) == (3, True)
+    assert (code, "fell from 100.0% to 0.0%" in said) == (3, True)
+    assert compare("base", "new").decision.method == method
 
 
 def test_worse_samples_are_a_regression_though_the_vote_holds(database):
@@ -152,10 +147,12 @@ def test_markdown_and_junit_are_enough_to_refuse_a_pull_request(database, folder
     for text in (markdown.replace("\\", ""), suite.find("testcase/failure").text):
         for part in (
             *("Inconclusive", "Base: main, base, old", "New: new, *new* (4.5 bits)"),
-            *("58.3%", "33.3%", "-47.1 to +4.2", "a drop of 5 points", "Broken (3)"),
+            *("58.3%", "33.3%", "-47.1 to +4.2", "Margin: 5 points", "Broken (3)"),
             *("Questions compared: 12. Left out: 1 only in the base.", "q4: Is <b>this</b>"),
         ):
             assert part in text
     page = MarkdownIt("commonmark").enable("table").render(markdown)
-    assert "Is &lt;b&gt;this&lt;/b&gt; | [bold](x)? # @all</li>" in page.replace("\n<ul>", "</li>")
+    assert "Is &lt;b&gt;this&lt;/b&gt; | [bold](x)? # @\u200ball</li>" in page.replace(
+        "\n<ul>", "</li>"
+    )
     assert not re.search("<(em|b|a|h1|pre)[ >]", page)

@@ -1,0 +1,163 @@
+"""What a rendered verdict holds: the verdict, a table of what moved, then capped details."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ppcv.core.gate.verdict import Verdict
+from ppcv.core.gate.wording import CHECK_HEADER, check_cells, counted, method_rows, points
+from ppcv.core.model.check import Check
+from ppcv.core.model.text import one_line
+
+_ROWS_SHOWN = 15
+_SETS_DETAILED = 3
+# Items under a heading: for a verdict on one set, and for each set of several.
+_ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
+# A set with one of these reasons has said all in its row of the table.
+_FOLLOWS_SUITE = ("suite unsettled", "with suite")
+
+
+class Title(NamedTuple):
+    """A verdict's subject and headline, and its message. `is_detail` for a set within a model."""
+
+    heading: str
+    message: str
+    is_detail: bool = False
+
+
+class Lines(NamedTuple):
+    """Plain lines, under a heading or not. An indented line belongs to the one before it."""
+
+    heading: str | None
+    lines: Sequence[str]
+
+
+class Table(NamedTuple):
+    """The first row is the header."""
+
+    rows: Sequence[Sequence[str]]
+
+
+Block = Title | Lines | Table
+
+
+def summary(verdict: Verdict) -> Iterator[Block]:
+    """The verdict with its message, and the table of the sets and slices that moved."""
+    subject = verdict.sets[0].entry if len(verdict.sets) == 1 else verdict.entry
+    yield Title(f"{one_line(subject)}: {verdict.headline}", one_line(verdict.message))
+    if verdict.drift_message:
+        yield Lines(None, [verdict.drift_message])
+    rows = _rows(verdict)
+    if rows[1:]:
+        yield Table([CHECK_HEADER, *rows[:_ROWS_SHOWN]])
+    if len(rows) > _ROWS_SHOWN:
+        yield Lines(None, [f"... and {len(rows) - _ROWS_SHOWN:,} more, none of them worse."])
+
+
+def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
+    """What was compared, and the evidence for the worst sets that did not pass.
+
+    With `is_whole`, a verdict on one set gives all of its evidence, even for a pass.
+    """
+    if len(verdict.sets) <= 1:
+        [own] = verdict.entries
+        if is_whole or own.gate != "pass" or own.status != "success":
+            yield from set_details(own, None if is_whole else _ITEMS_ALONE)
+        else:
+            yield Lines(None, list(_facts(own)))
+    else:
+        yield Lines(None, list(_facts(verdict)))
+        failed = [each for each in verdict.sets if _has_own_fault(each)]
+        for own in failed[:_SETS_DETAILED]:
+            yield Title(f"{one_line(own.entry)}: {own.headline}", one_line(own.message), True)
+            yield from _evidence(own, _ITEMS_AMONG_SETS)
+            yield Lines(None, [f"Every flip: {own.compare_command}"] * bool(own.compare_command))
+        if more := failed[_SETS_DETAILED:]:
+            yield Lines(None, [f"{counted(len(more), 'more set')} did not pass."])
+    if verdict.sets:
+        yield from _evidence(verdict, _ITEMS_AMONG_SETS)
+
+
+def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[Block]:
+    """One set's runs, the figures of its methods, and at most `items` under each heading."""
+    yield Lines(None, list(_facts(verdict)))
+    if verdict.reason != "incomplete":
+        yield Table(method_rows(verdict.methods))
+    yield from _evidence(verdict, items)
+    if verdict.compare_command:
+        yield Lines(None, [f"Every flip: {verdict.compare_command}"])
+
+
+def _has_own_fault(own: Verdict) -> bool:
+    """Whether a set has details to give. One that only follows its suite has, if answers broke."""
+    if own.reason in _FOLLOWS_SUITE:
+        return any(heading.startswith("Broken") for heading in own.evidence)
+    return own.status != "success" and own.gate != "pass"
+
+
+def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
+    """All sets first, then what did not pass, then what moved. A few sets are all listed."""
+    sets = {own.entry: own for own in verdict.sets}
+    # An unfinished run's figures count its failed questions as broken.
+    unfinished = {own.entry for own in verdict.sets if own.reason == "incomplete"}
+    hidden = unfinished | {None} if unfinished else set()
+    accuracies = {check.entry: check for check in verdict.checks if check.is_accuracy}
+    moved = [check for check in verdict.moved if check.entry not in hidden]
+
+    def cells(check: Check) -> tuple[str, ...]:
+        row = check_cells(check)
+        own = sets.get(str(check.entry))
+        if own and own.reason == "with suite" and check.is_accuracy:
+            return (*row[:-1], "too few to tell alone; passes with the suite")
+        return row
+
+    def set_row(own: Verdict) -> tuple[str, ...]:
+        """A set that has no finding of its own: its figures, if it has any, and the reason."""
+        if (check := accuracies.get(own.entry)) and own.entry not in hidden:
+            row = cells(check)
+            return row if own.gate == "pass" else (*row[:-1], str(own.reason))
+        is_scored = own.accuracy is not None and own.entry not in hidden
+        size, share = (f"{own.questions:,}", f"{own.accuracy:.1%}") if is_scored else ("", "")
+        return (one_line(own.entry, 100), size, "", share, "", "", own.reason or own.status)
+
+    overall = [cells(verdict.overall)] if verdict.overall and None not in hidden else []
+    if len(sets) <= 1:
+        return [*overall, *map(cells, moved)]
+    flagged = [check for check in moved if check.gate != "pass" or check.scope == "all"]
+    blocked = [
+        own
+        for own in verdict.sets
+        if own.gate != "pass"
+        and own.reason not in (*_FOLLOWS_SUITE, "suite regressed")
+        and not any(check.entry == own.entry for check in flagged)
+    ]
+    listed = [accuracies.get(own.entry) for own in blocked]
+    others = [check for check in moved if check not in flagged and check not in listed]
+    rows = [*overall, *map(cells, flagged), *map(set_row, blocked), *map(cells, others)]
+    steady = [
+        check for entry, check in accuracies.items() if entry and check not in (*moved, *listed)
+    ]
+    return rows + list(map(cells, steady)) if len(rows) + len(steady) <= _ROWS_SHOWN else rows
+
+
+def _facts(verdict: Verdict) -> Iterator[str]:
+    """Both sides' runs and models, the questions compared, and the margin."""
+    for side, names, meta in (
+        (
+            "Base",
+            (verdict.baseline_tag, verdict.baseline_run_id, verdict.baseline_model),
+            verdict.baseline_meta,
+        ),
+        ("New", (verdict.tag, verdict.run_id, verdict.model), verdict.meta),
+    ):
+        if names[-1]:
+            labels = (f"{key}={value}" for key, value in meta.items())
+            yield one_line(f"{side}: {', '.join(filter(None, (*names, *labels)))}", 400)
+    if verdict.coverage:
+        yield f"{verdict.coverage} Margin: {points(verdict.margin or 0)}."
+
+
+def _evidence(verdict: Verdict, items: int | None) -> Iterator[Block]:
+    for heading, lines in verdict.evidence.items():
+        starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
+        is_cut = items is not None and len(starts) > items
+        yield Lines(heading, [*lines[: starts[items or 0]], "..."] if is_cut else lines)

@@ -1,0 +1,201 @@
+"""A verdict's message: what was found, and then what would settle it or what to do."""
+
+from collections.abc import Sequence
+
+from ppcv.core.gate.inputs import NEARLY_ALL, Reference, Rules
+from ppcv.core.gate.outcomes import Outcomes
+from ppcv.core.gate.records import SetOutcome
+from ppcv.core.gate.wording import change_sentence, counted, points
+from ppcv.core.model.check import Check
+from ppcv.core.model.run import RunInfo
+from ppcv.core.model.text import one_line
+
+_ACCEPT = "accept the run with `ppcv baseline`"
+_NO_GOLDS = "The questions have no golds, so only drift can be gated."
+# What a set's message says where it does not rest on a check. {change} is its accuracy's change.
+_OBSTACLES = {
+    "mixed": "The model changed during run {mixed_run_id}, so its scores mix two models.",
+    "nothing shared": "The runs share no question that has a gold, so there is nothing to test.",
+    "no golds": f"{_NO_GOLDS} Set fail_on_drift.",
+    "only drift": _NO_GOLDS,
+    "not asked": (
+        "The model was not asked: {cached:,} of the new run's {compared:,} responses came from the "
+        "cache. Run it with --fresh."
+    ),
+    "questions left out": (
+        "{change} But {lost} were not compared, and a pass needs {nearly_all:.0%} of them. "
+        f"Restore them, or {_ACCEPT}."
+    ),
+    "new questions": (
+        "{change} But only {compared:,} of the {questions:,} questions have a baseline, which is "
+        f"too few for a pass. Compare with a run that has them, or {_ACCEPT}."
+    ),
+    "limit not measured": (
+        "{change} But one side did not record what `limits` needs, so it could not be checked. "
+        f"Remove that limit, or {_ACCEPT}."
+    ),
+    "unfit": (
+        "This run did not become the baseline, since {flaw}. Check the model, max_tokens and the "
+        f"golds, or {_ACCEPT}."
+    ),
+    "first run": "{own_accuracy} This is the baseline for later nights.",
+    "no baseline": (
+        "{own_accuracy} There is no baseline, and here that is no pass. Give --against a model or "
+        "a baseline file, or keep the database between jobs."
+    ),
+    "reference": "{own_accuracy} The other models are compared with this one.",
+    "with suite": "{change} The set is too small to settle alone, so it passes with the suite.",
+    "suite unsettled": "{change} The set cannot pass alone, and the suite did not pass.",
+    "suite regressed": "{change} That is part of a regression across the sets.",
+}
+_FIRST_RUNS = ("first run", "no baseline", "reference")
+
+
+class Messages:
+    """The messages of one model's verdict and of its sets."""
+
+    def __init__(self, outcomes: Outcomes, references: Sequence[Reference], rules: Rules) -> None:
+        self._outcomes, self._rules = outcomes, rules
+        self._labels = {each.role: each.label for each in references}
+
+    def of_set(self, own: SetOutcome) -> str:
+        runs, check = self._outcomes.runs, self._outcomes.check_at(own.position)
+        unfinished = (
+            unfinished_sentence(runs[own.unfinished_run_id]) if own.unfinished_run_id else ""
+        )
+        example = f"Question {own.first_error}" if own.first_error else ""
+        if own.reason == "incomplete":
+            said = ""
+        elif own.reason == "graded differently":
+            said = self._other_grading(own)
+        elif check and own.reason not in _OBSTACLES:
+            said = self._finding(check, own.reason, decides=self._outcomes.model.entry == own.entry)
+        else:
+            said = _OBSTACLES[own.reason].format(
+                **vars(own),
+                change=f"{self._change(check)}." if check else "",
+                lost=_lost(own),
+                flaw=_flaw(own),
+                own_accuracy=_own_accuracy([own]),
+                nearly_all=NEARLY_ALL,
+            )
+        return _joined(said, unfinished, example)
+
+    def of_model(self) -> str:
+        """For a model of several sets: the finding that decided, and then the rest in brief."""
+        model, sets = self._outcomes.model, self._outcomes.sets
+        check = self._outcomes.check_at(model.position)
+        alike = [own for own in sets if own.reason == model.reason]
+        if model.reason in _FIRST_RUNS and len(alike) == len(sets):
+            return _OBSTACLES[model.reason].format(own_accuracy=_own_accuracy(sets))
+        if model.entry is None:
+            said = self._finding(check, model.reason, decides=True) if check else ""
+        else:
+            [own] = [each for each in sets if each.entry == model.entry]
+            others = f"So it is with {counted(len(alike) - 1, 'more set')}." if alike[1:] else ""
+            said = _joined(f"{own.entry}: {self.of_set(own)}", others)
+        overall = next((c for c in self._outcomes.checks if c.is_accuracy and not c.entry), None)
+        is_whole = not any(own.unfinished_run_id for own in sets)
+        rest = f"{self._change(overall)}." if overall and overall != check and is_whole else ""
+        first = sum(own.reason == "first run" for own in sets)
+        return _joined(said, rest, f"New, and not compared: {counted(first, 'set')}." * bool(first))
+
+    def of_sample(self) -> str:
+        """How many questions a night that stopped early took. Empty for any other."""
+        sets = self._outcomes.sets
+        asked = sum(own.finished for own in sets)
+        total = sum(self._outcomes.runs[own.run_id].questions for own in sets)
+        said = f"The verdict was certain after {asked:,} of {total:,} questions."
+        return said if any(own.is_sample for own in sets) else ""
+
+    def _change(self, check: Check) -> str:
+        where = ""
+        if check.scope == "slice":
+            where = f" on {one_line(f'{check.column_name}={check.value}', 100)}"
+        elif check.entry is None:
+            where = f" over {counted(sum(own.compared > 0 for own in self._outcomes.sets), 'set')}"
+        said = change_sentence(check, where)
+        label = self._labels.get(check.reference)
+        if check.reference == "baseline" and not label:
+            return said
+        return f"{said} against {one_line(label or 'the ' + check.reference)}"
+
+    def _finding(self, check: Check, reason: str, *, decides: bool) -> str:
+        """The message of a verdict that rests on this check."""
+        change, margin = self._change(check), points(check.margin or 0)
+        missed = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
+        match reason:
+            case "significant drop":
+                return f"{change}. The drop is significant (p = {check.p_value:.2g})."
+            case "over limit":
+                return f"{change}. The limit is {check.ratio_limit:g} times the base's."
+            case "near limit":
+                return (
+                    f"{change}. That is over the limit of {check.ratio_limit:g} times the base's, "
+                    f"but may be chance ({missed}). More questions would settle it."
+                )
+            case "none broke":
+                return f"{change}. No right answer broke."
+            case "within margin":
+                return f"{change}. A loss of more than the margin, {margin}, is ruled out."
+            case "nothing to lose":
+                return (
+                    f"{change}. The base has too few right answers to lose for a margin of "
+                    f"{margin}. Choose a better base, or questions that it can answer."
+                )
+            case "likely drop":
+                said = f"The drop looks larger than the margin of {margin}, but may be chance"
+                said += f" ({missed})."
+            case _:
+                said = f"The drop is not significant ({missed}). " * (check.difference < 0)
+                said += f"The new run may be up to {-100 * check.ci_low:.1f} points worse, and "
+                said += f"the margin is {margin}."
+        return _joined(f"{change}.", said, self._remedy() if decides else "")
+
+    def _remedy(self) -> str:
+        """What would settle an inconclusive verdict."""
+        model = self._outcomes.model
+        if not model.questions_to_settle:
+            return ""
+        said = f"About {float(f'{model.questions_to_settle:.2g}'):,.0f} questions would settle it"
+        if wider := model.margin_to_pass:
+            said += f", and a margin of {points(wider)} (margin = {wider:g}) would pass it"
+        rewording = " So might the method all-wordings, which asks each question in several ways."
+        return f"{said}.{rewording * model.may_reword}"
+
+    def _other_grading(self, own: SetOutcome) -> str:
+        assert own.other_grading
+        base, new = own.other_grading["base"], own.other_grading["new"]
+        remedy = self._outcomes.refusals.get(own.entry) or (
+            "Import both logs with the same --score, or let ppcv grade each imported run with "
+            "`ppcv rerun RUN --stage decide`."
+        )
+        return f"The base was graded by '{base}', and the new run by '{new}'. {remedy}"
+
+
+def unfinished_sentence(run: RunInfo) -> str:
+    return f"Run {run.run_id} is {run.status}, and only complete runs can pass. {run.message or ''}"
+
+
+def _lost(own: SetOutcome) -> str:
+    if own.missing is None:
+        return "the questions of another of the base's sets"
+    return f"{own.missing:,} of the base's {own.base_questions:,} questions"
+
+
+def _flaw(own: SetOutcome) -> str:
+    if own.unanswered_share:
+        return f"{own.unanswered_share:.0%} of its responses are cut off or state no answer"
+    return "it has no right answer to lose"
+
+
+def _own_accuracy(sets: Sequence[SetOutcome]) -> str:
+    if not (questions := sum(own.questions for own in sets)):
+        return "The questions have no golds."
+    accuracy = sum(own.questions * (own.accuracy or 0) for own in sets) / questions
+    within = f" in {len(sets)} sets" if sets[1:] else ""
+    return f"Accuracy is {accuracy:.1%} on {counted(questions, 'question')}{within}."
+
+
+def _joined(*sentences: str) -> str:
+    return one_line(" ".join(sentences))
