@@ -46,8 +46,9 @@ def grade(
     shown = _as_frame(rows["question_id"], graded)
     print_frame(shown, output_format)
     if scored := shown["is_correct"].count():
-        mean = f" The mean score is {shown['score'].mean():.3f}." if "score" in shown else ""
-        notice(f"{shown['is_correct'].sum()} of {scored} are correct.{mean}")
+        notice(f"{shown['is_correct'].sum()} of {scored} are correct.")
+    if "score" in shown:
+        notice(f"The mean score is {shown['score'].sum() / scored:.3f}.")
     if errors := [each.error for each in graded if each.error]:
         raise PpcvError(f"{len(errors)} of {len(graded)} responses have no score. {errors[0]}")
 

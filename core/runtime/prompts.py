@@ -54,7 +54,7 @@ def scored_texts(prompts: Prompts, question: Question) -> tuple[str, ...]:
 
 def paraphrase_prompt(tokenizer: Tokenizer, prompts: Prompts, question: Question) -> Prompt:
     """The prompt that asks for a paraphrase. It leaves out the context, which is never reworded."""
-    prompt = prompts.math_paraphrase if question.kind == "math" else prompts.choice_paraphrase
+    prompt = kind_named(question.kind).paraphrase_prompt(prompts)
     # Shown the options, a model rewords them too, or picks one.
     options = (question.choices, question.labels) if "{choices}" in prompt.template else ((), ())
     turns = [Turn("system", prompt.system)] if prompt.system else []

@@ -108,6 +108,7 @@ class _Worker:
                 line = replies.readline()
         finally:
             timer.cancel()
+            timer.join()  # If it has just fired, `is_stopped` must say so.
         if line.endswith(b"\n"):
             return dict(json.loads(line))
         if self.is_stopped:

@@ -78,6 +78,12 @@ def rescore(database: Database, run_id: str, like_run_id: str) -> dict[str, pl.D
     }
 
 
+def is_graded_as_today(run: RunInfo) -> bool:
+    """Whether this release, and the run's scorer and extractor as they are now, graded it."""
+    with closing(Grader.of(_grading_settings(run))) as grader:
+        return grader.version == run.grader_version.partition("/")[0]
+
+
 def _grading_settings(run: RunInfo) -> Settings:
     names = ("extractor", "scorer", "scorer_timeout", "scorer_workers", "grader")
     return validate(Settings, {name: run.settings[name] for name in names if name in run.settings})
@@ -101,7 +107,7 @@ def _check_repeatable(run: RunInfo, like: RunInfo, kinds: set[str]) -> None:
 def _judge_of(run: RunInfo) -> tuple[str, str | None]:
     """The id of a run's grader model, and the digest of its rubric."""
     grader = _grading_settings(run).grader
-    return run.grader_version.partition("/")[2].partition("+")[0], grader and grader.digest
+    return run.grader_version.partition("/")[2].partition("+")[0], grader.digest if grader else None
 
 
 def _picks(traces: list[Trace], verdicts: pl.DataFrame, methods: pl.DataFrame) -> list[Trace]:

@@ -2,13 +2,14 @@
 --   name: correct, fields (kind json), valid (kind tool), rubric, or a name from your scorer or an imported log.
 --   value: From 0 to 1.
 --   is_main: It is the first score, which accuracy averages and is_correct follows.
-with scored as (
+-- The steps are not materialized, so that a query for one run reads only that run's rows.
+with scored as not materialized (
     select run_id, question_id, method, scores, coalesce(score, is_correct::double) as main_value
     from store.verdicts
     where is_correct is not null
 ),
 
-named as (
+named as not materialized (
     select
         run_id,
         question_id,
@@ -24,7 +25,7 @@ main_names as (select run_id, min(name) as name from named where is_main group b
 other_names as (select distinct run_id, name from named where not is_main),
 
 -- Errors, missing answers, and all the rows of releases that kept one score.
-unnamed as (select * from scored where scores is null)
+unnamed as not materialized (select * from scored where scores is null)
 
 select run_id, question_id, method, name, value, is_main from named
 union all

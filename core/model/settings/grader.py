@@ -15,11 +15,11 @@ DEFAULT_RUBRIC = (
 
 
 class GraderSettings(ModelSettings):
-    rubric: str = Field(DEFAULT_RUBRIC, min_length=1)
+    rubric: str = Field(default=DEFAULT_RUBRIC, min_length=1)
     # None: the grader says correct or incorrect.
     scale: Scale | None = None
     # The verdict is one word, but a model may think first.
-    max_tokens: int = Field(1024, ge=1)
+    max_tokens: int = Field(default=1024, ge=1)
 
     @field_validator("scale")
     @classmethod

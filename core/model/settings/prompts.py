@@ -83,7 +83,11 @@ class JsonPrompt(KindPrompt):
     template: str = "{question}\n\nReply with the JSON alone."
 
 
-class MathParaphrasePrompt(PromptTemplate):
+class ParaphrasePrompt(PromptTemplate):
+    examples: tuple[Example, ...] = ()
+
+
+class MathParaphrasePrompt(ParaphrasePrompt):
     template: str = (
         "Rewrite this question in different words. Keep every number and fact, "
         'and do not solve it.\n\nQuestion: "{question}"'
@@ -104,7 +108,7 @@ class MathParaphrasePrompt(PromptTemplate):
     )
 
 
-class ChoiceParaphrasePrompt(PromptTemplate):
+class ChoiceParaphrasePrompt(ParaphrasePrompt):
     template: str = (
         "Rewrite this question in different words. Keep its meaning, "
         'and do not answer it.\n\nQuestion: "{question}"'

@@ -24,7 +24,9 @@ __all__ = [
     "suit_to_kinds",
 ]
 
-KINDS = {kind.name: kind for kind in (MATH, CHOICE, TEXT, JSON, Tool(), Open(), Judged())}
+KINDS: dict[KindName, Kind] = {
+    kind.name: kind for kind in (MATH, CHOICE, TEXT, JSON, Tool(), Open(), Judged())
+}
 
 
 def register(kind: Kind) -> None:

@@ -12,7 +12,7 @@ from ppcv.core.model.question import Question, Turn
 from ppcv.core.model.score import CORRECT, Score, Scores
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.grader import GraderSettings
-from ppcv.core.model.settings.prompts import Prompts
+from ppcv.core.model.settings.prompts import ParaphrasePrompt, Prompts
 from ppcv.core.model.trace import Response
 from ppcv.core.scoring.statements import ANY_OF, Extraction, visible_text
 from ppcv.core.scoring.user_functions import UserExtractor
@@ -30,6 +30,10 @@ class Kind(ABC):
     def template(self, prompts: Prompts, question: Question, *, is_scored: bool = False) -> str:
         """The template of the user's turn. If `is_scored`, an option follows it, not a response."""
         return prompts.of_kind(self.name).template
+
+    def paraphrase_prompt(self, prompts: Prompts) -> ParaphrasePrompt:
+        """The prompt that asks for a rewording of such a question."""
+        return prompts.choice_paraphrase
 
     @abstractmethod
     def find_answer(self, question: Question, text: str, is_truncated: bool) -> Extraction | None:

@@ -4,7 +4,7 @@ import re
 
 from ppcv.core.model.question import Question
 from ppcv.core.model.score import Score, Scores
-from ppcv.core.model.settings.prompts import THINK_THEN_END, ChoicePrompt, Prompts
+from ppcv.core.model.settings.prompts import THINK_THEN_END, ChoicePrompt, ParaphrasePrompt, Prompts
 from ppcv.core.scoring.choices import extract_choice
 from ppcv.core.scoring.comparison import are_same, are_same_words, is_words
 from ppcv.core.scoring.json_values import canonical, extract_json, share_of_right_fields
@@ -44,6 +44,9 @@ class _ByGoldForm(Kind):
 
 class Math(_ByGoldForm):
     name = "math"
+
+    def paraphrase_prompt(self, prompts: Prompts) -> ParaphrasePrompt:
+        return prompts.math_paraphrase
 
     def find_answer(self, question: Question, text: str, is_truncated: bool) -> Extraction | None:
         return extract_before_run_on(text, extract_maths, is_truncated)

@@ -48,8 +48,9 @@ class Judged(Open):
         return gold is not None or self._grader.has_own_rubric
 
     def grading_chat(self, submission: Submission, gold: str | None) -> list[Turn] | None:
-        found = submission.answer_as(self)
-        return found and judged.grading_chat(self._grader, submission.question, gold, found.answer)
+        if not (found := submission.answer_as(self)):
+            return None
+        return judged.grading_chat(self._grader, submission.question, gold, found.answer)
 
     def score(self, submission: Submission, gold: str | None) -> Scores:
         response, scale = submission.response, self._grader.scale
