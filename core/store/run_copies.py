@@ -34,13 +34,20 @@ qualify
     )
 order by responses.question_id, responses.method, responses.branch, responses.variant
 """
+# A rerun's questions still name the harness that scored its parent.
+_QUESTIONS = """
+select questions.* replace (case when parent_run_id is null then scored_by end as scored_by)
+from store.questions inner join store.runs using (run_id)
+where run_id = $run_id
+order by ordinal
+"""
 _SOLVE_CALLS = "from store.calls where run_id = $run_id and stage = 'solve'"
 _RUN = "from store.runs where run_id = $run_id"
 _GATED_ROWS = {
     "runs": _RUN,
     "models": f"from store.models semi join ({_RUN}) using (model_id)",
     "methods": "from store.methods where run_id = $run_id order by method",
-    "questions": "from store.questions where run_id = $run_id order by ordinal",
+    "questions": _QUESTIONS,
     "verdicts": "from store.verdicts where run_id = $run_id order by question_id, method",
     "responses": _SCORED_RESPONSES,
     "calls": f"{_SOLVE_CALLS} order by question_id, variant, branch",

@@ -48,6 +48,7 @@ def test_another_database_gates_as_the_first_did(ppcv, run, flags):
     assert ppcv("import", FILE, "--db", "other.duckdb", "--tag", "it").code == 0
     for view, columns in (
         ("method_answers", "* exclude (run_id)"),
+        ("scores", "* exclude (run_id)"),
         ("method_accuracy", "* exclude (run_id)"),
         ("runs", "model, engine, dataset, grader_version, meta::json->>'commit', started_at"),
         ("questions", "question_id, question, gold, topic, passage"),
@@ -64,6 +65,20 @@ def test_another_database_gates_as_the_first_did(ppcv, run, flags):
     assert {(m["fixed"], m["broken"]) for m in compared["methods"]} == {(0, 0)}
     refused = ppcv("rerun", "it", "--stage", "decide", "--db", "other.duckdb")
     assert (refused.code, "comes from main.jsonl" in refused.err) == (2, True)
+
+
+def test_the_files_responses_are_scored_by_corrected_golds(ppcv, run):
+    run("it")
+    write("it")
+    ppcv("import", FILE, "--db", "other.duckdb", "--tag", "base")
+    questions = [json.loads(line) for line in Path("q.jsonl").read_text().splitlines()]
+    write_questions(
+        Path("q.jsonl"), [row | {"answer": "0"} for row in questions[:3]] + questions[3:]
+    )
+    server = json.loads(query("select settings from runs").item())["server"][0]
+    ppcv("run", "q.jsonl", "--server", server, "--db", "other.duckdb")
+    compared = json.loads(ppcv("compare", "base", "latest", "--json", "--db", "other.duckdb").out)
+    assert {(m["questions"], m["broken"]) for m in compared["methods"]} == {(6, 0)}
 
 
 def test_asking_again_changes_no_questions_line(run):

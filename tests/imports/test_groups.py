@@ -38,8 +38,9 @@ def test_two_folders_give_a_regression_that_names_the_task(ppcv):
     assert ppcv("import", "worse", "--tag", "new").code == 0
     outcome = ppcv("compare", "base", "new", "--gate")
     assert outcome.code == 3
-    assert "arith_mul" in outcome.out
-    assert "arith_add" not in outcome.out.partition("What differs")[0]
+    checks = compared(ppcv, "base", "new")["checks"]
+    drops = [check["value"] for check in checks if check["finding"] == "significant drop"]
+    assert (set(drops), "task=arith_mul" in outcome.out) == ({None, "arith_mul"}, True)
     for tag, folder in (("base", "good"), ("new", "worse")):
         theirs = json.loads(next(Path(folder).glob("results*")).read_text())["results"]
         ours = query(
@@ -59,6 +60,13 @@ def test_a_tag_names_the_last_import(ppcv):
     ppcv("import", *Path("good").glob("samples*"), "--tag", "base")
     assert query("from runs").height == 2
     assert ppcv("compare", "base", "new", "--gate").code == 3
+
+
+def test_runs_that_were_scored_differently_are_not_gated(ppcv):
+    for score in ("strict-match", "flexible-extract"):
+        ppcv("import", "lm-eval-0.4.5", "--score", score, "--tag", score)
+    outcome = ppcv("compare", "strict-match", "flexible-extract", "--gate")
+    assert (outcome.code, "--score" in outcome.out + outcome.err) == (2, True)
 
 
 def test_the_harnesss_metadata_is_kept_without_its_secrets(ppcv):
