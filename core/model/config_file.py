@@ -1,6 +1,7 @@
-"""Finding and reading ppcv.toml. Apart from the settings, whose checks take long to build."""
+"""Finding and reading ppcv.toml. It does not import the settings, which are slow to import."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,13 @@ from ppcv.core.model.errors import InputError
 
 DEFAULT_DB = Path("ppcv.duckdb")
 _DEEPEST = 32
+_LARGEST_BYTES = 1_000_000
+# The parser's memory grows with the square of a dotted key's length, so this is found beforehand.
+_DEEP_KEY = re.compile(
+    r"""(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.)"""
+    f"{{{2 * _DEEPEST}}}",
+    re.MULTILINE,
+)
 
 
 def config_path(config: str | Path | None = None) -> Path:
@@ -21,7 +29,8 @@ def read_config(config: str | Path | None = None) -> dict[str, Any]:
     if not path.exists() and not (config or os.environ.get("PPCV_CONFIG")):
         return {}
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = _read_text(path)
+        values = None if _DEEP_KEY.search(text) else tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check --config.") from error
     except UnicodeDecodeError as error:
@@ -35,14 +44,25 @@ def read_config(config: str | Path | None = None) -> dict[str, Any]:
     return values
 
 
+def _read_text(path: Path) -> str:
+    with path.open(encoding="utf-8-sig") as file:
+        text = file.read(_LARGEST_BYTES + 1)
+    if len(text) > _LARGEST_BYTES:
+        raise InputError(
+            f"{path} is over the limit of {_LARGEST_BYTES / 1e6:g} MB for settings. Check "
+            "--config, or move long examples to a file of their own."
+        )
+    return text
+
+
 def _depth(values: dict[str, Any]) -> int:
-    """Without recursion: dotted keys nest to any depth, and the parser lets them."""
+    """How deeply the values nest, found without recursion."""
     level: list[Any] = [values]
     depth = 0
-    while level := [v for each in level for v in _inside(each)]:
+    while level := [v for each in level for v in _children(each)]:
         depth += 1
     return depth
 
 
-def _inside(value: Any) -> Any:
+def _children(value: Any) -> Any:
     return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
