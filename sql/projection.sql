@@ -1,7 +1,7 @@
 -- One row per planned stage of a dry run. The work left is costed at what calls of that stage cost
 -- in the last ten runs of a model of this name; with no such run, the projection is null.
 with earlier_runs as (
-    select run_id from store.runs where model = $model order by started_at desc limit 10
+    select run_id from store.runs where model = $model order by run_number desc limit 10
 ),
 
 earlier_calls as (

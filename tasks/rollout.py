@@ -8,7 +8,7 @@ from ppcv.core.model.trace import Attempt, Candidate, Response, Trace
 from ppcv.core.runtime.concurrency import LeftForLater, together
 from ppcv.core.runtime.context import Context
 from ppcv.tasks.probe import ROUNDING_MARGIN
-from ppcv.tasks.responses import as_response, extract, path_as_response, with_thought
+from ppcv.tasks.responses import as_response, path_as_response, with_thought
 from ppcv.tasks.search import Branch, Cell, full_search, pruned_search, spare_cells
 from ppcv.tasks.stage import stage_task
 
@@ -27,12 +27,12 @@ async def search_grid(trace: Trace, context: Context) -> Trace:
     def judge(responses: Sequence[Response]) -> None:
         for response in responses:
             branch, variant = response.branch, response.variant
-            found = extract(grader, trace.question, response)
+            found = grader.find_answer(trace.question, response)
             answer = answers[branch, variant] = found.with_unit if found else None
             if variant == 0:
                 branches[branch].has_answer = answer is not None
             else:
-                agrees = grader.are_equal(answer, answers[branch, 0], kind=trace.question.kind)
+                agrees = grader.agree(trace.question, answer, answers[branch, 0])
                 branches[branch].agreements[variant] = agrees
 
     async def is_cached(cell: Cell) -> bool:

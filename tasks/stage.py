@@ -1,5 +1,6 @@
 """A stage as a Prefect task over a shard."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from prefect.cache_policies import NO_CACHE
 
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.settings import Settings
-from ppcv.core.model.stages import Stage
+from ppcv.core.model.stages import STAGES, Stage
 from ppcv.core.model.trace import Trace
 from ppcv.core.runtime.context import Step, take_step
 from ppcv.core.runtime.shard import Shard
@@ -17,8 +18,19 @@ ShardTask = Task[[Shard], Shard]
 Rule = Callable[[Sequence[Trace], Settings], list[Trace]]
 
 
+class _SkipSuccesses(logging.Filter):
+    """Drops Prefect's line for each stage task that ends well. A long run has hundreds."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_stage = getattr(record, "task_name", None) in STAGES
+        return not (is_stage and record.getMessage().startswith("Finished in state Completed"))
+
+
+logging.getLogger("prefect.task_runs").addFilter(_SkipSuccesses())
+
+
 def stage_task(stage: Stage, step: Step, *, then: Rule | None = None) -> ShardTask:
-    """Takes the step on each trace, and then applies an SQL rule to all of them in one query."""
+    """A task that takes `step` on each trace, and `then` an SQL rule on all of them at once."""
 
     def run(shard: Shard) -> Shard:
         traces = take_step(shard, stage, step)
@@ -29,7 +41,7 @@ def stage_task(stage: Stage, step: Step, *, then: Rule | None = None) -> ShardTa
 
 
 def shard_task(stage: Stage, function: Callable[[Shard], Shard]) -> ShardTask:
-    """Caching is the store's job: Prefect's would key on the shard, not on each call's content."""
+    """A stage's function as a task, retried after an unexpected error. It is never cached."""
     return Task(
         function,
         name=stage.name,
@@ -43,5 +55,5 @@ def shard_task(stage: Stage, function: Callable[[Shard], Shard]) -> ShardTask:
 
 
 def _is_unexpected(task: Any, run: Any, state: State[Any]) -> bool:
-    """The engines retry requests themselves, so an error that has been explained is final."""
+    """Whether a failed task is worth retrying. A PpcvError is final, as the engines retry."""
     return not isinstance(state.result(raise_on_failure=False), PpcvError)

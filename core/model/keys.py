@@ -1,10 +1,11 @@
 """Content hashes and ids. Hashes are stored, so they must never depend on the process."""
 
 import hashlib
+import itertools
 import json
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 _RUN_ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -31,9 +32,13 @@ def new_attempt_id() -> str:
 
 
 def new_run_id() -> str:
-    """Eight characters that sort by time: DuckDB skips rows by a text's first eight bytes."""
-    number = int(time.time() * 256)
-    return "".join(_RUN_ID_ALPHABET[(number >> shift) & 31] for shift in range(35, -1, -5))
+    return next(new_run_ids())
+
+
+def new_run_ids() -> Iterator[str]:
+    """Endless ids of eight characters. They sort by time, so DuckDB can skip other runs' rows."""
+    for number in itertools.count(int(time.time() * 256)):
+        yield "".join(_RUN_ID_ALPHABET[(number >> shift) & 31] for shift in range(35, -1, -5))
 
 
 def following_night(night: str) -> str:

@@ -10,7 +10,7 @@ from ppcv.core.engines.responses import generate_response
 from ppcv.core.engines.timing import timed_call
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.keys import content_key, new_attempt_id
-from ppcv.core.model.stages import BASELINES, GRADE, PARAPHRASE, STAGES, Stage
+from ppcv.core.model.stages import BASELINES, STAGES, Stage
 from ppcv.core.model.trace import Attempt, Call
 from ppcv.core.runtime.concurrency import LeftForLater
 from ppcv.core.runtime.models import Model
@@ -65,7 +65,10 @@ class CachedModel:
 
     _session: Session
     _shard: Shard
+    _run_id: str
     _question_key: str
+    _model: Model
+    _model_id: str
     stage: Stage
     # A stage or a method.
     charged_to: str
@@ -125,25 +128,10 @@ class CachedModel:
         key = _key(self.stage, self._model_id, "top_tokens", prompt, prefix, count)
         return await self._call(_Request("top_tokens", prompt, prefix, key, send), cell)
 
-    @property
-    def _model(self) -> Model:
-        models = self._session.models
-        if self.stage == GRADE:
-            return models.grader
-        return models.paraphraser if self.stage == PARAPHRASE else models.solver
-
-    @property
-    def _model_id(self) -> str:
-        plan = self._shard.plan
-        if self.stage == GRADE:
-            assert plan.grader_id
-            return plan.grader_id
-        return plan.paraphraser_id if self.stage == PARAPHRASE else plan.model_id
-
     async def _call(self, request: _Request, cell: Cell) -> Attempt:
         """Take the attempt from the cache or compute it, and record the call."""
-        key = (self._question_key, request.key)
-        attempt = self._shard.cache.get(key)
+        key = (self._run_id, self._question_key, request.key)
+        attempt, is_computed = self._shard.cache.get(key), False
         if self._session.dry_counts and not self.is_peeking:
             counts = self._session.dry_counts[STAGES.get(self.charged_to, BASELINES).name]
             counts["cached_calls" if attempt else "known_misses"] += 1
@@ -153,13 +141,14 @@ class CachedModel:
                 raise LeftForLater
             # Methods run side by side, and may want the same call at the same time.
             async with self._session.lock_for(self._shard.number, *key):
-                attempt = self._shard.cache.get(key) or await self._compute(request)
+                is_computed = key not in self._shard.cache
+                attempt = await self._compute(request) if is_computed else self._shard.cache[key]
         if not self.is_peeking:
             call = Call(
                 self.charged_to,
                 request.operation,
                 attempt.attempt_id,
-                is_cached=attempt.run_id != self._shard.plan.run_id,
+                is_cached=attempt.run_id != self._run_id,
                 is_retokenized=attempt.is_retokenized,
                 prompt_tokens=attempt.prompt_tokens if request.prompt.is_chat else request.length,
                 generated_tokens=self.length_of(attempt) if request.max_tokens else 0,
@@ -167,7 +156,7 @@ class CachedModel:
                 **cell,
             )
             self.calls.append(call)
-            self._session.progress.note_used(self._question_key, call)
+            self._session.progress.note_call(key[:2], call, is_computed=is_computed)
         return attempt
 
     async def _compute(self, request: _Request) -> Attempt:
@@ -186,7 +175,6 @@ class CachedModel:
             generated = length if reply.generated_tokens is None else reply.generated_tokens
             generated *= request.operation == "generate"
             session.budget.spend(generated)
-        session.progress.note_computed(sent=request.length, generated=generated)
         ids, top_ids, prefix = reply.token_ids, reply.top_token_ids, request.prefix
         is_text = request.operation != "top_tokens"
         attempt = Attempt(
@@ -194,7 +182,7 @@ class CachedModel:
             cache_key=request.key,
             question_key=self._question_key,
             model_id=self._model_id,
-            run_id=shard.plan.run_id,
+            run_id=self._run_id,
             stage=self.stage.name,
             finish_reason=reply.finish_reason,
             is_retokenized=reply.is_retokenized,
@@ -212,6 +200,6 @@ class CachedModel:
             prompt_tokens=reply.prompt_tokens,
             generated_tokens=reply.generated_tokens,
         )
-        shard.cache[attempt.question_key, attempt.cache_key] = attempt
+        shard.cache[self._run_id, attempt.question_key, attempt.cache_key] = attempt
         (session.save_attempt or shard.unsaved.append)(attempt)
         return attempt

@@ -1,6 +1,7 @@
 """All that a step is given beside its trace, and how steps are taken on a shard."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from ppcv.core.engines.protocol import Prompt
@@ -11,6 +12,7 @@ from ppcv.core.model.stages import Stage
 from ppcv.core.model.trace import Failure, Trace
 from ppcv.core.runtime.calls import CachedModel
 from ppcv.core.runtime.concurrency import LeftForLater, together
+from ppcv.core.runtime.models import role_of
 from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.prompts import solve_prompt
 from ppcv.core.runtime.shard import Shard
@@ -22,14 +24,16 @@ Step = Callable[[Trace, "Context"], Awaitable[Trace]]
 
 @dataclass(frozen=True)
 class Context:
+    """What a step may use: its run's plan, a cached model, the grader and side threads."""
+
     plan: Plan
-    # The model under test or, in the stage paraphrase, the one that writes paraphrases.
+    # The model under test or, in the stages paraphrase and grade, the one that does that work.
     model: CachedModel
     grader: Grader
     grading: SideThreads
     judging: SideThreads
-    # Those rendered so far, by question id and variant.
-    prompts: dict[tuple[str, int], Prompt]
+    # Those rendered so far, by run id, question id and variant.
+    prompts: dict[tuple[str, str, int], Prompt]
     # Whose candidates and responses the step makes.
     method: Method = PPCV
 
@@ -38,7 +42,8 @@ class Context:
         return self.plan.settings
 
     def prompt(self, trace: Trace, variant: int) -> Prompt:
-        key = (trace.question.question_id, variant)
+        """The prompt for one wording of the question. Variant 0 is the original."""
+        key = (self.plan.run_id, trace.question.question_id, variant)
         if key not in self.prompts:
             settings, wording = self.settings, trace.wordings[variant]
             self.prompts[key] = solve_prompt(
@@ -47,6 +52,7 @@ class Context:
         return self.prompts[key]
 
     def peeking(self) -> "Context":
+        """A copy whose model only reads the cache, and raises LeftForLater on a miss."""
         return replace(self, model=replace(self.model, is_peeking=True))
 
     async def take(self, step: Step, trace: Trace, method: Method | None = None) -> Trace:
@@ -67,19 +73,27 @@ class Context:
 
 def take_step(shard: Shard, stage: Stage, step: Step) -> list[Trace]:
     """Run a step on all the shard's traces at once. Those left for later drop out."""
-    session = shard.session
+    session, grader, role = shard.session, shard.grader, role_of(stage)
+    models = {
+        run_id: session.models.for_role(role, plan.settings) for run_id, plan in shard.plans.items()
+    }
 
     async def take(trace: Trace) -> Trace | None:
-        await session.take_turn_to_start()
-        model = CachedModel(session, shard, trace.question.key, stage, stage.name, [])
-        helpers = (session.grader, session.grading, session.judging, shard.prompts)
+        plan, key = shard.plans[trace.run_id], trace.question.key
+        cache = (session, shard, plan.run_id, key, models[plan.run_id], plan.model_ids[role])
+        model = CachedModel(*cache, stage, stage.name, [])
+        context = Context(plan, model, grader, session.grading, session.judging, shard.prompts)
+        is_first = stage == plan.stages[0]
         try:
-            return await Context(shard.plan, model, *helpers).take(step, trace)
+            async with session.admit(plan.run_id, shard.number) if is_first else nullcontext():
+                if plan.settings.server:
+                    await session.wait_for_turn()
+                return await context.take(step, trace)
         except LeftForLater:
             if session.dry_counts:
                 session.dry_counts[stage.name]["stopped"] += 1
             return None
         finally:
-            session.progress.advance(stage, trace.question.key)
+            session.progress.note_finished(stage, (plan.run_id, key))
 
     return [trace for trace in session.run(together(map(take, shard.traces))) if trace]

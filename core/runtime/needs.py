@@ -1,7 +1,7 @@
 """What a run asks of its model, and what follows for the run from what that model is."""
 
-import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS
@@ -14,8 +14,6 @@ from ppcv.core.model.errors import InputError
 from ppcv.core.model.method import Method
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import Ability
-
-log = logging.getLogger(__name__)
 
 PARAPHRASER_NEEDS = Needs(scores=False, top_tokens=CANARY_TOP_TOKENS, max_tokens=1)
 _THINKING_TOKENS = 16_384
@@ -36,14 +34,14 @@ _WHOLE_METHOD = (
 def server_needs(
     settings: Settings, methods: Sequence[Method], offered: Sequence[Method] = ()
 ) -> Needs:
-    """A refusal names those of the `offered` methods that would work."""
+    """What these methods ask of a server. A refusal names those of `offered` that would work."""
     wanted = {each for method in methods for each in method.required_abilities}
     top_tokens = max(settings.top_k * ("continue" in wanted), CANARY_TOP_TOKENS)
     return Needs(
         "score" in wanted,
         top_tokens,
         settings.max_tokens,
-        partial(_require, settings, methods, offered),
+        partial(_require_abilities, settings, methods, offered),
         weighs="probabilities" in wanted,
         chat_options=settings.prompts.chat_options,
         thinking=settings.prompts.thinking,
@@ -53,7 +51,22 @@ def server_needs(
     )
 
 
+def combined_needs(first: Needs, second: Needs) -> Needs:
+    """What a server must be checked for, to serve both. It equals `first` if that covers it."""
+    return replace(
+        first,
+        scores=first.scores or second.scores,
+        weighs=first.weighs or second.weighs,
+        top_tokens=max(first.top_tokens, second.top_tokens),
+        max_tokens=max(first.max_tokens, second.max_tokens),
+        thinking_tokens=first.thinking_tokens or second.thinking_tokens,
+        stop=first.stop or second.stop,
+        top_p=first.top_p or second.top_p,
+    )
+
+
 def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> Settings:
+    """The settings with `max_tokens` raised for a model that thinks. InputError if they misfit."""
     prompts = settings.prompts
     thinks = tokenizer.thinks(prompts.chat_options, prompts.thinking)
     if thinks and prompts.thinking is False:
@@ -69,7 +82,6 @@ def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> 
         room = info.context - PROMPT_ROOM if info.context else wanted
         most = max(min(wanted, room, info.max_tokens or wanted), settings.max_tokens)
         settings = settings.model_copy(update={"max_tokens": most})
-        log.info("%s thinks, so responses may have %d tokens (--max-tokens).", info.name, most)
     if (prompts.thinking_budget or 0) >= settings.max_tokens:
         raise InputError(
             f"thinking_budget leaves no room for an answer in {settings.max_tokens} tokens. "
@@ -79,7 +91,7 @@ def suit_to_model(settings: Settings, info: ModelInfo, tokenizer: Tokenizer) -> 
 
 
 async def require_thinking(settings: Settings, engine: Engine, tokenizer: Tokenizer) -> None:
-    """A template may know a think block, and yet ignore the switch."""
+    """Check that a model which should think does so. A template may ignore the switch."""
     if settings.prompts.thinking and "continue" in engine.info.abilities and tokenizer.think_block:
         chat = [{"role": "user", "content": THINKING_TRIAL}]
         prompt = tokenizer.chat_prompt(chat, options=settings.prompts.chat_options, thinking=True)
@@ -90,7 +102,7 @@ async def require_thinking(settings: Settings, engine: Engine, tokenizer: Tokeni
             raise InputError(_NO_THINKING.format(engine.info.name))
 
 
-def _require(
+def _require_abilities(
     settings: Settings,
     methods: Sequence[Method],
     offered: Sequence[Method],

@@ -2,27 +2,31 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from datetime import timedelta
+from typing import NamedTuple, Self
 
 from rich import progress as bars
 from rich.console import Console
 
-from ppcv.core.model.stages import BASELINES, STAGES, Stage
+from ppcv.core.model.stages import BASELINES, DECIDE, STAGES, Stage
 from ppcv.core.model.trace import Call, Trace
 from ppcv.core.runtime.estimate import Estimate
 
 _LINE_SECONDS = 30
+_BAR_SECONDS = 0.25
 _ESTIMATE_SECONDS = 2
+_REPORT_SECONDS = 15
 
 
-def _tokens_of(call: Call) -> dict[str, int]:
-    """For the time left alone, where a call of unknown size still counts as a call."""
-    return {"sent": call.prompt_tokens or 0, "generated": call.generated_tokens or 0}
+class Report(NamedTuple):
+    share_done: float
+    line: str
 
 
 class Progress:
-    """Shows nothing until it is started."""
+    """A context manager that several jobs can share. Outside its block it shows nothing."""
 
     def __init__(self) -> None:
         console = Console(stderr=True)
@@ -37,69 +41,103 @@ class Progress:
             disable=not console.is_terminal,
         )
         self._lock = threading.Lock()
-        self._done: dict[Stage, int] = {}
-        self._estimate = Estimate((), 0)
-        self._started = self._last_line = self._last_estimate = time.monotonic()
+        self._is_shown = False
+        self._questions = 0
+        self._totals, self._done = Counter[Stage](), Counter[Stage]()
+        self._tasks: dict[Stage, bars.TaskID] = {}
+        self._estimate = Estimate()
+        self._started = self._shown_at = self._estimated_at = time.monotonic()
+        self._reported_at: float | None = None
         self._time_left = ""
-        self._landed = 0
 
-    def start(self, stages: Sequence[Stage], questions: int) -> None:
-        self._total = questions
-        self._done = dict.fromkeys(stages, 0)
-        self._tasks = {s: self._bars.add_task(s.name, total=questions, note="") for s in stages}
-        self._estimate = Estimate(stages, questions)
-        self._started = self._last_line = time.monotonic()
-        self._bars.start()
+    def __enter__(self) -> Self:
+        self._is_shown = True
+        return self
 
-    def note_computed(self, *, sent: int, generated: int) -> None:
+    def __exit__(self, *_: object) -> None:
+        if self._tasks:
+            self._bars.stop()
+
+    def expect(self, stages: Sequence[Stage], questions: int) -> None:
+        """Add so many questions, which will each take these stages."""
         with self._lock:
-            now = time.monotonic() - self._started
-            self._estimate.compute(now, sent=sent, generated=generated)
+            if not self._questions:
+                self._started = self._shown_at = time.monotonic()
+            self._questions += questions
+            self._totals.update(dict.fromkeys(stages, questions))
+            self._estimate.expect(stages, questions)
+            if self._is_shown and not self._bars.disable:
+                for stage in stages:
+                    if stage not in self._tasks:
+                        self._tasks[stage] = self._bars.add_task(
+                            stage.name, total=questions, note=""
+                        )
+                self._bars.start()
 
-    def note_used(self, question_key: str, call: Call) -> None:
-        stage = STAGES.get(call.stage, BASELINES)
+    def note_call(self, question: Hashable, call: Call, *, is_computed: bool) -> None:
+        """Count a call that a question used. `is_computed` if the model has just answered it."""
+        tokens = {"sent": call.prompt_tokens or 0, "generated": call.generated_tokens or 0}
         with self._lock:
-            self._estimate.spend(stage, question_key, **_tokens_of(call))
+            self._estimate.spend(STAGES.get(call.stage, BASELINES), question, **tokens)
+            if is_computed:
+                self._estimate.compute(time.monotonic() - self._started, **tokens)
 
-    def advance(self, stage: Stage, question_key: str) -> None:
+    def note_finished(self, stage: Stage, question: Hashable) -> None:
         with self._lock:
-            if stage in self._done:
-                self._done[stage] = min(self._total, self._done[stage] + 1)
-                self._estimate.finish(stage, question_key)
-                self._show()
-
-    def note_landed(self, traces: Sequence[Trace], *, is_elsewhere: bool) -> None:
-        """These have passed every stage. A worker's progress is known only now."""
-        for trace in traces if is_elsewhere else ():
-            for call in trace.calls:
-                self.note_used(trace.question.key, call)
-                if not call.is_cached:
-                    self.note_computed(**_tokens_of(call))
-            for stage in self._done:
-                self.advance(stage, trace.question.key)
-        with self._lock:
-            self._landed += len(traces)
-            self._done = {stage: max(done, self._landed) for stage, done in self._done.items()}
+            self._done[stage] = min(self._totals[stage], self._done[stage] + 1)
+            self._estimate.finish(stage, question)
             self._show()
 
-    def stop(self) -> None:
-        if not self._bars.disable:
-            self._bars.stop()
+    def note_landed(
+        self, traces: Sequence[Trace], stages: Sequence[Stage], *, is_remote: bool
+    ) -> None:
+        """Count questions that have passed every stage. A Ray worker's work is known only now."""
+        for trace in traces:
+            question = (trace.run_id, trace.question.key)
+            for call in trace.calls if is_remote else ():
+                self.note_call(question, call, is_computed=not call.is_cached)
+            for stage in stages if is_remote else [DECIDE]:
+                self.note_finished(stage, question)
+
+    def due_report(self) -> Report | None:
+        """Where the work stands: at the first call, then every so often, and otherwise None."""
+        with self._lock:
+            now = time.monotonic()
+            if self._reported_at is not None and now - self._reported_at < _REPORT_SECONDS:
+                return None
+            self._reported_at = now
+            return self._report()
+
+    def report(self) -> Report:
+        with self._lock:
+            return self._report()
+
+    def _report(self) -> Report:
+        def weighted(counts: Counter[Stage]) -> int:
+            return sum(max(1, stage.share) * count for stage, count in counts.items())
+
+        share = weighted(self._done) / max(1, weighted(self._totals))
+        counts = ", ".join(f"{stage.name} {self._done[stage]}" for stage in self._totals)
+        parts = (f"Of {self._questions} questions: {counts}", f"{share:.0%} done", self._left())
+        return Report(share, "; ".join(filter(None, parts)))
+
+    def _left(self) -> str:
+        seconds = round(self._estimate.seconds_left() or 0)
+        return f"about {timedelta(seconds=seconds)} left" if seconds else ""
 
     def _show(self) -> None:
         now = time.monotonic()
-        is_line_due = self._bars.disable and now - self._last_line > _LINE_SECONDS
-        if is_line_due or (
-            not self._bars.disable and now - self._last_estimate > _ESTIMATE_SECONDS
-        ):
-            self._last_estimate, left = now, self._estimate.seconds_left()
-            self._time_left = f"about {timedelta(seconds=round(left))} left" if left else ""
-        if is_line_due:
-            self._last_line = now
-            counts = ", ".join(f"{stage.name} {done}" for stage, done in self._done.items())
-            line = f"Of {self._total} questions: {counts}; {self._time_left}".removesuffix("; ")
-            self._bars.console.print(line, soft_wrap=True, highlight=False)
-        elif not self._bars.disable:
-            for place, (stage, done) in enumerate(self._done.items(), 1):
-                note = self._time_left if place == len(self._done) else ""
-                self._bars.update(self._tasks[stage], completed=done, note=note)
+        pause = _LINE_SECONDS if self._bars.disable else _BAR_SECONDS
+        if not self._is_shown or now - self._shown_at < pause:
+            return
+        self._shown_at = now
+        if self._bars.disable:
+            self._bars.console.print(self._report().line, soft_wrap=True, highlight=False)
+            return
+        if now - self._estimated_at > _ESTIMATE_SECONDS:
+            self._estimated_at, self._time_left = now, self._left()
+        for place, (stage, task) in enumerate(self._tasks.items(), 1):
+            note = self._time_left if place == len(self._tasks) else ""
+            self._bars.update(
+                task, total=self._totals[stage], completed=self._done[stage], note=note
+            )

@@ -17,22 +17,32 @@ from ppcv.core.model.settings import Settings, given_values, load_settings, vali
 from ppcv.core.model.settings.hidden import lacks_variable
 from ppcv.core.model.settings.owners import FileFlag, Scope, flag_in
 from ppcv.core.model.stages import BASELINES, DECIDE, GRADE, PARAPHRASE, SOLVE, STAGES, Stage
-from ppcv.core.runtime.specs import RunSpec, correct, read_dataset, resolve_paths, with_prompts
+from ppcv.core.runtime.specs import (
+    RunSpec,
+    read_dataset,
+    resolve_paths,
+    with_corrections,
+    with_prompts,
+)
 from ppcv.core.store import Database
 from ppcv.core.store.imports import check_rerun_of_baseline_file
 from ppcv.core.store.runs import find_run
-from ppcv.core.store.tables import Row
 from ppcv.core.store.traces import read_parent_questions, read_rows
+from ppcv.core.store.user_rule import read_rule
 
 log = logging.getLogger(__name__)
 
+# Settings by name, as JSON or TOML has them.
+Values = dict[str, Any]
+
+# A user's rule is tried on this many of the parent's questions before the rerun starts.
 _RULE_TRIAL = 512
 
 
 def resolve_rerun(
     run: str, start: str | None, config: str | Path | None, flags: dict[str, Any]
 ) -> tuple[RunInfo, Stage, Settings]:
-    """Its parent, the stage that it starts at, and its settings."""
+    """A rerun's parent, first stage and settings. InputError for a change that it cannot make."""
     # With none named, every change counts, and the earliest decides.
     if (stage := STAGES.get(start or PARAPHRASE.name)) is None:
         raise InputError(f"There is no stage '{start}'. The stages are {', '.join(STAGES)}.")
@@ -45,7 +55,7 @@ def resolve_rerun(
 
     given, values = given_values(config, **flags), _inherited(parent)
     values |= _config_changes(given, values, stage)
-    values |= {name: given[name] for name in given if name in flags or _is_own(name)}
+    values |= {name: given[name] for name in given if name in flags or _is_per_start(name)}
     settings = resolve_paths(validate(Settings, {**values, "fresh": False}))
     changes = changes_from(parent, settings.model_dump(mode="json"))
     if not start:
@@ -69,6 +79,7 @@ def resolve_rerun(
 def rerun_spec(
     run: str, start: str | None, config: str | Path | None, flags: dict[str, Any]
 ) -> RunSpec:
+    """The spec of a rerun of `run` from the stage `start`, over its parent's questions."""
     parent, stage, settings = resolve_rerun(run, start, config, flags)
     database = Database(settings.db, lock_timeout=settings.lock_timeout)
     questions = read_parent_questions(database, parent.run_id)
@@ -77,8 +88,8 @@ def rerun_spec(
             f"Run {parent.run_id} has finished {questions.height} of {parent.questions} "
             "questions. Resume it by running its command again, then rerun it."
         )
-    _notice_other_golds(parent, questions, settings, config_path(config).parent)
-    _notice_unused(given_values(config, **flags), settings)
+    _warn_of_changed_file(parent, questions, settings, config_path(config).parent)
+    _warn_of_unused(given_values(config, **flags), settings)
     is_changed = changes_from(parent, settings.model_dump(mode="json"))
     if is_changed and stage in (PARAPHRASE, SOLVE, BASELINES):
         questions = with_prompts(questions, settings)
@@ -86,7 +97,8 @@ def rerun_spec(
         settings,
         parent.dataset,
         parent.dataset_revision,
-        correct(questions, settings),
+        with_corrections(questions, settings),
+        read_rule(settings.rule) if settings.rule else None,
         parent=parent,
         rerun_stage=stage,
     )
@@ -96,28 +108,29 @@ def rerun_spec(
     return spec
 
 
-def changes_from(parent: RunInfo, settings: Row) -> dict[str, tuple[Any, Any]]:
+def changes_from(parent: RunInfo, settings: Values) -> dict[str, tuple[Any, Any]]:
     """Each setting in which a rerun differs from its parent, with the old value and the new."""
     before = validate(Settings, _inherited(parent)).model_dump(mode="json")
     old = dict(_flatten(before))
     return {
         name: (old[name], new)
         for name, new in _flatten(settings)
-        if not _is_own(name) and new != old[name]
+        if not _is_per_start(name) and new != old[name]
     }
 
 
-def _inherited(parent: RunInfo) -> Row:
-    return {name: value for name, value in parent.settings.items() if not _is_own(name)}
+def _inherited(parent: RunInfo) -> Values:
+    return {name: value for name, value in parent.settings.items() if not _is_per_start(name)}
 
 
-def _is_own(name: str) -> bool:
+def _is_per_start(name: str) -> bool:
+    """Whether a rerun drops this setting: it describes one start of a command, or is unknown."""
     is_known = name.partition(".")[0] in Settings.model_fields
     return not is_known or Settings.owner_of(name) == Scope.INVOCATION
 
 
-def _notice_unused(given: Row, settings: Settings) -> None:
-    """What ppcv.toml or a variable says of a stage, and this rerun leaves as its parent had it."""
+def _warn_of_unused(given: Values, settings: Settings) -> None:
+    """Warn of stage settings in ppcv.toml or a variable that this rerun does not take."""
     staged = [n for n in given if n != "prompts" and isinstance(Settings.owner_of(n), Stage)]
     wanted = resolve_paths(validate(Settings, {name: given[name] for name in staged}))
     if unused := [name for name in staged if getattr(wanted, name) != getattr(settings, name)]:
@@ -128,9 +141,10 @@ def _notice_unused(given: Row, settings: Settings) -> None:
         )
 
 
-def _notice_other_golds(
+def _warn_of_changed_file(
     parent: RunInfo, questions: pl.DataFrame, settings: Settings, folder: Path
 ) -> None:
+    """Warn if the question file has changed since the parent read it."""
     name = parent.dataset
     files = [Path(name), folder / Path(name).expanduser()]
     file = next(filter(Path.is_file, files[::-1] if parent.suite else files), None)
@@ -153,9 +167,9 @@ def _notice_other_golds(
     )
 
 
-def _config_changes(given: Row, inherited: Row, stage: Stage) -> Row:
+def _config_changes(given: Values, inherited: Values, stage: Stage) -> Values:
     """Values from ppcv.toml for this stage and later ones. Earlier stages keep the parent's."""
-    names = [name for name in given if not _is_own(name) and _is_changed_by_config(name)]
+    names = [name for name in given if not _is_per_start(name) and _follows_config(name)]
     # A rerun that sends no request must work without the variable that holds a key.
     names = [name for name in names if not lacks_variable(given[name])]
     configured = validate(Settings, {n: given[n] for n in names}).model_dump(mode="json")
@@ -169,13 +183,14 @@ def _config_changes(given: Row, inherited: Row, stage: Stage) -> Row:
     return changes
 
 
-def _is_changed_by_config(name: str) -> bool:
-    """It has no flag, which the parent may have been given, or names a file that users edit."""
+def _follows_config(name: str) -> bool:
+    """Whether a rerun takes this setting from ppcv.toml. Not if a flag may have set it."""
     flag = flag_in(Settings.model_fields[name])
     return flag is None or isinstance(flag, FileFlag)
 
 
-def _flatten(settings: Row) -> Iterator[tuple[str, Any]]:
+def _flatten(settings: Values) -> Iterator[tuple[str, Any]]:
+    """Each name and value, with each prompt by itself, as in `prompts.math`."""
     yield from ((name, value) for name, value in settings.items() if name != "prompts")
     yield from ((f"prompts.{name}", value) for name, value in settings["prompts"].items())
 
@@ -186,6 +201,7 @@ def _is_earlier(name: str, stage: Stage) -> bool:
 
 
 def _check_change(name: str, parent: RunInfo, stage: Stage, settings: Settings) -> None:
+    """Raise InputError if a rerun from `stage` cannot change this setting."""
     owner = Settings.owner_of(name)
     if owner == Scope.QUESTIONS:
         kept = "defaults" if name == "preset" else "questions"

@@ -1,10 +1,10 @@
-"""What a run is asked to do, settled before any model is loaded."""
+"""What a run is asked to do, fixed before any model is loaded."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
 
 import polars as pl
 
@@ -16,16 +16,48 @@ from ppcv.core.datasets import (
     load_dataset,
 )
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.method import Method, stages_of
 from ppcv.core.model.run import RunInfo
+from ppcv.core.model.score import Score
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import LIKELIHOOD
-from ppcv.core.model.stages import DECIDE, GRADE, Stage
+from ppcv.core.model.stages import DECIDE, GRADE, PARAPHRASE, Stage
+from ppcv.core.paraphrases.judge import load_judge
+from ppcv.core.paraphrases.similarity import load_embedder
+from ppcv.core.runtime.models import Models, Role, role_of
 from ppcv.core.runtime.prompt_parts import with_prompt_parts
+from ppcv.core.scoring import check_kinds, kind_named, scored_by, suit_to_kinds
 from ppcv.core.store import Database
-from ppcv.core.store.questions import question_of
+from ppcv.core.store.questions import questions_of
 from ppcv.core.store.user_rule import UserRule, read_rule
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class QuestionResult:
+    """How one question of a run ended."""
+
+    spec: "RunSpec"
+    question_id: str
+    question_key: str
+    # By method, the main score first. Empty where the method has no gold or no answer, or failed.
+    scores: Mapping[str, tuple[Score, ...]]
+    # By method; None without a gold.
+    is_correct: Mapping[str, bool | None]
+    has_failed: bool
+
+
+class EarlyStop(Protocol):
+    """Orders the questions of the runs that share it, and says when they have asked enough."""
+
+    def position(self, spec: "RunSpec", question_id: str) -> float:
+        """A question's place in the order. The lowest is asked first."""
+        ...
+
+    def is_settled(self, results: Sequence[QuestionResult]) -> bool:
+        """Take in new results, in the order of finishing. After True, no question is begun."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -35,6 +67,9 @@ class RunSpec:
     dataset_revision: str | None
     # Rows for the table `questions`, with each one's paraphrases from its file.
     questions: pl.DataFrame
+    rule: UserRule | None = None
+    # Those that the settings name. The flow fills them in, since methods are declared in tasks/.
+    methods: tuple[Method, ...] = ()
     # A rerun: the run it starts from, and the stage it starts at.
     parent: RunInfo | None = None
     rerun_stage: Stage | None = None
@@ -42,32 +77,81 @@ class RunSpec:
     suite: str | None = None
     suite_entry: str | None = None
     pin: str | None = None
-    rule: UserRule | None = field(init=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "rule", self.settings.rule and read_rule(self.settings.rule))
+    early_stop: EarlyStop | None = None
+    # For work that is no run, such as `ppcv paraphrase`: the one stage to take.
+    only_stage: Stage | None = None
 
     @property
     def calls_model(self) -> bool:
         """False for a run that only grades or decides again on its parent's responses."""
         return self.rerun_stage not in (GRADE, DECIDE)
 
-    @property
-    def calls_grader(self) -> bool:
-        return self.rerun_stage != DECIDE and "judged" in self.questions["kind"]
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """The stages to take. A rerun takes the earlier ones too, which find their calls cached."""
+        if self.only_stage:
+            return (self.only_stage,)
+        *generating, _ = stages_of(self.methods) if self.calls_model else [DECIDE]
+        is_judged = any(kind_named(kind).needs_grader_model for kind in self.kinds)
+        return (*generating, *[GRADE] * (is_judged and self.rerun_stage != DECIDE), DECIDE)
 
     @property
+    def kinds(self) -> set[str]:
+        return set(self.questions["kind"])
+
+    @property
+    def roles(self) -> list[Role]:
+        """The roles in which the run calls a model."""
+        return list(dict.fromkeys(role_of(stage) for stage in self.stages if stage != DECIDE))
+
+    @cached_property
     def database(self) -> Database:
         return Database(self.settings.db, lock_timeout=self.settings.lock_timeout)
 
+    def opened_on(self, models: Models, offered: Sequence[Method] = ()) -> "RunSpec":
+        """Connect and load all that the stages need. Returns the spec as it suits the model."""
+        settings = self.settings
+        if not self.only_stage and self.rerun_stage != DECIDE:
+            check_kinds(self.kinds, settings, self.methods)
+        if self.calls_model:
+            settings = models.open(settings, self.methods, offered)
+        for role in self.roles:
+            models.for_role(role, settings)
+        if PARAPHRASE in self.stages:
+            load_embedder(settings.embedding_model)
+            load_judge(settings.judge)
+        return replace(self, settings=settings)
 
-def run_spec(source: str | Path | Dataset, settings: Settings) -> RunSpec:
+
+def question_results(
+    specs: Mapping[str, RunSpec], questions: pl.DataFrame, verdicts: pl.DataFrame
+) -> list[QuestionResult]:
+    """The results in these rows of `questions` and `verdicts`, for the runs in `specs`."""
+    columns = ("run_id", "question_id", "method", "scores", "is_correct")
+    by_question = verdicts.select(columns).rows_by_key(columns[:2])
+    results = []
+    for run_id, name, key, error in questions[*columns[:2], "question_key", "error"].rows():
+        if run_id in specs:
+            own = by_question[run_id, name]
+            scores = {method: tuple(Score(**s) for s in found or ()) for method, found, _ in own}
+            marks = {method: is_correct for method, _, is_correct in own}
+            results.append(QuestionResult(specs[run_id], name, key, scores, marks, bool(error)))
+    return results
+
+
+def run_spec(source: Source | Dataset, settings: Settings) -> RunSpec:
+    """Read the questions, and prepare them as these settings ask."""
     dataset = source if isinstance(source, Dataset) else read_dataset(source, settings)
+    settings = suit_to_kinds(settings, set(dataset.questions["kind"]))
     questions = with_prompts(dataset.questions.drop("written_gold"), settings)
-    keys = [question_of(row).key for row in questions.iter_rows(named=True)]
+    keys = [question.key for question in questions_of(questions)]
     questions = questions.with_row_index("ordinal").with_columns(question_key=pl.Series(keys))
     return RunSpec(
-        resolve_paths(settings), dataset.name, dataset.revision, correct(questions, settings)
+        resolve_paths(settings),
+        dataset.name,
+        dataset.revision,
+        with_corrections(questions, settings),
+        read_rule(settings.rule.resolve()) if settings.rule else None,
     )
 
 
@@ -120,13 +204,6 @@ def load_questions(source: Source, settings: Settings) -> Dataset:
     )
 
 
-def scored_by(settings: Settings) -> Literal["scorer", "rubric"] | None:
-    """What scores a response where there is no gold, if anything does."""
-    if settings.scorer:
-        return "scorer"
-    return "rubric" if settings.grader and "rubric" in settings.grader.model_fields_set else None
-
-
 def read_question(
     text: str, choices: Sequence[str], gold: str | None, settings: Settings
 ) -> Dataset:
@@ -141,7 +218,7 @@ def _log_dataset_notes(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def correct(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def with_corrections(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     corrected, notes = apply_corrections(questions, settings.corrections)
     for note in notes:
         log.info("%s", note)

@@ -1,48 +1,57 @@
 """The session of a process on a cluster, which takes one task at a time."""
 
 import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.runtime.models import Models
 from ppcv.core.runtime.plan import Plan
-from ppcv.core.runtime.session import Session, grader_for
+from ppcv.core.runtime.session import Session
 
 _RECONNECT_SECONDS = 2
-_LATEST: list[Session] = []
 
 
-def session_on_worker(plan: Plan) -> Session:
-    """Kept from one task to the next, since connecting takes longer than many a task."""
-    if _LATEST and (_LATEST[0].plan.run_id != plan.run_id or _LATEST[0].failure):
-        _LATEST[0].close()
-        _LATEST.pop().models.close()
-    if not _LATEST:
-        _LATEST.append(Session(plan, _connect(plan), grader_for(plan.settings)))
-    return _LATEST[0]
+@dataclass
+class _Worker:
+    session: Session | None = None
+    connected_runs: set[str] = field(default_factory=set)
 
 
-def _connect(plan: Plan) -> Models:
-    """A worker may be restarted at any time, so it waits out an outage as the others do."""
+_WORKER = _Worker()
+
+
+def session_on_worker(job_id: str, plans: Iterable[Plan]) -> Session:
+    """A session with these runs' models open. It is kept for the job's next task."""
+    if (old := _WORKER.session) and old.job_id != job_id:
+        old.close()
+        old.models.close()
+        _WORKER.session, _WORKER.connected_runs = None, set()
+    session = _WORKER.session = _WORKER.session or Session(Models(), job_id=job_id)
+    for plan in plans:
+        if plan.run_id not in _WORKER.connected_runs:
+            _connect(session.models, plan)
+            _WORKER.connected_runs.add(plan.run_id)
+    return session
+
+
+def _connect(models: Models, plan: Plan) -> None:
+    """Open the run's models, waiting out an outage, since a worker may restart at any time."""
     deadline = time.monotonic() + plan.settings.outage_timeout
     while True:
-        models = Models()
         try:
             models.open(plan.settings, plan.methods)
-            if plan.grader_id:
-                models.open_grader(plan.settings)
-            _check_same(plan, models)
+            return _check_same_models(models, plan)
         except PpcvError as error:
-            models.close()
             if isinstance(error, InputError) or time.monotonic() > deadline:
                 raise PpcvError(f"On a Ray worker: {error}") from error
             time.sleep(_RECONNECT_SECONDS)
-        else:
-            return models
 
 
-def _check_same(plan: Plan, models: Models) -> None:
-    for meant, model in zip(plan.identities, (models.solver, models.paraphraser), strict=True):
-        if meant.info != model.identity.info or not meant.matches(model.identity):
+def _check_same_models(models: Models, plan: Plan) -> None:
+    for role, expected in plan.identities.items():
+        found = models.for_role(role, plan.settings).identity
+        if expected.info != found.info or not expected.matches(found):
             raise InputError(
                 "--server leads to another model than the run started with. "
                 "Give addresses that lead to the same servers from every node."

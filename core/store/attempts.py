@@ -1,10 +1,11 @@
 """Attempts as rows, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from ppcv.core.model.trace import Attempt
+from ppcv.core.store.database import Database
 from ppcv.core.store.tables import frame_of, schema_of
 
 TOKEN_COLUMNS = ("token_id", "token", "probability", "top_token_id", "top_token", "top_probability")
@@ -37,7 +38,17 @@ def with_token_lists(attempts: pl.DataFrame, tokens: pl.DataFrame) -> pl.DataFra
     return attempts.join(lists, on="attempt_id")
 
 
+def attempts_by_id(database: Database, ids: Sequence[str]) -> dict[str, Attempt]:
+    """Read these attempts with their tokens."""
+    wanted = "where attempt_id in (select unnest(?::uuid[]))"
+    with database.read():
+        heads = database.query(f"from store.attempts {wanted}", [ids])
+        tokens = database.query(f"from store.tokens {wanted}", [ids])
+    return {each.attempt_id: each for each in read_attempts(with_token_lists(heads, tokens))}
+
+
 def read_attempts(frame: pl.DataFrame) -> list[Attempt]:
+    """The attempts in a frame that `with_token_lists` made."""
     attempts = []
     for row in frame.iter_rows(named=True):
         has_top = row["top_token_id"][0] is not None

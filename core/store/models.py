@@ -5,51 +5,53 @@ import logging
 import secrets
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.engines.identity import STEADY_TOLERANCE, Identity
+from ppcv.core.engines.identity import Identity
 from ppcv.core.engines.protocol import Served
 from ppcv.core.store.database import Database
 
 log = logging.getLogger(__name__)
 
-# A resumed run is among its own earlier runs, with what it was served before.
-_EARLIER = """
-select
-    own.model_id,
-    (own.settings ->> 'fresh') = 'true',
-    count(*) filter (other.run_id != own.run_id or other.served is not null) > 0,
-    coalesce(list(distinct other.served::varchar) filter (other.served is not null), [])
-from store.runs as own
-inner join store.runs as other using (model_id)
-where own.run_id = ?
-group by all
-"""
+_SAME_NAME = "[engine, name, revision, adapter, version] is not distinct from ?::varchar[]"
+
+
+class Serving(NamedTuple):
+    """The columns of `store.runs` that say how a run's model was served."""
+
+    served: str
+    canary_distance: float | None
+    canary_tolerance: float
 
 
 def find_model_id(connection: DuckDBPyConnection, identity: Identity) -> str | None:
     """The id of the closest known model of this name, if one is within the tolerance."""
-    namesakes = _namesakes(connection, identity)
-    return next((key for key, known in namesakes.items() if identity.matches(known)), None)
+    known = _models_with_same_name(connection, identity)
+    return next((model_id for model_id, each in known.items() if identity.matches(each)), None)
 
 
 def issue_model_id(connection: DuckDBPyConnection, identity: Identity) -> str:
+    """The model's id. An unknown model is stored under a new one."""
     if model_id := find_model_id(connection, identity):
         return model_id
-    if closest := next(iter(_namesakes(connection, identity).values()), None):
-        distance = f"its canaries lie {identity.distance_to(closest.canaries):.2g} away"
-        if not identity.has_probabilities and not identity.servers & closest.servers:
-            distance = "it is on another server, and gives no logprobs to know it by"
+    if closest := next(iter(_models_with_same_name(connection, identity).values()), None):
+        distance = identity.distance_to(closest.canaries)
+        evidence = f"its log-probabilities on fixed test prompts moved by {distance:.2g}"
+        if not identity.has_probabilities:
+            evidence = "it answers fixed test prompts differently"
+            if not identity.servers & closest.servers:
+                evidence = "its URL is new, and without logprobs it cannot be recognised"
         log.warning(
-            "%s is not as it was (%s), so it counts as a new model and nothing cached for the "
-            "old one is used.",
+            "%s counts as a new model, so no cached response is reused: %s.",
             identity.info.name,
-            "; ".join([*_changes(closest.info.served, identity.info.served), distance]),
+            "; ".join([*_changes(closest.info.served, identity.info.served), evidence]),
         )
     model_id = secrets.token_hex(6)
     connection.execute(
-        "insert into store.models values (?, ?, ?, ?, ?, ?, ?, now(), ?, ?, ?)",
+        "insert into store.models (model_id, engine, name, revision, adapter, version, canaries,"
+        " served, noise, servers, created_at) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, now())",
         [
             *(model_id, *_description(identity), json.dumps(identity.canaries)),
             *(json.dumps(asdict(identity.info.served)), identity.noise, sorted(identity.servers)),
@@ -58,64 +60,56 @@ def issue_model_id(connection: DuckDBPyConnection, identity: Identity) -> str:
     return model_id
 
 
+def retire_model(database: Database, model_id: str) -> None:
+    """Never take a server for this model again: another one answers its canaries alike."""
+    with database.write() as connection:
+        connection.execute(
+            "update store.models set is_retired = true where model_id = ?", [model_id]
+        )
+
+
+def is_model(connection: DuckDBPyConnection, model_id: str, identity: Identity) -> bool:
+    """Whether `identity` has that stored model's name and canaries."""
+    where = f"model_id = ? and {_SAME_NAME}"
+    known = _known(connection, identity, where, [model_id, _description(identity)])
+    return any(map(identity.matches, known.values()))
+
+
 def stored_identity(database: Database, model_id: str, today: Identity) -> Identity:
     """That model's canaries, noise and serving, to be set against today's."""
     with database.read() as connection:
-        return _known(connection, today, "model_id = ?", model_id)[model_id]
+        return _known(connection, today, "model_id = ?", [model_id])[model_id]
 
 
-def record_serving(database: Database, run_id: str, identity: Identity | None) -> None:
-    """Store what was served to a started run, and warn if its cache may be another model's.
+def compare_serving(connection: DuckDBPyConnection, identity: Identity, *, warns: bool) -> Serving:
+    """Set today's model against the stored one that it matches, or else the closest of its name.
 
-    A run that calls no model has no identity, and takes its parent's record.
+    If `warns`, log how a matching model's server is set up otherwise than in earlier runs.
     """
-    with database.write() as connection:
-        if identity is None:
-            connection.execute(
-                "update store.runs as own set served = parent.served from store.runs as parent"
-                " where own.run_id = ? and parent.run_id = own.parent_run_id",
-                [run_id],
-            )
-            return
-        [(model_id, is_fresh, is_known, earlier)] = connection.execute(
-            _EARLIER, [run_id]
+    known, today = _models_with_same_name(connection, identity), identity.info.served
+    model_id = find_model_id(connection, identity)
+    stored = known[model_id] if model_id else next(iter(known.values()), None)
+    if model_id and warns:
+        earlier = connection.execute(
+            "select distinct served::varchar from store.runs"
+            " where model_id = ? and served is not null order by all",
+            [model_id],
         ).fetchall()
-        namesakes = _namesakes(connection, identity)
-        if not is_known:
-            del namesakes[model_id]
-        stored = namesakes.get(model_id) or next(iter(namesakes.values()), None)
-        connection.execute(
-            "update store.runs set served = ?, canary_distance = ?, canary_tolerance = ?"
-            " where run_id = ?",
-            [
-                json.dumps(asdict(identity.info.served)),
-                stored and identity.distance_to(stored.canaries),
-                identity.tolerance_for(stored or identity),
-                run_id,
-            ],
-        )
-    if (
-        is_known
-        and stored
-        and not is_fresh
-        and (doubts := list(_doubts(identity, stored, earlier)))
-    ):
-        log.warning(
-            "Calls cached for %s are reused, though it may have changed (%s). To ask it anew, add "
-            "--fresh, or give it a --model-version of its own.",
-            identity.info.name,
-            "; ".join(dict.fromkeys(doubts)),
-        )
-
-
-def _doubts(identity: Identity, stored: Identity, earlier: list[str]) -> Iterator[str]:
-    for served in sorted(earlier):
-        yield from _changes(Served(**json.loads(served)), identity.info.served)
-    distance = identity.distance_to(stored.canaries)
-    if not identity.has_probabilities:
-        yield "the endpoint gives no logprobs to know it by"
-    elif distance > max(2 * identity.noise, 2 * stored.noise, STEADY_TOLERANCE):
-        yield f"its canaries lie {distance:.2g} from the stored ones"
+        changes = [
+            each for (then,) in earlier for each in _changes(Served(**json.loads(then)), today)
+        ]
+        if changes:
+            log.warning(
+                "Calls cached for %s are reused, though it may have changed (%s). To ask it anew, "
+                "add --fresh, or give it a --model-version of its own.",
+                identity.info.name,
+                "; ".join(dict.fromkeys(changes)),
+            )
+    return Serving(
+        json.dumps(asdict(today)),
+        identity.distance_to(stored.canaries) if stored else None,
+        identity.tolerance_for(stored or identity),
+    )
 
 
 def _changes(before: Served, after: Served) -> Iterator[str]:
@@ -129,20 +123,23 @@ def _description(identity: Identity) -> list[str | None]:
     return [info.engine, info.name, info.revision, info.adapter, identity.version]
 
 
-def _namesakes(connection: DuckDBPyConnection, identity: Identity) -> dict[str, Identity]:
+def _models_with_same_name(
+    connection: DuckDBPyConnection, identity: Identity
+) -> dict[str, Identity]:
     """The known models that are reported as this one is, by id, the closest first."""
-    where = "[engine, name, revision, adapter, version] is not distinct from ?::varchar[]"
-    where += " and canaries::varchar != '[]'"
-    return _known(connection, identity, where, _description(identity))
+    # A model from a baseline file has no canaries.
+    where = f"is_retired is not true and canaries::varchar != '[]' and {_SAME_NAME}"
+    return _known(connection, identity, where, [_description(identity)])
 
 
 def _known(
-    connection: DuckDBPyConnection, identity: Identity, where: str, value: object
+    connection: DuckDBPyConnection, identity: Identity, where: str, parameters: list[object]
 ) -> dict[str, Identity]:
+    """The stored models that meet `where`, by id, the closest to `identity` first."""
     rows = connection.execute(
         "select model_id, canaries, coalesce(served, '{}'), coalesce(noise, 0), revision, servers"
         f" from store.models where {where}",
-        [value],
+        parameters,
     ).fetchall()
     known = {
         model_id: replace(

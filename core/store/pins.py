@@ -22,13 +22,13 @@ where
     and (run_id = $run_id or starts_with(runs.suite_entry || '/', $pin || '/'))
 qualify dense_rank() over (
     partition by questions.question_key
-    order by runs.suite_entry = $entry desc, runs.started_at desc, questions.ordinal
+    order by runs.suite_entry = $entry desc, runs.run_number desc, questions.ordinal
 ) = 1
 """
 
 
-def pin_rows(pin: str, traces: Iterable[Trace], settings: Settings) -> pl.DataFrame:
-    """Rows for the questions for which the model has just written paraphrases."""
+def pin_rows(pinned: Iterable[tuple[str, Trace]], settings: Settings) -> pl.DataFrame:
+    """Rows for the paraphrases that the model has just written. `pinned` has each trace's pin."""
     rows = (
         {
             "pin": pin,
@@ -36,13 +36,22 @@ def pin_rows(pin: str, traces: Iterable[Trace], settings: Settings) -> pl.DataFr
             "requested": settings.paraphrases_wanted(trace.question),
             "texts": [each.text for each in trace.paraphrases if each.variant],
         }
-        for trace in traces
+        for pin, trace in pinned
         if any(each.source == "model" for each in trace.paraphrases)
     )
     return frame_of("pins", rows)
 
 
+def pinned_counts(database: Database, pin: str) -> dict[str, int]:
+    """How many paraphrases have been asked for under this pin, by question key."""
+    query = (
+        "select question_key, max(requested) from store.pins where pin = ? group by question_key"
+    )
+    return dict(database.query(query, [pin]).rows())
+
+
 def read_pins(database: Database, pin: str, entry: str | None) -> dict[str, Pin]:
+    """The pinned paraphrases by question key, with the calls that `entry` last paid for them."""
     return _by_question(
         database.query(
             "select question_key, requested, texts from store.pins where pin = ?"

@@ -1,83 +1,37 @@
-"""A run's record: starting it, resuming it, ending it and finding it by name."""
+"""Reading runs' records: finding a run by name, and how far it has come."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.keys import following_night, new_run_id
 from ppcv.core.model.run import RunInfo
-from ppcv.core.store.database import Database, fetch_rows
-from ppcv.core.store.tables import DECISIONS, EVIDENCE, Row
+from ppcv.core.store.database import Database, fetch_frame, fetch_rows
+from ppcv.core.store.tables import Row
 from ppcv.core.store.views import create_view
 
 if TYPE_CHECKING:
     import polars as pl
 
+_RUNS = """
+select run_id, tag, started_at, status, model, dataset, questions, parent_run_id
+from runs order by run_number desc, started_at desc
+"""
+_ACCURACIES = """
+select run_id, method, accuracy from method_accuracy inner join methods using (run_id, method)
+where is_plain or is_main order by not is_plain, method
+"""
+_THESE_RUNS = "run_id in (select unnest(?::varchar[]))"
 _JSON_TYPES = {"BOOLEAN": "boolean", "BIGINT": "bigint", "DOUBLE": "double"}
 
 
 class AlreadyCompleteError(Exception):
-    """A resumed night has this very run already: the same model, settings and questions."""
-
-    def __init__(self, run_id: str) -> None:
-        super().__init__(run_id)
-        self.run_id = run_id
-
-
-class RunRecord:
-    """A started run. Its lock file tells other processes that it is alive."""
-
-    def __init__(self, database: Database, description: Row, methods: pl.DataFrame) -> None:
-        """Resume the unfinished run that has this fingerprint, or start a new one."""
-        self._database = database
-        with database.write() as connection:
-            _mark_dead_runs(connection, database)
-            if description.get("suite_entry"):
-                _refuse_repeat(connection, description["fingerprint"])
-            unfinished = _find_unfinished(connection, description["fingerprint"])
-            self.is_resumed = unfinished is not None
-            self.run_id = unfinished or _insert_run(connection, description)
-            if self.is_resumed:
-                _reopen(connection, self.run_id)
-            else:
-                connection.register("arrivals", methods.to_arrow())
-                connection.execute(
-                    "insert into store.methods select * replace (? as run_id) from arrivals",
-                    [self.run_id],
-                )
-            self._lock = _run_lock(database, self.run_id)
-            self._lock.acquire()
-
-    def finished_questions(self) -> pl.DataFrame:
-        query = "select question_id, error from store.questions where run_id = ?"
-        return self._database.query(query, [self.run_id])
-
-    def disown_attempts(self) -> None:
-        """Keep this run's attempts out of the cache, and the run itself from being resumed."""
-        with self._database.write() as connection:
-            for change in (
-                "store.attempts set cache_key = null",
-                "store.runs set is_mixed = true",
-            ):
-                connection.execute(f"update {change} where run_id = ?", [self.run_id])
-
-    def end(self, status: str, message: str | None, *, timeout: float | None = None) -> None:
-        with self._database.write(timeout=timeout) as connection:
-            connection.execute(
-                "update store.runs set status = ?, message = ?, finished_at = now()"
-                " where run_id = ?",
-                [status, message, self.run_id],
-            )
-
-    def release(self) -> None:
-        self._lock.release()
-        (self._database.pending / f"{self.run_id}.lock").unlink(missing_ok=True)
+    run_id: str
 
 
 def find_run(database: Database, name: str) -> RunInfo:
@@ -96,10 +50,25 @@ def find_run(database: Database, name: str) -> RunInfo:
 
 def find_runs(database: Database, run_ids: Iterable[str]) -> dict[str, RunInfo]:
     """The runs with these ids, by id. An unknown id is left out."""
-    query = "select * from runs where run_id in (select unnest(?::varchar[]))"
+    query = f"select * from runs where {_THESE_RUNS}"
     with database.read() as connection:
         found = fetch_rows(connection, query, [list(run_ids)])
     return {run["run_id"]: _run_info(run) for run in found}
+
+
+def list_runs(database: Database) -> pl.DataFrame:
+    """Every run, newest first, with the accuracy of plain decoding and of its main method."""
+    import polars as pl
+
+    accuracies = database.query(_ACCURACIES).pivot("method", index="run_id")
+    listed = database.query(_RUNS).join(accuracies, "run_id", "left", maintain_order="left")
+    # A killed run could not record its own end.
+    statuses = [
+        "interrupted" if status == "running" and not is_alive(database, run_id) else status
+        for run_id, status in listed.select("run_id", "status").rows()
+    ]
+    listed = listed.with_columns(status=pl.Series(statuses, dtype=pl.String))
+    return listed.select(pl.exclude("parent_run_id"), "parent_run_id")
 
 
 def _run_info(run: Row) -> RunInfo:
@@ -112,20 +81,45 @@ def next_run_number(connection: DuckDBPyConnection) -> int:
     return int(last) + 1
 
 
+def read_finished(database: Database, run_ids: Sequence[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """These runs' finished questions (their ids, keys and errors), and their verdicts."""
+    queries = (
+        "select run_id, question_id, question_key, error from store.questions",
+        "from store.verdicts",
+    )
+    with database.read() as connection:
+        questions, verdicts = (
+            fetch_frame(connection, f"{query} where {_THESE_RUNS}", [run_ids]) for query in queries
+        )
+    return questions, verdicts
+
+
+def read_errors(database: Database, run_ids: Sequence[str]) -> dict[str, list[str | None]]:
+    """For each of these runs, each finished question's error, or None if it had none."""
+    query = f"select run_id, list(error) from store.questions where {_THESE_RUNS} group by run_id"
+    with database.read() as connection:
+        found = dict(connection.execute(query, [run_ids]).fetchall())
+    return {run_id: found.get(run_id, []) for run_id in run_ids}
+
+
 def is_alive(database: Database, run_id: str) -> bool:
+    """Whether a process is working on this run now."""
     if not (database.pending / f"{run_id}.lock").exists():
         return False
     try:
-        with _run_lock(database, run_id).acquire(blocking=False):
+        with run_lock(database, run_id).acquire(blocking=False):
             return False
     except Timeout:
         return True
 
 
-def register_extra_columns(database: Database, questions: pl.DataFrame) -> None:
-    """Show a file's own columns in the questions view. A type only ever widens."""
+def register_extra_columns(database: Database, *questions: pl.DataFrame) -> None:
+    """Show these sets' own columns in the view `questions`. A column's type only ever widens."""
+    import polars as pl
+
+    extras = pl.concat(each.select("extra") for each in questions).unique()
     with database.write() as connection:
-        connection.register("arrivals", questions.select("extra").unique().to_arrow())
+        connection.register("arrivals", extras.to_arrow())
         found = connection.sql(
             "select key, list(distinct type) from arrivals, json_each(extra::json)"
             " where type != 'NULL' group by key order by min(id), key"
@@ -145,79 +139,6 @@ def register_extra_columns(database: Database, questions: pl.DataFrame) -> None:
             create_view(connection, "questions")
 
 
-def _run_lock(database: Database, run_id: str) -> BaseFileLock:
+def run_lock(database: Database, run_id: str) -> BaseFileLock:
+    """The lock that a run's process holds for as long as the run is under way."""
     return FileLock(database.pending / f"{run_id}.lock", thread_local=False)
-
-
-def _mark_dead_runs(connection: DuckDBPyConnection, database: Database) -> None:
-    running = connection.sql("select run_id from store.runs where status = 'running'").fetchall()
-    for (run_id,) in running:
-        if not is_alive(database, run_id):
-            connection.execute(
-                "update store.runs set status = 'interrupted' where run_id = ?", [run_id]
-            )
-
-
-def _refuse_repeat(connection: DuckDBPyConnection, fingerprint: str) -> None:
-    complete = connection.execute(
-        "select run_id from store.runs where fingerprint = ? and status = 'complete'", [fingerprint]
-    ).fetchall()
-    if complete:
-        raise AlreadyCompleteError(complete[0][0])
-
-
-def _find_unfinished(connection: DuckDBPyConnection, fingerprint: str) -> str | None:
-    """Only the newest start counts: an older failure was superseded by what followed it."""
-    newest = connection.execute(
-        "select run_id, status = 'complete' or tokens_dropped_at is not null or is_mixed"
-        " from store.runs where fingerprint = ? and status != 'running'"
-        " order by run_number desc limit 1",
-        [fingerprint],
-    ).fetchall()
-    return next((run_id for run_id, is_closed in newest if not is_closed), None)
-
-
-def _insert_run(connection: DuckDBPyConnection, description: Row) -> str:
-    taken = {run_id for (run_id,) in connection.sql("select run_id from store.runs").fetchall()}
-    while (run_id := new_run_id()) in taken:
-        pass
-    values = {**description, "run_id": run_id, "run_number": next_run_number(connection)}
-    if description.get("suite_entry"):
-        # A night resumed with another model or other settings must not reuse a tag.
-        values["tag"] = _unused_tag(connection, description["tag"])
-    connection.execute(
-        f"insert into store.runs ({', '.join(values)}, status, started_at)"
-        f" values ({', '.join('?' * len(values))}, 'running', now())",
-        list(values.values()),
-    )
-    # Deciding again does not bring back the tokens that the parent has lost.
-    connection.execute(
-        "update store.runs as own set tokens_dropped_at = parent.tokens_dropped_at"
-        " from store.runs as parent where own.run_id = ? and parent.run_id = own.parent_run_id",
-        [run_id],
-    )
-    return run_id
-
-
-def _unused_tag(connection: DuckDBPyConnection, tag: str) -> str:
-    taken = {tag for (tag,) in connection.sql("select tag from store.runs").fetchall()}
-    entry, _, night = tag.rpartition("@")
-    while f"{entry}@{night}" in taken:
-        night = following_night(night)
-    return f"{entry}@{night}"
-
-
-def _reopen(connection: DuckDBPyConnection, run_id: str) -> None:
-    """Failed questions lose their rows and are done again; their attempts stay."""
-    for table in reversed((*EVIDENCE, *DECISIONS)):
-        connection.execute(
-            f"delete from store.{table} where run_id = $run_id and question_id in ("
-            " select question_id from store.questions"
-            " where run_id = $run_id and error is not null)",
-            {"run_id": run_id},
-        )
-    connection.execute(
-        "update store.runs set status = 'running', message = null, finished_at = null"
-        " where run_id = ?",
-        [run_id],
-    )

@@ -13,7 +13,7 @@ from prefect.task_runners import TaskRunner
 
 from ppcv.core.model.environment import environment
 from ppcv.core.model.errors import InputError, PpcvError
-from ppcv.core.runtime.sharding import Shards
+from ppcv.core.runtime.job import Job
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ _LOCAL_ONLY = {
 
 
 @contextmanager
-def ray_task_runner(address: str, shards: Shards) -> Iterator[TaskRunner[Any]]:
+def ray_task_runner(address: str, job: Job) -> Iterator[TaskRunner[Any]]:
     """On the cluster at `address`, or for "local" on one that lasts as long as the run.
 
     Ray repeats a task whose worker has died, up to three times.
@@ -57,7 +57,7 @@ def ray_task_runner(address: str, shards: Shards) -> Iterator[TaskRunner[Any]]:
                 resources.callback(ray.shutdown)
                 _connect(address, {n: was or "" for n, was in before.items() if "_proxy" in n})
         # An autoscaling cluster may start with no cores, and adds them as tasks ask.
-        count = shards.share_among_workers(int(ray.cluster_resources().get("CPU", 0)) or None)
+        count = job.share_among_workers(int(ray.cluster_resources().get("CPU", 0)) or None)
         log.info("Running on %d Ray worker%s.", count, "s" * (count > 1))
         yield resources.enter_context(RayTaskRunner())
 

@@ -3,22 +3,28 @@
 import logging
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 import httpx
 from prefect import get_client
+from prefect.client.base import ServerType
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogWorker, PrefectConsoleHandler
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from ppcv.core.model.errors import OutageError, PpcvError
+from ppcv.core.model.text import one_line
 from ppcv.core.runtime.prefect_server import LocalServer
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
 from ppcv.flows.runtime.artifacts import attach_run_summary
 
 log = logging.getLogger(__name__)
+
+_IS_TEMPORARY = ContextVar("is_temporary", default=False)
 
 
 class PartialRunError(PpcvError):
@@ -35,6 +41,11 @@ class PartialRunError(PpcvError):
 def is_recorded() -> bool:
     """Whether a flow has a server to report to, without a temporary one."""
     return bool(get_current_settings().api.url or FlowRunContext.get())
+
+
+def is_history_kept() -> bool:
+    """False on a temporary server, whose pages nobody sees."""
+    return not _IS_TEMPORARY.get()
 
 
 @contextmanager
@@ -58,6 +69,7 @@ def connected(ahead: LocalServer | None = None) -> Iterator[None]:
                 )
             )
             stack.callback(flush_reports)
+            stack.callback(_IS_TEMPORARY.reset, _IS_TEMPORARY.set(True))
         try:
             yield
         except httpx.HTTPError as error:
@@ -78,18 +90,32 @@ def reported(run: Run) -> Run:
 
 
 def check_reachable(url: str) -> None:
+    """Raise PpcvError unless a Prefect server of our major version answers at `url`."""
+    server = f"The Prefect server at {urlsplit(url).netloc.rpartition('@')[2]}"
+    without = "or unset PREFECT_API_URL to run without one."
     with get_client(sync_client=True) as client:
-        problem = client.api_healthcheck()
-    if problem:
-        host = urlsplit(url).netloc.rpartition("@")[2]
+        if problem := client.api_healthcheck():
+            raise PpcvError(
+                f"{server} does not answer ({type(problem).__name__}). Start it, {without}"
+            )
+        if client.server_type == ServerType.CLOUD:
+            return
+        try:
+            theirs, ours = str(client.api_version()), client.client_version().partition(".")[0]
+        except (httpx.HTTPError, ValueError) as error:
+            raise PpcvError(
+                f"{server} does not give its version ({type(error).__name__}). Check that "
+                f"PREFECT_API_URL ends in /api, check PREFECT_API_AUTH_STRING, {without}"
+            ) from None
+    if theirs.partition(".")[0] != ours:
         raise PpcvError(
-            f"The Prefect server at {host} does not answer ({type(problem).__name__}). Start it, "
-            "or unset PREFECT_API_URL to run without one."
+            f"{server} is version {one_line(theirs, 20)}, and ppcv needs Prefect {ours}. "
+            f"Upgrade it, {without}"
         )
 
 
 def describe_fault(error: httpx.HTTPError) -> str:
-    """Without the error's own text, whose URL may hold a password."""
+    """A message for a failed call to Prefect. It omits the URL, which may hold a password."""
     cause = type(error).__name__
     if isinstance(error, httpx.HTTPStatusError):
         cause = f"status {error.response.status_code}"
@@ -98,7 +124,7 @@ def describe_fault(error: httpx.HTTPError) -> str:
 
 @contextmanager
 def quiet_console() -> Iterator[None]:
-    """Prefect's logs still reach its server; the terminal gets our own messages alone."""
+    """Keep Prefect's logs off the terminal in this block. They still reach its server."""
     handlers = [h for h in logging.getLogger().handlers if isinstance(h, PrefectConsoleHandler)]
     others = logging.Filter("ppcv")
     for handler in handlers:
@@ -111,8 +137,10 @@ def quiet_console() -> Iterator[None]:
 
 
 def flush_reports() -> None:
-    """Prefect reports from background threads, which would complain of a server that has gone."""
+    """Wait until Prefect's background threads have sent their logs and events to its server."""
     from prefect.events.worker import EventsWorker
 
-    APILogWorker.drain_all()
-    EventsWorker.drain_all()
+    # On a thread with a running event loop, as in a notebook, these would only return coroutines.
+    with ThreadPoolExecutor(1) as thread:
+        for worker in (APILogWorker, EventsWorker):
+            thread.submit(worker.drain_all).result()

@@ -23,3 +23,6 @@ set is_mixed = run_id in (
 
     select run_id from mixed
 );
+
+-- Another model has answered its canaries alike, so the canaries no longer identify it.
+alter table store.models add column is_retired boolean;

@@ -30,9 +30,15 @@ def replies(seed):
             unstarted += 1
 
 
+def estimate_of(stages, questions):
+    estimate = Estimate()
+    estimate.expect(stages, questions)
+    return estimate
+
+
 def errors(seed, *, outage=0):
     """Each estimate over the truth. Later ones run short, as the slots begin to empty."""
-    events, estimate = list(replies(seed)), Estimate([SOLVE, ROLLOUT], QUESTIONS)
+    events, estimate = list(replies(seed)), estimate_of([SOLVE, ROLLOUT], QUESTIONS)
     end = events[-1][0]
     for number, (now, question, stage, tokens, is_last) in enumerate(events):
         estimate.spend(stage, question, sent=50, generated=tokens)
@@ -60,7 +66,7 @@ def solve(estimate, questions, seconds_each=None):
 
 
 def test_work_read_from_the_cache_does_not_count_as_speed():
-    estimate = Estimate([SOLVE], 1000)
+    estimate = estimate_of([SOLVE], 1000)
     solve(estimate, range(700))
     assert estimate.seconds_left() is None
     solve(estimate, range(700, 750), seconds_each=2)
@@ -68,9 +74,23 @@ def test_work_read_from_the_cache_does_not_count_as_speed():
 
 
 def test_only_a_long_run_gets_an_estimate_before_a_tenth_is_done():
-    estimate = Estimate([SOLVE], 10_000)
+    estimate = estimate_of([SOLVE], 10_000)
     solve(estimate, range(20), seconds_each=2)
     assert estimate.seconds_left() is None
-    estimate = Estimate([SOLVE], 10_000)
+    estimate = estimate_of([SOLVE], 10_000)
     solve(estimate, range(200), seconds_each=2)
     assert estimate.seconds_left() == pytest.approx(19_600)
+
+
+@pytest.mark.parametrize("seconds", [0.5, 4, 10, 25])
+def test_replies_that_come_in_bursts_give_the_true_time_left(seconds):
+    """Every slot's call takes as long, so whole batches are answered at once."""
+    bursts, slots = 20, 64
+    estimate = estimate_of([SOLVE], bursts * slots)
+    for burst in range(1, bursts * 3 // 4):
+        for slot in range(slots):
+            estimate.spend(SOLVE, (burst, slot), sent=0, generated=99)
+            estimate.compute(burst * seconds + slot / 1000, sent=0, generated=99)
+            estimate.finish(SOLVE, (burst, slot))
+        if burst > 2:
+            assert estimate.seconds_left() == pytest.approx((bursts - burst) * seconds, rel=0.1)

@@ -8,19 +8,22 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from contextvars import copy_context
+from dataclasses import replace
 from types import SimpleNamespace
 
 import httpx
-import polars as pl
 import pytest
 
 from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.method import COT
 from ppcv.core.model.settings import Settings
 from ppcv.core.paraphrases.similarity import Embedder
 from ppcv.core.runtime.context import Context
-from ppcv.core.runtime.plan import Plan
-from ppcv.core.runtime.sharding import Shards
+from ppcv.core.runtime.job import Job
+from ppcv.core.runtime.session import Session
+from ppcv.core.runtime.specs import run_spec
 from ppcv.core.runtime.threads import SideThreads
 from ppcv.core.store import traces
 from tests.conftest import write_questions
@@ -164,28 +167,19 @@ def test_the_loop_turns_between_one_questions_prompts_and_the_next(run_job, monk
     assert starts == ["prompt", "turn"] * 6
 
 
-def shards_of(questions, *, replicas=1, slots=128):
-    servers = [f"http://127.0.0.1:{port + 1}" for port in range(replicas)]
-    settings = Settings(server=servers, ray="local")
-    spec = SimpleNamespace(calls_model=True, parent=None, settings=settings)
-    row = {
-        "question_id": "q",
-        "question_key": "k",
-        "question": "?",
-        "choices": None,
-        "labels": None,
-        "paraphrases": None,
-    }
-    models = SimpleNamespace(solver=SimpleNamespace(capacity=replicas * slots))
-    session = SimpleNamespace(plan=Plan("run", settings, (), "model", "model"), models=models)
-    return Shards(spec, session, pl.DataFrame([row] * questions))
-
-
 @pytest.mark.parametrize(
     ("replicas", "slots", "cores", "workers"),
     [(1, 128, 64, 4), (8, 128, 64, 32), (8, 128, 3, 3), (1, 1, 8, 1), (1, 5, 8, 2)],
 )
-def test_workers_together_stay_within_each_server_s_slots(replicas, slots, cores, workers):
-    shards = shards_of(10_000, replicas=replicas, slots=slots)
-    assert shards.share_among_workers(cores) == workers
-    assert slots - workers < workers * next(iter(shards)).plan.settings.concurrency <= slots
+def test_workers_together_stay_within_each_server_s_slots(
+    replicas, slots, cores, workers, folder, serverless
+):
+    settings = Settings(server=[f"http://127.0.0.1:{n + 1}" for n in range(replicas)], ray="local")
+    rows = [{"question": f"What is {n} + 1?", "answer": n + 1} for n in range(2000)]
+    spec = replace(run_spec(rows, settings), methods=(COT,))
+    spec.database.create()
+    model = SimpleNamespace(capacity=replicas * slots, spare_slots=0, identity=None)
+    models = SimpleNamespace(solver=model, for_role=lambda *_: model)
+    with closing(Session(models)) as session, Job(session, {"run": (spec, {"solver": "m"})}) as job:
+        assert job.share_among_workers(cores) == workers
+        assert slots - workers < workers * next(job.shards()).plan.settings.concurrency <= slots

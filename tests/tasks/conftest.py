@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from ppcv.core.model.errors import QuestionError
-from ppcv.core.model.method import PPCV
+from ppcv.core.model.method import PPCV, stages_of
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.trace import Trace
@@ -14,7 +14,6 @@ from ppcv.core.runtime.models import Models
 from ppcv.core.runtime.plan import Plan
 from ppcv.core.runtime.session import Session
 from ppcv.core.runtime.shard import Shard
-from ppcv.core.scoring import Grader
 from ppcv.tasks.methods import methods_of
 from tests.benchmarks.direct import SERVER, SharedWords, direct_model
 from tests.standins import simulated_questions
@@ -43,12 +42,11 @@ def take(models, monkeypatch):
         chosen = Settings(
             server=SERVER, judge="rules", **{"paraphrases": 2, "top_k": 3, **settings}
         )
-        plan = Plan("run", chosen, tuple(methods_of(chosen)), "model", "model")
-        questions = pl.DataFrame(
-            {"run_id": [""], "question_id": [ROW["id"]], "gold": [ROW["answer"]]}
-        )
-        with closing(Session(plan, models, Grader())) as session:
-            shard = Shard(session, 0, [trace], questions)
+        methods, ids = tuple(methods_of(chosen)), {"solver": "model", "paraphraser": "model"}
+        plan = Plan("", chosen, methods, tuple(stages_of(methods)), ids)
+        row = {"run_id": "", "question_id": ROW["id"], "gold": ROW["answer"], "question": "?"}
+        with closing(Session(models)) as session:
+            shard = Shard(session, 0, {"": plan}, [trace], pl.DataFrame([row]), {})
             for stage in stages:
                 stage.task.fn(shard)
         return shard.rows if "verdicts" in shard.rows else shard.traces[0]
