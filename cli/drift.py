@@ -67,14 +67,15 @@ def explain(
     config: Config = None,
 ) -> None:
     """Find, by experiment, a token at which each broken answer turns from wrong to right."""
+    from ppcv.tasks.night.explain import ExplainPair
     from ppcv.tasks.night.explain import explain as task
 
     database = open_database(db, config)
     base_id, run = find_run(database, base).run_id, find_run(database, new)
     settings = _settings(run, config, flags)
     claim_process()
-    found = task.fn(database, base_id, run.run_id, settings, limit=limit)
-    lines = found.lines() or ["No plain response is right in the base and wrong in the new run."]
+    found = task.fn(database, [ExplainPair(base_id, run.run_id, settings)], limit=limit)[run.run_id]
+    lines = found.lines() or ["Nothing to explain: no plain response went from right to wrong."]
     if as_json:
         print(json_text(found.to_dict()))
     else:
@@ -82,6 +83,7 @@ def explain(
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:
+    """The run's settings, with the model and those named in `more` as they are set today."""
     # A night's model and prompts are set in its suite, not at the top of the file.
     if run.suite and run.suite in read_config(config).get("suites", ()):
         [suite] = load_suites([run.suite], config=config)

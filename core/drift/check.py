@@ -177,7 +177,7 @@ class _Check:
                     return Measurement(path.step, name, path.tonight_run_id)
 
             for batch in self.paths.load(steps):
-                yield models.submit(together(map(read_one, batch))).result()
+                yield models.run(together(map(read_one, batch)))
 
         def judge() -> dict[str, pl.DataFrame]:
             message = pl.lit(faults[-1] if faults else None, pl.String)
@@ -212,7 +212,7 @@ def _can_score(models: Models) -> bool:
         return False
     prompt, text = model.tokenizer.text_prompt("Once upon"), model.tokenizer.encode_after(" a time")
     try:
-        models.submit(model.engine.score(prompt, text)).result()
+        models.run(model.engine.score(prompt, text))
     except (InputError, QuestionError):
         return False
     return True

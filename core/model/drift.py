@@ -1,10 +1,10 @@
-"""The records of a drift check: what goes in, what is read, and what is found."""
+"""The records of a drift check, and of explaining a broken answer."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from ppcv.core.model.question import Question
+from ppcv.core.model.question import GoldQuestion, Question
 from ppcv.core.model.trace import Attempt
 
 DriftStatus = Literal["changed", "unchanged", "inconclusive"]
@@ -93,3 +93,59 @@ class DriftCheck:
     least_jump: float | None
     status: DriftStatus
     moved: list[MovedToken]
+
+
+@dataclass(frozen=True)
+class BrokenAnswer:
+    """A question that the base run got right and the new run wrong, with both responses."""
+
+    asked: GoldQuestion
+    base: Attempt
+    new: Attempt
+
+
+@dataclass(frozen=True)
+class TurningPoint:
+    """Where a broken answer turns from wrong to right: a row of the table `explanations`."""
+
+    position: int
+    parting: int
+    base_tokens: int
+    text_before: str
+    base_token: str
+    base_probability: float | None
+    base_probability_now: float | None
+    new_token: str
+    new_probability: float | None
+    wrong_response: str
+    wrong_answer: str | None
+    right_response: str
+    right_answer: str | None
+    is_repeated: bool
+    rollouts: int
+
+
+@dataclass(frozen=True)
+class BreakingToken:
+    """A row of the view `breaking_tokens`, which describes the fields."""
+
+    base_run_id: str
+    run_id: str
+    question_id: str
+    position: int
+    base_token: str
+    new_token: str
+    text_before: str
+    base_probability: float | None
+    base_probability_now: float | None
+    new_probability: float | None
+    wrong_answer: str | None
+    right_answer: str | None
+    wrong_response: str
+    right_response: str
+    is_noise: bool
+    is_first_parting: bool
+    token_kind: str
+    place: str
+    base_tokens: int
+    rollouts: int

@@ -67,6 +67,6 @@ def read_changes(database: Database, verdict: Row | None) -> Changes | None:
             comparison.differences.to_dicts(),
             flips,
             drift_of_night(database, new, base),
-            {row["question_id"]: row for row in found.rows},
+            {row["question_id"]: row for row in found.to_dict()["explained"]},
             found.summary if found else None,
         )

@@ -6,8 +6,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from ppcv.core.model.drift import DriftCheck, MovedToken, StoredPath
-from ppcv.core.model.trace import Attempt
-from ppcv.core.store.attempts import read_attempts, with_token_lists
+from ppcv.core.store.attempts import attempts_by_id
 from ppcv.core.store.database import Database
 from ppcv.core.store.questions import question_of
 from ppcv.core.store.views import read_sql
@@ -15,15 +14,6 @@ from ppcv.core.store.views import read_sql
 # This bounds a check's memory, however many questions it reads.
 _TOKENS_AT_ONCE = 100_000
 _WORST_FIRST = "list_position(['changed', 'inconclusive'], status), divergence desc, server"
-
-
-def attempts_by_id(database: Database, ids: Sequence[str]) -> dict[str, Attempt]:
-    """Read these attempts with their tokens."""
-    wanted = "where attempt_id in (select unnest(?::uuid[]))"
-    with database.read():
-        heads = database.query(f"from store.attempts {wanted}", [ids])
-        tokens = database.query(f"from store.tokens {wanted}", [ids])
-    return {each.attempt_id: each for each in read_attempts(with_token_lists(heads, tokens))}
 
 
 class StoredPaths:

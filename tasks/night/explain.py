@@ -1,8 +1,9 @@
-"""Give the new model more or less of the base's right response, and bisect for where it turns."""
+"""Explaining broken answers: give the new model more or less of the base's right response."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
 from math import prod
 
 import polars as pl
@@ -11,29 +12,36 @@ from prefect.cache_policies import NO_CACHE
 
 from ppcv.core.datasets.logs import HARNESSES
 from ppcv.core.drift.cuts import Cuts, pieces_of
-from ppcv.core.drift.explanations import Explanations, explanations_of
+from ppcv.core.drift.explanations import Explanations
 from ppcv.core.drift.served import other_model
-from ppcv.core.engines.identity import CANARY_TOP_TOKENS
+from ppcv.core.engines.identity import CANARY_TOP_TOKENS, Identity
+from ppcv.core.model.drift import BrokenAnswer, TurningPoint
 from ppcv.core.model.errors import InputError, QuestionError
 from ppcv.core.model.method import COT
+from ppcv.core.model.question import GoldQuestion
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import Stage
-from ppcv.core.model.trace import Attempt, Response, Trace
+from ppcv.core.model.trace import Attempt, Response, Trace, TraceId
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context, take_step
-from ppcv.core.runtime.runner import Runner
+from ppcv.core.runtime.job import open_job
+from ppcv.core.runtime.models import Models
 from ppcv.core.runtime.shard import Shard
 from ppcv.core.runtime.specs import RunSpec
+from ppcv.core.scoring import Grader, kind_named
 from ppcv.core.store import Database
-from ppcv.core.store.drift import attempts_by_id
-from ppcv.core.store.explanations import explained_rows, open_account, read_broken
+from ppcv.core.store.explanations import (
+    add_cost_stage,
+    explained_rows,
+    load_broken,
+    read_breaking_tokens,
+    read_broken,
+)
 from ppcv.core.store.models import stored_identity
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.runs import find_run
-from ppcv.core.store.tables import Row
-from ppcv.tasks.decide import score
-from ppcv.tasks.responses import as_response, extract
+from ppcv.tasks.responses import as_response
 
 EXPLAIN = Stage("explain")
 # A repeat has a cache key of its own, or the first rollout would answer it.
@@ -45,10 +53,23 @@ _CANNOT_CONTINUE = (
 )
 
 
-async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new: Attempt) -> Row:
-    """Given cut `low` the answer is wrong, and given cut `high` it is right."""
+@dataclass(frozen=True, eq=False)
+class ExplainPair:
+    """Two runs to explain. `settings` are the new run's, and lead to its model."""
+
+    base_run_id: str
+    run_id: str
+    settings: Settings
+
+
+async def find_turning_point(trace: Trace, context: Context, broken: BrokenAnswer) -> TurningPoint:
+    """Bisect for the token of the base's response that turns the new model's answer right.
+
+    Given the response up to the cut `low` the answer is wrong, and up to `high` it is right.
+    """
+    base, new = broken.base, broken.new
     prompt, most = context.prompt(trace, 0), context.settings.max_tokens
-    info = context.plan.identities[0].info
+    info = context.model.info
     cuts = Cuts(base, context.model.tokenizer, takes_text=info.takes_text)
     if len(cuts.prefix(cuts.whole - 1)) >= most:
         raise QuestionError(f"The base's response does not fit in max_tokens, which is {most}.")
@@ -60,7 +81,7 @@ async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new
                 prompt, prefix, max_tokens=most - len(prefix), position=len(prefix)
             )
         response = as_response(trace, context, prefix, attempt, branch=0, variant=0)
-        return attempt, await context.grading.run(_graded, trace, context, response, row)
+        return attempt, await context.grading.run(_graded, context.grader, broken.asked, response)
 
     if not (await roll_out(cuts.whole))[1].is_correct or new.text == base.text:
         raise QuestionError("By the new run's gold and grader, the base's response is wrong too.")
@@ -81,91 +102,129 @@ async def find_turn(trace: Trace, context: Context, row: Row, base: Attempt, new
     now = {(*given, name): p for name, p in zip(top.token_ids, top.probabilities, strict=True)}
     start, end = cuts.positions[low], cuts.positions[high]
     then = base.probabilities[start:end]
-    return {
-        "position": start,
-        "parting": cuts.positions[parting],
-        "base_tokens": len(base.tokens),
-        "text_before": "".join(base.tokens[:start]),
-        "base_token": "".join(pieces_of(base)[start:end]),
-        "base_probability": None if None in then else prod(p or 0 for p in then),
-        "base_probability_now": now.get(cuts.prefix(high)),
-        "new_token": next(filter(None, pieces_of(first)), ""),
-        "new_probability": first.probabilities[0],
-        "wrong_response": wrong.text,
-        "wrong_answer": wrong.answer,
-        "right_response": right.text,
-        "right_answer": right.answer,
-        "is_repeated": bool(right.is_correct) and not wrong.is_correct,
-        "rollouts": rollouts,
-    }
+    return TurningPoint(
+        position=start,
+        parting=cuts.positions[parting],
+        base_tokens=len(base.tokens),
+        text_before="".join(base.tokens[:start]),
+        base_token="".join(pieces_of(base)[start:end]),
+        base_probability=None if None in then else prod(p or 0 for p in then),
+        base_probability_now=now.get(cuts.prefix(high)),
+        new_token=next(filter(None, pieces_of(first)), ""),
+        new_probability=first.probabilities[0],
+        wrong_response=wrong.text,
+        wrong_answer=wrong.answer,
+        right_response=right.text,
+        right_answer=right.answer,
+        is_repeated=bool(right.is_correct) and not wrong.is_correct,
+        rollouts=rollouts,
+    )
 
 
-def _graded(trace: Trace, context: Context, response: Response, row: Row) -> Response:
-    found = extract(context.grader, trace.question, response)
-    is_correct = score(context.grader, trace.question, row, response)
-    return replace(response, answer=found.answer if found else None, is_correct=is_correct)
+def _graded(grader: Grader, asked: GoldQuestion, response: Response) -> Response:
+    graded = grader.grade(asked, response)
+    answer = graded.answer.answer if graded.answer else None
+    return replace(response, answer=answer, scores=graded.scores)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
 def explain(
-    database: Database, base_id: str, run_id: str, settings: Settings, *, limit: int | None = 20
-) -> Explanations:
-    """`settings` are the new run's, and lead to its model."""
+    database: Database,
+    pairs: Sequence[ExplainPair],
+    models: Models | None = None,
+    *,
+    limit: int | None = 20,
+) -> dict[str, Explanations]:
+    """Find a breaking token in the first `limit` broken answers of these pairs, by new run's id.
+
+    The new runs share one model, and `models` is its open connection if there is one. A pair that
+    cannot be explained is left out, and raises only if that leaves none.
+    """
     land_batches(database)
-    key, new = {"base_run_id": base_id, "run_id": run_id}, find_run(database, run_id)
-    broken = read_broken(database, base_id, run_id, limit)
-    rows = {row["question_id"]: row for row in broken.to_dicts()}
-    paths = attempts_by_id(database, [*broken["attempt_id"], *broken["base_attempt_id"]])
-    for run in (find_run(database, base_id), new):
-        if run.engine in HARNESSES or (rows and run.tokens_dropped_at):
-            raise InputError(f"Run {run.run_id} has no tokens, as it was imported or pruned.")
-    if "judged" in broken["kind"]:
-        raise InputError("Answers that a grader model judges cannot be explained.")
-    if rows and new.engine == "chat":
-        raise InputError(_CANNOT_CONTINUE)
-    unexplained = dict.fromkeys(rows, "The run's budget ended. The same command goes on.")
-    found: dict[str, Row] = {}
+    broken, obstacles = {}, []
+    with database.read():
+        for pair in pairs:
+            if limit == 0:
+                break
+            found = read_broken(database, pair.base_run_id, pair.run_id, limit)
+            if obstacle := _obstacle(database, pair, found):
+                obstacles.append(obstacle)
+            else:
+                broken[pair] = found
+                limit = limit and limit - found.height
+    if obstacles and not broken:
+        raise InputError(obstacles[0])
+    to_do = {pair: rows.filter(~pl.col("is_explained")) for pair, rows in broken.items()}
+    unexplained: dict[TraceId, str] = {}
+    if to_do := {pair: rows for pair, rows in to_do.items() if rows.height}:
+        with nullcontext(models) if models else closing(Models()) as connected:
+            unexplained = _explain_all(database, to_do, connected)
+    explained = {}
+    for pair, rows in broken.items():
+        run_id = pair.run_id
+        tokens = read_breaking_tokens(database, pair.base_run_id, run_id)
+        explained[run_id] = Explanations(
+            [token for token in tokens if token.question_id in rows["question_id"]],
+            {name: why for (own_run, name), why in unexplained.items() if own_run == run_id},
+        )
+    return explained
+
+
+def _obstacle(database: Database, pair: ExplainPair, broken: pl.DataFrame) -> str | None:
+    """Why these broken answers cannot be explained, or None if they can."""
+    base, new = (find_run(database, run_id) for run_id in (pair.base_run_id, pair.run_id))
+    is_needed = not broken["is_explained"].all()
+    for run in (base, new):
+        if run.engine in HARNESSES or (is_needed and run.tokens_dropped_at):
+            return f"Run {run.run_id} has no tokens, as it was imported or pruned."
+    if any(kind_named(kind).needs_grader_model for kind in broken["kind"]):
+        return "Answers that a grader model judges cannot be explained."
+    if broken["tools"].count():
+        return "Tool calls cannot be explained, since the server's chat route gives no tokens."
+    return _CANNOT_CONTINUE if is_needed and new.engine == "chat" else None
+
+
+def _explain_all(
+    database: Database, broken: Mapping[ExplainPair, pl.DataFrame], models: Models
+) -> dict[TraceId, str]:
+    """Explain and store these questions, at their runs' cost. Returns why any was not explained."""
+    here = {"db": database.path, "ray": None, "rule": None}
+    bases, specs = {pair.run_id: pair.base_run_id for pair in broken}, {}
+    for pair, questions in broken.items():
+        run, own = find_run(database, pair.run_id), pair.settings.model_copy(update=here)
+        models.open(own, [COT])
+        _require_same_model(database, run, models.solver.identity)
+        specs[run.run_id] = RunSpec(
+            own, run.dataset, None, questions, methods=(COT,), only_stage=EXPLAIN
+        )
+    answers = load_broken(database, pl.concat(broken.values()))
+    paid = add_cost_stage(database, specs, EXPLAIN.name)
+    unexplained = dict.fromkeys(answers, "The run's budget ended. The same command goes on.")
+    found: dict[TraceId, TurningPoint] = {}
 
     async def step(trace: Trace, context: Context) -> Trace:
-        row = rows[name := trace.question.question_id]
-        pair = paths[row["base_attempt_id"]], paths[row["attempt_id"]]
-        found[name] = await find_turn(trace, context, row, *pair)
+        found[trace.id] = await find_turning_point(trace, context, answers[trace.id])
         return trace
 
-    def take(shard: Shard) -> None:
+    def explain_shard(shard: Shard) -> None:
         for trace in take_step(shard, EXPLAIN, step):
-            name = trace.question.question_id
-            runner.writer.add_results(explained_rows(key, trace, found.get(name), runner.paid))
-            del unexplained[name]
-            unexplained.update((name, failure.error) for failure in trace.failures)
+            rows = explained_rows(bases[trace.run_id], trace, found.get(trace.id), paid)
+            job.writer.add_results(rows)
+            del unexplained[trace.id]
+            unexplained.update((trace.id, failure.error) for failure in trace.failures)
 
-    if rows:
-        here = settings.model_copy(update={"db": database.path, "ray": None, "rule": None})
-        runner = _Explainer(RunSpec(here, new.dataset, None, broken), new)
-        # The runner ends first, which stops the threads' calls if there was an error.
-        with ThreadPoolExecutor(_SHARDS_AT_ONCE) as threads, runner:
-            list(threads.map(take, runner.shards))
-    return replace(explanations_of(database, base_id, run_id), unexplained=unexplained)
+    # The job ends first, which stops the threads' calls if there was an error.
+    with ThreadPoolExecutor(_SHARDS_AT_ONCE) as threads, open_job(specs, models) as job:
+        list(threads.map(explain_shard, job.shards()))
+    return unexplained
 
 
-class _Explainer(Runner):
-    """Its calls belong to the new run, which pays for them."""
-
-    def __init__(self, spec: RunSpec, run: RunInfo) -> None:
-        super().__init__(spec, [COT], stages=[EXPLAIN])
-        self._run = run
-
-    def _begin(
-        self, model_ids: list[str], resources: ExitStack
-    ) -> tuple[str, list[str], pl.DataFrame]:
-        run, today = self._run, self.models.solver.identity
-        if "continue" not in today.info.abilities:
-            raise InputError(_CANNOT_CONTINUE)
-        then = stored_identity(self.database, run.model_id, today)
-        if difference := other_model(run, then, today):
-            raise InputError(
-                f"This is not the model that run {run.run_id} met. {difference} "
-                "Give --server one that serves that model."
-            )
-        self.paid = open_account(self.database, run.run_id, EXPLAIN.name)
-        return run.run_id, model_ids, self.spec.questions
+def _require_same_model(database: Database, run: RunInfo, today: Identity) -> None:
+    if "continue" not in today.info.abilities:
+        raise InputError(_CANNOT_CONTINUE)
+    then = stored_identity(database, run.model_id, today)
+    if difference := other_model(run, then, today):
+        raise InputError(
+            f"This is not the model that run {run.run_id} met. {difference} "
+            "Give --server one that serves that model."
+        )

@@ -106,7 +106,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         "Given the base's words up to 'So', the new model writes ' -' (p 0.61) and ends at 1. "
         "Given the base's next token too, ' +' (p 0.9 then, 0.22 now), it ends at 7."
     )
-    for words in ("4 of 4", "an operator in 4", "early in 2", "In 4 it is not where", "is one"):
+    for words in ("4 of 4", "4 operator", "2 early", "In 4 it is not where", "is one"):
         assert words in found["summary"]
 
     tokens = sum(each.generated_tokens for each in rollouts(new_server))
@@ -144,7 +144,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("Noise")
     assert "found in 3 of 4" in found["summary"]
-    assert "In 1 the turn is the server's noise" in found["summary"]
+    assert "In 1 the change is the server's noise" in found["summary"]
 
 
 @pytest.mark.parametrize(
