@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from ppcv.core.model.question import GoldQuestion
 from ppcv.core.model.stages import DECIDE
 from ppcv.core.model.trace import Response, Trace
 from ppcv.core.runtime.shard import Shard
 from ppcv.core.scoring.traces import grade_traces
 from ppcv.core.store.methods import method_rows
-from ppcv.core.store.questions import file_row, golds_by_id
+from ppcv.core.store.questions import golds_by_id
 from ppcv.core.store.tables import frame_of
 from ppcv.core.store.traces import decided_rows, rule_verdicts
 from ppcv.core.store.user_rule import UserRule
@@ -62,9 +61,3 @@ def _follow_user_rule(shard: Shard, rule: UserRule, graded: Sequence[Trace]) -> 
 
 
 task = shard_task(DECIDE, decide)
-
-
-def score(grader, question, row, response):  # type: ignore[no-untyped-def]
-    return grader.grade(
-        GoldQuestion(question, row["gold"], False, file_row(row)), response
-    ).is_correct

@@ -12,7 +12,7 @@ from ppcv.core.model.trace import Attempt, Response, Trace
 from ppcv.core.runtime.calls import Cell
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.context import Context
-from ppcv.core.scoring import Extraction, Grader
+from ppcv.core.scoring import Grader
 
 
 async def respond(
@@ -77,10 +77,6 @@ def path_as_response(trace: Trace, context: Context, branch: int = 0) -> Respons
     """The plain greedy response as one of this method's, with no tokens generated anew."""
     path = as_response(trace, context, (), trace.solved_path, branch=branch, variant=0)
     return replace(path, prefix_tokens=path.generated_tokens, generated_tokens=0)
-
-
-def extract(grader: Grader, question: Question, response: Response) -> Extraction | None:
-    return grader.find_answer(question, response)
 
 
 def top_two_votes(

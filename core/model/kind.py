@@ -1,7 +1,6 @@
 """The names of the kinds of question. core/scoring/kinds has what each one does."""
 
 KindName = str
-Kind = KindName
 
 # `core.scoring.kinds.register` adds to these.
 KIND_NAMES = ["math", "choice", "text", "json", "tool", "open", "judged"]

@@ -8,11 +8,6 @@ from ppcv.core.scoring.quantities import find_quantities
 from ppcv.core.scoring.spelling import doubt_about_dates
 from ppcv.core.scoring.statements import ANY_OF, Extraction, find_boxes
 
-
-def check_judged(settings, methods):  # type: ignore[no-untyped-def]
-    check_kinds(["judged"], settings, methods)
-
-
 __all__ = [
     "ANY_OF",
     "GRADER_VERSION",

@@ -43,10 +43,6 @@ class Grader:
         scorer: ScorerPool | None = None,
         model: GraderSettings | None = None,
     ) -> None:
-        if isinstance(extractor, str):
-            extractor = UserExtractor(extractor, Path.cwd())
-        if isinstance(scorer, str):
-            scorer = ScorerPool(scorer, Path.cwd(), size=8, timeout=60)
         self._extractor, self.scorer, self._model = extractor, scorer, model
         digests = [each.digest for each in (extractor, scorer) if each]
         # Stored with each run, so that runs which were graded differently are told apart.
@@ -61,9 +57,6 @@ class Grader:
             size, timeout = settings.scorer_workers, settings.scorer_timeout
             scorer = ScorerPool(settings.scorer, Path.cwd(), size=size, timeout=timeout)
         return cls(extractor, scorer, settings.grader)
-
-    def are_equal(self, answer: str | None, other: str | None, *, kind: str) -> bool:
-        return self.agree(Question("", "", kind=kind), answer, other)
 
     def find_answer(self, question: Question, response: Response) -> Extraction | None:
         return self._submit(question, response).answer_as(self._kind(question))

@@ -23,7 +23,7 @@ def questions_of(questions: pl.DataFrame) -> list[Question]:
 
 def gold_questions(questions: pl.DataFrame) -> list[GoldQuestion]:
     return [
-        GoldQuestion(question_of(row), row["gold"], bool(row.get("is_excluded")), file_row(row))
+        GoldQuestion(question_of(row), row["gold"], bool(row.get("is_excluded")), _file_row(row))
         for row in questions.iter_rows(named=True)
     ]
 
@@ -58,7 +58,7 @@ def question_of(row: Mapping[str, Any]) -> Question:
     )
 
 
-def file_row(row: Mapping[str, Any]) -> dict[str, Any]:
+def _file_row(row: Mapping[str, Any]) -> dict[str, Any]:
     """The row that a scorer gets: the file's columns by their own names, and `gold`."""
     # Formats 1 and 2 did not keep the file's names for these.
     ours = {"id": row["question_id"], "question": row["question"], "answer": row["gold"]}
