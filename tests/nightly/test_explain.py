@@ -165,7 +165,7 @@ def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
         assert outcome.code == 2, outcome
         return outcome.err
 
-    assert "No plain response is right in the base" in ppcv("explain", "new", "base").out
+    assert "no plain response went from right to wrong" in ppcv("explain", "new", "base").out
     with StandIn(planted(is_new=False)) as old:
         assert "not the model that run" in refusal(old)
     with StandIn(planted(is_new=True), "chat") as chat:
