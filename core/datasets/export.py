@@ -3,8 +3,6 @@
 import base64
 import json
 import math
-import os
-import uuid
 from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -14,6 +12,7 @@ from typing import Any, Literal
 import polars as pl
 
 from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.whole_files import replacing
 
 Format = Literal["parquet", "jsonl", "csv"]
 
@@ -40,7 +39,8 @@ def write_frame(frame: pl.DataFrame, path: Path, format: Format | None = None) -
         if path.exists() and not path.is_file():
             _write(frame, path, format)  # A pipe or a device must not be replaced by a file.
         else:
-            _write_atomically(frame, path.resolve(), format)
+            with replacing(path) as draft:
+                _write(frame, draft, format)
     except PermissionError as error:
         raise InputError(
             f"Cannot write {path}: permission denied. "
@@ -136,19 +136,6 @@ def _csv_column(column: pl.Series) -> pl.Series:
 def _escape_formulas(column: pl.Series) -> pl.Series:
     is_formula = column.str.contains(_FORMULA) & ~column.str.contains(_SIGNED_NUMBER)
     return ("'" + column).zip_with(is_formula.fill_null(False), column).alias(column.name)
-
-
-def _write_atomically(frame: pl.DataFrame, path: Path, format: Format) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        if path.exists():
-            partial.touch(mode=path.stat().st_mode & 0o777 | 0o200)
-        _write(frame, partial, format)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _write(frame: pl.DataFrame, path: Path, format: Format) -> None:
