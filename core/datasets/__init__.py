@@ -4,7 +4,7 @@ from ppcv.core.datasets.corrections import apply_corrections
 from ppcv.core.datasets.hub import BENCHMARKS
 from ppcv.core.datasets.kinds import with_kinds
 from ppcv.core.datasets.load import Dataset, Source, dataset_from_question, load_dataset
-from ppcv.core.datasets.responses import load_responses, read_responses
+from ppcv.core.datasets.responses import load_responses
 
 __all__ = [
     "BENCHMARKS",
@@ -14,6 +14,5 @@ __all__ = [
     "dataset_from_question",
     "load_dataset",
     "load_responses",
-    "read_responses",
     "with_kinds",
 ]

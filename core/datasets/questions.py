@@ -39,7 +39,7 @@ def read_questions(table: Table) -> pl.DataFrame:
     table.raise_or_note_faults(len(questions))
     _note_control_characters(table, layout)
     reading = table.reading
-    if reading.takes_flags and not (any(golds) or reading.scored_by or reading.kind == "judged"):
+    if reading.takes_flags and not (any(golds) or reading.scored_by):
         cause = f"the column {quoted(layout.gold.name)} is empty: " if layout.gold else ""
         remedy = "If a column has them, pass --column answer=NAME."
         table.note(f"{cause}no gold answers, so there will be no accuracy. {remedy}")

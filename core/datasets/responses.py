@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -89,11 +88,6 @@ def load_responses(
     if any(golds):
         note_misleading_golds(frame, table)
     return Dataset(str(path), None, frame, tuple(table.notes), kind_line)
-
-
-def read_responses(path: str | Path, **options: Any) -> pl.DataFrame:
-    frame = load_responses(path, **options).questions
-    return frame.rename({"question_id": "id", "used_columns": "row"})
 
 
 def _question_text(row: Row, column: Column) -> str:

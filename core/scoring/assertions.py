@@ -10,6 +10,7 @@ import re
 from ppcv.core.scoring.clauses import DOUBT, NEGATION, find_clauses, mask
 from ppcv.core.scoring.options import Mention, Options
 
+_MAX_MENTIONS = 100
 _MARKUP = r"[\s*_`\"“”'(){}\[\]#>-]*"
 _INTENSIFIER = (
     r"(?:an?|the|very|quite|rather|most|more|mostly|mainly|largely|overall|therefore|thus|indeed"
@@ -19,13 +20,15 @@ _INTENSIFIER = (
 )
 # What may stand before an option: a verb that equates or assigns, or a field's name.
 _LINK = re.compile(
-    r"(?i)(?:\b(?:is|are|was|were|(?:will|would|must|should|to) be|seems?|appears?|sounds?|remains?"
+    r"(?i)(?:\b(?:is|are|was|were|(?:will|would|must|should) be|(?:seems?|appears?|likely|it) to be"
+    r"|seems?|appears?|sounds?|remains?"
     r"|(?:looks?|seems?|sounds?) like|(?:call|consider|find|label|rate|mark) (?:it|this|that)"
     r"|called|considered|labell?ed|say|choose|pick|expresses|conveys|shows|indicates|has an?"
     r"|(?:classif|categori[sz]|label|mark|tag|rate|flag|count|treat|know|read|qualif)\w*"
     r"(?: \w+){0,3} as"
     r"|(?:go|goes|belongs?|sent?|send|route|forward|assign|direct|falls?|filed?)\w*(?: \w+){0,2}"
-    r" (?:to|in|into|under|with)|is (?:about|for|an? \w+ for)|handled by)|['’]s|[:=→]|->)"
+    r" (?:to|in|into|under|with)|is (?:about|for|an? \w+ for)|handled by)|['’]s|[:→]|->"
+    r"|^\W*\w+ ?=|<\w+>)"
     rf"(?:{_MARKUP}\b{_INTENSIFIER}\b)*{_MARKUP}\Z"
 )
 # A question's own options may also be a verb's object, as in "A magnet attracts iron".
@@ -35,8 +38,12 @@ _VERB = re.compile(
     r"(?:[a-z]{2,}s|[a-z]{2,}ed(?: by| in)?) \W*\Z"
 )
 _ALONE = re.compile(rf"(?i)(?:{_MARKUP}\b(?:so|thus|hence|{_INTENSIFIER})\b)*{_MARKUP}")
-_ENDORSEMENT = re.compile(r"(?i)\W*(?:is|are) (?:the |an? |correct|right|best)")
-_PREDICATE = re.compile(r"(?i)^-\w|\b(?:is|are|was|were|only|free|or|less)\b")
+# What may follow an option that opens its clause.
+_ENDORSEMENT = re.compile(
+    r"(?i)\W*(?:(?:is|are) (?:the )?(?:correct|right|best|answer|label|most (?:likely|fitting))"
+    r"|(?:sentiment|tone|review|message|class|label|issue|team)\W*$)"
+)
+_PREDICATE = re.compile(r"(?i)^-\w|\b(?:is|are|was|were|only|free|or|less|before|until)\b")
 _FIELD = re.compile(r"[*_\"'`)\]]*\s*(?:[:=?]| [-–—] )[\s*_\"'`]*(?P<value>[^\n,;.}(]*)")
 _YES, _NO = re.compile(r"(?i)(?:yes|true)\b"), re.compile(r"(?i)(?:no|false)\W*(?:$|it\b|this\b)")
 _ALSO_OFFERED = re.compile(r"\0\W*(?:,|/|\b(?:or|and))\W*\0")
@@ -46,6 +53,8 @@ def find_asserted(text: str, start: int, end: int, options: Options) -> list[Men
     """The options that the sentence in this span gives as its answer."""
     named = options.find_texts(text, start, end)
     marked = [] if options.are_fixed_labels and named else options.find_marked(text, start, end)
+    if len(named) + len(marked) > _MAX_MENTIONS:
+        return []
     sentence = mask(text[start:end], [(each.start - start, each.end - start) for each in named])
     by_mark: list[Mention] = []
     by_text: list[Mention] = []
@@ -54,8 +63,8 @@ def find_asserted(text: str, start: int, end: int, options: Options) -> list[Men
         words = sentence[clause.start : clause.end]
         for mention in (each for each in (*marked, *named) if first <= each.start < last):
             before, after = words[: mention.start - first], words[mention.end - first :]
-            if contraction := re.match(r"(\w+)n['’]t ", text[mention.start : mention.end]):
-                before += f"{contraction[1]} "  # "isn't urgent" holds its own verb.
+            if lead := re.match(r"(\w+)n['’]t |(an?) ", text[mention.start : mention.end]):
+                before += f"{lead[1] or lead[2]} "  # "isn't urgent" holds its own verb.
             is_alone = bool(_ALONE.fullmatch(before))
             if clause.is_aside or (clause.is_conceded and not is_alone):
                 continue
@@ -86,7 +95,7 @@ def read_field(text: str, mention: Mention, end: int, options: Options) -> Menti
         opposite = options.opposites.get(mention.label)
         return Mention(opposite, mention.start, mention.end) if opposite else None
     is_reason = len(field["value"].split()) > 2 and "?" not in field[0]
-    is_denied = NEGATION.match(field["value"]) and mention.label in options.opposites
+    is_denied = NEGATION.search(" ".join(field["value"].split()[:2]))
     return mention if _YES.match(field["value"]) or (is_reason and not is_denied) else None
 
 

@@ -38,6 +38,7 @@ _LISTED = re.compile(
 )
 _CONCLUDING = re.compile(r"(?i)\b(?:conclusion|verdict|decision|(?:my|final) choice|chosen)\**:")
 _REJECTED = re.compile(rf"(?i)[^,;]{{0,20}}(?:are|being) (?:\w+ )?(?:{NEGATION.pattern[4:]})")
+_TURN = re.compile(r"[\s*]*(?:However|But|Yet|Actually|Wait)\b")
 _RETRACTED = re.compile(
     r"(?i)\b(?:it|this|that)(?: is|['’]s)(?: not|n['’]t)(?:, though)?[.!]"
     r"|\b(?:actually|wait),? no\b"
@@ -170,6 +171,9 @@ def _find_in_prose(text: str, options: Options) -> Extraction | None:
             is_label = text[alone.start : alone.end].upper() == alone.label.upper()
             if not is_listing or (is_label and last == end):
                 return Extraction(alone.label, alone.start)
+    # "However, ..." sets aside what came before it.
+    turns = [at for at, span in enumerate(sentences) if _TURN.match(text, *span)]
+    sentences = sentences[max(turns, default=0) :]
     everywhere = [
         mention
         for first, last in sentences

@@ -9,12 +9,14 @@ Span = tuple[int, int]
 NEGATION = re.compile(
     r"(?i)\b(?:not|no(?![.,] ?\d)|never|neither|nor|none|nothing|cannot|without|unlike|hardly"
     r"|scarcely|incorrect(?:ly)?|wrong(?:ly)?|false(?:ly)?|mistaken(?:ly)?|unlikely|distractors?"
+    r"|confused"
     r"|(?:reject|eliminat|exclud|discard|dismiss)(?:s|es|e|ed|ing)?|rul(?:e|es|ed|ing) out"
     r"|den(?:y|ies|ied)|(?:anything|everything|all) but|except|far from|other than)\b|n['’]t\b"
 )
 DOUBT = re.compile(
     r"(?i:\b(?:maybe|perhaps|possibl[ey]|whether|either|unsure|uncertain|unclear|doubt(?:ful)?)\b"
-    r"|\bsome (?:\w+ )?(?:say|think|believe|claim)\b)|\b(?:might|may|could)\b"
+    r"|\b(?:some (?:\w+ )?|(?:you|one) would )(?:say|think|believe)\b"
+    r"|\b(?:claim|pretend)s? (?:that|to|it)\b)|\b(?:might|may|could)\b"
 )
 # A clause that opens with one of these is background to another.
 _SUBORDINATE = (
@@ -25,7 +27,8 @@ _BREAK = re.compile(
     rf"(?i)\b(?=(?P<subordinate>{_SUBORDINATE})\b)|\b(?=(?P<condition>if|unless)\b)"
     r"|\b(?<!thing )(?<!all )(?P<contrast>but|however|yet(?= \w+ is))\b|(?P<comma>(?<![\0)]),(?!\d)"
     r"|,(?! ?[\0(\d]))"
-    r"|;|—| [-–] |(?<=, )(?:so|thus|hence)\b| and (?=not\b)| so (?=I |it |the )"
+    r"|;|—| [-–] |(?<=, )(?:so|thus|hence)\b"
+    r"| and (?=not |(?:I|it|s?he|they|the \w+) (?:is|was|will|do|does|did)\b)| so (?=I |it |the )"
 )
 _RESTATES = re.compile(r" (?:it|s?he|they)(?: is| was| are|['’]s|['’]re) ")
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ppcv.core.scoring.clauses import DOUBT, NEGATION
 from ppcv.core.scoring.statements import (
     CONCLUSION,
     Extraction,
@@ -14,7 +15,7 @@ from ppcv.core.scoring.statements import (
 
 _LONGEST = 2000
 _BRIEF_WORDS = 8
-_ANSWERING_SENTENCES = 4
+_ANSWERING_SENTENCES = 6
 _LEAD = re.compile(
     r"(?:[\s:：*_`=]|- |(?:most likely|probably|clearly|definitely|therefore|indeed),? )*+"
 )
@@ -48,10 +49,14 @@ _PREDICATE = re.compile(
     r".* (?:is|was|are|were|[a-z]{3,}ed)(?: [a-z]+){0,3}? ([A-Z\d\"“].*)"
     r"|.* (?:is|was|are|were) (.+)"
 )
-_DENIAL = re.compile(r"\b(?:not|never|neither|either|cannot|whether)\b|n['’]t\b|\?$")
+_NOT_EQUATED = re.compile(rf"{NEGATION.pattern}|{DOUBT.pattern}|\b(?:than|near)\b|\?$")
 _PREAMBLE = re.compile(r"(?:I|Let|Sure|Okay|To|First|Well|Hmm|Step)\b|\d+\.?$|.*:$")
 _LIST_ITEM = re.compile(r"(?m)^[ \t]*(?:[-*•]|\d{1,2}[.)]) .*")
-_LEADS_ON = re.compile(r"(?:Let|Sure|Okay|Well|Hmm)\b|.*(?:[:!?]|\d\.)$")
+# A brief first sentence that does not yet give the answer.
+_LEADS_ON = re.compile(r"(?:Let|Sure|Okay|Well|Hmm)\b|.*(?:[:!?]|\d\.)$|(?!I ).*(?: not|n['’]t) ")
+_RETRACTION = re.compile(
+    r"[.?!]\s+(?:(?:No,? w|W)ait(?:, no)?|Actually,? no|Correction)[,:.]|\? No,(?= [A-Z]\w)"
+)
 
 
 def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
@@ -64,6 +69,8 @@ def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
         return replace(best, claim=best.answer)
     if is_truncated:
         return None
+    for retraction in [*_RETRACTION.finditer(text)][-1:]:
+        text = " " * retraction.end() + text[retraction.end() :]
     unstated = find_in_words(text)
     if unstated and _VERDICT.fullmatch(unstated.answer):
         return unstated
@@ -134,7 +141,9 @@ def find_in_words(text: str) -> Extraction | None:
     if not _VERDICT.fullmatch(sentence) and (verdict := opening_verdict(text)):
         return verdict
     about = (
-        None if _DENIAL.search(sentence) else _SUBJECT.match(sentence) or _PREDICATE.match(sentence)
+        None
+        if _NOT_EQUATED.search(sentence)
+        else _SUBJECT.match(sentence) or _PREDICATE.match(sentence)
     )
     if about and about.lastindex:
         answer = _strip_markup(about[about.lastindex])

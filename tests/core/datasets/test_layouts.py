@@ -8,10 +8,10 @@ import pytest
 
 from ppcv.core.datasets import load_dataset
 from ppcv.core.model.errors import InputError
-from ppcv.core.scoring import Grader
+from tests.grading import TextGrader
 
 FOLDER = Path(__file__).with_name("layouts")
-GRADER = Grader()
+GRADER = TextGrader()
 
 RIGHT_ANSWERS = {
     "unit-in-brackets.jsonl": ["7", "2.5", "12"],
@@ -57,6 +57,11 @@ def test_right_answers_are_right_and_others_wrong(name):
         assert is_right(answer, row)
         others = [label for label in row["labels"] or ["41"] if label != row["gold"]]
         assert not any(is_right(f"({other})", row) for other in others)
+
+
+def test_an_assertion_of_containing_accepts_a_longer_response():
+    gold = column("contains-assertion.csv", "gold")[0]
+    assert GRADER.grade("Buonasera a tutti", gold, kind="text").is_correct
 
 
 def test_the_parts_of_each_layout():

@@ -5,14 +5,26 @@ from pathlib import Path
 
 import pytest
 
-from ppcv.core.scoring import Grader
+from tests.core.datasets.writers import save
 
-LINES = Path(__file__).with_name("cases.jsonl").read_text(encoding="utf-8").splitlines()
+CASES = Path(__file__).with_name("cases.jsonl")
+ROWS = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
+# One gold with several options makes the whole set ask for several.
+SINGLE = [row for row in ROWS if not (row.get("choices") and ", " in row["gold"])]
 
 
-@pytest.mark.parametrize("kind", [None, "math", "text"])
-@pytest.mark.parametrize("case", [*map(json.loads, LINES)], ids=lambda case: case["id"])
-def test_case_gets_its_verdict_in_a_set_of_any_open_kind(case, kind):
-    choices = case.get("choices", ())
-    graded = Grader().grade(case["response"], case["gold"], kind=kind, choices=choices)
-    assert graded.is_correct is case["correct"], (case["kind"], graded)
+def verdicts(ppcv, path, *flags):
+    graded = json.loads(ppcv("grade", path, *flags, "--format", "json").out)
+    return {row["id"]: row["is_correct"] for row in graded}
+
+
+@pytest.mark.parametrize("flags", [(), ("--kind", "math"), ("--kind", "text")], ids=str)
+@pytest.mark.parametrize("rows", [ROWS, SINGLE], ids=["all", "one option"])
+def test_each_case_gets_its_verdict_from_a_file(ppcv, folder, rows, flags):
+    path = save(folder / "cases.jsonl", rows)
+    assert verdicts(ppcv, path, *flags) == {row["id"]: row["correct"] for row in rows}
+
+
+def test_yes_and_no_in_brackets_are_right(ppcv, folder):
+    path = CASES.parents[1] / "datasets" / "layouts" / "yes-no-responses.jsonl"
+    assert [*verdicts(ppcv, path).values()] == [True] * 6

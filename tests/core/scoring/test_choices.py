@@ -1,9 +1,9 @@
 import pytest
 
 from ppcv.core.model.errors import InputError
-from ppcv.core.scoring import Grader
+from tests.grading import TextGrader
 
-GRADER = Grader()
+GRADER = TextGrader()
 METALS = ["copper", "a glass rod", "iron oxide", "iron"]
 
 

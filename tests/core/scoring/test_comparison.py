@@ -1,8 +1,8 @@
 import pytest
 
-from ppcv.core.scoring import Grader
+from tests.grading import TextGrader
 
-GRADER = Grader()
+GRADER = TextGrader()
 
 EQUAL = [
     ("51", "51.0"),

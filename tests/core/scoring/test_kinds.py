@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.scoring import Grader, doubt_about_dates, kind_of
+from ppcv.core.scoring import doubt_about_dates, kind_of
+from tests.grading import TextGrader
 
-GRADER = Grader()
+GRADER = TextGrader()
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
 

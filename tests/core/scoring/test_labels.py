@@ -21,6 +21,8 @@ GIVEN = {
         *("The tone is negative rather than positive.", "Negative, not positive."),
         *("While the start is positive, it's mostly negative.", "Negative is the best label."),
         *('{"positive": false, "negative": true}', "The review expresses a negative sentiment."),
+        *("It seems positive. However, it is negative.", "It has a negative tone."),
+        *("<label>negative</label>", "It is negative and the writer will not return."),
         "Positive: no\nNegative: yes\nNeutral: no",
     ),
     "legal": ("This should go to legal.", "Route it to the legal team, since sales cannot help."),
@@ -36,6 +38,8 @@ ONLY_NAMED = (
     *("It is the opposite of positive.", "It is too harsh for positive.", "Positive: unlikely"),
     *("It is not positive, negative, or neutral.", "Positive, negative or neutral"),
     *("It is positive and negative.", "It is positive only in name.", "Positive: no"),
+    *("Spam: not at all in my view", "It fails to be spam.", "The sender claims that it is spam."),
+    *("Sales is a poor fit.", "It was spam before the edit.", "spam, " * 5000),
     *("It is unrelated to sales.", "Nobody in sales can help.", "The answer is outside sales."),
 )
 

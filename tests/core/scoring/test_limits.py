@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ppcv.core.scoring import Grader, latex
+from ppcv.core.scoring import latex
+from tests.grading import TextGrader
 
-GRADER = Grader()
+GRADER = TextGrader()
 
 
 def test_time_limit_holds_off_the_main_thread(monkeypatch, caplog):
@@ -47,8 +48,8 @@ def test_deep_braces():
 def test_numbers_and_words_need_neither_sympy_nor_a_child_process():
     script = (
         "import subprocess, sys; subprocess.Popen = None\n"
-        "from ppcv.core.scoring import Grader\n"
-        "assert Grader().are_equal('1/2', '0.5') and not Grader().are_equal('A', 'B')\n"
+        "from tests.grading import TextGrader\n"
+        "assert TextGrader().are_equal('1/2', '0.5') and not TextGrader().are_equal('A', 'B')\n"
         "assert 'sympy' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -6,9 +6,10 @@ from fractions import Fraction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ppcv.core.scoring import Grader, plain_form
+from ppcv.core.scoring import plain_form
+from tests.grading import TextGrader
 
-GRADER = Grader()
+GRADER = TextGrader()
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 
 FRAMES = st.sampled_from(

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from ppcv.core.scoring import Grader
+from ppcv.core.datasets import load_responses
+from tests.grading import TextGrader
 
 DATA = Path(__file__).parents[4] / "shared" / "data"
-GRADER = Grader()
+GRADER = TextGrader()
 
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is not in ../shared")
 
@@ -68,6 +69,17 @@ def test_verdicts_agree_with_published_gsm8k_labels():
         if isinstance(output, dict)
     ]
     assert verdicts == [True] * 2400
+
+
+def test_short_answers_agree_with_peoples_labels():
+    labels = [row["label"] for row in rows("evouna_nq.jsonl")]
+    verdicts = [
+        GRADER.grade(row["response"], row["gold"], kind="text", question=row["question"]).is_correct
+        for row in load_responses(DATA / "evouna_nq.jsonl").questions.iter_rows(named=True)
+    ]
+    pairs = list(zip(verdicts, labels, strict=True))
+    assert sum(ours == theirs for ours, theirs in pairs) >= 0.84 * len(pairs)
+    assert pairs.count((True, False)) <= 20
 
 
 def test_prose_without_a_stated_answer():

@@ -22,6 +22,10 @@ The town lies in the northern part of Norway. | in northern Norway
 The organ that does this is the kidney. | kidneys
 It is also called acid precipitation or acid rain. | acid rain
 Carl Linnaeus | the Swedish botanist Carl Linnaeus
+The first winner was Judith Keppel. | Judith Aline Keppel
+The capital is not Lyon. It is Paris. | Paris
+It is Lyon. No wait, it is Paris. | Paris
+There are 7 continents on Earth. They cover 30% of it. | seven
 日本的首都是东京。 | 东京
 """
 WRONG = """
@@ -49,6 +53,16 @@ It is in West Virginia. | Virginia
 The answer is Paris Hilton. | Paris
 The king was Henry VIII. | Henry
 The answer is Lena Sato of Canada. | Canada
+The answer is fig lime lime pear. | fig lime pear
+It is often confused with Paris. | Paris
+It is Paris. No wait, it is Lyon. | Paris
+Paris? No, Lyon. | Paris
+The answer is Paris / Lyon. | Paris
+The answer is carbon monoxide. | carbon
+The answer is the son of Zeus. | Zeus
+The answer is vitamin D. | vitamin A
+Canberra is smaller than Sydney. | Sydney
+It is a thumb. | 👍👍👍
 He was a Parisian. | Paris
 It opened on 9 March 1955. | 9 March 1954
 It ran in 1950-1954. | 1954
@@ -72,4 +86,5 @@ def test_repeating_the_question_is_no_answer():
     assert not is_right("Bergen is larger, and Oslo is smaller.", "Oslo", question)
     question = "Which goddess was the Temple of Vesta built for?"
     assert is_right("They built it for the goddess Vesta long ago.", "Vesta", question)
+    assert is_right("It reaches Holm.", "Holm", "A boat or a bus reaches Holm. Which town is it?")
     assert not is_right("The Temple of Vesta honoured Juno.", "Vesta", question)
