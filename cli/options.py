@@ -36,7 +36,7 @@ def _flag_name(setting: str) -> str:
 
 
 def _option(name: str, flag: Flag) -> Any:
-    """Values stay text: the settings convert and check them, wherever they come from."""
+    """A setting's option. Its value stays text, for the settings to convert and check."""
     field, owner = Settings.model_fields[name], Settings.owner_of(name)
     is_repeated = get_origin(field.annotation) in (tuple, dict)
     kind: Any = list[str] if is_repeated else str if flag.metavar else bool

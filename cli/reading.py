@@ -21,7 +21,7 @@ RunName = Annotated[str, Argument(metavar="RUN", help="A run's id or tag, or lat
 
 
 def runs(output_format: OutputFormat = "table", db: Db = None, config: Config = None) -> None:
-    """List the stored runs, newest first, with the accuracy of plain decoding and their method."""
+    """List the stored runs and their accuracy, newest first."""
     print_frame(list_runs(results.open_database(db, config)), output_format)
 
 

@@ -29,7 +29,7 @@ def run(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Run PPCV on a set of questions."""
+    """Evaluate a model on a set of questions."""
     settings = settings_for(dataset, config, flags)
     if dry_run:
         from ppcv.core.runtime.specs import run_spec
@@ -52,7 +52,7 @@ def ask(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Run PPCV on one question, and print its trace."""
+    """Ask one question, and print each step."""
     with prefect_ready(is_embedded=not settings_for("ask", config, flags).server):
         import ppcv.flows
         from ppcv.cli.story import print_story
@@ -84,7 +84,7 @@ def rerun(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Compute one stage of a stored run again, and what depends on it."""
+    """Redo a stage of a stored run, reusing the cache."""
     from ppcv.cli.summary import print_run
     from ppcv.core.runtime.reruns import changes_from, rerun_spec, resolve_rerun
 

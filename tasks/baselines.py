@@ -10,6 +10,7 @@ from ppcv.tasks.stage import stage_task
 
 
 async def baselines(trace: Trace, context: Context) -> Trace:
+    """Take each method's own step on the trace, and merge what they add."""
     methods = context.plan.methods
     joined = trace
     for grown in await together(context.take(m.generate, trace, m) for m in methods if m.generate):

@@ -11,6 +11,7 @@ from ppcv.tasks.stage import stage_task
 
 
 async def candidates(trace: Trace, context: Context) -> Trace:
+    """Add a branch for each likely token at the critical positions."""
     positions = [fork.position for fork in trace.forks]
     if context.settings.fork_when_stable and trace.paraphrase_variants and not positions:
         positions = [0]
@@ -18,7 +19,7 @@ async def candidates(trace: Trace, context: Context) -> Trace:
 
 
 async def add_candidates(trace: Trace, context: Context, positions: Sequence[int]) -> Trace:
-    """Branches of several positions are pooled, and numbered in the order of the positions."""
+    """Add `top_k` branches at each position, numbered in the order of the positions."""
     settings, path = context.settings, trace.solved_path
     model, prompt = context.model.cached_as(CANDIDATES), context.prompt(trace, 0)
     tops = await together(

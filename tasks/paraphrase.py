@@ -30,12 +30,13 @@ _SPARE_TOKENS = 24
 
 
 async def paraphrase(trace: Trace, context: Context) -> Trace:
+    """Take paraphrases from the file or a pin, or write them, and measure their similarity."""
     question, pin = trace.question, trace.pin
     wanted = context.settings.paraphrases_wanted(question)
     if question.paraphrases:
-        trace = await _add(trace, context, question.paraphrases, "file")
+        trace = await _add_checked(trace, context, question.paraphrases, "file")
     else:
-        trace = await _add(trace, context, pin.texts[:wanted] if pin else (), "pinned")
+        trace = await _add_checked(trace, context, pin.texts[:wanted] if pin else (), "pinned")
         if pin is None or pin.requested < wanted:
             trace = await _write_paraphrases(trace, context, wanted)
         else:
@@ -54,6 +55,7 @@ async def paraphrase(trace: Trace, context: Context) -> Trace:
 
 
 async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Trace:
+    """Sample paraphrases until `wanted` pass the checks, or the attempts run out."""
     settings, question, tokenizer = context.settings, trace.question, context.model.tokenizer
     prompt = paraphrase_prompt(tokenizer, settings.prompts, question)
     max_tokens = len(tokenizer.encode(question.text)) * 3 // 2 + _SPARE_TOKENS
@@ -76,14 +78,15 @@ async def _write_paraphrases(trace: Trace, context: Context, wanted: int) -> Tra
             if attempt.finish_reason == "refusal"
             or (attempt.finish_reason != "eos" and '"' not in attempt.text)
         ]
-        trace = await _add(trace, context, texts, "model", cut_off)
+        trace = await _add_checked(trace, context, texts, "model", cut_off)
         made += count
     return trace
 
 
-async def _add(
+async def _add_checked(
     trace: Trace, context: Context, texts: Sequence[str], source: str, cut_off: Sequence[int] = ()
 ) -> Trace:
+    """Add these texts as paraphrases, each kept or rejected. `cut_off` indexes unfinished ones."""
     wanted = context.settings.paraphrases_wanted(trace.question)
     trace = await _vet(trace, context, [text for at, text in enumerate(texts) if at not in cut_off])
     for at, text in enumerate(texts):
@@ -103,7 +106,7 @@ async def _add(
 
 
 async def _vet(trace: Trace, context: Context, texts: Sequence[str]) -> Trace:
-    """All at once, so that they queue together and questions leave the judge one by one."""
+    """Check the texts that have no stored check. They queue for the judge together."""
     judge, question = context.settings.judge, trace.question
     new = [text for text in dict.fromkeys(texts) if text not in trace.vettings]
     # A further attempt goes first, or its shard would wait behind every question a second time.

@@ -19,6 +19,7 @@ _VISITS_PER_WAVE = 3
 
 
 async def probe(trace: Trace, context: Context) -> Trace:
+    """Score the path's tokens under each paraphrase."""
     context = replace(context, model=context.model.cached_as(PROBE))
     path = tuple(trace.solved_path.token_ids)
     probes = await together(
@@ -26,11 +27,11 @@ async def probe(trace: Trace, context: Context) -> Trace:
         for variant in trace.paraphrase_variants
     )
     if any(score.top_token_ids is None for score in probes):
-        probes += await _visit_fragile_positions(trace, context, probes)
+        probes += await _top_tokens_where_unsure(trace, context, probes)
     return replace(trace, probes=tuple(probes))
 
 
-async def _visit_fragile_positions(
+async def _top_tokens_where_unsure(
     trace: Trace, context: Context, scores: list[Attempt]
 ) -> list[Attempt]:
     """Ask for the top-1 token wherever it could matter, on an engine that scores without it.
@@ -46,18 +47,23 @@ async def _visit_fragile_positions(
         if probability is not None and 1 - 2 * probability + ROUNDING_MARGIN >= 0
     )
     can_cut = partial(context.model.tokenizer.can_cut, path)
-    visits, has_found = await _visit(trace, context, (at for at in doubtful if can_cut(at[1])))
+    visits, has_found = await _top_tokens_at(
+        trace, context, (at for at in doubtful if can_cut(at[1]))
+    )
     if has_found:
         return visits
-    # Here the top token follows other tokens than the path's. Unasked, it would pass for stable.
-    more, _ = await _visit(trace, context, (at for at in doubtful if not can_cut(at[1])))
+    # A text-only server splits these prefixes into other tokens, so they are the last resort.
+    more, _ = await _top_tokens_at(trace, context, (at for at in doubtful if not can_cut(at[1])))
     return visits + more
 
 
-async def _visit(
+async def _top_tokens_at(
     trace: Trace, context: Context, places: Iterator[tuple[float, int, int]]
 ) -> tuple[list[Attempt], bool]:
-    """Each place is p, position and variant. Also tells whether any had a mismatch."""
+    """Ask for the top token at each place (p, position, variant) until none can matter.
+
+    Returns the calls, and whether any top token differed from the path's.
+    """
     path, model = tuple(trace.solved_path.token_ids), context.model
     deltas: dict[int, float] = defaultdict(float)
     visits: list[Attempt] = []

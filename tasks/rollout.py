@@ -24,7 +24,8 @@ async def search_grid(trace: Trace, context: Context) -> Trace:
     is_last = trace.question.question_id in context.plan.last_questions
     width, spent = len(weights) + 1 if is_last else context.plan.search_width, 0
 
-    def judge(responses: Sequence[Response]) -> None:
+    def note_answers(responses: Sequence[Response]) -> None:
+        """Find these responses' answers, and note on each branch whether they agree."""
         for response in responses:
             branch, variant = response.branch, response.variant
             found = grader.find_answer(trace.question, response)
@@ -56,11 +57,12 @@ async def search_grid(trace: Trace, context: Context) -> Trace:
         spent += sum(response.generated_tokens or 0 for response in responses)
         trace = trace.with_responses(responses)
         # Comparing LaTeX can take seconds, which must not hold up other questions' calls.
-        await context.grading.run(judge, responses)
+        await context.grading.run(note_answers, responses)
     return trace
 
 
 async def roll_out(trace: Trace, context: Context, candidate: Candidate, variant: int) -> Response:
+    """The response that continues this candidate token greedily under one variant."""
     path, position, branch = trace.solved_path, candidate.position, candidate.branch
     prefix, tokenizer = (*path.token_ids[:position], candidate.token_id), context.model.tokenizer
     if candidate.rank == 0 and variant == 0:
@@ -101,7 +103,7 @@ async def roll_out(trace: Trace, context: Context, candidate: Candidate, variant
 
 
 def _first_departure(score: Attempt, start: int) -> int:
-    """Up to here the probe has shown that the paraphrase decodes the path's own tokens."""
+    """The first position from `start` at which the paraphrase may decode another token."""
     for position in range(start, len(score.token_ids)):
         if score.top_token_ids is not None:
             follows = score.top_token_ids[position] == score.token_ids[position]

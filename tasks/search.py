@@ -20,21 +20,23 @@ class Branch:
     agreements: dict[int, bool] = field(default_factory=dict)
 
     def open_variants(self, weights: Mapping[int, int]) -> list[int]:
-        """The heaviest first: it is the least similar, and its miss lowers the bound the most."""
+        """The variants not yet rolled out, heaviest first: a miss there lowers the bound most."""
         unknown = [variant for variant in weights if variant not in self.agreements]
         return sorted(unknown, key=lambda variant: (-weights[variant], variant))
 
     def bound(self, weights: Mapping[int, int], misses: Sequence[int] = ()) -> tuple[int, int, int]:
-        """The best stats.standing still open to the branch, if these variants disagree too."""
+        """The best consistency and weight that the branch can reach, if `misses` disagree too."""
         hopes = [w for v, w in weights.items() if self.agreements.get(v, v not in misses)]
         return len(hopes), sum(hopes), -self.number
 
     def cells(self, paraphrases: Sequence[int]) -> list[Cell]:
+        """This branch's cells for these paraphrases, and for the original if that is unknown."""
         variants = [0, *paraphrases] if self.has_answer is None else paraphrases
         return [(self.number, variant) for variant in variants]
 
 
 def full_search(branches: Sequence[Branch], weights: Mapping[int, int]) -> list[Cell]:
+    """Every cell that has not been rolled out."""
     return [cell for branch in branches for cell in branch.cells(branch.open_variants(weights))]
 
 

@@ -151,6 +151,12 @@ def server(serverless, folder):
         yield stand_in
 
 
+@pytest.fixture
+def no_recheck(monkeypatch):
+    """For counting a run's own calls: no cached question is asked again as a check."""
+    monkeypatch.setattr("ppcv.core.runtime.recording.retire_if_replaced", lambda *_: None)
+
+
 def write_questions(path, questions):
     """Write these rows, or this many simulated questions, as JSON Lines."""
     rows = simulated_questions(questions) if isinstance(questions, int) else questions

@@ -12,16 +12,18 @@ _RUN_ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 
 
 def content_key(*parts: Any) -> str:
+    """A hash of these JSON values."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
     return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def question_key(text: str, choices: Sequence[str] | None, *context: Any) -> str:
-    """Names a question by what it asks, whatever its id, file, kind or gold."""
+    """A hash of what a question asks, whatever its id, file, kind or gold."""
     return content_key(text, list(choices or ()), *(context if any(context) else ()))
 
 
 def derive_seed(*parts: Any) -> int:
+    """A 31-bit seed that depends only on these values."""
     return int(content_key(*parts)[:8], 16) >> 1
 
 

@@ -1,4 +1,4 @@
-"""What a way of answering is. Its traits are stored with each run, so that SQL need name none."""
+"""A method: a way of answering. SQL goes by its stored traits, and never by its name."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,8 @@ class Method:
     generate: Callable[[Trace, Any], Awaitable[Trace]] | None = None
     # What it asks of the model, beyond what its stages do.
     abilities: tuple[Ability, ...] = ()
-    # The setting that sets its cost. A smaller value makes the same first calls: the frontier.
+    # The setting that sets its cost. A smaller value makes the same first calls, so the view
+    # `frontier` can give the accuracy at each smaller cost.
     budget: Literal["samples", "top_k", "paraphrases"] | None = None
     # A question may use less than the budget.
     stops_early: bool = False
@@ -42,6 +43,7 @@ PPCV = Method("ppcv", (*ROLLOUT.needs, ROLLOUT), CONSISTENCY, budget="top_k")
 
 
 def stages_of(methods: Sequence[Method]) -> list[Stage]:
+    """The stages that these methods need, in order. The stage decide is always last."""
     needed = {DECIDE, *(stage for method in methods for stage in method.needs)}
     needed |= {BASELINES for method in methods if method.generate}
     return [stage for stage in STAGES.values() if stage in needed]

@@ -11,7 +11,7 @@ Ability = Literal["probabilities", "continue", "score"]
 @dataclass(frozen=True)
 class Stage:
     name: str
-    # Those whose results it reads. Where one has failed for a question, it leaves that question.
+    # Those whose results it reads. It skips a question for which one of them failed.
     needs: tuple["Stage", ...] = ()
     # Its rough share of a run's tokens, until the run shows better. For the time left.
     share: int = 0

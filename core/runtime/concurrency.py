@@ -14,7 +14,7 @@ class LeftForLater(Exception):
 
 
 async def together(calls: Iterable[Awaitable[Result]]) -> list[Result]:
-    """Like gather, but a question's other calls finish, and are kept, before its failure counts."""
+    """Like `asyncio.gather`, but after a question's error the other calls finish and are kept."""
     tasks = [asyncio.ensure_future(call) for call in calls]
     try:
         return list(await asyncio.gather(*tasks))

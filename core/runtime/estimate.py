@@ -85,7 +85,7 @@ class Estimate:
             ledger.done.append(ledger.open.pop(question, 0))
 
     def seconds_left(self) -> float | None:
-        """None while there is too little to judge by."""
+        """The estimated time left. None while there is too little to judge by."""
         shares = sum(stage.share * len(ledger.done) for stage, ledger in self._ledgers.items())
         then, computed_then = self._marks[0]
         if not shares or self._computed == computed_then or self._clock == then:

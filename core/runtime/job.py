@@ -119,6 +119,7 @@ class Job:
         return workers
 
     def save_worker_calls(self, shard: Shard) -> None:
+        """Store the calls that a Ray worker made for a shard."""
         while shard.unsaved:
             self.writer.add_attempt(shard.unsaved.pop())
 
@@ -135,6 +136,7 @@ class Job:
         shard.release()
 
     def _check_early_stops(self, questions: pl.DataFrame, verdicts: pl.DataFrame) -> None:
+        """Give these results to the runs' early stops, and note the runs that should stop."""
         for stop in {spec.early_stop for spec in self.specs.values() if spec.early_stop}:
             own = {run_id: spec for run_id, spec in self.specs.items() if spec.early_stop is stop}
             if self.session.settled_runs.isdisjoint(own):
@@ -178,6 +180,7 @@ class Job:
             self.session.progress.expect(self.plans[run_id].stages, count)
 
     def _read_paraphrases(self, run_id: str, spec: RunSpec) -> None:
+        """Read the paraphrases that a run takes over, and their stored checks."""
         keys = spec.questions["question_key"].to_list()
         self._vettings[run_id] = read_vettings(self.database, spec.settings.judge, keys)
         if spec.pin:
@@ -187,6 +190,7 @@ class Job:
             self._vettings[run_id] |= read_inherited_vettings(self.database, spec.parent.run_id)
 
     def _traces(self, questions: pl.DataFrame) -> list[Trace]:
+        """The traces with which these questions start: new ones, or those of a rerun's parent."""
         spec = self.specs[questions["run_id"][0]]
         if spec.parent and not spec.calls_model:
             return read_traces(self.database, spec.parent.run_id, questions)

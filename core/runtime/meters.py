@@ -17,12 +17,15 @@ class BusyClock:
         self._last = time.monotonic()
 
     def join(self) -> float:
+        """Note that a call starts. Give the result to `leave`."""
         return self._advance(1)
 
     def leave(self, joined: float) -> float:
+        """Note that a call ends, and return its share of the time, in seconds."""
         return self._advance(-1) - joined
 
     def _advance(self, change: int) -> float:
+        """Change the number of calls, and return the time so far that one call would be charged."""
         now = time.monotonic()
         if self._calls:
             self._share += (now - self._last) / self._calls
@@ -39,10 +42,11 @@ class TokenBudget:
         self._left = tokens
         self._reserved = 0
         self._turn = asyncio.Lock()
-        self._settled = asyncio.Event()
+        self._released = asyncio.Event()
 
     @asynccontextmanager
     async def reserve(self, tokens: int) -> AsyncIterator[None]:
+        """Wait until `tokens` fit in the budget. LeftForLater if they never can."""
         if self._left is None or not tokens:
             yield
             return
@@ -51,14 +55,14 @@ class TokenBudget:
                 if not self._reserved:
                     self.is_spent = True
                     raise LeftForLater
-                self._settled.clear()
-                await self._settled.wait()
+                self._released.clear()
+                await self._released.wait()
             self._reserved += tokens
         try:
             yield
         finally:
             self._reserved -= tokens
-            self._settled.set()
+            self._released.set()
 
     def spend(self, tokens: int) -> None:
         if self._left is not None:

@@ -224,6 +224,7 @@ class Models:
     def _identify(
         self, engine: "EmbeddedEngine | ServerPool", model: ModelSettings, settings: Settings
     ) -> Identity:
+        """Ask each replica the canaries. InputError if their answers differ."""
         urls = frozenset(url.removesuffix("/v1") for url in model.server)
         version, tolerance = model.identity_version, settings.canary_tolerance
         reported = Identity(engine.info, version, [], tolerance, servers=urls)
@@ -274,6 +275,7 @@ class Connections:
 
 
 def role_of(stage: Stage) -> Role:
+    """The role of the model that a stage calls."""
     return "grader" if stage == GRADE else "paraphraser" if stage == PARAPHRASE else "solver"
 
 
@@ -300,6 +302,7 @@ async def _cancel_other_tasks() -> None:
 
 
 def _replicas(engine: Engine) -> list[Engine]:
+    """An engine for each of a pool's servers that is up, or else the engine itself."""
     return (engine.replicas if isinstance(engine, ServerPool) else []) or [engine]
 
 

@@ -108,6 +108,7 @@ def _require_abilities(
     offered: Sequence[Method],
     abilities: frozenset[Ability],
 ) -> None:
+    """Raise InputError if a method or a setting needs more than these abilities."""
     for method in methods:
         if lacking := sorted(method.required_abilities - abilities):
             working = [m.name for m in offered if m.required_abilities <= abilities]

@@ -79,7 +79,7 @@ def no_analytics() -> dict[str, str]:
 
 
 def _script() -> str:
-    # Found, not imported: that package imports Prefect.
+    """The path of the server's script. Importing its package would import Prefect."""
     flows = find_spec("ppcv.flows")
     assert flows is not None
     return str(Path(str(flows.origin)).parent / "runtime" / "server_process.py")

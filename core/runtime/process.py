@@ -13,7 +13,7 @@ _SWITCH_SECONDS = 0.0005
 
 
 def claim_process(*, is_embedded: bool = False) -> None:
-    """For a process that ends with its runs, once it has imported the flows."""
+    """Tune garbage collection and threads in our own process, once the flows are imported."""
     os.environ.update(no_analytics())
     quiet_libraries()
     # A server's slot stands idle from a reply until the thread of the calls has read it. A full
@@ -22,5 +22,6 @@ def claim_process(*, is_embedded: bool = False) -> None:
     # After each use of a socket, that thread waits this long for a stage to give up the GIL.
     sys.setswitchinterval(_SWITCH_SECONDS)
     if is_embedded and find_spec("torch"):
-        # It takes seconds, in which Prefect's server starts. Frozen, torch would report leaks.
+        # Import torch while Prefect's server starts. Do so after gc.freeze(), or torch reports
+        # leaks at exit.
         import_module("transformers.modeling_utils")

@@ -96,6 +96,7 @@ class _Recorder:
         self._records, self._database = records, records.database
 
     def execute(self, specs: Sequence[RunSpec], work: Callable[[Job], None]) -> list[Outcome]:
+        """Start or resume these runs, do their work, and end them."""
         self._database.create()
         land_batches(self._database)
         retire_if_replaced(specs, self._session)
@@ -122,6 +123,7 @@ class _Recorder:
         ]
 
     def _serving(self, connection: DuckDBPyConnection, specs: Sequence[RunSpec]) -> Serving | None:
+        """How the model is served today. None if the runs call no model."""
         if not specs[0].calls_model:
             return None
         reuses_calls = not all(spec.settings.fresh for spec in specs)
@@ -130,6 +132,7 @@ class _Recorder:
     def _describe(
         self, spec: RunSpec, model_ids: Mapping[Role, str], serving: Serving | None
     ) -> NewRun:
+        """The record of a run that is about to start."""
         settings, parent = spec.settings, spec.parent
         # A run that calls no model takes over its parent's responses, and so its model.
         source = None if spec.calls_model else parent
@@ -212,7 +215,7 @@ class _Recorder:
         }
 
     def _ending(self, run_id: str, total: int, errors: Sequence[str | None]) -> Ending:
-        """`errors` has each finished question's error, or None."""
+        """How one run ended. `errors` has each finished question's error, or None."""
         shortfalls, missing = _failure_sentences(errors, total), total - len(errors)
         if missing and run_id in self._session.settled_runs:
             stopped = (

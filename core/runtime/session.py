@@ -88,6 +88,7 @@ class Session:
             await asyncio.sleep(0)
 
     def lock_for(self, *call: Hashable) -> asyncio.Lock:
+        """The lock that keeps two steps from making this call at once."""
         return self._locks.setdefault(call, asyncio.Lock())
 
     def run(self, coroutine: Coroutine[Any, Any, Result]) -> Result:

@@ -156,7 +156,7 @@ def run_spec(source: Source | Dataset, settings: Settings) -> RunSpec:
 
 
 def with_prompts(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """The questions as these settings ask them, or an error if they cannot."""
+    """The questions with their prompts' examples and values. InputError if they cannot be asked."""
     if LIKELIHOOD in (settings.method, *settings.baseline):
         _check_options(questions)
     kinds, changed = set(questions["kind"]), settings.prompts.changed_kinds
@@ -170,6 +170,7 @@ def with_prompts(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 
 
 def _check_options(questions: pl.DataFrame) -> None:
+    """Raise InputError unless each question has options, of which one is right."""
     if unfit := questions.filter(pl.col("labels").is_null() | pl.col("is_multi_select")).height:
         raise InputError(
             f"The method {LIKELIHOOD} picks one option, and {unfit:,} of {questions.height:,} "
@@ -207,6 +208,7 @@ def load_questions(source: Source, settings: Settings) -> Dataset:
 def read_question(
     text: str, choices: Sequence[str], gold: str | None, settings: Settings
 ) -> Dataset:
+    """A dataset of the one question that `ppcv ask` was given."""
     return _log_dataset_notes(
         dataset_from_question(text, choices=choices, gold=gold, kind=settings.kind)
     )
@@ -219,6 +221,7 @@ def _log_dataset_notes(dataset: Dataset) -> Dataset:
 
 
 def with_corrections(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The questions with the golds and exclusions of the setting `corrections` applied."""
     corrected, notes = apply_corrections(questions, settings.corrections)
     for note in notes:
         log.info("%s", note)
@@ -226,7 +229,7 @@ def with_corrections(questions: pl.DataFrame, settings: Settings) -> pl.DataFram
 
 
 def resolve_paths(settings: Settings) -> Settings:
-    """Spell out what depends on a default or the working folder, for a later rerun's sake."""
+    """The settings with absolute paths and a named model, so that a rerun works from anywhere."""
     model = settings.model if settings.server else settings.embedded_name
     files = {"corrections": settings.corrections, "rule": settings.rule}
     found = {name: file and file.resolve() for name, file in files.items()}

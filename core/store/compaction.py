@@ -27,7 +27,7 @@ def compact(database: Database) -> None:
             try:
                 _copy(connection, draft)
                 if draft.stat().st_size < path.stat().st_size:
-                    _take_place_of(path, draft)
+                    _replace_file(path, draft)
             finally:
                 _remove(draft)
     except (OSError, duckdb.IOException, duckdb.TransactionException) as error:
@@ -39,6 +39,7 @@ def compact(database: Database) -> None:
 
 
 def _copy(connection: duckdb.DuckDBPyConnection, draft: Path) -> None:
+    """Copy the database into a new file at `draft`."""
     _remove(draft)
     [(name,)] = connection.sql("select current_database()").fetchall()
     source, target = name.replace('"', '""'), str(draft).replace("'", "''")
@@ -50,7 +51,8 @@ def _copy(connection: duckdb.DuckDBPyConnection, draft: Path) -> None:
     )
 
 
-def _take_place_of(path: Path, draft: Path) -> None:
+def _replace_file(path: Path, draft: Path) -> None:
+    """Put `draft` in place of the file at `path`, with that file's mode and owner."""
     shutil.copymode(path, draft)
     with suppress(PermissionError):
         os.chown(draft, path.stat().st_uid, path.stat().st_gid)

@@ -15,12 +15,13 @@ select max(greatest(block_id, list_max(additional_block_ids))) from pragma_stora
 
 
 # The size and time of each file as it was last found whole.
-_WHOLE: dict[Path, tuple[int, int]] = {}
+_LAST_CHECKED: dict[Path, tuple[int, int]] = {}
 
 
 def check_whole(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+    """Raise InputError if the file lacks blocks that its tables use."""
     state = path.stat()
-    if _WHOLE.get(path) == (state.st_size, state.st_mtime_ns):
+    if _LAST_CHECKED.get(path) == (state.st_size, state.st_mtime_ns):
         return
     [(blocks, size)] = connection.sql(
         "select total_blocks, block_size from pragma_database_size()"
@@ -32,23 +33,24 @@ def check_whole(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         tables = 'select format(\'"{}"."{}"\', schema_name, table_name) from duckdb_tables()'
         for (table,) in connection.sql(tables).fetchall():
             if (connection.execute(_LAST_BLOCK, [table]).fetchall()[0][0] or -1) >= present:
-                raise _damaged(path, "it is cut short")
-    _WHOLE[path] = state.st_size, state.st_mtime_ns
+                raise _damage_error(path, "it is cut short")
+    _LAST_CHECKED[path] = state.st_size, state.st_mtime_ns
 
 
 @contextmanager
 def explain_damage(path: Path) -> Iterator[None]:
+    """Turn DuckDB's errors for a damaged file into an InputError with the remedy."""
     try:
         yield
     except duckdb.Error as error:
         if f'Could not read enough bytes from file "{path}"' in str(error):
-            raise _damaged(path, "it is cut short") from error
+            raise _damage_error(path, "it is cut short") from error
         if "Corrupt database file" in str(error):
-            raise _damaged(path, "a block fails its checksum") from error
+            raise _damage_error(path, "a block fails its checksum") from error
         raise
 
 
-def _damaged(path: Path, cause: str) -> InputError:
+def _damage_error(path: Path, cause: str) -> InputError:
     return InputError(
         f"{path} is damaged: {cause}, as after an interrupted copy. It was left untouched. "
         "Copy it again or restore a backup, or give --db a new file."

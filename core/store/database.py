@@ -57,14 +57,17 @@ def fetch_frame(
 def fetch_rows(
     connection: DuckDBPyConnection, sql: str, parameters: Parameters = None
 ) -> list[dict[str, Any]]:
-    """A few rows without a frame, which would first import Arrow and NumPy."""
+    """A query's rows as dictionaries. Unlike a frame, they need no import of Arrow and NumPy."""
     result = connection.execute(sql, parameters)
     names = [name for name, *_ in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 class Database:
-    """Blocks nest, each with its own transaction. Only the outermost pays for opening the file."""
+    """A DuckDB file, opened for each `read` or `write` block and waited for if it is held.
+
+    Blocks nest, each with its own transaction. Only the outermost pays for opening the file.
+    """
 
     def __init__(self, path: str | Path, *, lock_timeout: float = 900) -> None:
         self.path = Path(path).expanduser().resolve()
@@ -90,7 +93,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[DuckDBPyConnection]:
-        """The first read checks the file, and upgrades an older one."""
+        """A read-only connection. The first one checks the file, and upgrades an older format."""
         if not (self._is_checked or self.path.is_file()):
             raise InputError(
                 f"There is no database at {self.path}. Check --db, or make one with `ppcv run`."
@@ -124,6 +127,7 @@ class Database:
 
     @contextmanager
     def explain_disk_errors(self) -> Iterator[None]:
+        """Turn a failure to write, such as a full disk, into a PpcvError with the remedy."""
         try:
             yield
         except (OSError, *_DISK_ERRORS) as error:
@@ -133,6 +137,7 @@ class Database:
             ) from error
 
     def _check(self) -> None:
+        """Check and upgrade the file, unless a read has done so."""
         if not self._is_checked:
             with self.read():
                 pass
@@ -141,8 +146,9 @@ class Database:
     def _open(
         self, *, read_only: bool, timeout: float | None = None
     ) -> Iterator[DuckDBPyConnection]:
+        """Connect, waiting up to `timeout` seconds for the file before raising LockedError."""
         limit = self._lock_timeout if timeout is None else timeout
-        started, has_told = time.monotonic(), False
+        started, has_warned = time.monotonic(), False
         while True:
             with self._thread_lock:
                 connection = self._connect(read_only)
@@ -154,15 +160,15 @@ class Database:
             waited = time.monotonic() - started
             if waited >= limit:
                 raise LockedError(self.path, connection)
-            if waited > _QUIET_WAIT_SECONDS and not has_told:
+            if waited > _QUIET_WAIT_SECONDS and not has_warned:
                 log.warning(
                     "Waiting up to %.0f s for %s, held by %s.", limit, self.path, connection
                 )
-                has_told = True
+                has_warned = True
             time.sleep(random.uniform(0.02, 0.15))
 
     def _connect(self, read_only: bool) -> DuckDBPyConnection | str:
-        """A connection, or who holds the file."""
+        """A connection or, if the file is held, a description of who holds it."""
         try:
             with explain_damage(self.path):
                 return duckdb.connect(self.path, read_only=read_only)

@@ -10,7 +10,7 @@ from ppcv.core.store.tables import Row, frame_of
 
 
 def method_rows(methods: Sequence[Method], main: str, user_rule: str | None = None) -> pl.DataFrame:
-    """The run's id is left blank until the rows are stored."""
+    """Rows for the table `methods`, with a user's rule as one more. `run_id` is left blank."""
     rows: list[Row] = [
         {
             "method": method.name,

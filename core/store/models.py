@@ -76,7 +76,7 @@ def is_model(connection: DuckDBPyConnection, model_id: str, identity: Identity) 
 
 
 def stored_identity(database: Database, model_id: str, today: Identity) -> Identity:
-    """That model's canaries, noise and serving, to be set against today's."""
+    """A stored model's identity, in a form that can be compared with `today`."""
     with database.read() as connection:
         return _known(connection, today, "model_id = ?", [model_id])[model_id]
 
@@ -113,12 +113,14 @@ def compare_serving(connection: DuckDBPyConnection, identity: Identity, *, warns
 
 
 def _changes(before: Served, after: Served) -> Iterator[str]:
+    """A phrase for each detail of the serving that both state and that differs."""
     for name, old in asdict(before).items():
         if old and (new := getattr(after, name)) and new != old:
             yield f"{name.replace('_', ' ')} {old!r} is now {new!r}"
 
 
 def _description(identity: Identity) -> list[str | None]:
+    """What an engine reports of its model, in the order of the columns of `store.models`."""
     info = identity.info
     return [info.engine, info.name, info.revision, info.adapter, identity.version]
 

@@ -59,7 +59,7 @@ def land_batches(database: Database, *, timeout: float | None = None) -> None:
 
 
 def _land_some(database: Database, timeout: float | None) -> bool:
-    """True if more may be waiting."""
+    """Move one transaction's worth of batches into the database. True if more may be waiting."""
     if not any(database.pending.glob("*.batch")):
         return False
     with database.write(timeout=timeout) as connection:
@@ -101,6 +101,7 @@ def _insert(connection: duckdb.DuckDBPyConnection, batches: list[Path]) -> None:
 
 
 def _try_insert(connection: duckdb.DuckDBPyConnection, batches: list[Path]) -> Exception | None:
+    """Insert these batches, or roll back and return what is wrong with them."""
     try:
         _insert(connection, batches)
     except _BAD_BATCH as error:
@@ -115,6 +116,7 @@ def _roll_back(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 def _set_aside(batch: Path, error: Exception) -> None:
+    """Rename a batch that cannot be stored, so that it blocks no other, and warn of it."""
     kept = batch.rename(batch.with_suffix(".rejected"))
     log.warning(
         "Some results cannot be stored (%s), and were set aside in %s, which may be deleted. "

@@ -85,6 +85,7 @@ def read_inherited_pins(database: Database, run_id: str) -> dict[str, Pin]:
 
 
 def _by_question(pins: pl.DataFrame, calls: pl.DataFrame) -> dict[str, Pin]:
+    """Pins by question key, from rows of paraphrases and rows of the calls that wrote them."""
     spent = defaultdict(list)
     for call in calls.iter_rows(named=True):
         spent[call.pop("question_key")].append(Call(**call))

@@ -11,10 +11,11 @@ from ppcv.core.model.errors import InputError
 
 _EXPLAIN = re.compile(r"\s*explain\s+(analy[sz]e\s+|\([^)]*\))?", re.IGNORECASE)
 # These write logs or profiles, or run a text that cannot be inspected here.
-_ACTING_FUNCTION = re.compile(r"enable_\w+|(force_)?checkpoint|query|json_execute_serialized_sql")
+_UNSAFE_FUNCTION = re.compile(r"enable_\w+|(force_)?checkpoint|query|json_execute_serialized_sql")
 
 
 def require_reading(sql: str) -> None:
+    """Raise InputError unless `sql` is one statement that only reads."""
     if not is_reading(sql):
         raise InputError(
             "Only one statement that reads is allowed, such as SELECT, DESCRIBE, or PIVOT with its "
@@ -23,7 +24,7 @@ def require_reading(sql: str) -> None:
 
 
 def is_reading(sql: str) -> bool:
-    """Raises duckdb.Error for a query that does not parse."""
+    """Whether `sql` is one statement that only reads. Raises duckdb.Error if it does not parse."""
     # EXPLAIN ANALYZE runs its statement, so it is that statement which counts.
     explain = _EXPLAIN.match(sql)
     statement = sql[explain.end() :] if explain else sql
@@ -31,10 +32,11 @@ def is_reading(sql: str) -> bool:
         is_single = len(connection.extract_statements(statement)) == 1
         [(text,)] = connection.execute("select json_serialize_sql(?)", [statement]).fetchall()
     tree = json.loads(text)
-    return is_single and not tree["error"] and not any(map(_acts, _nodes(tree)))
+    return is_single and not tree["error"] and not any(map(_has_side_effect, _nodes(tree)))
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a parsed statement."""
     if isinstance(tree, dict):
         yield tree
     if isinstance(tree, dict | list):
@@ -42,8 +44,8 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
             yield from _nodes(child)
 
 
-def _acts(node: dict[str, Any]) -> bool:
+def _has_side_effect(node: dict[str, Any]) -> bool:
     # A WITH clause may hold COPY, INSERT, UPDATE or DELETE.
     if isinstance(node.get("type"), str) and node["type"].endswith("_QUERY_NODE"):
         return True
-    return bool(_ACTING_FUNCTION.fullmatch(node.get("function_name", "").lower()))
+    return bool(_UNSAFE_FUNCTION.fullmatch(node.get("function_name", "").lower()))

@@ -48,6 +48,7 @@ class Run:
 
 
 def open_database(db: str | Path | None = None, config: str | Path | None = None) -> Database:
+    """The database that `db` names, or else the settings."""
     settings = load_settings(config, db=db)
     return Database(settings.db, lock_timeout=settings.lock_timeout)
 
@@ -75,6 +76,7 @@ def query(sql: str, parameters: Parameters = None, *, db: str | Path | None = No
 
 
 def read_view(database: Database, name: str, run_id: str | None) -> pl.DataFrame:
+    """A public view's rows in a stable order: one run's, or with None every run's."""
     if name not in public_views():
         raise InputError(f"There is no view '{name}'. The views are {', '.join(public_views())}.")
     with database.read() as connection:

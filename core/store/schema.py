@@ -12,14 +12,14 @@ RELEASE = version("ppcv")
 
 
 def is_current(connection: DuckDBPyConnection, path: Path) -> bool:
-    """False if the file needs `upgrade`. Refuses a file that is not ours to change."""
+    """Whether the file needs no `upgrade`. InputError for a foreign or newer file."""
     if len(_applied(connection, path)) < len(list_sql("migrations")):
         return False
     return connection.sql("select digest from store.view_digest").fetchall() == [(views_digest(),)]
 
 
 def upgrade(connection: DuckDBPyConnection, path: Path) -> None:
-    """All or nothing, so that a kill leaves the file as it was."""
+    """Apply the missing migrations and rebuild the views, in one transaction."""
     applied = _applied(connection, path)
     connection.begin()
     connection.execute(
@@ -36,6 +36,7 @@ def upgrade(connection: DuckDBPyConnection, path: Path) -> None:
 
 
 def _applied(connection: DuckDBPyConnection, path: Path) -> dict[str, str]:
+    """The migrations applied, with their releases. InputError for a foreign or newer file."""
     tables = connection.sql("select schema_name, table_name from duckdb_tables()").fetchall()
     if not tables and not connection.sql("from duckdb_views() where not internal").fetchall():
         return {}

@@ -15,6 +15,7 @@ Vettings = dict[str, dict[str, Vetting]]
 
 
 def vetting_rows(traces: Iterable[Trace], judge: str) -> pl.DataFrame:
+    """Rows for the checks of paraphrases that these traces made and the store lacks."""
     rows = (
         {"question_key": trace.question.key, "judge": judge_id(judge), "text": text}
         | {"rejection": vetting.rejection, "score": vetting.score}
@@ -26,6 +27,7 @@ def vetting_rows(traces: Iterable[Trace], judge: str) -> pl.DataFrame:
 
 
 def read_vettings(database: Database, judge: str, question_keys: list[str]) -> Vettings:
+    """The stored checks of these questions' paraphrases by this judge."""
     # The oldest comes last and so counts, should two runs have vetted a text at once.
     return _by_question(
         database.query(
@@ -38,7 +40,7 @@ def read_vettings(database: Database, judge: str, question_keys: list[str]) -> V
 
 
 def read_inherited_vettings(database: Database, run_id: str) -> Vettings:
-    """This run's own, so that a rerun of a later stage keeps its paraphrases under any checks."""
+    """The checks that this run used, so that a rerun keeps its paraphrases under any judge."""
     return _by_question(
         database.query(
             """

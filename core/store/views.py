@@ -24,14 +24,17 @@ class View:
 
     @property
     def grain(self) -> str:
+        """What one row stands for: the first line of the file."""
         return self.query.splitlines()[0].removeprefix("-- ")
 
     @property
     def comments(self) -> dict[str, str]:
+        """The columns' descriptions, from the file's header and sql/columns.toml."""
         return _common_comments() | dict(_COLUMN_COMMENT.findall(self.query))
 
     @property
     def references(self) -> set[str]:
+        """The names of the tables and views that the query reads."""
         return set(_REFERENCE.findall(re.sub(r"--.*", "", self.query)))
 
 
@@ -78,6 +81,7 @@ def with_dependencies(names: Iterable[str], views: Mapping[str, View]) -> list[V
 
 @cache
 def views_digest() -> str:
+    """A hash of all that defines the stored views. They are rebuilt when it changes."""
     queries = [view.query for view in stored_views().values()]
     return content_key(queries, read_sql("statistics.sql"), read_sql("columns.toml"))
 
@@ -95,6 +99,7 @@ def create_views(connection: DuckDBPyConnection) -> None:
 
 
 def create_view(connection: DuckDBPyConnection, name: str) -> None:
+    """Create or replace a public view, with comments on it and on its columns."""
     view = views_in("views")[name]
     query = _with_extra_columns(connection, view.query) if name == "questions" else view.query
     connection.execute(f"create or replace view {name} as {query}")
@@ -106,6 +111,7 @@ def create_view(connection: DuckDBPyConnection, name: str) -> None:
 
 
 def _with_extra_columns(connection: DuckDBPyConnection, query: str) -> str:
+    """The query with a typed column added for each of the question files' own columns."""
     taken = {column.lower() for column in connection.sql(query).columns}
     columns = ["*"]
     extras = connection.execute("select name, type from store.extra_columns order by rowid")
@@ -120,8 +126,10 @@ def _with_extra_columns(connection: DuckDBPyConnection, query: str) -> str:
 
 
 def literal(text: str) -> str:
+    """The text as an SQL string."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def identifier(name: str) -> str:
+    """The name as a quoted SQL identifier."""
     return '"' + name.replace('"', '""') + '"'

@@ -41,7 +41,7 @@ _LOCAL_ONLY = {
 
 @contextmanager
 def ray_task_runner(address: str, job: Job) -> Iterator[TaskRunner[Any]]:
-    """On the cluster at `address`, or for "local" on one that lasts as long as the run.
+    """A task runner on the cluster at `address` or, for "local", on one started for the job.
 
     Ray repeats a task whose worker has died, up to three times.
     """
@@ -63,8 +63,10 @@ def ray_task_runner(address: str, job: Job) -> Iterator[TaskRunner[Any]]:
 
 
 def _local_variables(resources: ExitStack) -> dict[str, str]:
-    """Even with no dashboard and no statistics, Ray's API server asks cloud metadata addresses
-    where it runs. So its processes get a proxy that refuses all; the workers drop that again."""
+    """The environment for a local cluster, with a proxy that refuses every connection.
+
+    Ray's API server otherwise contacts cloud metadata addresses. The workers drop the proxy.
+    """
     closed = resources.enter_context(socket.socket())
     closed.bind(("127.0.0.1", 0))
     proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
@@ -72,6 +74,7 @@ def _local_variables(resources: ExitStack) -> dict[str, str]:
 
 
 def _connect(address: str, workers_variables: dict[str, str]) -> None:
+    """Start or join Ray, keeping our own handler for SIGTERM."""
     import ray
 
     local = _LOCAL_OPTIONS | {"runtime_env": {"env_vars": workers_variables}}
@@ -86,10 +89,10 @@ def _connect(address: str, workers_variables: dict[str, str]) -> None:
             expected = (OSError, RuntimeError, ValueError, ray.exceptions.RayError)
             if type(error) is not Exception and not isinstance(error, expected):
                 raise
-            raise _explain(error, address) from error
+            raise _startup_error(error, address) from error
 
 
-def _explain(error: Exception, address: str) -> PpcvError:
+def _startup_error(error: Exception, address: str) -> PpcvError:
     cause = str(error).strip().rstrip(".")
     if address == "local":
         return PpcvError(f"Ray did not start: {cause}. Try again, or drop --ray.")

@@ -45,7 +45,7 @@ def main(mode: str, folder: str, port: str) -> None:
 
 
 def _make_blank_database(database: Path) -> None:
-    """Prefect's migrations take two thirds of a start, so their result is kept for the next."""
+    """Make Prefect's database from a cached blank one, since its migrations are slow."""
     with suppress(*_CACHE_FAULTS):
         shutil.copyfile(_kept_blank(), database)
         if _is_whole(database):
@@ -79,6 +79,7 @@ async def _migrate() -> None:
 
 
 def _end_with_parent(folder: str, is_temporary: bool) -> None:
+    """Exit as soon as the parent closes our input, or dies."""
     os.read(sys.stdin.fileno(), 1)
     if is_temporary:
         shutil.rmtree(folder, ignore_errors=True)

@@ -10,12 +10,12 @@ def questions_sent(server):
     return [served for served in server.requests if " pens" in served.body["inputs"]]
 
 
-def test_a_repeat_generates_nothing_but_canaries(run_job, server):
+def test_a_repeat_generates_nothing_but_checks(run_job, server):
     first = run_job()
     assert len(questions_sent(server)) == sum(computed(first).values())
     second = run_job()
-    assert not questions_sent(server)
-    assert max(served.generated_tokens for served in server.requests) == 1
+    assert len(questions_sent(server)) == 4
+    assert sum(served.generated_tokens > 1 for served in server.requests) == 4
     assert not computed(second)
     assert second.stage_costs["cache_hits"].to_list() == first.stage_costs["requests"].to_list()
     assert second.run_id != first.run_id

@@ -11,6 +11,8 @@ from tests.conftest import write_questions
 from tests.flows.reliability.processes import job_calls
 from tests.standins import SMOL, SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
+pytestmark = pytest.mark.usefixtures("no_recheck")
+
 LIGHT = {"paraphrases": 2, "top_k": 2, "samples": 5, "max_tokens": 32}
 NEEDS_ONLY_TEXT = {
     *("cot", "self-consistency", "adaptive-consistency", "paraphrase-vote", "paraphrase-sampling")

@@ -27,6 +27,7 @@ from ppcv.core.runtime.specs import run_spec
 from ppcv.core.runtime.threads import SideThreads
 from ppcv.core.store import traces
 from tests.conftest import write_questions
+from tests.standins import simulated_questions
 
 
 @pytest.fixture
@@ -94,6 +95,49 @@ def test_an_error_in_vetting_does_not_hang_the_stage_s_retry(prefect_url, run_jo
     monkeypatch.setattr(paraphrase, "vet", fail_once)
     monkeypatch.setattr(paraphrase.task, "retry_delay_seconds", 0)
     assert run_job(limit=4, top_k=2).status == "complete"
+
+
+def test_prefect_shows_the_progress_and_not_each_task_s_end(prefect_url, run_job, caplog):
+    from prefect import get_client
+
+    with caplog.at_level("INFO"):
+        run = run_job(method="cot")
+    with get_client(sync_client=True) as client:
+        [flow_run] = [each for each in client.read_flow_runs() if each.name == run.run_id]
+        [bar] = [
+            a
+            for a in client.read_artifacts()
+            if (a.flow_run_id, a.type) == (flow_run.id, "progress")
+        ]
+    assert (bar.data, bar.description) == (100, "Of 6 questions: solve 6, decide 6; 100% done")
+    logged = [(each.name, each.getMessage()) for each in caplog.records]
+    assert any(name == "prefect.flow_runs" and "Of 6 questions" in line for name, line in logged)
+    assert [line for name, line in logged if name == "prefect.task_runs"] == []
+
+
+def test_a_prefect_2_server_is_refused_in_a_sentence(prefect_url, run_job, monkeypatch):
+    version = "prefect.client.orchestration.SyncPrefectClient.api_version"
+    monkeypatch.setattr(version, lambda _: "2.20.3")
+    with pytest.raises(PpcvError, match=r"is version 2\.20\.3, and ppcv needs Prefect 3\. Upgrade"):
+        run_job()
+
+
+def test_a_frame_is_evaluated_quietly_inside_a_running_event_loop(server):
+    program = f"""
+import asyncio, polars as pl
+from ppcv.flows import evaluate
+
+async def notebook():
+    rows = pl.DataFrame({simulated_questions(2)})
+    run = evaluate(rows, server="{server.url}", method="cot", meta={{"step": 7}})
+    print(run.status, run.final_answers.height, run.view("runs")["meta"].item())
+
+asyncio.run(notebook())
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=False
+    )
+    assert (done.stdout, done.stderr) == ('complete 2 {"step": "7"}\n', "")
 
 
 def test_overlapping_runs_leave_their_caller_s_process_as_it_was(prefect_url, run_job, monkeypatch):

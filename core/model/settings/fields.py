@@ -46,9 +46,9 @@ class Settings(ModelSettings):
         QUESTIONS,
         Flag("math, choice, text, json, tool, open or judged. [default: inferred]", "KIND"),
     ] = None
-    columns: Annotated[dict[str, str], QUESTIONS, Flag("As in question=prompt.", "OURS=THEIRS")] = (
-        Field({})
-    )
+    columns: Annotated[
+        dict[str, str], QUESTIONS, Flag("Map a column, as in question=prompt.", "OURS=THEIRS")
+    ] = Field({})
     encoding: Annotated[str | None, QUESTIONS, Flag("The file's text encoding.", "NAME")] = None
     sheet: Annotated[str | None, QUESTIONS, Flag("The workbook's sheet.", "NAME")] = None
     decimal: Annotated[
@@ -57,7 +57,7 @@ class Settings(ModelSettings):
     reader: Annotated[
         str | None, QUESTIONS, Flag("Your own function that maps each row.", "FILE.py:FUNCTION")
     ] = None
-    skip_bad_rows: Annotated[bool, QUESTIONS, Flag("Leave out and name the rows at fault.")] = False
+    skip_bad_rows: Annotated[bool, QUESTIONS, Flag("Skip invalid rows, and list them.")] = False
     preset: Annotated[
         Literal["authors"] | None,
         QUESTIONS,
@@ -65,11 +65,11 @@ class Settings(ModelSettings):
     ] = None
 
     method: Annotated[
-        str, PARAPHRASE, Flag("ppcv, cot (plain decoding) or a baseline.", "NAME")
+        str, PARAPHRASE, Flag("ppcv, cot (plain decoding), all-wordings or another method.", "NAME")
     ] = PPCV.name
-    seed: Annotated[int, PARAPHRASE, Flag("Seeds all that is drawn.", "S")] = Field(0, ge=0)
+    seed: Annotated[int, PARAPHRASE, Flag("The seed for all sampling.", "S")] = Field(0, ge=0)
     paraphrases: Annotated[
-        int | None, PARAPHRASE, Flag("For each question. [default: 4; 3 with choices]", "N")
+        int | None, PARAPHRASE, Flag("Paraphrases per question. [default: 4; 3 with choices]", "N")
     ] = Field(None, ge=1, le=32)
     paraphrase_attempts: Annotated[int, PARAPHRASE] = Field(3, ge=1, le=20)
     paraphrase_temperature: Annotated[float, PARAPHRASE] = Field(0.8, gt=0, le=2)
@@ -79,7 +79,9 @@ class Settings(ModelSettings):
     judge: Annotated[str, PARAPHRASE] = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
 
     prompts: Annotated[Prompts, SOLVE] = Prompts()
-    max_tokens: Annotated[int, SOLVE, Flag("The longest whole response.", "T")] = Field(1024, ge=1)
+    max_tokens: Annotated[int, SOLVE, Flag("The most tokens in a response.", "T")] = Field(
+        1024, ge=1
+    )
     stop: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], SOLVE] = ()
 
     critical_tokens: Annotated[int, PROBE, Flag("Branch at the best M positions.", "M")] = Field(
@@ -87,17 +89,21 @@ class Settings(ModelSettings):
     )
     fork_before_answer: Annotated[bool, PROBE, Flag("Branch before the stated answer.")] = False
 
-    top_k: Annotated[int, CANDIDATES, Flag("Branches at a token.", "K")] = Field(10, ge=1, le=100)
+    top_k: Annotated[int, CANDIDATES, Flag("Branches at each critical token.", "K")] = Field(
+        10, ge=1, le=100
+    )
     min_candidate_probability: Annotated[
         float, CANDIDATES, Flag("Drop rarer branches; may change answers.", "P")
     ] = Field(0, ge=0, le=1)
     fork_when_stable: Annotated[bool, CANDIDATES] = False
 
     search: Annotated[
-        Literal["pruned", "full"], ROLLOUT, Flag("Both give the same answers.", "pruned|full")
+        Literal["pruned", "full"],
+        ROLLOUT,
+        Flag("pruned skips rollouts that cannot matter.", "pruned|full"),
     ] = "pruned"
     question_budget: Annotated[
-        int | None, ROLLOUT, Flag("Rollout tokens a question; may change answers.", "TOKENS")
+        int | None, ROLLOUT, Flag("Rollout tokens per question; may change answers.", "TOKENS")
     ] = Field(None, ge=1)
 
     baseline: Annotated[
@@ -108,7 +114,7 @@ class Settings(ModelSettings):
         Flag("Another method to score beside it, such as self-consistency. Repeatable.", "NAME"),
     ] = ()
     samples: Annotated[
-        int | None, BASELINES, Flag("For a vote. [default: PPCV's tokens, or else 40]", "N")
+        int | None, BASELINES, Flag("Samples per vote. [default: PPCV's cost, or else 40]", "N")
     ] = Field(None, ge=1, le=1024)
     sample_temperature: Annotated[float, BASELINES] = Field(0.7, gt=0, le=2)
     top_p: Annotated[float | None, BASELINES] = Field(None, gt=0, le=1)
@@ -132,7 +138,7 @@ class Settings(ModelSettings):
     slices: Annotated[tuple[str, ...] | None, OneOrMore, DECIDE] = None
 
     concurrency: Annotated[
-        int | None, CONNECTION, Flag("Calls in flight. [default: 128 a server]", "C")
+        int | None, CONNECTION, Flag("Calls in flight. [default: 128 per server]", "C")
     ] = Field(None, ge=1, le=8192)
     scorer_workers: Annotated[int, CONNECTION] = Field(8, ge=1, le=256)
     request_timeout: Annotated[float, CONNECTION] = Field(600, gt=0)
@@ -152,9 +158,9 @@ class Settings(ModelSettings):
         INVOCATION,
         Flag("A label to store, such as commit=4f2a1c. Repeatable.", "KEY=VALUE"),
     ] = Field({})
-    fresh: Annotated[bool, INVOCATION, Flag("Call the model afresh; reuse paraphrases.")] = False
+    fresh: Annotated[bool, INVOCATION, Flag("Ignore the cache, except for paraphrases.")] = False
     run_budget: Annotated[
-        int | None, INVOCATION, Flag("Stop cleanly before generating more.", "TOKENS")
+        int | None, INVOCATION, Flag("Stop the run after so many tokens.", "TOKENS")
     ] = Field(None, ge=1)
     ray: Annotated[str | None, INVOCATION, Flag("Run on a Ray cluster.", "local|ADDRESS")] = None
     lock_timeout: Annotated[float, INVOCATION] = Field(900, ge=0)
@@ -162,11 +168,11 @@ class Settings(ModelSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _start_from_the_preset(cls, values: Any) -> Any:
+    def _apply_preset(cls, values: Any) -> Any:
         return with_preset(values)
 
     @model_validator(mode="after")
-    def _fit_together(self) -> Self:
+    def _check_ray(self) -> Self:
         if self.ray and not self.server:
             raise ValueError("--ray spreads the calls to a server. Add --server, or drop --ray.")
         if self.ray and self.run_budget:
@@ -175,10 +181,11 @@ class Settings(ModelSettings):
 
     @classmethod
     def owner_of(cls, name: str) -> Owner:
-        """Of a setting, or of one prompt, as in `prompts.math`."""
+        """The stage or scope of a setting, or of one prompt, as in `prompts.math`."""
         if name.startswith("prompts.") and name.endswith(("_paraphrase", ".chat_options")):
             return PARAPHRASE
         return owner_in(cls.model_fields[name.partition(".")[0]])
 
     def paraphrases_wanted(self, question: Question) -> int:
+        """How many paraphrases this question should have."""
         return self.paraphrases or (3 if question.choices else 4)

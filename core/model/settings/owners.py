@@ -9,7 +9,7 @@ from ppcv.core.model.stages import Stage
 
 
 class Scope(Enum):
-    """The owners that are no stage. A stage owns what can change its results, and no earlier's."""
+    """What a setting belongs to, if not to the first stage whose results it can change."""
 
     # A rerun keeps its parent's.
     QUESTIONS = "The questions"
@@ -36,6 +36,7 @@ Owner = Stage | Scope
 
 
 def owner_in(field: FieldInfo) -> Owner:
+    """The stage or scope that a setting's field is annotated with."""
     [owner] = (each for each in field.metadata if isinstance(each, Owner))
     return owner
 

@@ -28,6 +28,7 @@ _AUTHORS: dict[str, Any] = {
 
 
 def with_preset(values: Any) -> Any:
+    """Unvalidated settings, with the defaults of the preset that they name filled in."""
     if not isinstance(values, Mapping) or values.get("preset") != "authors":
         return values
     merged = _AUTHORS | dict(values)

@@ -38,7 +38,7 @@ def anchor_paths(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _anchor_examples(prompt: Any, folder: Path) -> Any:
-    """A name that is no file there may be a benchmark's, or a set's on the Hub."""
+    """The prompt with its file of examples found in `folder`. Any other name may be a Hub set's."""
     examples = prompt.get("examples") if isinstance(prompt, Mapping) else None
     if (
         isinstance(examples, str | Path)
@@ -72,6 +72,7 @@ def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
 
 
 def settings_for(dataset: str | Path, config: str | Path | None, flags: dict[str, Any]) -> Settings:
+    """The settings for a run on `dataset`. The demo has lighter defaults."""
     defaults = _DEMO_SETTINGS if dataset == "demo" else {}
     return validate(Settings, defaults | given_values(config, **flags))
 
@@ -86,6 +87,7 @@ def validate(model: type[Model], values: Mapping[str, Any], *, where: str = "") 
 
 
 def _describe(model: type[BaseModel], problem: Mapping[str, Any], where: str) -> str:
+    """One of pydantic's problems as a sentence with its remedy."""
     name = where + ".".join(str(part) for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(str(problem["loc"][-1]), model.model_fields, n=1)

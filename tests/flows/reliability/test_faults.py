@@ -8,6 +8,8 @@ from tests.flows.reliability.common import answers, command, model
 from tests.flows.reliability.processes import job_calls
 from tests.standins import StandIn, simulated_questions
 
+pytestmark = pytest.mark.usefixtures("no_recheck")
+
 
 @pytest.fixture
 def server(serverless, folder):

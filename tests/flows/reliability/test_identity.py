@@ -9,6 +9,8 @@ from tests.flows.reliability.common import answers, command, model
 from tests.flows.reliability.processes import job_calls
 from tests.standins import StandIn
 
+pytestmark = pytest.mark.usefixtures("no_recheck")
+
 
 @pytest.fixture
 def server(serverless, folder):
@@ -69,7 +71,8 @@ def test_a_swap_without_a_pause_keeps_the_run_out_of_the_cache(ppcv, server):
     assert "model changed during the run" in outcome.err
     mixed = load_run()
     assert mixed.status == "failed"
-    assert ppcv("rerun", "latest", "--stage", "decide").code == 0
+    for stage in ("grade", "decide"):
+        assert ppcv("rerun", "latest", "--stage", stage).code == 0
     heir = load_run()
     assert mixed.method_accuracy["is_mixed"].all()
     assert heir.method_accuracy["is_mixed"].all()

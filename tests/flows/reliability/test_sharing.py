@@ -12,6 +12,8 @@ from tests.conftest import write_questions
 from tests.flows.reliability.common import answers, command
 from tests.flows.reliability.processes import Command, job_calls
 
+pytestmark = pytest.mark.usefixtures("no_recheck")
+
 
 def test_a_run_is_readable_and_outlasts_an_open_connection(ppcv, server, folder, clean):
     server.fault = lambda body: 429 if job_calls(server.requests).total() >= 5 else None

@@ -14,6 +14,8 @@ from tests.conftest import write_questions
 from tests.flows.reliability.common import answers, command
 from tests.flows.reliability.processes import Command, job_calls
 
+pytestmark = pytest.mark.usefixtures("no_recheck")
+
 
 def hang_after(server, calls):
     server.fault = lambda body: "hang" if job_calls(server.requests).total() >= calls else None
