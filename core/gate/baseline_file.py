@@ -22,6 +22,7 @@ from ppcv.core.datasets.formats import read_bytes
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.keys import new_attempt_id
 from ppcv.core.model.run import RunInfo
+from ppcv.core.model.score import CORRECT, Score
 from ppcv.core.model.settings.hidden import hide_extra_bodies
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.model.stages import SOLVE
@@ -59,6 +60,7 @@ _DEFAULTS: dict[str, Json] = {
         "is_excluded": False,
         "is_over_budget": False,
         "is_multi_select": False,
+        "is_scored": True,
         "extra": "{}",
     },
     "verdicts": {"is_bound": False, "paraphrases": 0},
@@ -218,11 +220,20 @@ def _by_question(tables: Tables, table: str) -> dict[str, list[Json]]:
     return rows
 
 
+def _defaults(row: Json, table: str) -> Json:
+    """The values that a row has unless its record says otherwise."""
+    if row.get("is_correct") is None:
+        return _DEFAULTS[table]
+    value = float(row["is_correct"])
+    return _DEFAULTS[table] | {"score": value, "scores": [Score(CORRECT, value)._asdict()]}
+
+
 def _without_defaults(row: Json, table: str) -> Json:
+    defaults = _defaults(row, table)
     return {
         name: value
         for name, value in row.items()
-        if value is not None and name not in _LEFT_OUT and value != _DEFAULTS[table].get(name)
+        if name not in _LEFT_OUT and value != defaults.get(name)
     }
 
 
@@ -343,9 +354,11 @@ def _question_rows(records: Sequence[Json]) -> dict[str, list[Json]]:
         own = {"question_id": record["question_id"]}
         place = {"ordinal": ordinal, "file_gold": record.get("gold")}
         rows["questions"].append(_DEFAULTS["questions"] | place | record | shared)
-        rows["verdicts"] += [_DEFAULTS["verdicts"] | own | each for each in record["verdicts"]]
+        rows["verdicts"] += [
+            _defaults(each, "verdicts") | own | each for each in record["verdicts"]
+        ]
         rows["responses"] += [
-            _DEFAULTS["responses"] | own | each | {"branch": branch}
+            _defaults(each, "responses") | own | each | {"branch": branch}
             for each in record["responses"]
             for branch in each["branches"]
         ]

@@ -6,6 +6,6 @@ select
     avg(is_correct::integer) as ppcv
 from final_answers
 inner join questions using (run_id, question_id)
-where run_id = (select arg_max(run_id, started_at) from runs)
+where run_id = (select arg_max(run_id, run_number) from runs)
 group by all
 order by subject

@@ -1,6 +1,6 @@
 /* How does each method do, in the newest complete run of each model and dataset? */
 with newest as (
-    select model, dataset, arg_max(run_id, started_at) as run_id
+    select model, dataset, arg_max(run_id, run_number) as run_id
     from runs
     where status = 'complete'
     group by model, dataset

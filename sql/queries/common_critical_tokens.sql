@@ -6,7 +6,7 @@ select
     count(*) filter (outcome = 'revised') as revised
 from critical_tokens
 inner join final_answers using (run_id, question_id)
-where run_id = (select arg_max(run_id, started_at) from runs)
+where run_id = (select arg_max(run_id, run_number) from runs)
 group by token
 order by questions desc, token
 limit 20

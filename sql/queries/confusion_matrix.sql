@@ -8,7 +8,7 @@ select
 from method_answers
 inner join questions using (run_id, question_id)
 where
-    run_id = (select arg_max(run_id, started_at) from runs)
+    run_id = (select arg_max(run_id, run_number) from runs)
     and len(labels) > 0
     and is_correct is not null
 group by method, gold, answer

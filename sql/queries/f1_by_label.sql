@@ -8,7 +8,7 @@ with answers as (
         if(is_correct, answer, split_part(gold, ' <OR> ', 1)) as gold
     from method_answers
     inner join questions using (run_id, question_id)
-    where run_id = (select arg_max(run_id, started_at) from runs) and is_correct is not null
+    where run_id = (select arg_max(run_id, run_number) from runs) and is_correct is not null
 ),
 
 marked as (

@@ -9,5 +9,5 @@ select
     candidates.token as winning_token
 from final_answers
 left join candidates using (run_id, question_id, branch)
-where run_id = (select arg_max(run_id, started_at) from runs) and is_correct != is_initial_correct
+where run_id = (select arg_max(run_id, run_number) from runs) and is_correct != is_initial_correct
 order by change, question_id

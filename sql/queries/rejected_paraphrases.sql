@@ -4,6 +4,6 @@ select
     count(*) as attempts,
     count(*) / sum(count(*)) over () as share
 from paraphrases
-where run_id = (select arg_max(run_id, started_at) from runs)
+where run_id = (select arg_max(run_id, run_number) from runs)
 group by fate
 order by attempts desc, fate

@@ -110,7 +110,7 @@ def test_what_needs_tokens_says_that_there_are_none(ppcv):
     ppcv("import", log("shots"), "--tag", "it")
     for line in ("drift it", "explain it it", "rerun it --stage solve"):
         outcome = ppcv(*line.split())
-        assert (outcome.code, "has no tokens" in outcome.err) == (2, True), line
+        assert (outcome.code, "has no token" in outcome.err) == (2, True), line
 
 
 def test_a_log_that_lost_lines_cannot_pass(ppcv):

@@ -19,7 +19,7 @@ MANUAL = Path(__file__).parents[2] / "docs" / "schema.md"
 @pytest.fixture
 def ask(database, ppcv):
     """Run a query as the manual says to, with the run `full` as the latest."""
-    change(database, "update store.runs set started_at = now() where tag = 'full'")
+    change(database, "update store.runs set run_number = 1000 where tag = 'full'")
 
     def run(name):
         outcome = ppcv("sql", read_sql(f"queries/{name}.sql"), "--format", "json")
