@@ -7,7 +7,17 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ppcv.cli.options import AsJson, Config, Db, OutputFormat, VerdictFiles
+from ppcv.cli.launching import prefect_starting
+from ppcv.cli.options import (
+    AsJson,
+    Config,
+    Db,
+    Flags,
+    OutputFormat,
+    VerdictFiles,
+    flags_for,
+    with_flags,
+)
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.gate import check_targets, write_verdicts
@@ -15,7 +25,6 @@ from ppcv.core.model.config_file import config_path
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.runtime.prefect_server import no_analytics
-from ppcv.core.runtime.process import claim_process
 from ppcv.core.store import Database
 from ppcv.core.store.gate_baselines import list_baselines
 from ppcv.core.store.nights import run_ids_of_night, runs_of_night, stored_entries
@@ -41,8 +50,21 @@ def init(config: Config = None) -> None:
     say(f"Wrote {path}. Put in your server and questions, then try it with `ppcv nightly`.")
 
 
+@with_flags(flags_for("meta"))
 def nightly(
+    flags: Flags,
     suites: Annotated[list[str] | None, Argument(help="[default: every suite]")] = None,
+    against: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Gate against another model of the suite, a night (SUITE@NIGHT) or a baseline "
+            "file. [default: the stored baselines]",
+        ),
+    ] = None,
+    until_settled: Annotated[
+        bool, Option("--until-settled", help="Stop asking once the verdict is certain.")
+    ] = False,
     fresh: Annotated[
         bool, Option("--fresh", help="Begin a new night, even if the last is unfinished.")
     ] = False,
@@ -51,22 +73,22 @@ def nightly(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Run the suites of ppcv.toml once, and gate them."""
+    """Run the suites of ppcv.toml once, and gate each model."""
     check_targets(out or ())
-    chosen = load_suites(suites or (), config=config, db=db)
-    from ppcv.flows.nightly import run_nights
-
-    claim_process()
+    meta = flags.get("meta", {})
+    chosen = load_suites(suites or (), config=config, db=db, meta=meta)
     nights = []
-    for night in run_nights(chosen, fresh=fresh):
-        nights.append(night)
-        if not as_json and (evidence := list(night.details())):
-            say("\n".join(evidence))
+    with prefect_starting() as ahead:
+        from ppcv.flows.nightly import NightOptions, run_nights
+
+        for night in run_nights(chosen, NightOptions(fresh, against, until_settled, meta), ahead):
+            nights.append(night)
+            if not as_json:
+                say("\n".join(night.lines()))
     if as_json:
         print(json_text({"nights": [night.to_dict() for night in nights]}))
-    else:
-        say("\n".join(line for night in nights for line in night.lines()), "bold")
-    write_verdicts([verdict for night in nights for verdict in night.verdicts()], out or ())
+    verdicts = [verdict for night in nights for verdict in night.all_verdicts()]
+    write_verdicts(verdicts, out or (), None if nights[1:] else nights[0].page)
     raise Exit(exit_code(nights))
 
 

@@ -1,11 +1,10 @@
-"""A night of a suite, as a flow: run each entry afresh, judge it, and make the verdicts known."""
+"""A night of a suite, as a flow: ask all its sets afresh, gate each model, and publish."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,114 +13,223 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.states import Cancelled
 
-from ppcv.core.gate import Verdict, save_verdicts
-from ppcv.core.gate.findings import with_drift
+from ppcv.core.gate import Verdict, save_verdicts, with_drift
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.text import one_line
-from ppcv.core.store.runs import AlreadyCompleteError
-from ppcv.core.suites import Entry, Night, Suite, load_suites
+from ppcv.core.report.status import night_under_way
+from ppcv.core.runtime.models import Connections
+from ppcv.core.runtime.prefect_server import LocalServer
+from ppcv.core.suites import Night, Suite, load_suites
+from ppcv.core.suites.against import check_against, read_against
+from ppcv.core.suites.results import error_verdict
 from ppcv.core.suites.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.suites.webhook import notify, webhook_url
-from ppcv.flows.evaluate import execute_run
+from ppcv.flows.evaluate import execute_runs
 from ppcv.flows.runtime import night_runs, outages
 from ppcv.flows.runtime.night_runs import as_state, result_or_error
 from ppcv.flows.runtime.prefect_api import connected
-from ppcv.tasks.night.drift import drift, tonights_run
-from ppcv.tasks.night.explain import explain
-from ppcv.tasks.night.gate import gate, stopped
-from ppcv.tasks.night.publish import publish
+from ppcv.tasks.night.diagnose import drift, explain_sets
+from ppcv.tasks.night.early_stop import StopWhenSettled, early_stop_for
+from ppcv.tasks.night.gate import gate_target, update_baselines, with_advice
+from ppcv.tasks.night.publish import page_of, publish
+from ppcv.tasks.night.tonight import Tonight
 
 log = logging.getLogger(__name__)
 
 
-@flow(name="ppcv-nightly", flow_run_name="{suite}", on_crashed=[outages.report_crash])
+@dataclass(frozen=True)
+class NightOptions:
+    """The flags of `ppcv nightly`, which are parameters of its flow too."""
+
+    fresh: bool = False
+    against: str | None = None
+    until_settled: bool = False
+    meta: dict[str, str] = field(default_factory=dict)
+
+
+@flow(
+    name="ppcv-nightly",
+    flow_run_name="{suite}",
+    on_crashed=[outages.report_early_end],
+    on_cancellation=[outages.report_early_end],
+)
 def nightly_flow(
-    suite: str, config: str, db: str, webhook_env: str = DEFAULT_WEBHOOK_ENV, fresh: bool = True
+    suite: str,
+    config: str,
+    db: str,
+    webhook_env: str = DEFAULT_WEBHOOK_ENV,
+    fresh: bool = True,
+    *,
+    against: str | None = None,
+    until_settled: bool = False,
+    meta: dict[str, str] | None = None,
+    reports: str | None = None,
 ) -> State[Any]:
-    """Run a suite as `config` has it now. `webhook_env` is for when that cannot be read."""
+    """Run a suite as `config` has it now. `webhook_env` and `reports` hear if it is unreadable."""
     with night_runs.deployment_process():
         try:
-            [chosen] = load_suites([suite], config=config, db=db)
+            [chosen] = load_suites([suite], config=config, db=db, meta=meta)
             webhook_url(chosen.options.webhook_env)
         except InputError as error:
-            return night_runs.report_to_prefect(
-                outages.report_unreadable_suite(suite, db, error, webhook_env)
-            )
-        if night_runs.is_superseded(chosen, fresh=fresh):
-            return Cancelled(name="Skipped", message="A night has begun since this was due.")
+            night = outages.report_unreadable_suite(suite, db, error, webhook_env, reports)
+            return night_runs.report_to_prefect(night)
         name = None
         try:
-            with night_runs.open_night(chosen, fresh=fresh) as name:
-                verdicts = tuple(_verdict(chosen, entry, name) for entry in chosen.entries)
-                found = result_or_error(publish, chosen, name)
-                problems = [str(found)] if isinstance(found, PpcvError) else found
-                night = Night(suite, name, verdicts, tuple(problems))
-                notify(night, chosen.options.webhook_env)
+            if night_runs.is_superseded(chosen, fresh=fresh):
+                return Cancelled(name="Skipped", message="A night has begun since this was due.")
+            with night_under_way(chosen.reports, suite), night_runs.lock_database(chosen):
+                reference = read_against(chosen, against) if against else None
+                with night_runs.open_night(chosen, fresh=fresh) as name:
+                    night = _run_night(
+                        Tonight(chosen, name, reference, until_settled=until_settled)
+                    )
         except PpcvError as error:
-            night = outages.report_outage(chosen, error, name)
+            night = outages.report_outage(chosen, error, night=name)
         return night_runs.report_to_prefect(night)
 
 
-@task(cache_policy=NO_CACHE, persist_result=False, task_run_name="{entry.name}")
-def run_entry(suite: Suite, entry: Entry, night: str) -> State[Any]:
-    log.info("Running %s.", entry.name)
-    run_id = tonights_run(suite, entry, night, partial(_run, entry))
-    verdict = gate(suite, run_id)
+def _run_night(tonight: Tonight) -> Night:
+    suite = tonight.suite
+    tonight.read_questions()
+    with Connections() as connections:
+        if tonight.until_settled:
+            _ask_until_settled(tonight, connections)
+        else:
+            _ask(tonight, list(tonight.targets), connections)
+        verdicts = [
+            each for name in tonight.targets for each in _verdicts(tonight, name, connections)
+        ]
+    found = result_or_error(publish, suite, tonight.name)
+    problems = [str(found)] if isinstance(found, PpcvError) else found
+    night = Night(
+        suite.name, tonight.name, tuple(verdicts), tuple(problems), page_of(suite, tonight.name)
+    )
+    notify(night, suite.options.webhook_env)
+    return night
+
+
+def _ask(
+    tonight: Tonight,
+    targets: Sequence[str],
+    connections: Connections,
+    stops: Mapping[str, StopWhenSettled | None] | None = None,
+) -> None:
+    """Run all sets of these targets as one job. A target that has a stop may end early."""
+    specs = {
+        entry: replace(spec, early_stop=stops[target]) if stops else spec
+        for target in targets
+        for entry, spec in tonight.specs_of([target]).items()
+    }
+    if specs:
+        for entry, outcome in zip(
+            specs, execute_runs(list(specs.values()), connections), strict=True
+        ):
+            tonight.add_outcome(entry, outcome)
+
+
+def _ask_until_settled(tonight: Tonight, connections: Connections) -> None:
+    """Ask each target until the sequential test settles it, and on if the gate disagrees."""
+    gated = tonight.gated_targets
+    _ask(tonight, [target for target in tonight.targets if target not in gated], connections)
+    stops = {target: early_stop_for(tonight, target) for target in gated}
+    _ask(tonight, gated, connections, stops)
+    unsettled = []
+    for target, stop in stops.items():
+        if stop and stop.verdict:
+            verdict = gate_target(tonight, target, tonight.references(target))
+            if verdict.gate == stop.verdict:
+                tonight.settled[target] = verdict
+            else:
+                log.info("The sample of %s leaves a doubt, so it is asked the rest.", target)
+                unsettled.append(target)
+    _ask(tonight, unsettled, connections)
+
+
+def _verdicts(tonight: Tonight, target: str, connections: Connections) -> list[Verdict]:
+    """A target's stored verdict or, if the gate itself failed, that fault for each entry."""
+    found = result_or_error(gate, tonight, target, connections)
+    if not isinstance(found, PpcvError):
+        return [found]
+    failed = [error_verdict(entry.name, found) for entry in tonight.targets[target]]
+    save_verdicts(tonight.database, tonight.suite.name, tonight.name, failed)
+    return failed
+
+
+@task(cache_policy=NO_CACHE, persist_result=False, task_run_name="gate {target}")
+def gate(tonight: Tonight, target: str, connections: Connections) -> State[Any]:
+    """Judge one target, check it for drift, explain what broke, and store the verdict."""
+    suite, references = tonight.suite, tonight.references(target)
+    verdict = tonight.settled.get(target) or gate_target(tonight, target, references)
     # A fault in a later step must not hide what the gate found.
-    if verdict.baseline_run_id:
-        found = result_or_error(drift, suite, entry, verdict)
+    base_ids = references.run_ids("baseline")
+    if base_ids and tonight.entries_with_runs(target) and tonight.checks_drift:
+        found = result_or_error(drift, tonight, target, base_ids, connections)
         verdict = with_drift(verdict, found, is_gated=suite.options.fail_on_drift)
-    if verdict.baseline_run_id and verdict.status != "success":
-        afresh = entry.settings.model_copy(update={"fresh": True})
-        found = result_or_error(explain, suite.database, verdict.baseline_run_id, run_id, afresh)
-        lines = [one_line(str(found))] if isinstance(found, PpcvError) else found.lines()
-        verdict = verdict.led_by("Breaking tokens", lines)
-    return as_state(verdict, f"{verdict.headline}. {' '.join(verdict.sentences)}")
+    if verdict.status in ("regression", "inconclusive"):
+        verdict = _explained(tonight, verdict, connections)
+    verdict = with_advice(tonight, verdict)
+    update_baselines(tonight, verdict, references)
+    save_verdicts(tonight.database, suite.name, tonight.name, [verdict])
+    return as_state(verdict, verdict.headline)
 
 
-def _run(entry: Entry, tag: str) -> str:
-    try:
-        return execute_run(entry.spec(tag)).run_id
-    except AlreadyCompleteError as complete:
-        log.info("Run %s completed it earlier tonight. --fresh begins anew.", complete.run_id)
-        return complete.run_id
-
-
-def _verdict(suite: Suite, entry: Entry, night: str) -> Verdict:
-    found = result_or_error(run_entry, suite, entry, night)
-    verdict = stopped(suite, entry.name, night, found) if isinstance(found, PpcvError) else found
-    verdict = replace(verdict, entry=entry.name, suite=suite.name, night=night)
-    save_verdicts(suite.database, [verdict])
+def _explained(tonight: Tonight, verdict: Verdict, connections: Connections) -> Verdict:
+    """Add the breaking tokens of a target's broken answers, or why there are none."""
+    base_ids = {
+        each.entry: each.baseline_run_id
+        for each in verdict.entries
+        if each.baseline_run_id and any(figures["broken"] for figures in each.methods)
+    }
+    # A baseline file has no tokens.
+    if not base_ids or (tonight.against and tonight.against.file):
+        return verdict
+    found = result_or_error(explain_sets, tonight, verdict.entry, base_ids, connections)
+    if isinstance(found, PpcvError):
+        return verdict.with_evidence("Breaking tokens", [one_line(str(found))])
+    for entry, lines in found.items():
+        verdict = verdict.with_evidence("Breaking tokens", lines, entry)
     return verdict
 
 
 def nightly(
     *suites: str,
     fresh: bool = False,
+    against: str | Path | None = None,
+    until_settled: bool = False,
+    meta: Mapping[str, str] | None = None,
     config: str | Path | None = None,
     db: str | Path | None = None,
 ) -> list[Night]:
     """Run these suites of ppcv.toml once, or all of them. A regression is returned, not raised.
 
     A night that was cut off, or today's that has entries still to do, is resumed unless `fresh`.
+    `against` names a model of the suite, a night or a baseline file to gate against. With
+    `until_settled`, a model is asked no more once its verdict is certain. `meta` labels the runs.
     """
-    return list(run_nights(load_suites(suites, config=config, db=db), fresh=fresh))
+    chosen = load_suites(suites, config=config, db=db, meta=meta)
+    labels = {key: str(value) for key, value in (meta or {}).items()}
+    options = NightOptions(fresh, None if against is None else str(against), until_settled, labels)
+    return list(run_nights(chosen, options))
 
 
-def run_nights(suites: list[Suite], *, fresh: bool) -> Iterator[Night]:
-    for suite in suites:
-        webhook_url(suite.options.webhook_env)
+def run_nights(
+    suites: Sequence[Suite], options: NightOptions, ahead: LocalServer | None = None
+) -> Iterator[Night]:
+    """Run a night of each suite in turn. `ahead` is a Prefect server that is already starting."""
     with ExitStack() as stack:
+        for suite in suites:
+            webhook_url(suite.options.webhook_env)
+            if options.against is not None:
+                check_against(suite, options.against)
+        for suite in suites:
+            stack.enter_context(night_under_way(suite.reports, suite.name))
         try:
-            stack.enter_context(connected())
+            stack.enter_context(connected(ahead))
         except PpcvError as error:
             yield from [outages.report_outage(suite, error) for suite in suites]
             return
         for suite in suites:
             began = datetime.now(UTC)
-            found = result_or_error(nightly_flow, **suite.parameters, fresh=fresh)
-            yield (
-                outages.report_outage(suite, found, began)
-                if isinstance(found, PpcvError)
-                else found
-            )
+            found = result_or_error(nightly_flow, **suite.parameters, **asdict(options))
+            is_fault = isinstance(found, PpcvError)
+            yield outages.report_outage(suite, found, since=began) if is_fault else found

@@ -4,21 +4,20 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from ppcv.core.model.check import Role
 from ppcv.core.store.database import Database
 from ppcv.core.store.views import read_sql
 
-# sql/shared/reference_runs.sql describes them.
-Role = Literal["baseline", "last pass", "partial night"]
 # Each set's question keys, by the set's name.
 QuestionKeys = Mapping[str, Collection[str]]
 
 
 class ReferenceRun(NamedTuple):
-    """A run that an entry can be compared with."""
+    """A run that an entry can be compared with. See sql/shared/reference_runs.sql."""
 
     entry: str
     run_id: str
@@ -31,11 +30,6 @@ class ReferenceRun(NamedTuple):
 def list_baselines(database: Database) -> pl.DataFrame:
     """The accepted runs, with a column of accuracies for each plain or main method."""
     return database.query(read_sql("baselines/baselines.sql")).pivot("method", values="accuracy")
-
-
-def baseline_of(database: Database, entry: str) -> str | None:
-    found = database.query("select run_id from shared.baselines where suite_entry = ?", [entry])
-    return next(iter(found["run_id"]), None)
 
 
 def reference_runs(database: Database) -> list[ReferenceRun]:

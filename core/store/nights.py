@@ -40,11 +40,11 @@ select entry, run_id from own
 where night = coalesce($night, (select arg_max(night, run_number) from own))
 order by entry
 """
-_LAST_RUN = """
-select run_id from store.runs
+_UNFINISHED = """
+select arg_max(run_id, run_number) from store.runs
 asof join store.nights on nights.suite = runs.suite and nights.started_at <= runs.started_at
-where suite_entry = ? and night = ? and parent_run_id is null
-order by runs.started_at desc limit 1
+where runs.suite = ? and night = ? and parent_run_id is null
+group by suite_entry having arg_max(status, run_number) != 'complete'
 """
 
 
@@ -134,8 +134,10 @@ def open_nights(database: Database, suite: str) -> dict[str, str | None]:
     return dict(database.query(query, [suite]).rows())
 
 
-def last_run_of_night(database: Database, entry: str, night: str) -> str | None:
-    return next(iter(database.query(_LAST_RUN, [entry, night])["run_id"]), None)
+def unfinished_runs(database: Database, suite: str, night: str) -> dict[str, RunInfo]:
+    """Each entry's newest run of this night, where that is not complete."""
+    runs = find_runs(database, database.query(_UNFINISHED, [suite, night]).to_series())
+    return {str(run.suite_entry): run for run in runs.values()}
 
 
 def stored_entries(database: Database) -> set[str]:

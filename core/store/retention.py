@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.store.database import Database
+from ppcv.core.store.drift import drop_checks
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.runs import is_alive
 from ppcv.core.store.tables import DECISIONS, EVIDENCE
@@ -60,12 +61,7 @@ def _drop(connection: DuckDBPyConnection, *, whole: bool) -> None:
     connection.execute(
         f"update store.runs set tokens_dropped_at = now() where run_id in ({_DROPPED})"
     )
-    checks = (
-        "select check_id from store.drift_checks"
-        f" where coalesce(run_id, base_run_id) in ({_DROPPED})"
-    )
-    for table in ("tokens", *(("questions", "verdicts", "checks") if whole else ())):
-        connection.execute(f"delete from store.drift_{table} where check_id in ({checks})")
+    drop_checks(connection, _DROPPED, whole=whole)
     if whole:
         connection.execute(
             "delete from store.vettings where question_key in (select question_key"
@@ -73,9 +69,14 @@ def _drop(connection: DuckDBPyConnection, *, whole: bool) -> None:
         )
         # A night's verdict outlives its run, but not the questions and responses that it quotes.
         connection.execute(
+            "update store.model_verdicts as own set evidence = '{}'"
+            " from store.night_verdicts as part"
+            " where (own.suite, own.night, own.entry) = (part.suite, part.night, part.target)"
+            f" and part.run_id in ({_DROPPED});"
             f"update store.night_verdicts set evidence = '{{}}' where run_id in ({_DROPPED})"
         )
         connection.execute(
+            f"delete from store.flips where run_id in ({_DROPPED});"
             "delete from store.explanations"
             f" where run_id in ({_DROPPED}) or base_run_id in ({_DROPPED})"
         )

@@ -21,6 +21,7 @@ class Against:
     name: str
     # The runs of a night or a file. None for a model, whose runs are tonight's.
     stored: Sequence[ReferenceRun] | None
+    file: Path | None = None
 
     def is_reference(self, entry: Entry) -> bool:
         """Whether this entry belongs to the model that the others are gated against."""
@@ -41,8 +42,9 @@ class Against:
             tables = {each.variants["settings"].name for each in suite.entries}
             candidates = counterpart_runs(suite.database, asked, self.stored, tables)
         paired = pair_by_content(suite.database, asked, candidates)
-        by_role = {"baseline": paired.base_runs} if any(paired.base_runs.values()) else {}
-        return References(by_role, paired.with_new_questions)
+        if not any(paired.base_runs.values()):
+            return References({}, paired.with_new_questions)
+        return References({"baseline": paired.base_runs}, paired.with_new_questions)
 
 
 def check_against(suite: Suite, name: str) -> None:
@@ -69,7 +71,7 @@ def read_against(suite: Suite, name: str) -> Against:
     if (path := Path(name)).is_file():
         imported = import_baseline_file(suite.database, path)
         runs = [ReferenceRun(entry, run.run_id, settings=run.settings) for entry, run in imported]
-        return Against(path.name, runs)
+        return Against(path.name, runs, path)
     if not (night := runs_of_night(suite.database, name)):
         raise InputError(
             f"--against {name} is no file, and {suite.database.path} has no run of such a night. "

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from ppcv.core.gate.baseline_file import BaselineRun, write_baseline_file
@@ -15,6 +16,7 @@ from ppcv.core.gate.baselines import (
     target_of,
     variants_of,
 )
+from ppcv.core.model.check import Role
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings
@@ -22,7 +24,6 @@ from ppcv.core.store import Database
 from ppcv.core.store.gate_baselines import (
     QuestionKeys,
     ReferenceRun,
-    Role,
     change_reference_runs,
     overlapping_runs,
     reference_runs,
@@ -41,6 +42,10 @@ class References:
 
     def baseline_of(self, entry: str) -> tuple[str, ...]:
         return self.by_role.get("baseline", {}).get(entry, ())
+
+    def run_ids(self, role: Role) -> list[str]:
+        """Each run that has this role for some entry, once."""
+        return list(dict.fromkeys(chain(*self.by_role.get(role, {}).values())))
 
 
 def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] = ()) -> References:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from ppcv.core.datasets import hub
+from ppcv.core.datasets import Dataset, hub
 from ppcv.core.gate.baselines import entry_of
 from ppcv.core.model.config_file import read_config
 from ppcv.core.model.errors import InputError
@@ -68,11 +68,11 @@ class Entry:
     def name(self) -> str:
         return entry_of(self.target, self.set_name)
 
-    def spec(self, tag: str) -> RunSpec:
-        """Read its questions, for a run that asks the model afresh."""
+    def spec(self, questions: Dataset, tag: str) -> RunSpec:
+        """A run of its questions that asks the model afresh."""
         settings = self.settings.model_copy(update={"tag": tag, "fresh": True})
         return replace(
-            run_spec(self.source, settings),
+            run_spec(questions, settings),
             dataset=self.dataset,
             suite=self.suite,
             suite_entry=self.name,

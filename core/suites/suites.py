@@ -11,23 +11,19 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, field_validator
 
 from ppcv.core.gate.baselines import suite_of
-from ppcv.core.gate.comparison import DEFAULT_ALPHA, DEFAULT_MARGIN, GREATEST_ALPHA
+from ppcv.core.gate.inputs import DEFAULT_ALPHA, DEFAULT_MARGIN, GREATEST_ALPHA
+from ppcv.core.model.check import MEASURES
 from ppcv.core.model.config_file import config_path, read_config
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import Settings, validate
 from ppcv.core.model.settings.prompts import Section
 from ppcv.core.model.settings.served import variable_holding
 from ppcv.core.store import Database
+from ppcv.core.store.gate_baselines import ReferenceRun
 from ppcv.core.suites.entries import NAME, Entry, Margin, expand_entries
+from ppcv.core.suites.naming import named_as_before
 
 DEFAULT_WEBHOOK_ENV = "PPCV_WEBHOOK_URL"
-
-
-class Limits(Section):
-    """The most that each may grow against the baseline, as a ratio."""
-
-    tokens: float | None = Field(None, gt=1, allow_inf_nan=False)
-    latency: float | None = Field(None, gt=1, allow_inf_nan=False)
 
 
 class SuiteOptions(Section):
@@ -40,7 +36,8 @@ class SuiteOptions(Section):
     timezone: str = "UTC"
     alpha: float = Field(DEFAULT_ALPHA, gt=0, le=GREATEST_ALPHA)
     margin: Margin = DEFAULT_MARGIN
-    limits: Limits = Limits()
+    # The most that each measure may grow against the baseline, as a ratio.
+    limits: dict[str, Annotated[float, Field(ge=1, allow_inf_nan=False)]] = Field({})
     fail_on_drift: bool = False
     # The name of the variable that holds the URL, never the URL.
     webhook_env: Annotated[str, variable_holding("the URL")] = DEFAULT_WEBHOOK_ENV
@@ -53,6 +50,13 @@ class SuiteOptions(Section):
         if not isinstance(datasets, list):
             return datasets
         return [{"dataset": each} if isinstance(each, str) else each for each in datasets]
+
+    @field_validator("limits")
+    @classmethod
+    def _are_measures(cls, limits: dict[str, float]) -> dict[str, float]:
+        if unknown := limits.keys() - MEASURES:
+            raise ValueError(f"has no '{min(unknown)}', only {', '.join(MEASURES)}")
+        return limits
 
     @field_validator("timezone")
     @classmethod
@@ -107,7 +111,12 @@ class Suite:
     def parameters(self) -> dict[str, Any]:
         """The parameters of the flow that runs it."""
         places = {"config": str(self.config), "db": str(self.database.path)}
+        places |= {"reports": str(self.reports)} if self.reports else {}
         return {"suite": self.name, **places, "webhook_env": self.options.webhook_env}
+
+    def keep_names(self, earlier: Sequence[ReferenceRun]) -> None:
+        """Give unnamed models and tables of settings the names that they had in these runs."""
+        self.entries = named_as_before(self.entries, earlier)
 
     def current_entries(self, stored: Collection[str]) -> set[str]:
         """The names of the entries that ppcv.toml now has, in this suite and in those of `stored`.

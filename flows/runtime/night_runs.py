@@ -1,9 +1,8 @@
 """A night as a flow run: how it begins, and how its steps' outcomes pass through Prefect."""
 
 import logging
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import httpx
@@ -17,22 +16,25 @@ from ppcv.core.model.errors import OutageError, PpcvError
 from ppcv.core.runtime.process import claim_process
 from ppcv.core.store import nights
 from ppcv.core.suites import Night, Suite
-from ppcv.core.suites.results import UnforeseenError
 from ppcv.flows.runtime.artifacts import attach_night_summary, name_flow_run
 from ppcv.flows.runtime.outages import close_dead_nights
 from ppcv.flows.runtime.prefect_api import describe_fault, quiet_console
+from ppcv.tasks.night.tonight import as_ppcv_error
 
 log = logging.getLogger(__name__)
 
 
 class _NotPassedError(PpcvError):
-    """Prefect wants an error in a failed state. This one carries the verdict or the night."""
+    """Prefect needs an error in a failed state. This one carries the verdict or the night."""
 
-    def __str__(self) -> str:
-        return str(self.args[0].status)
+    def __init__(self, outcome: Verdict | Night) -> None:
+        # Prefect logs an error's arguments, so the outcome is not among them.
+        super().__init__(outcome.status)
+        self.outcome = outcome
 
 
 def as_state(outcome: Verdict | Night, message: str) -> State[Any]:
+    """A completed state for a success, and else a failed one named after the status."""
     if outcome.status == "success":
         return Completed(message=message, data=outcome)
     return Failed(name=outcome.status.title(), message=message, data=_NotPassedError(outcome))
@@ -45,13 +47,10 @@ def result_or_error(step: Callable[..., Any], *arguments: object, **keywords: ob
     except httpx.HTTPError as error:
         found = error
     if isinstance(found, _NotPassedError):
-        return found.args[0]
+        return found.outcome
     if isinstance(found, httpx.HTTPError):
         return OutageError(describe_fault(found))
-    if isinstance(found, BaseException) and not isinstance(found, PpcvError):
-        log.error("%s", "".join(traceback.format_exception(found)))
-        return UnforeseenError(f"{type(found).__name__}: {found}")
-    return found
+    return as_ppcv_error(found) if isinstance(found, BaseException) else found
 
 
 @contextmanager
@@ -77,37 +76,42 @@ def is_superseded(suite: Suite, *, fresh: bool) -> bool:
     )
 
 
+def lock_database(suite: Suite) -> AbstractContextManager[None]:
+    """Keep other nights out of the database. A scheduled night waits as long as that takes."""
+    suite.database.create()
+    return nights.night_lock(
+        suite.database, timeout=None if _deployed_run() else suite.lock_timeout
+    )
+
+
 @contextmanager
 def open_night(suite: Suite, *, fresh: bool) -> Iterator[str]:
-    """Lock the database for a night, begin or resume one, and yield its name."""
-    database, run = suite.database, _deployed_run()
-    database.create()
-    with nights.night_lock(database, timeout=None if run else suite.lock_timeout):
-        name = nights.begin_night(
-            database,
-            suite.name,
-            suite.today(),
-            fresh=fresh,
-            flow_run_id=str(run.id) if run else None,
-        )
-        close_dead_nights(suite, name)
-        with _warn_if_prefect_fails():
-            name_flow_run(f"{suite.name}@{name}")
-        yield name
-        nights.end_night(database, suite.name, name)
+    """Begin or resume a night, and yield its name. A block that raises leaves it to be resumed."""
+    run = _deployed_run()
+    flow_run_id = str(run.id) if run else None
+    name = nights.begin_night(
+        suite.database, suite.name, suite.today(), fresh=fresh, flow_run_id=flow_run_id
+    )
+    close_dead_nights(suite, name)
+    with _warn_if_prefect_fails():
+        name_flow_run(f"{suite.name}@{name}")
+    yield name
+    nights.end_night(suite.database, suite.name, name)
 
 
 def report_to_prefect(night: Night) -> State[Any]:
-    verdicts = "\n".join(night.lines())
+    """Attach a night's summary to its flow run, and return that run's final state."""
+    summary = list(night.summary())
     if _deployed_run():
-        log.info("%s", "\n".join([*night.details(), verdicts]))
-        get_run_logger().info("%s", verdicts)
+        log.info("%s", "\n".join(night.lines()))
+        get_run_logger().info("%s", "\n".join(summary))
     with _warn_if_prefect_fails():
-        attach_night_summary(night)
-    return as_state(night, verdicts)
+        attach_night_summary(night, night.page)
+    return as_state(night, summary[0])
 
 
 def _deployed_run() -> FlowRun | None:
+    """The current flow run, if a scheduler started it."""
     run = context.flow_run if (context := FlowRunContext.get()) else None
     return run if run and run.deployment_id else None
 

@@ -1,101 +1,80 @@
-"""Judging a night's run by its entry's baseline, or making it that baseline."""
+"""Gating one model's sets, and what its verdict changes in the baselines."""
 
 import shlex
 from dataclasses import replace
 
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-
-from ppcv.core.gate import Verdict, compare_runs
-from ppcv.core.gate.findings import gate_verdict, run_verdict
-from ppcv.core.gate.gate_wording import unfinished
-from ppcv.core.gate.wording import accuracy_lines
-from ppcv.core.model.errors import PpcvError
-from ppcv.core.model.run import RunInfo
-from ppcv.core.model.text import one_line
-from ppcv.core.store.gate_baselines import question_keys
-from ppcv.core.store.nights import last_run_of_night
-from ppcv.core.store.runs import find_run
-from ppcv.core.store.views import read_sql
-from ppcv.core.suites import Suite
-from ppcv.core.suites.baselines import accept, own_references
+from ppcv.core.gate import GatedSet, Reference, Verdict, judge
+from ppcv.core.store.nights import unfinished_runs
+from ppcv.core.suites.baselines import References, record_night
 from ppcv.core.suites.results import error_verdict
-
-_FLAWS = {
-    "unanswered": "{unanswered_share:.0%} of its responses are cut off or state no answer",
-    "all wrong": "it has no right answer to lose",
-}
-_NO_GOLDS = "The questions have no golds, so only drift can be gated"
-_FIRST_ERROR = """
-select question_id, error from questions where run_id = ? and error is not null
-order by ordinal limit 1
-"""
+from ppcv.tasks.night.tonight import Tonight
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
-def gate(suite: Suite, run_id: str) -> Verdict:
-    run = find_run(suite.database, run_id)
-    entry, keys = str(run.suite_entry), question_keys(suite.database, [run_id])[run_id]
-    baseline = next(iter(own_references(suite, {entry: keys}).baseline_of(entry)), None)
-    is_judged = baseline not in (None, run_id)
-    verdict = _against(suite, str(baseline), run) if is_judged else _first(suite, run, baseline)
-    errors = suite.database.query(_FIRST_ERROR, [run_id]).rows()
-    example = "".join(f" Question {name}: {error}" for name, error in errors)
-    return replace(verdict, message=one_line(verdict.message + example))
-
-
-def stopped(suite: Suite, entry: str, night: str, error: PpcvError) -> Verdict:
-    """The verdict of an entry that did not reach the gate, with the run that it left unfinished."""
-    verdict, run_id = error_verdict(entry, error), last_run_of_night(suite.database, entry, night)
-    if run_id and (run := find_run(suite.database, run_id)).status != "complete":
-        return replace(verdict, run_id=run_id, tag=run.tag)
-    return verdict
-
-
-def _against(suite: Suite, baseline: str, run: RunInfo) -> Verdict:
-    # Bonferroni's correction, by which alpha holds for the night and no entry waits for another.
-    alpha, margin = suite.options.alpha / len(suite.entries), suite.options.margin
-    comparison = compare_runs(suite.database, baseline, run.run_id, alpha=alpha, margin=margin)
-    options = ("--alpha", str(alpha), "--margin", str(margin))
-    command = _command(suite, "compare", baseline, run.run_id, *options)
-    verdict = replace(gate_verdict(comparison), alpha=suite.options.alpha, compare_command=command)
-    golds = "from method_answers where run_id in (?, ?) and score is not null limit 1"
-    has_golds = suite.database.query(golds, [baseline, run.run_id]).height
-    if comparison.gate == "incomparable" and not has_golds:
-        if suite.options.fail_on_drift:
-            return replace(verdict, status="success", message=f"{_NO_GOLDS}.")
-        return replace(verdict, status="inconclusive", message=f"{_NO_GOLDS}. Set fail_on_drift.")
-    if comparison.gate in ("pass", "incomplete") or run.status != "complete":
-        return verdict
-    advice = [
-        f"A question's whole trace: {_command(suite, 'show', run.run_id, 'QUESTION_ID')}",
-        f"To accept this run as the baseline: {_command(suite, 'baseline', run.run_id)}",
-    ]
-    return replace(verdict, evidence=verdict.evidence | {"Next": advice})
-
-
-def _first(suite: Suite, run: RunInfo, baseline: str | None) -> Verdict:
-    database, entry, run_id = suite.database, str(run.suite_entry), run.run_id
-    nights = database.query(read_sql("baselines/fitness.sql"), {"entry": entry})
-    # While one question always fails there is no baseline, but an earlier night can show a drop.
-    for earlier in nights.filter("may_stand_in")["run_id"][:1]:
-        if earlier != run_id and (found := _against(suite, earlier, run)).gate == "regression":
-            return found
-    if run.status != "complete":
-        return run_verdict(run, "incomplete", unfinished(run))
-    [own] = nights.filter(run_id=run_id).to_dicts()
-    if own["flaw"] and not baseline:
-        message = (
-            f"This run did not become the baseline, since {_FLAWS[own['flaw']].format_map(own)}. "
-            f"Check the model, max_tokens and the golds, or accept it: "
-            f"{_command(suite, 'baseline', run_id)}"
+def gate_target(tonight: Tonight, target: str, references: References) -> Verdict:
+    """Judge a target's runs. An entry that has none keeps it from a pass."""
+    sets = [
+        GatedSet(
+            entry.name,
+            tonight.runs[entry.name].run_id,
+            entry.margin,
+            has_baseline=bool(references.baseline_of(entry.name)),
         )
-        verdict = run_verdict(run, "inconclusive", message)
-    else:
-        accept(database, {entry: run}, is_whole_night=False)
-        verdict = run_verdict(run, "baseline", "This run is the baseline for later nights.")
-    return verdict.led_by("Accuracy", list(accuracy_lines(database, run_id)))
+        for entry in tonight.entries_with_runs(target)
+    ]
+    label = tonight.against and tonight.against.name
+    against = [Reference(role, runs, label) for role, runs in references.by_role.items()]
+    rules, stopped = tonight.rules(target), _stopped_entries(tonight, target)
+    return judge(tonight.database, target, sets, against, rules, stopped=stopped)
 
 
-def _command(suite: Suite, *words: str) -> str:
-    return shlex.join(["ppcv", *words, "--db", str(suite.database.path)])
+def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
+    """Add the commands to go on with, to a verdict on complete runs that is no success."""
+    runs = [tonight.runs.get(entry.name) for entry in tonight.targets[verdict.entry]]
+    is_complete = all(run and run.status == "complete" for run in runs)
+    if verdict.status == "success" or not is_complete or verdict.reason == "no baseline":
+        return verdict
+    night, worst = f"{tonight.suite.name}@{tonight.name}", str(verdict.entries[0].run_id)
+    advice = {"To see a question's responses": ("show", worst, "QUESTION_ID")}
+    if not tonight.against:
+        advice["To accept this night as the baseline"] = ("baseline", night)
+    elif tonight.against.file:
+        advice["To accept this night"] = ("baseline", night, "--out", str(tonight.against.file))
+    database = ("--db", str(tonight.database.path))
+    lines = [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
+    return verdict.with_evidence("Next", lines)
+
+
+def update_baselines(tonight: Tonight, verdict: Verdict, references: References) -> None:
+    """Let new questions join a target's baseline, and remember its runs if they passed.
+
+    A regression, a sample and a night with --against change nothing.
+    """
+    if tonight.against or verdict.is_sample or verdict.status == "regression":
+        return
+    complete = {name: run.run_id for name, run in tonight.runs.items() if run.status == "complete"}
+    sets = [each for each in verdict.entries if each.entry in complete]
+    # An inconclusive set without a baseline is one that is too broken to become it.
+    new = {
+        each.entry: complete[each.entry]
+        for each in sets
+        if each.entry in references.with_new_questions
+        and (
+            each.gate == "baseline"
+            or each.status == "success"
+            or (each.gate == "inconclusive" and references.baseline_of(each.entry))
+        )
+    }
+    has_passed = verdict.gate == "pass" and verdict.status == "success"
+    passed = {each.entry: complete[each.entry] for each in sets if has_passed}
+    record_night(tonight.database, verdict.entry, new=new, passed=passed)
+
+
+def _stopped_entries(tonight: Tonight, target: str) -> list[Verdict]:
+    """The verdicts of entries that ended in an error, each with the run that it left unfinished."""
+    names = [entry.name for entry in tonight.targets[target] if entry.name in tonight.errors]
+    left = unfinished_runs(tonight.database, tonight.suite.name, tonight.name) if names else {}
+    verdicts = [error_verdict(name, tonight.errors[name]) for name in names]
+    return [
+        replace(each, run_id=run.run_id, tag=run.tag) if (run := left.get(each.entry)) else each
+        for each in verdicts
+    ]

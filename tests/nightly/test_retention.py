@@ -52,6 +52,9 @@ def test_a_whole_run_leaves_no_row_but_those_that_a_kept_run_uses(database, ppcv
         "gate_baselines",
         "drift_checks",
         "night_verdicts",
+        "model_verdicts",
+        "flips",
+        "drift_tokens",
         "explanations",
         "methods",
     }

@@ -1,0 +1,256 @@
+"""What a night is compared with, through whole nights on a stand-in endpoint of set accuracy."""
+
+import json
+import re
+from contextlib import ExitStack
+
+import pytest
+
+from tests.conftest import write_questions
+from tests.standins import ReplyingModel, StandIn, smol_tokenizer
+
+
+def answering(is_right):
+    """A model that answers question N rightly if `is_right(N)`."""
+
+    def respond(prompt):
+        found = re.search(r"What is (\d+) plus 1\?", prompt)
+        return f"\\boxed{{{int(found[1]) + is_right(int(found[1]))}}}" if found else "Yes"
+
+    return ReplyingModel(smol_tokenizer(), respond)
+
+
+def right_on(percent):
+    """Of any 20 questions in a row it gets this share right, the first ones first."""
+    return answering(lambda number: number % 20 < percent / 5)
+
+
+def write_sums(path, numbers, wrong_golds=()):
+    rows = [
+        {"question": f"What is {n} plus 1?", "answer": n + 1 + 5 * (n in wrong_golds)}
+        for n in numbers
+    ]
+    write_questions(path, rows)
+
+
+class Nights:
+    """Writes ppcv.toml and runs nights of it. `servers` are started as they are first named."""
+
+    def __init__(self, folder, ppcv, stack):
+        self.folder, self.ppcv, self.stack, self.servers = folder, ppcv, stack, {}
+        write_sums(folder / "q.jsonl", range(40))
+
+    def serve(self, model, name="a"):
+        if name not in self.servers:
+            server = StandIn(model, "chat", prefill_logprobs=False)
+            self.servers[name] = self.stack.enter_context(server)
+        self.servers[name].backend = model
+        return f'server = "{self.servers[name].url}"'
+
+    def write(self, *lines, suite="s", sets=("q",), models=None):
+        models = models or [f'server = "{self.servers["a"].url}"']
+        tables = ", ".join(f"{{ {model} }}" for model in models)
+        datasets = ", ".join(each if "=" in each else f'"{each}.jsonl"' for each in sets)
+        top = ['method = "cot"', "concurrency = 32", f"[suites.{suite}]", "reports = false"]
+        table = [f"datasets = [{datasets}]", f"models = [{tables}]", *lines]
+        (self.folder / "ppcv.toml").write_text("\n".join([*top, *table]))
+
+    def run(self, *flags):
+        """The exit code. `night` and `entries` then hold what was printed."""
+        code, out, err = self.ppcv("nightly", "--json", *flags)
+        assert out, err
+        [self.night] = json.loads(out)["nights"]
+        self.entries = {entry["entry"]: entry for entry in self.night["entries"]}
+        return code
+
+    def of(self, percent, *lines, flags=(), **suite):
+        """The exit code of a night of one model with this accuracy."""
+        self.serve(right_on(percent))
+        self.write(*lines, **suite)
+        return self.run(*flags)
+
+
+@pytest.fixture
+def nights(folder, database, ppcv):
+    with ExitStack() as stack:
+        yield Nights(folder, ppcv, stack)
+
+
+def test_the_questions_that_a_trial_night_left_out_are_gated(nights):
+    assert nights.of(100, "limit = 10") == 0
+    assert nights.of(90) == 4
+    # It still gets the trial's ten questions right.
+    nights.serve(answering(lambda number: number < 10))
+    assert nights.run() == 3
+
+
+def test_added_questions_join_the_baseline_even_on_an_inconclusive_night(nights, folder):
+    assert nights.of(100) == 0
+    write_sums(folder / "q.jsonl", range(60))
+    nights.serve(answering(lambda number: number > 1))
+    assert nights.run() == 4
+    nights.serve(answering(lambda number: number < 40))
+    assert nights.run() == 3
+
+
+def test_a_gain_is_kept_until_a_drop_is_accepted_and_pruning_spares_it(nights, ppcv):
+    assert [nights.of(60), nights.of(90)] == [0, 0]
+    pruned = ppcv("prune", "--older-than", 0, "--whole").out
+    assert "keep: the next night is compared with it" in pruned
+    assert [nights.of(60), nights.of(60)] == [3, 3]
+    assert "Accepted 1 run of s" in ppcv("baseline", "s").out
+    assert nights.of(60) == 0
+
+
+def test_a_gain_on_a_baseline_with_next_to_nothing_right_is_kept(nights, folder):
+    write_sums(folder / "q.jsonl", range(63))
+    lucky, good = answering(lambda number: number == 0), answering(lambda number: number > 5)
+    nights.serve(lucky)
+    nights.write()
+    assert nights.run() == 0
+    nights.serve(good)
+    assert nights.run() == 0
+    nights.serve(lucky)
+    assert nights.run() == 3
+
+
+def test_a_split_file_keeps_its_baseline_and_an_accepted_part_is_let_go(nights, folder, ppcv):
+    assert [nights.of(90), nights.of(90)] == [0, 0]
+    for start, name in enumerate("abc"):
+        write_sums(folder / f"{name}.jsonl", range(start, 40, 3))
+    assert nights.of(20, sets="abc") == 3
+    for name in "abc":
+        assert ppcv("baseline", f"s/{name}").code == 0
+    assert nights.run() == 0
+
+
+@pytest.mark.parametrize("model", ["", 'name = "renamed", '])
+def test_a_suite_that_is_renamed_with_its_file_keeps_its_baseline(nights, folder, model):
+    assert nights.of(90) == 0
+    (folder / "q.jsonl").rename(folder / "other.jsonl")
+    nights.write(suite="t", sets=["other"], models=[model + nights.serve(right_on(20))])
+    assert nights.run() == 3
+
+
+def test_a_dropped_set_is_not_missed_but_dropped_questions_are(nights, folder):
+    write_sums(folder / "more.jsonl", range(100, 120))
+    assert nights.of(90, sets=["q", "more"]) == 0
+    assert nights.of(90) == 0
+    assert nights.of(90, "limit = 20") == 4
+
+
+def test_a_second_way_of_asking_a_file_gets_its_own_baseline(nights):
+    assert nights.of(90) == 0
+    nights.write(sets=["q", '{ dataset = "q.jsonl", name = "again" }'])
+    nights.run()
+    assert [nights.entries[name]["gate"] for name in ("s/q", "s/again")] == ["pass", "baseline"]
+
+
+def test_unnamed_models_may_change_places_and_a_new_one_inherits_nothing(nights):
+    good, poor = nights.serve(right_on(90)), nights.serve(right_on(30), "b")
+    nights.write(models=[good, poor])
+    assert nights.run() == 0
+    nights.write(models=[nights.serve(right_on(10), "c"), poor, good])
+    assert nights.run() == 0
+    gates = {name: entry["gate"] for name, entry in nights.entries.items()}
+    assert gates == {"s/q": "pass", "s/q/model2": "pass", "s/q/model3": "baseline"}
+    # One that takes another's place is gated against it.
+    nights.write(models=[nights.serve(right_on(10), "d"), poor])
+    assert (nights.run(), nights.entries["s/q"]["gate"]) == (3, "regression")
+
+
+def test_corrected_golds_fail_no_unchanged_model(nights, folder):
+    write_sums(folder / "q.jsonl", range(40), wrong_golds=range(8))
+    assert nights.of(90) == 0
+    write_sums(folder / "q.jsonl", range(40), wrong_golds=range(8, 16))
+    assert nights.run() == 0
+    assert nights.entries["s/q"]["methods"][0]["questions"] == 40
+
+
+def test_a_night_that_compared_nothing_fails_in_ci(nights, ppcv, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    assert nights.of(90) == 4
+    assert "nothing" in nights.entries["s/q"]["headline"].lower()
+    assert nights.run() == 0
+
+
+def test_a_candidate_is_gated_against_another_model_and_no_baseline_moves(nights, ppcv, database):
+    prod = 'name = "prod", ' + nights.serve(right_on(90))
+    nights.write(models=[prod, 'name = "cand", ' + nights.serve(right_on(35), "b")])
+    assert nights.run("--against", "prod", "--meta", "commit=4f2a") == 3
+    assert [nights.entries[f"s/q/{name}"]["status"] for name in ("prod", "cand")] == [
+        "success",
+        "regression",
+    ]
+    assert database.query("select meta ->> 'commit' from runs").rows() == [("4f2a",)] * 2
+    nights.serve(right_on(90), "b")
+    assert nights.run("--against", "prod") == 0
+    assert json.loads(ppcv("baseline", "--format", "json").out) == []
+
+    nights.servers["a"].fault = lambda body: 400
+    assert nights.run("--against", "prod") == 1
+
+
+def test_a_fresh_runner_is_gated_against_a_file(nights, folder, ppcv):
+    good, poor = nights.serve(right_on(90)), nights.serve(right_on(30), "b")
+    nights.write(models=[good, poor])
+    assert nights.run() == 0
+    assert "Wrote 2 runs" in ppcv("baseline", "--out", "main.jsonl").out
+    against = ("--against", "main.jsonl", "--db")
+    nights.write(models=[poor, good])
+    assert nights.run(*against, "one.duckdb") == 0
+    assert nights.of(30, flags=(*against, "two.duckdb")) == 3
+    # Other questions have nothing to be compared with, in CI or not.
+    write_sums(folder / "q.jsonl", range(100, 120))
+    assert nights.run(*against, "two.duckdb") == 4
+    nights.write(models=[f'name = "cand", {good}'])
+    assert nights.run(*against, "two.duckdb") == 2
+    assert "any of s, s/model2" in nights.entries["s/q/cand"]["message"]
+
+
+def test_a_night_is_gated_against_an_earlier_one(nights, ppcv):
+    assert nights.of(90) == 0
+    first = f"s@{nights.night['night']}"
+    assert nights.of(30) == 3
+    assert nights.run("--against", f"s@{nights.night['night']}") == 0
+    assert nights.run("--against", first) == 3
+    assert nights.run("--against", "s@1999-01-01") == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("typo", "no model of suite s (prod)"), ("prod", "the only model")]
+)
+def test_a_mistaken_reference_is_named_before_anything_runs(nights, ppcv, name, message):
+    nights.write(models=['name = "prod", ' + nights.serve(right_on(90))])
+    code, _, err = ppcv("nightly", "--against", name)
+    assert (code, message in err, nights.servers["a"].requests) == (2, True, [])
+
+
+def test_a_night_with_a_missing_run_is_not_accepted(nights, ppcv):
+    assert nights.of(90, sets=["q", "gone"]) == 1
+    code, _, err = ppcv("baseline", "s")
+    assert (code, "no run of s/gone" in err) == (2, True)
+
+
+def test_a_question_that_always_fails_hides_no_drop(nights):
+    nights.serve(right_on(90))
+    nights.servers["a"].fault = lambda body: 422 if "is 7 plus" in str(body) else None
+    assert [nights.of(percent, flags=["--fresh"]) for percent in (90, 20)] == [1, 3]
+    nights.servers["a"].fault = None
+    assert [nights.of(percent, flags=["--fresh"]) for percent in (20, 90)] == [3, 0]
+
+
+def test_a_settled_night_stops_early_and_is_no_baseline(nights, folder, database, ppcv):
+    for start, name in enumerate("abc"):
+        write_sums(folder / f"{name}.jsonl", range(start, 600, 3))
+    assert nights.of(90, "margin = 0.1", sets="abc", flags=["--until-settled"]) == 0
+    assert set(database.query("select status from runs")["status"]) == {"complete"}
+    for percent, code in ((90, 0), (30, 3)):
+        nights.serve(right_on(percent))
+        nights.servers["a"].requests.clear()
+        assert nights.run("--until-settled") == code
+        assert len(nights.servers["a"].requests) < 300
+    assert database.query("from runs where status = 'sampled'").height == 6
+    assert database.query("from verdicts where is_sample").height == 6
+    assert database.query("from shared.reference_runs").height == 3
+    assert "must be complete" in ppcv("baseline", "s").err
