@@ -40,7 +40,7 @@ def leaderboard(
         print(inert(to_markdown(board)))
     elif output_format == "html":
         # ASCII, so that the page is whole whatever encoding the shell gives a redirect.
-        page = "".join(render("leaderboard", board=board))
+        page = "".join(render("leaderboard", sections=sections(board), footnotes=footnotes(board)))
         print(inert(page).encode("ascii", "xmlcharrefreplace").decode())
     else:
         for section in sections(board):

@@ -36,7 +36,7 @@ def report(
     if night and not night.run_id:
         path = checked_target(database, out or Path(f"ppcv-{night.suite}.html"))
         folder = path.with_name(f"{path.stem}-reports")
-        if problems := list(write_pages(database, night, path, folder)):
+        if problems := write_pages(database, night, path, folder):
             raise PpcvError("\n".join(problems))
         notice(f"Wrote the night {night.night} of {run} to {path}. Open it in a browser.")
         return

@@ -1,72 +1,121 @@
-"""What changed between a run and its baseline."""
+"""What changed between runs and their baselines, question by question."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
-from ppcv.core.drift import Drift, drift_of_night
+from ppcv.core.drift import drift_of_night
 from ppcv.core.drift.explanations import explanations_of
-from ppcv.core.gate import compare_runs
-from ppcv.core.gate.findings import gate_verdict
+from ppcv.core.gate import Verdict, compare_runs
+from ppcv.core.gate.baselines import target_of
+from ppcv.core.gate.records import Difference
 from ppcv.core.model.drift import MovedToken
+from ppcv.core.report.queries import grouped, read_by_run
 from ppcv.core.store import Database
-from ppcv.core.store.database import fetch_frame
+from ppcv.core.store.database import fetch_rows
+from ppcv.core.store.runs import find_runs
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
+
+# What `trace_parts` adds to a question's trace.
+CHANGE_PARTS = ("flips", "explanations")
 
 
 @dataclass(frozen=True)
 class Changes:
-    overlap: Row
-    differences: list[Row]
-    # From sql/report/flips.sql: the broken ones come first.
-    flips: pl.DataFrame
-    drift: Drift | None
+    """One run against its baseline."""
+
+    differences: list[Difference]
+    other_gold_ids: list[str]
+    is_base_stored: bool
+    # From sql/report/flips.sql.
+    flips: list[Row]
     # Rows of the view breaking_tokens by question, and what they have in common.
     explanations: dict[str, Row]
     summary: str | None
-
-    @property
-    def by_question(self) -> dict[str, Row]:
-        first = self.flips.unique("question_id", keep="first", maintain_order=True)
-        return {row["question_id"]: row for row in first.to_dicts()}
+    # This run's tokens that moved most, if the model changed.
+    moved: list[MovedToken]
 
     @property
     def broken(self) -> list[Row]:
-        """Those whose breaking token is known come first."""
-        rows = [row for row in self.by_question.values() if row["flip"] == "broken"]
+        """A flip for each question that broke. Those whose breaking token is known come first."""
+        gated = (row for row in self.flips if row["is_gated"] and row["flip"] == "broken")
+        firsts = [rows[0] for rows in grouped(gated, "question_id").values()]
         known = {name for name, found in self.explanations.items() if not found["is_noise"]}
-        return sorted(rows, key=lambda row: row["question_id"] not in known)
-
-    @property
-    def moved(self) -> list[MovedToken]:
-        return self.drift.worst.moved if self.drift and self.drift.is_changed else []
+        return sorted(firsts, key=lambda row: row["question_id"] not in known)
 
 
-def verdict_against(database: Database, base: str, run_id: str) -> Row:
-    """The gate's verdict on any two runs, shaped as a row of the view verdicts."""
-    verdict = gate_verdict(compare_runs(database, base, run_id))
-    figures = next((row for row in verdict.methods if row["is_main"]), {"difference": None})
-    return figures | vars(verdict) | {"headline": verdict.headline}
+def read_changes(database: Database, verdicts: Sequence[Verdict]) -> dict[str, Changes]:
+    """By run, the changes behind these verdicts on one night's sets."""
+    compared = [each for each in verdicts if each.baseline_run_id]
+    stored = [each for each in compared if each.overlap]
+    changes = {}
+    if stored:
+        wanted = {
+            "suite": stored[0].suite,
+            "night": stored[0].night,
+            "run_ids": [e.run_id for e in stored],
+        }
+        flips = database.query(read_sql("report/stored_flips.sql"), wanted)
+        changes = _changes(database, stored, flips)
+    # Releases before 0.4 stored no flips, so their runs are compared again if both are left.
+    for pair in ((str(e.baseline_run_id), str(e.run_id)) for e in compared if not e.overlap):
+        if len(find_runs(database, pair)) == len(pair):
+            changes[pair[1]] = compare_with(database, *pair)[1]
+    return changes
 
 
-def read_changes(database: Database, verdict: Row | None) -> Changes | None:
-    """None unless the verdict compared two runs that are both still stored."""
-    if verdict is None:
-        return None
-    base, new = verdict["baseline_run_id"], verdict["run_id"]
+def compare_with(database: Database, base: str, run_id: str) -> tuple[Verdict, Changes]:
+    """The gate's verdict on any two runs, and the changes behind it."""
+    comparison = compare_runs(database, base, run_id)
+    [verdict] = comparison.verdicts
+    return verdict, _changes(database, verdict.sets, comparison.flips)[run_id]
+
+
+def trace_parts(changes: Iterable[Changes | None]) -> dict[str, pl.DataFrame]:
+    """The flips and breaking tokens of these runs, to be shown with each question."""
+    own = list(filter(None, changes))
+    flips = [row for each in own for row in each.flips]
+    explanations = [row for each in own for row in each.explanations.values()]
+    parts = zip(CHANGE_PARTS, (flips, explanations), strict=True)
+    return {name: pl.DataFrame(rows, infer_schema_length=None) for name, rows in parts if rows}
+
+
+def _changes(
+    database: Database, verdicts: Sequence[Verdict], flips: pl.DataFrame
+) -> dict[str, Changes]:
+    """Add the responses, breaking tokens and drift to the flips of these sets."""
+    by_run = {str(each.run_id): each for each in verdicts}
     with database.read() as connection:
-        if database.query("from runs where run_id in (?, ?)", [base, new]).height < 2:
-            return None
-        comparison = compare_runs(database, base, new)
-        connection.register("flips", comparison.flips.to_arrow())
-        flips = fetch_frame(connection, read_sql("report/flips.sql"), {"base": base, "new": new})
-        found = explanations_of(database, base, new)
-        return Changes(
-            comparison.overlap,
-            comparison.differences.to_dicts(),
-            flips,
-            drift_of_night(database, new, base),
-            {row["question_id"]: row for row in found.to_dict()["explained"]},
-            found.summary if found else None,
+        connection.register("flips", flips.to_arrow())
+        rows = fetch_rows(connection, read_sql("report/flips.sql")) if flips.height else []
+    flips_of, explained = grouped(rows, "run_id"), read_by_run(database, "explained", list(by_run))
+    bases = find_runs(database, [str(each.baseline_run_id) for each in verdicts])
+    moved = _moved_tokens(database, verdicts)
+    changes = {}
+    for run_id, verdict in by_run.items():
+        found = [
+            explanations_of(database, row["base_run_id"], run_id)
+            for row in explained[run_id]
+            if row["base_run_id"] == verdict.baseline_run_id
+        ]
+        changes[run_id] = Changes(
+            verdict.differences,
+            verdict.overlap["other_gold_ids"] if verdict.overlap else [],
+            verdict.baseline_run_id in bases,
+            flips_of[run_id],
+            {row["question_id"]: row for each in found for row in each.to_dict()["explained"]},
+            next((each.summary for each in found), None),
+            [token for token in moved if token.run_id == run_id],
         )
+    return changes
+
+
+def _moved_tokens(database: Database, verdicts: Sequence[Verdict]) -> list[MovedToken]:
+    """The tokens that moved most in each model that changed. A model's sets share one check."""
+    changed = {
+        target_of(each.entry): str(each.run_id) for each in verdicts if each.drift == "changed"
+    }
+    drifts = (drift_of_night(database, run_id) for run_id in changed.values())
+    return [token for drift in drifts if drift for token in drift.worst.moved]

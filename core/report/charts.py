@@ -11,14 +11,18 @@ from ppcv.core.report.figures import Figures
 from ppcv.core.report.templates import read_asset
 from ppcv.core.store.tables import Row
 
+_OF_DRIFT = ("night", "place", "drift", "divergence", "divergence_low", "divergence_high")
 
-def draw_charts(figures: Figures) -> dict[str, Markup]:
+
+def draw_charts(figures: Figures, nights: list[Row]) -> dict[str, Markup]:
     """The charts for which this run has more than one figure."""
     rows = {"stages": [row for row in figures.stages if row["generated_tokens"] is not None]}
-    rows["drift"] = [row for row in figures.drift if row["divergence"] is not None]
+    measured = (row for row in nights if row["divergence"] is not None)
+    rows["drift"] = [{name: row[name] for name in _OF_DRIFT} for row in measured]
     if figures.has_golds:
         rows |= {"accuracy": figures.methods, "confidence": figures.confidence}
-        rows["effects"] = figures.methods * any(m["fixed"] or m["broken"] for m in figures.methods)
+        has_effects = any(row["fixed"] or row["broken"] for row in figures.against_plain)
+        rows["effects"] = figures.methods if has_effects else []
         rows["tokens"] = [row for row in figures.frontier if row["tokens_per_question"]]
     titles = [row["title"] for row in figures.methods]
     return {name: _draw(name, values, titles) for name, values in rows.items() if values[1:]}

@@ -1,40 +1,28 @@
 """Where pages lie, how they link to each other, and writing one whole or not at all."""
 
 import os
-import uuid
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
 from ppcv.core.model.errors import InputError, PpcvError
+from ppcv.core.model.whole_files import replacing
 from ppcv.core.store import Database
-from ppcv.core.store.tables import Row
 
 
-@dataclass(frozen=True)
 class Links:
-    """From `page` to the pages in a suite's folder of reports; None where there is no such file."""
+    """The addresses of a suite's pages, from the pages in one folder. None if there is no page."""
 
-    page: Path
-    folder: Path | None = None
-    # The page of this night, which is written after its reports.
-    night: tuple[str, Path] | None = None
+    def __init__(self, origin: Path, pages: Mapping[str, Path]) -> None:
+        """`pages` has the file of each night, by its name, and of each run, by its tag."""
+        self._addresses = {
+            name: quote(Path(os.path.relpath(path, origin)).as_posix(), safe="/@")
+            for name, path in pages.items()
+        }
 
-    def to_report(self, tag: str | None) -> str | None:
-        path = self.folder / f"{tag}.html" if self.folder and tag else None
-        return self._address(path) if path and path.is_file() else None
-
-    def to_night(self, verdict: Row) -> str | None:
-        if self.night and self.night[0] == verdict["night"]:
-            return self._address(self.night[1])
-        return self.to_report(f"{verdict['suite']}/{verdict['night']}")
-
-    def to_run(self, verdict: Row) -> str | None:
-        return self.to_report(verdict["tag"]) or self.to_night(verdict)
-
-    def _address(self, path: Path) -> str:
-        return quote(Path(os.path.relpath(path, self.page.parent)).as_posix(), safe="/@")
+    def to(self, *names: str | None) -> str | None:
+        """The address of the first of these nights or tags that has a page."""
+        return next((self._addresses[name] for name in names if name in self._addresses), None)
 
 
 def checked_target(database: Database, path: Path) -> Path:
@@ -51,16 +39,10 @@ def checked_target(database: Database, path: Path) -> Path:
 
 def write_page(path: Path, page: Iterable[str]) -> None:
     """Write the page to `path`, or leave what is there untouched."""
-    target = path.resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(page)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(page)
     except OSError as error:
         raise PpcvError(
             f"Cannot write {path}: {error.strerror}. Nothing was changed; choose another place."

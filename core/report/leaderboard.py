@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ppcv.core.model.errors import InputError
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
-from ppcv.core.store.runs import find_run
+from ppcv.core.store.runs import find_run, find_runs
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
-
-_OWN = "report/leaderboard"
-_STEPS = (f"{_OWN}/compared", "gate/pairs", f"{_OWN}/measures", f"{_OWN}/differences")
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,8 @@ class Leaderboard:
 
 def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None) -> Leaderboard:
     """Rank the runs named, or else the newest complete run of each model on each dataset."""
-    run_ids = [find_run(database, name).run_id for name in names]
+    stored = find_runs(database, names)
+    run_ids = [name if name in stored else find_run(database, name).run_id for name in names]
     run_ids = run_ids or database.query(_sql("newest"))["run_id"].to_list()
     if not run_ids:
         raise InputError(
@@ -39,12 +36,11 @@ def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None
         choice = f"Give --by one of: {', '.join(columns)}" if columns else "Leave --by out"
         raise InputError(f"These runs' questions have no further column '{by}'. {choice}.")
     with database.read() as connection:
-        connection.execute('set variable "by" = ?', [by])
-        scores = f"from ({read_sql('gate/question_scores.sql')}) where run_id in ?"
-        connection.execute(f"create temp table scores as {scores}", [run_ids])
-        for step in _STEPS:
-            connection.execute(f"create temp table {Path(step).name} as {read_sql(f'{step}.sql')}")
-        standings, missed = (fetch_rows(connection, _sql(name)) for name in ("standings", "missed"))
+        chosen = {"run_ids": run_ids, "by": by}
+        connection.execute(f"create temp table measures as {_sql('measures')}", chosen)
+        connection.execute(f"create temp table differences as {_sql('differences')}")
+        standings = fetch_rows(connection, _sql("standings"), chosen)
+        missed = fetch_rows(connection, _sql("missed"))
         differences = fetch_rows(connection, "from differences")
     # Of runs that were named, only those asked for by their entry may be older than expected.
     missed = [row for row in missed if not names or row["entry"] in names]
@@ -55,4 +51,4 @@ def read_leaderboard(database: Database, names: Sequence[str], *, by: str | None
 
 
 def _sql(name: str) -> str:
-    return read_sql(f"{_OWN}/{name}.sql")
+    return read_sql(f"report/leaderboard/{name}.sql")

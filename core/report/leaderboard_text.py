@@ -1,6 +1,6 @@
 """A leaderboard in words and cells, the same for the terminal, Markdown and the page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations, groupby
 
@@ -11,11 +11,14 @@ from ppcv.core.report.leaderboard import Leaderboard
 from ppcv.core.store.tables import Row
 
 _MEASURES = {
-    "accuracy": "Accuracy",
+    "method_accuracy": "Accuracy",
+    "accuracy": "Plain decoding",
     "paraphrase_accuracy": "On paraphrases",
     "every_wording_accuracy": "Every wording",
     "changed_share": "Answer changes",
 }
+# Where every run's method is plain decoding, there is one accuracy.
+_PLAIN_MEASURES = {"accuracy": "Accuracy"} | dict(list(_MEASURES.items())[2:])
 
 
 @dataclass(frozen=True)
@@ -35,25 +38,27 @@ def sections(board: Leaderboard) -> Iterator[Section]:
         if board.by is not None:
             title += f", {board.by}: {'(none)' if value is None else value}"
         names = _names(rows)
-        cells = [_cells(row, names[row["run_id"]]) for row in rows]
+        measures = _PLAIN_MEASURES if all(row["is_plain"] for row in rows) else _MEASURES
+        cells = [_cells(row, names[row["run_id"]], measures) for row in rows]
         header = [name for name in cells[0] if any(row[name] for row in cells)]
         if len({row["date"] for row in board.standings}) == 1:
             header.remove("Date")
         table = [[row[name] or "–" for name in header] for row in cells]
-        yield Section(title, header, table, list(_findings(rows, names)))
+        yield Section(title, header, table, list(_findings(rows, names, measures)))
 
 
-def _cells(row: Row, name: str) -> dict[str, str]:
+def _cells(row: Row, name: str, measures: Mapping[str, str]) -> dict[str, str]:
     """One run's row of the table, by column heading."""
     count, reworded = row["questions"], row["reworded_questions"]
     return {
         "Model": name,
+        "Method": row["method"] if "method_accuracy" in measures else "",
         "Date": row["date"],
         "Questions": f"{count:,}"
         + ("" if reworded in (None, count) else f" ({reworded:,} reworded)"),
-        **{label: _share(row, measure) for measure, label in _MEASURES.items()},
-        "Tokens": f"{row['tokens_per_question']:,.0f}" if row["tokens_per_question"] else "",
-        "Cost": money(row["cost_per_question"]),
+        **{label: _share(row, measure) for measure, label in measures.items()},
+        "Tokens": f"{tokens:,.0f}" if (tokens := row["method_tokens_per_question"]) else "",
+        "Cost": money(row["method_cost_per_question"]),
     }
 
 
@@ -66,8 +71,8 @@ def footnotes(board: Leaderboard) -> list[str]:
             for row in board.missed
         ),
         *[f"The runs are of {min(dates)}."] * (len(dates) == 1),
-        "Accuracy and generated tokens a question are those of plain decoding on the original "
-        "wording. Brackets hold 95% intervals.",
+        "Accuracy is that of each run's own method, and so are the generated tokens and the cost, "
+        "which are per question. Brackets hold 95% intervals.",
     ]
     if tests := len(board.differences):
         notes.append(
@@ -117,7 +122,7 @@ def _share(row: Row, measure: str) -> str:
     return f"{row[measure]:.1%} ({low:.0f} to {high:.0f})"
 
 
-def _findings(rows: list[Row], names: dict[str, str]) -> Iterator[str]:
+def _findings(rows: list[Row], names: dict[str, str], measures: Mapping[str, str]) -> Iterator[str]:
     """Sentences on which differences are significant, and on what could not be compared."""
     is_any_level = is_found = False
     for row, other in combinations(rows, 2):
@@ -125,10 +130,12 @@ def _findings(rows: list[Row], names: dict[str, str]) -> Iterator[str]:
         tests = {
             t["measure"]: t for t in row["differences"] if t["other_run_id"] == other["run_id"]
         }
+        if "accuracy" in tests and row["is_plain"] and other["is_plain"] and measures is _MEASURES:
+            tests["method_accuracy"] = tests.pop("accuracy")
         found = [
             f"{label.lower()} {words.points(test['difference'])} points"
             f" ({words.p_value(test['adjusted_p_value'])})"
-            for measure, label in _MEASURES.items()
+            for measure, label in measures.items()
             if (test := tests.get(measure)) and test["is_significant"]
         ]
         is_any_level |= len(found) < len(tests)

@@ -1,69 +1,167 @@
 """A run's report: its verdict, figures, charts and traces in one page."""
 
-from collections.abc import Iterator
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
-import polars as pl
-
+from ppcv.core.datasets.golds import ALL_OF
+from ppcv.core.gate import Verdict, verdicts_of_night
+from ppcv.core.gate.wording import check_cells
+from ppcv.core.model.check import Check
+from ppcv.core.model.errors import InputError
 from ppcv.core.report import words
-from ppcv.core.report.changes import read_changes, verdict_against
+from ppcv.core.report.changes import CHANGE_PARTS, Changes, compare_with, read_changes, trace_parts
 from ppcv.core.report.charts import draw_charts
-from ppcv.core.report.figures import read_figures
+from ppcv.core.report.figures import Figures, read_figures
 from ppcv.core.report.files import Links, write_page
 from ppcv.core.report.formulas import formulas_in
+from ppcv.core.report.history import read_history
+from ppcv.core.report.queries import grouped, read_by_run, read_rows
 from ppcv.core.report.templates import render
-from ppcv.core.report.traces import packed_traces
+from ppcv.core.report.traces import PARTS, pack, packed_traces
+from ppcv.core.scoring.statements import ANY_OF
 from ppcv.core.store import Database
+from ppcv.core.store.runs import find_run
+from ppcv.core.store.tables import Row
 
-_SCRIPTS = ("labels", "wordings", "baseline", "votes", "path", "grid", "trace", "story", "list")
+_SCRIPTS = (
+    *("dom", "formula", "text", "labels", "tools", "wordings", "baseline", "votes", "path"),
+    *("grid", "trace", "story", "filters", "list", "dialog"),
+)
 _TRAITS = ("method", "title", "is_plain", "is_main", "has_grid")
-_LISTED = ("question", "initial_answer", "final_answer", "gold")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a run's page shows, but for its questions' traces."""
+
+    figures: Figures
+    verdict: Verdict | None = None
+    changes: Changes | None = None
+    # The nights of its suite entry.
+    nights: list[Row] = field(default_factory=list)
+    # Those of the night's checks that are about this run alone.
+    checks: Sequence[Check] = ()
+
+    @property
+    def accuracy_check(self) -> Check | None:
+        """The run's accuracy against its baseline's, if they were compared."""
+        return next((each for each in self.checks if each.is_accuracy), None)
+
+
+def checks_of(model: Verdict, own: Verdict) -> list[Check]:
+    """Those of a model's checks that are about one of its sets."""
+    return [check for check in model.checks if check.entry == own.entry]
 
 
 def write_report(database: Database, run_id: str, path: Path, base: str | None = None) -> None:
-    write_page(path, report_page(database, run_id, Links(path), base))
+    """Write a run's page. It is compared with `base`, or else with its night's baseline."""
+    run = find_run(database, run_id)
+    if base and find_run(database, base).run_id == run.run_id:
+        raise InputError(f"--base {base} names run {run.run_id} itself. Name another run.")
+    [figures] = read_figures(database, [run])
+    report = Report(figures)
+    for judged in read_rows(database, "verdict", run_id=run.run_id):
+        for model in verdicts_of_night(database, **judged):
+            for own in (each for each in model.entries if each.run_id == run.run_id):
+                changes = None if base else read_changes(database, [own]).get(run.run_id)
+                nights = read_history(database, **judged).entries[own.entry]
+                report = Report(figures, own, changes, nights, checks_of(model, own))
+    if base:
+        model, changes = compare_with(database, base, run.run_id)
+        report = Report(figures, model.sets[0], changes, report.nights, model.checks)
+    for page in report_pages(database, [report], lambda _: Links(path.parent, {})):
+        write_page(path, page)
 
 
-def report_page(
-    database: Database, run_id: str, links: Links, base: str | None = None
-) -> Iterator[str]:
-    figures = read_figures(database, run_id)
-    run, questions = figures.run, figures.questions
-    verdict = verdict_against(database, base, run.run_id) if base else figures.verdict
-    changes = read_changes(database, verdict)
-    parts = {}
-    if changes:
-        parts["flips"] = changes.flips
-        if changes.explanations:
-            rows = list(changes.explanations.values())
-            parts["explanations"] = pl.DataFrame(rows, infer_schema_length=None)
-        flips, other_golds = changes.by_question, set(changes.overlap["other_gold_ids"])
-        for row in questions:
-            row["flip"] = flips.get(row["question_id"], {}).get("flip")
-            row["has_other_gold"] = row["question_id"] in other_golds
-    texts = (
-        text for row in questions for text in (*map(row.get, _LISTED), *(row["choices"] or ()))
-    )
-    return render(
-        "report",
-        (*_SCRIPTS, "dialog"),
-        figures=figures,
-        run=run,
-        verdict=verdict,
-        changes=changes,
-        links=links,
-        charts=draw_charts(figures),
-        traces=packed_traces(
-            database, run.run_id, [row["question_id"] for row in questions], parts
-        ),
-        data={
-            "runId": run.run_id,
-            "methods": [{name: row[name] for name in _TRAITS} for row in figures.methods],
-            "support": figures.support,
-            "misses": words.MISSES,
-            "outcomes": words.OUTCOMES,
-            "questions": questions,
-            "broken": changes and [row["question_id"] for row in changes.broken],
-            "formulas": formulas_in(texts),
-        },
-    )
+def report_pages(
+    database: Database,
+    reports: Sequence[Report],
+    links_of: Callable[[Report], Links],
+    *,
+    has_charts: bool = True,
+) -> Iterator[Iterator[str]]:
+    """Each report's page, in pieces, from one reading of them all. Use each before the next."""
+    runs = [report.figures for report in reports]
+    run_ids = [figures.run.run_id for figures in runs]
+    results, slices = (read_by_run(database, n, run_ids) for n in ("results", "question_slices"))
+    traces = packed_traces(database, runs, trace_parts(report.changes for report in reports))
+    for report, run_id in zip(reports, run_ids, strict=True):
+        own_traces = islice(traces, len(report.figures.questions))
+        yield render(
+            "report",
+            _SCRIPTS,
+            **vars(report),
+            check=report.accuracy_check,
+            check_cells=check_cells,
+            run=report.figures.run,
+            links=links_of(report),
+            charts=draw_charts(report.figures, report.nights) if has_charts else {},
+            traces=own_traces,
+            data=_script_data(report, results[run_id], slices[run_id]),
+        )
+        # A page that could not be written must not leave its traces to the next.
+        deque(own_traces, maxlen=0)
+
+
+def _script_data(report: Report, results: list[Row], slices: list[Row]) -> Row:
+    """What the page's scripts need in order to list, filter and search the questions."""
+    figures, changes = report.figures, report.changes
+    flips_of = grouped(changes.flips if changes else (), "question_id")
+    other_golds = set(changes.other_gold_ids if changes else ())
+    results_of, slices_of = grouped(results, "question_id"), grouped(slices, "question_id")
+    # Many questions may share a passage, which is then stored once.
+    contexts: dict[str, int] = {}
+    questions = []
+    for row in figures.questions:
+        name = row["question_id"]
+        own = {
+            "context": contexts.setdefault(row["context"], len(contexts)),
+            "has_other_gold": name in other_golds,
+            "slices": {each["column_name"]: each["value"] for each in slices_of[name]},
+            "results": {
+                each["method"]: _without_ids(each) | _flips(flips_of[name], each["method"])
+                for each in results_of[name]
+            },
+        }
+        questions.append(_without_ids(row) | own | {"question_id": name})
+    settings = figures.run.settings
+    return {
+        "runId": figures.run.run_id,
+        "methods": [{name: row[name] for name in _TRAITS} for row in figures.methods],
+        "support": figures.support,
+        "scorer": settings.get("scorer") and words.short_name(settings["scorer"]),
+        "rubric": (settings.get("grader") or {}).get("rubric"),
+        "scoreNames": list(dict.fromkeys(row["name"] for row in figures.named_scores)),
+        "slices": sorted({(row["column_name"], row["value"]) for row in slices}),
+        "questions": questions,
+        "contexts": pack(json.dumps(list(contexts))),
+        "broken": [row["question_id"] for row in changes.broken] if changes else [],
+        "formulas": formulas_in(_listed_texts(figures.questions, results)),
+        "misses": words.MISSES,
+        "outcomes": words.OUTCOMES,
+        "traceParts": [*PARTS, *CHANGE_PARTS],
+        "anyOf": ANY_OF,
+        "allOf": ALL_OF,
+    }
+
+
+def _flips(rows: list[Row], method: str) -> Row:
+    """How a method's main score moved on one question, and which further scores fell."""
+    flips = {row["score_name"]: row["flip"] for row in rows if row["method"] == method}
+    fallen = [name for name, flip in flips.items() if name and flip == "broken"]
+    return {"flip": flips.get(None), "fallen": fallen}
+
+
+def _without_ids(row: Row) -> Row:
+    return {name: value for name, value in row.items() if name not in ("run_id", "question_id")}
+
+
+def _listed_texts(questions: list[Row], results: list[Row]) -> Iterable[str | None]:
+    """The texts that the list of questions shows."""
+    for row in questions:
+        yield from (row["question"], row["gold"], *(row["choices"] or ()))
+    yield from (row["answer"] for row in results)

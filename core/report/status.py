@@ -101,7 +101,7 @@ def _write_notice(
     """Write the page of a night without a verdict. A failure is logged, since the night goes on."""
     page = render(
         "notice",
-        ("age",),
+        ("dom", "age"),
         suite=suite,
         status=status,
         began=began,

@@ -6,16 +6,16 @@ from itertools import groupby
 
 from ppcv.core.model.errors import InputError
 from ppcv.core.report.blocks import Block, Command, Line, MixedLine, Table
-from ppcv.core.report.words import OUTCOMES, percent, support_name, support_text
+from ppcv.core.report.words import OUTCOMES, gold_text, percent, support_name, support_text
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 from ppcv.core.store.views import read_sql
 
-_VIEWS = ("questions", "final_answers", "branch_grid")
 # The report shows a question from the same files.
 _PARTS = ("paraphrases", "response", "path", "forks", "branches", "rollouts", "ballots", "methods")
+_VIEWS = ("questions", "final_answers", "branch_grid", "scores")
 _ENDING_CHARACTERS = 60
 
 # The rows about one question, by the name of their view or file.
@@ -56,7 +56,7 @@ def _read_story(database: Database, run: str, question_id: str) -> tuple[str, St
         story = {
             v: fetch_rows(connection, f"from {v} {own}", [run_id, question_id]) for v in _VIEWS
         }
-        wanted = {"run_id": run_id, "question_ids": [question_id]}
+        wanted = {"run_ids": [run_id], "question_ids": [question_id]}
         for part in _PARTS:
             story[part] = fetch_rows(connection, read_sql(f"report/trace/{part}.sql"), wanted)
     return run_id, story
@@ -145,27 +145,31 @@ def _grid_cell(cell: Row) -> str:
 
 def _ballots(ballots: list[Row], *, texts: bool) -> Iterator[Block]:
     """One method's responses, with their tally if it took a vote."""
+    if ballots[0]["is_option"]:
+        rows = [(row["answer"], percent(row["share"]), row["text"].strip()) for row in ballots]
+        yield Table(("option", "share", "text"), rows)
+        return
     if shares := {row["answer"]: row["share"] for row in ballots if row["share"] is not None}:
         tally = sorted(shares, key=lambda answer: -shares[answer])
         yield Line(
             "Tally: " + "; ".join(f"{answer} has {percent(shares[answer])}" for answer in tally)
         )
-    measure, rows = "weight" if shares else "probability", []
+    measure, lines = "weight" if shares else "probability per token", []
     for number, row in enumerate(ballots, 1):
         text = row["text"].strip() if texts else " ".join(row["text"].split())
         if not texts and len(text) > _ENDING_CHARACTERS:
             text = "..." + text[-_ENDING_CHARACTERS:]
         wording = f"para {row['variant']}" if row["variant"] else "original"
         size = percent(row["weight"]) if shares else row["probability"]
-        rows.append((number, wording, row["answer"] or "none", size, text))
-    yield Table(("response", "wording", "answer", measure, "text"), rows)
+        lines.append((number, wording, row["answer"] or "none", size, text))
+    yield Table(("response", "wording", "answer", measure, "text"), lines)
 
 
 def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     """The final answer, why it was chosen, and how it was graded."""
     [main] = (row for row in story["methods"] if row["is_main"])
     yield Line()
-    if not main["is_plain"]:
+    if not main["is_plain"] and story["response"]:
         yield Line(f"Initial answer: {final['initial_answer'] or 'none'} (plain decoding)")
     facts = [final["outcome"]] * (final["outcome"] != "plain")
     if final["confidence"] is not None:
@@ -185,7 +189,10 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:
-        yield Line(f"Gold: {final['gold'] or 'none'} ({final['verdict']})")
+        yield Line(f"Gold: {gold_text(final['gold']) or 'none'} ({final['verdict']})")
+    scores = [row for row in story["scores"] if row["method"] == main["method"]]
+    if scores[1:] or any(0 < row["value"] < 1 for row in scores):
+        yield Line("Scores: " + ", ".join(f"{row['name']} {row['value']:.2f}" for row in scores))
     if main["judgement"]:
         yield Line(f"The grader said: {main['judgement']}")
 

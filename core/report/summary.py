@@ -7,9 +7,11 @@ from ppcv.core.model.money import money
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 from ppcv.core.report.blocks import Block, Command, Line, Table
-from ppcv.core.report.figures import read_figures, read_rows
-from ppcv.core.report.words import percent, support_name, support_text, whole
+from ppcv.core.report.figures import Figures, read_figures
+from ppcv.core.report.queries import read_rows
+from ppcv.core.report.words import gold_text, percent, support_name, support_text, whole
 from ppcv.core.store import Database
+from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
 
 _ANSWERS_SHOWN = 25
@@ -23,7 +25,7 @@ def run_summary(
     database: Database, run_id: str, changes: ChangedSettings, command: Command
 ) -> Iterator[Block]:
     """The lines and tables that end `ppcv run`, `rerun` and `import`."""
-    figures = read_figures(database, run_id, is_brief=True)
+    [figures] = read_figures(database, [find_run(database, run_id)], is_brief=True)
     run, progress = figures.run, figures.progress
     if progress["is_often_cut_off"]:
         limit = run.settings.get("max_tokens")
@@ -37,12 +39,15 @@ def run_summary(
     if run.parent_run_id:
         yield from _rerun(run, changes, *read_rows(database, "reruns", run_id=run.run_id))
     if figures.questions:
-        yield from _answers(figures.questions, figures.main, figures.outcomes)
-        yield from _accuracy(figures.methods)
+        yield from _answers(figures)
+        yield from _accuracy(figures)
+        yield from _named_scores(figures.named_scores)
     if figures.advice:
         yield Line(f"{figures.advice} The view frontier has every budget.\n")
     yield from _wordings(figures.robustness, progress["flagged"])
     yield from _costs(figures.stages)
+    if retried := progress["retried"]:
+        yield Line(f"{retried:,} of {progress['calls']:,} calls failed at first and were retried.")
     yield from _next_steps(database, run_id, figures.questions, command)
 
 
@@ -55,12 +60,13 @@ def _rerun(run: RunInfo, changes: ChangedSettings, changed: Row) -> Iterator[Blo
     yield Line(f"Changed: {changed['answers']} final answers and {changed['verdicts']} verdicts.\n")
 
 
-def _answers(answers: list[Row], main: Row, outcomes: list[Row]) -> Iterator[Block]:
+def _answers(figures: Figures) -> Iterator[Block]:
     """The table of the first answers."""
+    answers, main, outcomes = figures.questions, figures.main, figures.outcomes
     is_branching = main["rule"] == "consistency"
     support = support_name(main["rule"])
     columns = {"question": "question_id"}
-    if main["is_plain"]:
+    if main not in figures.against_plain:
         columns["answer"] = "final_answer"
     else:
         columns["initial" if is_branching else "plain"] = "initial_answer"
@@ -70,7 +76,10 @@ def _answers(answers: list[Row], main: Row, outcomes: list[Row]) -> Iterator[Blo
         columns[support] = "support"
     if is_branching:
         columns["outcome"] = "outcome"
-    shown = (row | {"support": support_text(row)} for row in answers[:_ANSWERS_SHOWN])
+    shown = (
+        row | {"support": support_text(row), "gold": gold_text(row["gold"])}
+        for row in answers[:_ANSWERS_SHOWN]
+    )
     # An answer may be a whole response.
     cells = [[one_line(row[name] or "", 80) for name in columns.values()] for row in shown]
     yield Table(list(columns), cells)
@@ -85,10 +94,10 @@ def _answers(answers: list[Row], main: Row, outcomes: list[Row]) -> Iterator[Blo
     yield Line()
 
 
-def _accuracy(methods: list[Row]) -> Iterator[Block]:
+def _accuracy(figures: Figures) -> Iterator[Block]:
     """Each method's accuracy, and its test against plain decoding."""
-    plain, *others = methods
-    if not plain["questions"]:
+    methods, others = figures.methods, figures.against_plain
+    if not figures.has_golds:
         yield Line("There are no gold answers, so there is no accuracy.\n")
         return
     refusals = ["refused"] * any(row["refused"] for row in methods)
@@ -101,7 +110,7 @@ def _accuracy(methods: list[Row]) -> Iterator[Block]:
                 row["method"],
                 percent(row["accuracy"])
                 + f" ({row['correct']}/{row['questions']})" * row["is_count"],
-                f"{row['ci_low']:.0%} to {row['ci_high']:.0%}",
+                _interval(row),
                 *(row[name] for name in misses),
                 whole(row["tokens"]),
                 *(money(row[name]) for name in priced),
@@ -112,13 +121,26 @@ def _accuracy(methods: list[Row]) -> Iterator[Block]:
     yield Line()
     for row in others:
         yield Line(
-            f"{row['method']} against {plain['method']}: {100 * row['gain']:+.1f} points "
+            f"{row['method']} against {methods[0]['method']}: {100 * row['gain']:+.1f} points "
             f"({100 * row['gain_ci_low']:+.1f} to {100 * row['gain_ci_high']:+.1f}, "
             f"p = {row['p_value']:.2g}); helped {row['fixed']} "
             f"({row['rescued']} had been cut off), hurt {row['broken']}."
         )
     if others:
         yield Line()
+
+
+def _named_scores(scores: list[Row]) -> Iterator[Block]:
+    """The table of each method's mean under every name that the scorer gave."""
+    if scores:
+        rows = [
+            (row["method"], row["name"], percent(row["mean"]), _interval(row)) for row in scores
+        ]
+        yield from (Table(("method", "score", "mean", "95% interval"), rows), Line())
+
+
+def _interval(row: Row) -> str:
+    return f"{row['ci_low']:.0%} to {row['ci_high']:.0%}"
 
 
 def _wordings(row: Row | None, flagged: int) -> Iterator[Block]:

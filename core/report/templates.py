@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC
 from functools import cache
@@ -17,16 +18,13 @@ from ppcv.core.model.money import money
 from ppcv.core.model.text import one_line
 from ppcv.core.report import words
 from ppcv.core.report.formulas import FORMULA, formulas_in
-from ppcv.core.report.leaderboard_text import footnotes, sections
 
 _STYLES = ("base", "figures", "night", "list", "question")
-_TEXT_SCRIPTS = ("dom", "formula", "text")
 
 
 def render(name: str, scripts: Sequence[str] = (), **context: Any) -> Iterator[str]:
     """The page of the template `name`, in pieces. Its `scripts` read `data` from the context."""
-    style = "\n".join(read_asset(f"styles/{each}.css") for each in _STYLES)
-    script = "\n".join(read_asset(f"scripts/{each}.js") for each in (*_TEXT_SCRIPTS, *scripts))
+    style, script = _style(), "\n".join(read_asset(f"scripts/{each}.js") for each in scripts)
     context |= {
         "style": Markup(style),
         "script": Markup(script),
@@ -37,6 +35,13 @@ def render(name: str, scripts: Sequence[str] = (), **context: Any) -> Iterator[s
         " require-trusted-types-for 'script'; trusted-types formula",
     }
     return _environment().get_template(f"{name}.html").generate(context)
+
+
+@cache
+def _style() -> str:
+    """Every page's CSS. It is ASCII, so that its hash holds in any encoding of the page."""
+    style = "\n".join(read_asset(f"styles/{each}.css") for each in _STYLES)
+    return re.sub(r"[^\x00-\x7f]", lambda found: f"\\{ord(found[0]):06x}", style)
 
 
 @cache
@@ -63,8 +68,8 @@ def _environment() -> Environment:
         "one_line": one_line,
         "visible": _visible,
         "formulas": formulas_in,
-        "sections": sections,
-        "footnotes": footnotes,
+        "set_name": words.set_name,
+        "gold_text": words.gold_text,
     }
     return environment
 
@@ -74,6 +79,7 @@ def _visible(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", "↵"))
 
 
+@cache
 def read_asset(name: str) -> str:
     return files("ppcv.core.report").joinpath("assets", name).read_text(encoding="utf-8")
 

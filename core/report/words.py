@@ -2,6 +2,7 @@
 
 from pathlib import PureWindowsPath
 
+from ppcv.core.scoring.statements import ANY_OF
 from ppcv.core.store.tables import Row
 
 MISSES = {"unparsed": "no answer", "truncated": "cut off", "error": "failed"}
@@ -23,6 +24,16 @@ def short_name(name: str) -> str:
     """A file or folder without the folders above it; a Hub name as it is."""
     path = PureWindowsPath(name)
     return path.name if path.root and path.name else name
+
+
+def set_name(entry: str) -> str:
+    """The dataset's part of an entry's name, which is SUITE/DATASET[/MODEL][/SETTINGS]."""
+    return entry.split("/")[:2][-1]
+
+
+def gold_text(gold: str | None) -> str | None:
+    """A gold with "or" between its aliases."""
+    return gold and gold.replace(ANY_OF, " or ")
 
 
 def percent(share: float | None, digits: int = 1) -> str:

@@ -11,7 +11,9 @@ where
     not exists (from runs where $name in (run_id, tag, 'latest'))
     and ($name = verdicts.suite or $name = entry and not exists (
         from runs as later
-        where suite_entry = entry and parent_run_id is null and later.started_at > decided_at
+        where suite_entry = entry and parent_run_id is null and later.run_number > coalesce(
+            runs.run_number, (select max(run_number) from store.runs where started_at <= decided_at), 0
+        )
     ))
 order by decided_at desc
 limit 1

@@ -1,9 +1,10 @@
--- The gated rows of a comparison's flips, each with the response that gave either run its answer.
--- Where a method has none of its own, as when it did not branch, that is the path.
+-- The rows of the table `flips`, each with the response that gave either run its answer. Where a
+-- method has none of its own, as when it did not branch, that is the path. A question that failed
+-- was not answered, so it neither broke nor was fixed.
 with sides as (
-    select $base as run_id, base_question_id as question_id, base_method as method from flips
+    select base_run_id as run_id, base_question_id as question_id, base_method as method from flips
     union
-    select $new as run_id, question_id, method from flips
+    select run_id, question_id, method from flips
 ),
 
 chosen as (
@@ -27,10 +28,10 @@ chosen as (
 
 select flips.*, base.text as base_text, new.text as new_text
 from flips
-inner join questions on questions.run_id = $new and questions.question_id = flips.question_id
+inner join store.questions using (run_id, question_id)
 left join chosen as base
-    on (base.run_id, base.question_id, base.method) = ($base, base_question_id, base_method)
+    on (base.run_id, base.question_id, base.method) = (base_run_id, base_question_id, base_method)
 left join chosen as new
-    on (new.run_id, new.question_id, new.method) = ($new, flips.question_id, flips.method)
-where flips.is_gated
-order by flip, questions.ordinal, not flips.is_plain, flips.method
+    on (new.run_id, new.question_id, new.method) = (flips.run_id, flips.question_id, flips.method)
+where base_verdict is distinct from 'error' and new_verdict is distinct from 'error'
+order by flip, questions.ordinal, score_name nulls first, not flips.is_plain, flips.method

@@ -1,6 +1,6 @@
--- One row per method and budget of the run, plain decoding and the main one first.
+-- One row per run, method and budget, plain decoding and the main one first.
 with finished as (
-    select count(*) as finished from questions where run_id = $run_id
+    select run_id, count(*) as finished from store.questions where run_id in $run_ids group by run_id
 )
 
 select
@@ -9,9 +9,10 @@ select
     prompt_tokens / finished as sent_per_question,
     generated_tokens / finished as generated_per_question,
     (prompt_tokens + generated_tokens) / finished as tokens_per_question,
-    frontier.budget is not distinct from max(frontier.budget) over (partition by method) as is_dearest
+    frontier.budget is not distinct from max(frontier.budget) over (partition by run_id, method)
+        as is_dearest
 from frontier
 inner join methods using (run_id, method)
-cross join finished
-where run_id = $run_id
-order by not is_plain, not is_main, method, frontier.budget
+inner join finished using (run_id)
+where run_id in $run_ids and run_id not in (select run_id from shared.switched_off)
+order by run_id, not is_plain, not is_main, method, frontier.budget

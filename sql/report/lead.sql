@@ -1,42 +1,47 @@
--- At most one row: the run's most accurate method against the rival that it beats least surely.
+-- At most one row per run: its most accurate method against the rival that it beats least surely.
 -- So a significant lead is one over every other method. A repeated question counts once.
 with accuracies as (
-    select * from method_accuracy where run_id = $run_id and questions > 0
+    select run_id, method, accuracy, prompt_tokens, generated_tokens
+    from method_accuracy
+    anti join shared.switched_off using (run_id, method)
+    where run_id in $run_ids and questions > 0
 ),
 
 best as (
-    select * from accuracies order by accuracy desc, prompt_tokens + generated_tokens, method limit 1
+    select distinct on (run_id) *
+    from accuracies
+    order by run_id, accuracy desc, prompt_tokens + generated_tokens, method
 ),
 
 scores as (
-    select * from shared.scores where run_id = $run_id
+    select * from shared.scores where run_id in $run_ids
 ),
 
 contests as (
     select
+        run_id,
         rival.method as rival,
         count(*) as pairs,
         round(sum(own.score - rival.score), 9) as total,
         sum(abs(own.score - rival.score)) as size,
         sum((own.score - rival.score) ** 2) as squares
     from scores as own
-    inner join scores as rival using (question_key)
-    where own.method = (select method from best) and rival.method != own.method
-    group by rival.method
+    semi join best using (run_id, method)
+    inner join scores as rival using (run_id, question_key)
+    where rival.method != own.method
+    group by run_id, rival.method
 )
 
-select
+select distinct on (best.run_id)
+    best.run_id,
     best.method,
-    best.correct,
-    best.questions,
     rival,
-    rivals.correct as rival_correct,
     total / pairs as gain,
-    stats.mean_bound(total, squares, pairs, -1) as gain_ci_low,
-    stats.mean_bound(total, squares, pairs, 1) as gain_ci_high,
     stats.paired_p(total, size, squares) as p_value,
-    total > 0 and stats.paired_p(total, size, squares) < 0.05 as is_significant
-from best, contests
-inner join accuracies as rivals on rivals.method = contests.rival
-order by stats.paired_p(total, size, squares) desc, rival_correct desc, rival
-limit 1
+    stats.change_bound(total, squares, pairs, p_value, -1) as gain_ci_low,
+    stats.change_bound(total, squares, pairs, p_value, 1) as gain_ci_high,
+    total > 0 and p_value < 0.05 as is_significant
+from best
+inner join contests using (run_id)
+inner join accuracies as rivals on (rivals.run_id, rivals.method) = (best.run_id, contests.rival)
+order by best.run_id, stats.paired_p(total, size, squares) desc, rivals.accuracy desc, rival

@@ -1,2 +1,2 @@
--- The run's robustness: one row, or none if it answered no paraphrase from the start.
-select * from robustness where run_id = $run_id
+-- One row per run that answered paraphrases from the start: its robustness to wording.
+select * from robustness where run_id in $run_ids

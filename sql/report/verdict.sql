@@ -1,2 +1,2 @@
--- The verdict on the run, if it is a night's.
-select * from verdicts where run_id = $run_id order by decided_at desc limit 1
+-- At most one row: the night that judged the run.
+select suite, night from verdicts where run_id = $run_id order by decided_at desc limit 1

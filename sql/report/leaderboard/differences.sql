@@ -1,15 +1,8 @@
 -- One row per two runs on a dataset, value and measure: the paired difference and its test.
 with measured as (
     unpivot measures
-    on accuracy, paraphrase_accuracy, every_wording_accuracy, changed_share
+    on method_accuracy, accuracy, paraphrase_accuracy, every_wording_accuracy, changed_share
     into name measure value score
-),
-
--- Kept apart, or the planner first joins every run to every other.
-paired as materialized (
-    select measured.*, new_run, is_regraded
-    from pairs
-    inner join measured on run_id = base_run and measured.question_key = pairs.question_key
 ),
 
 sums as (
@@ -23,14 +16,17 @@ sums as (
         round(sum(own.score - other.score), 9) as total,
         sum(abs(own.score - other.score)) as size,
         sum((own.score - other.score) ** 2) as squares
-    from paired as own
-    inner join measured as other using (question_key, measure)
+    from measured as own
+    inner join measured as other using (dataset, question_key, measure)
     where
-        other.run_id = own.new_run
+        own.run_id < other.run_id
         and own.value is not distinct from other.value
-        and (measure = 'changed_share' or not is_regraded)
+        -- A score under another gold says nothing about the model.
+        and (measure = 'changed_share' or own.gold is not distinct from other.gold)
+        -- Between two plain runs, that would be the test of accuracy a second time.
+        and not (measure = 'method_accuracy' and own.is_plain and other.is_plain)
         -- Otherwise a model that was given harder paraphrases would look less robust.
-        and (measure = 'accuracy' or own.wordings = other.wordings)
+        and (measure in ('accuracy', 'method_accuracy') or own.wordings = other.wordings)
     group by own.value, own.run_id, other.run_id, measure
 ),
 
@@ -50,8 +46,8 @@ select
     measure,
     questions,
     total / questions as difference,
-    stats.mean_bound(total, squares, questions, -1) as ci_low,
-    stats.mean_bound(total, squares, questions, 1) as ci_high,
+    stats.change_bound(total, squares, questions, p_value, -1) as ci_low,
+    stats.change_bound(total, squares, questions, p_value, 1) as ci_high,
     p_value,
     least(1, max(p_value * tests_left) over (order by p_value)) as adjusted_p_value,
     adjusted_p_value < 0.05 as is_significant

@@ -1,6 +1,6 @@
 -- The newest complete run of each model on each dataset. A name does not tell models apart, so the
 -- server and the weights count too; a suite entry is one model, whatever it serves tonight.
-select arg_max(run_id, started_at) as run_id
+select first(run_id order by run_number desc, started_at desc) as run_id
 from runs
 where status = 'complete'
 group by

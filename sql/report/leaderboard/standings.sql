@@ -1,4 +1,5 @@
--- One row per run and value of the column `by`, the most accurate first within each dataset.
+-- One row per run and value of the column $by. Within a dataset, the run whose own method is the
+-- most accurate comes first.
 with plain as (
     select
         run_id,
@@ -8,7 +9,14 @@ with plain as (
         stats.wilson_bound(sum(accuracy), count(accuracy), -1) as ci_low,
         stats.wilson_bound(sum(accuracy), count(accuracy), 1) as ci_high,
         nullif(avg(generated_tokens), 0) as tokens_per_question,
-        avg(cost) as cost_per_question
+        avg(cost) as cost_per_question,
+        any_value(method) as method,
+        any_value(is_plain) as is_plain,
+        avg(method_accuracy) as method_accuracy,
+        stats.wilson_bound(sum(method_accuracy), count(method_accuracy), -1) as method_accuracy_ci_low,
+        stats.wilson_bound(sum(method_accuracy), count(method_accuracy), 1) as method_accuracy_ci_high,
+        nullif(avg(method_tokens), 0) as method_tokens_per_question,
+        avg(method_cost) as method_cost_per_question
     from measures
     group by run_id, value
 ),
@@ -59,11 +67,12 @@ select
 from plain
 inner join runs using (run_id)
 left join tests on tests.run_id = plain.run_id and tests.value is not distinct from plain.value
-left join robustness_by_column as robust
+left join (from robustness_by_column where run_id in $run_ids) as robust
     on
         robust.run_id = plain.run_id
-        and robust.column_name is not distinct from getvariable('by')::varchar
+        and robust.column_name is not distinct from $by::varchar
         and robust.value is not distinct from plain.value
 order by
     runs.dataset, try_cast(plain.value as double), plain.value,
-    plain.accuracy desc, robust.paraphrase_accuracy desc, robust.changed_share, runs.started_at
+    plain.method_accuracy desc, plain.accuracy desc, robust.paraphrase_accuracy desc,
+    robust.changed_share, runs.run_number

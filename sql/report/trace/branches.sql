@@ -1,12 +1,13 @@
--- One row per question and branch of the grid, and for the winner how a tie was broken.
+-- One row per run, question and branch of the grid, and for the winner how a tie was broken.
 with branches as (
     select
-        * exclude (run_id, token_id),
-        count(answer) over (partition by question_id, consistency) as as_consistent,
-        count(answer) over (partition by question_id, consistency, weighted_consistency) as as_heavy
+        * exclude (token_id),
+        count(answer) over (partition by run_id, question_id, consistency) as as_consistent,
+        count(answer) over (partition by run_id, question_id, consistency, weighted_consistency)
+            as as_heavy
     from candidates
     left join branch_consistency using (run_id, question_id, branch, token)
-    where run_id = $run_id and question_id in (select unnest($question_ids))
+    where run_id in $run_ids and question_id in (select unnest($question_ids))
 )
 
 select
@@ -19,4 +20,4 @@ select
         else 'No other branch can do better.'
     end as reason
 from branches
-order by question_id, branch
+order by run_id, question_id, branch

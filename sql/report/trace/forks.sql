@@ -1,5 +1,5 @@
--- One row per question and position that was branched at.
-select * exclude (run_id)
+-- One row per run, question and position that was branched at.
+select *
 from forks
-where run_id = $run_id and question_id in (select unnest($question_ids))
-order by question_id, rank
+where run_id in $run_ids and question_id in (select unnest($question_ids))
+order by run_id, question_id, rank

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ppcv.core.report.advice import read_advice
+from ppcv.core.report.advice import advice_sentence
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
 from ppcv.core.store.views import read_sql
@@ -16,6 +16,7 @@ create temp table budget_answers as select
     *, 'samples' as setting, 4 as budget, 10 as prompt_tokens,
     if(method = 'cot', 10, 50) as generated_tokens
 from given order by run_id;
+create or replace view shared.switched_off as select '' as run_id, '' as method;
 create or replace table store.questions as
 select distinct run_id, question_id, question_id as question_key from given;
 create temp table methods as
@@ -51,32 +52,36 @@ def plant(tmp_path):
         yield planted
 
 
-def read(connection, name, run):
-    return fetch_rows(connection, read_sql(f"report/{name}.sql"), {"run_id": str(run)})[0]
+def read(connection, name, runs=1):
+    rows = fetch_rows(
+        connection, read_sql(f"report/{name}.sql"), {"run_ids": list(map(str, range(runs)))}
+    )
+    assert len(rows) == runs
+    return rows
 
 
 def test_among_equal_methods_a_winner_is_seldom_named(plant):
     connection = plant(150, dict.fromkeys(["cot", *"abcdefgh"], 0.5))
-    picks = [read(connection, "advice", run) for run in range(150)]
+    picks = read(connection, "advice", 150)
     assert sum(pick["does_pay"] for pick in picks) <= 7
     assert abs(np.mean([pick["gain"] for pick in picks])) < 0.015
-    assert sum(read(connection, "lead", run)["is_significant"] for run in range(150)) <= 7
+    assert sum(lead["is_significant"] for lead in read(connection, "lead", 150)) <= 7
 
 
 def test_a_real_lead_is_found_and_tested_against_the_closest_rival(plant):
     connection = plant(1, {"cot": 0.25, "self-consistency": 0.8, "weighted-vote": 0.6})
-    lead = read(connection, "lead", 0)
+    [lead] = read(connection, "lead")
     assert (lead["method"], lead["rival"]) == ("self-consistency", "weighted-vote")
     assert lead["is_significant"]
-    advice = read_advice(connection, "0")
+    advice = advice_sentence(*read(connection, "advice"))
     assert advice.startswith("Use --method self-consistency --samples 4. ")
     assert "measured on 100 questions that played no part in choosing it" in advice
     assert "3.0 times the tokens sent and generated" in advice
 
 
 def test_two_questions_support_no_advice(plant):
-    assert read_advice(plant(1, {"cot": -1, "ppcv": 2}, questions=2), "0") is None
+    assert advice_sentence(*read(plant(1, {"cot": -1, "ppcv": 2}, questions=2), "advice")) is None
 
 
 def test_with_nothing_to_pick_every_question_is_scored(plant):
-    assert read(plant(1, {"cot": 0.5, "ppcv": 0.5}), "advice", 0)["questions"] == QUESTIONS
+    assert read(plant(1, {"cot": 0.5, "ppcv": 0.5}), "advice")[0]["questions"] == QUESTIONS

@@ -1,19 +1,16 @@
 """A night's run beside its baseline, on planted responses that part early and break late."""
 
-from dataclasses import replace
-
 import pytest
 
-from ppcv.core.gate import compare_runs, save_verdicts
-from ppcv.core.gate.findings import gate_verdict
+from ppcv.core.gate import GatedSet, Reference, Rules, judge, save_verdicts
 from ppcv.core.report.site import write_night
 from tests.browser import PHONE
 from tests.core.report.reading import HOSTILE, fits_the_screen, listed, read_page, wait_for_question
 from tests.nightly.stored import add_run
 from tests.stored_runs import change
 
-RIGHT = ["😀 We", " add", " 3", " boxes", " of", " 12", " to", " get", " 1", "."]
-WRONG = ["😀 We", " sum", " 3", " boxes", " of", " 14", " to", " get", " 2", "."]
+RIGHT = ["😀 We", " add", " 3", " boxes", " of", " 12", ". The answer", " is", " 1", "."]
+WRONG = ["😀 We", " sum", " 3", " boxes", " of", " 14", ". The answer", " is", " 2", "."]
 BROKEN = [f"q{number}" for number in range(1, 16, 2)]
 EXPLANATION = """
 insert into store.explanations by name select
@@ -26,9 +23,10 @@ insert into store.explanations by name select
 """
 
 
-def judge(store):
-    verdict = gate_verdict(compare_runs(store, "base", "new"))
-    save_verdicts(store, [replace(verdict, entry="s/q", suite="s", night="2026-03-02")])
+def judge_night(store):
+    base = Reference("baseline", {"s/q": ["base"]})
+    verdict = judge(store, "s", [GatedSet("s/q", "new")], [base], Rules())
+    save_verdicts(store, "s", "2026-03-02", [verdict])
 
 
 @pytest.fixture
@@ -44,7 +42,7 @@ def night(store):
 
 
 def test_a_broken_question_stands_beside_its_baseline(night, report):
-    judge(night)
+    judge_night(night)
     [found] = night.query("from breaking_tokens").to_dicts()
     with report("new", viewport=PHONE) as page:
         assert page.locator("#broken .change a").all_text_contents()[:2] == ["q3", "q1"]
@@ -72,7 +70,7 @@ def test_a_broken_question_stands_beside_its_baseline(night, report):
 
 
 def test_what_differs_stands_with_the_verdict_and_an_edited_gold_is_not_broken(night, report):
-    judge(night)
+    judge_night(night)
     [verdict] = night.query("from verdicts").to_dicts()
     with report("new") as page:
         assert page.text_content("#verdict h2") == verdict["headline"] == "Regression"
@@ -82,12 +80,12 @@ def test_what_differs_stands_with_the_verdict_and_an_edited_gold_is_not_broken(n
         page.click("#filters [data-filter=broken]")
         assert listed(page) == BROKEN and verdict["broken"] == len(BROKEN)
         page.click("#verdict .edited a")
-        assert "gold 1" in page.inner_text(".base .caption")
-        assert "gold 7" in page.inner_text(".new .caption")
+        wait_for_question(page, "q0")
+        assert not page.locator("dialog .broken").count()
 
 
 def test_a_verdict_survives_the_pruning_of_its_baseline(night, report):
-    judge(night)
+    judge_night(night)
     change(night, "delete from store.runs where run_id = 'base'")
     with report("new") as page:
         assert page.text_content("#verdict h2") == "Regression"
@@ -110,8 +108,13 @@ def test_hostile_text_stays_text_on_the_night_page_too(night, browser, folder):
         *(f"update store.{t} set {c} = {c} || $1" for t, names in columns.items() for c in names),
         parameters=[HOSTILE],
     )
-    judge(night)
-    change(night, "update store.night_verdicts set message = $1", parameters=[HOSTILE])
+    judge_night(night)
+    change(
+        night,
+        "update store.night_verdicts set message = $1",
+        "update store.model_verdicts set message = $1",
+        parameters=[HOSTILE],
+    )
     assert write_night(night, "s", "2026-03-02", folder) == []
     with read_page(browser, folder / "s/index.html", viewport=PHONE) as page:
         assert page.text_content(".message") == HOSTILE
@@ -123,9 +126,28 @@ def test_hostile_text_stays_text_on_the_night_page_too(night, browser, folder):
 
 def test_any_run_may_be_the_base(night, ppcv, browser, folder):
     assert ppcv("report", "new", "--base", "nope").code == 2
+    assert "names run new itself" in ppcv("report", "new", "--base", "new").err
     assert ppcv("report", "new", "--base", "base", "--out", "r.html").code == 0
     with read_page(browser, folder / "r.html") as page:
         assert page.text_content("#verdict h2") == "Regression"
-        assert "8 broken and 0 fixed of 15" in page.inner_text(".shift")
+        assert "8 broken and 0 fixed of 16" in page.inner_text(".shift")
         assert sorted(page.locator("#broken .change a").all_text_contents()) == sorted(BROKEN)
         assert page.locator(".is-breaking").count() == 1
+
+
+def test_a_night_of_an_earlier_release_is_compared_again(night, report):
+    judge_night(night)
+    gone = (f"delete from store.{name}" for name in ("flips", "checks", "model_verdicts"))
+    change(night, *gone, "update store.night_verdicts set overlap = null, target = null")
+    with report("new") as page:
+        assert sorted(page.locator("#broken .change a").all_text_contents()) == sorted(BROKEN)
+
+
+def test_without_logprobs_two_responses_part_at_a_word(store, browser, ppcv, folder):
+    for run_id, path, verdict in (("base", RIGHT, "correct"), ("new", WRONG, "wrong")):
+        add_run(store, run_id, [{"path": [("".join(path), None)], "cot": verdict}], main="cot")
+    assert ppcv("report", "new", "--base", "base", "--out", "r.html").code == 0
+    with read_page(browser, folder / "r.html", link="#q=q0") as page:
+        wait_for_question(page, "q0")
+        assert page.locator(".pair .parting").all_text_contents() == [" add", " sum"]
+        assert "token 0" not in page.text_content("main")

@@ -73,7 +73,10 @@ def test_the_figures_are_those_of_the_views(database, report):
 
 
 def test_when_another_method_wins_each_tile_keeps_its_own_figures(database, report):
-    change(database, "update store.verdicts set is_correct = true where method like 'self-%'")
+    change(
+        database,
+        "update store.verdicts set is_correct = true, score = 1 where method like 'self-%'",
+    )
     methods = {row["method"]: row for row in rows_of(database, "method_accuracy", "full")}
     with report("full") as page:
         assert page.inner_text(".tiles .best dt") == "self-consistency"
@@ -103,7 +106,7 @@ def test_a_long_list_comes_in_pages_and_each_question_keeps_its_trace(
         page.click("#more")
         assert len(set(listed(page))) == 60 and page.is_hidden("#more")
         assert page.evaluate("document.activeElement.firstChild.textContent") == listed(page)[50]
-        assert "Only 12 are distinct" in page.inner_text(".lead")
+        assert "only 12 are distinct. Counts include the repeats" in page.inner_text(".lead")
         assert not page.locator("#confidence, #effects, #method").count()
 
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from ppcv.core.gate import compare_runs
 from tests.core.report.planted import add_answers
+from tests.core.report.reading import read_page
 from tests.nightly.stored import add_run, flipping
 from tests.stored_runs import change
 
@@ -75,19 +75,38 @@ def test_two_servers_that_report_one_name_both_stand_and_an_older_run_is_dated(s
     assert f"m (here) {here['date']}" in text and f"m (there) {there['date']}" in text
 
 
-def test_runs_are_paired_as_the_gate_pairs_them(store, ppcv):
+def test_runs_pair_by_content_and_an_edited_gold_is_left_out(store, ppcv):
     base, new = flipping(both=5, broken=9, fixed=2)
     # An edited gold, a repeated question, and another order under other ids.
     new[0] = {"cot": "wrong", "answer": "1", "gold": "7"}
-    new[5]["gold"] = "7"
     new = [row | {"text": f"Question {n}?"} for n, row in enumerate(new)]
     add_run(store, "base", base, main="cot")
     add_run(store, "new", [*reversed(new), new[1] | {"cot": "wrong"}], main="cot")
-    [gated] = compare_runs(store, "base", "new").methods.to_dicts()
     [ranked] = board(ppcv, "base", "new")[1]["differences"]
-    names = ("questions", "difference", "p_value")
-    assert [ranked[name] for name in names] == pytest.approx([gated[name] for name in names])
-    assert ranked["questions"] == 15
+    assert (ranked["questions"], ranked["difference"]) == (15, (2 - 9 - 0.5) / 15)
+
+
+def test_models_are_ranked_by_their_own_method(store, ppcv):
+    for model, plain, voted in (("x", 12, 10), ("y", 6, 20)):
+        verdicts = [["wrong", "correct"][n < right] for n in range(20) for right in (plain, voted)]
+        questions = [
+            {"cot": a, "self-consistency": b}
+            for a, b in zip(verdicts[::2], verdicts[1::2], strict=True)
+        ]
+        add_run(store, model, questions, main="self-consistency", model=model)
+    rows = [(r["model"], r["method_accuracy"], r["accuracy"]) for r in board(ppcv)]
+    assert rows == [("y", 1, 0.3), ("x", 0.5, 0.6)]
+    printed = " ".join(ppcv("leaderboard").out.split())
+    assert "Accuracy Plain decoding" in printed and "y self-consistency 20 100.0%" in printed
+    assert "y against x: accuracy +50.0 points" in printed
+
+
+def test_the_page_that_the_command_prints_has_its_style(store, ppcv, browser, folder):
+    add_answers(store, "é", STEADY)
+    (folder / "board.html").write_text(ppcv("leaderboard", "--format", "html").out)
+    with read_page(browser, folder / "board.html") as page:
+        assert page.eval_on_selector("main", "main => getComputedStyle(main).maxWidth") != "none"
+        assert page.text_content("tbody th") == "é"
 
 
 def test_a_column_splits_the_rows_and_the_tests(store, ppcv):

@@ -3,16 +3,17 @@
 import json
 import re
 
-import pytest
-
 from ppcv.cli.summary import print_summary
-from ppcv.core.datasets.logs import Log, Sample
+from ppcv.core.datasets.logs.groups import LogGroup
+from ppcv.core.datasets.logs.log import Log, LogFile, LoggedQuestion, Sample, Wording
+from ppcv.core.model.score import Score
 from ppcv.core.store import Database
-from ppcv.core.store.imports import import_log
+from ppcv.core.store.imports import import_logs
 from ppcv.core.store.results import Run
 from tests.browser import PHONE
 from tests.conftest import write_questions
 from tests.core.report.reading import fits_the_screen, of_question, open_question, table
+from tests.nightly.stored import add_run
 from tests.stored_runs import change, rows_of
 from tests.tasks import shortest
 
@@ -71,9 +72,42 @@ def test_scored_options_show_the_probability_that_decided(server, folder, ppcv, 
     assert "vote" not in printed
     assert f"(confidence {final['confidence']:.1%})" in words(ppcv("show", "latest", "q"))
     with report("latest", link="#q=q") as page:
-        assert page.text_content(".winner button").startswith(f"({final['final_answer']}) ")
-        chances = [float(row[-1]) for row in table(page, ".ballots")]
-        assert max(chances) / sum(chances) == pytest.approx(final["confidence"], abs=0.03)
+        assert page.text_content(".winner th").startswith(f"({final['final_answer']}) ")
+        shares = [row[-1] for row in table(page, ".tally")]
+        assert shares == [
+            f"{share:.1%}" for share in (final["confidence"], 1 - final["confidence"])
+        ]
+
+
+def test_a_method_that_was_switched_off_is_no_rival(store, capsys, report):
+    questions = [{"cot": "truncated", "likelihood": "correct", "finish_reason": "length"}] * 30
+    add_run(store, "run", questions, main="likelihood", settings={"max_tokens": 1})
+    print_summary(Run("run", "complete", None, store.path), {})
+    printed = capsys.readouterr().out
+    with report("run") as page:
+        assert page.inner_text(".lead") == "30 of 30 questions were answered correctly."
+        shown = page.inner_text("main")
+    assert "100.0% (30/30)" in printed
+    assert not re.search(r"against|[Pp]lain|helped|were cut off|Use --", printed + shown)
+
+
+def test_a_reused_path_has_a_probability_per_token_like_any_response(store, report):
+    add_run(store, "run", [{"samples": [True, False]}], main="random-token")
+    change(
+        store,
+        "update store.responses set probability = 0.77, prefix_tokens = 33,"
+        " generated_tokens = branch",
+    )
+    with report("run", link="#q=q0") as page:
+        page.wait_for_selector(".ballots")
+        assert [row[-1] for row in table(page, ".ballots")] == ["0.77", "0.77"]
+
+
+def test_an_excluded_question_is_not_said_to_lack_a_gold(store, report):
+    add_run(store, "run", [{}, {"gold": None, "is_excluded": True}], main="cot")
+    with report("run") as page:
+        lead = page.inner_text(".lead")
+        assert "excludes 1 question" in lead and "no gold" not in lead
 
 
 def test_a_judged_answer_shows_what_the_grader_said(database, ppcv, report):
@@ -98,13 +132,13 @@ def test_tokens_that_were_not_counted_are_unknown(database, capsys, report):
 
 def test_an_imported_run_has_no_tokens_golds_or_settings_and_is_reported(store, capsys, report):
     code = "def add(a, b):\n" + "    pass\n" * 40
+    asked = {n: LoggedQuestion(n, Wording(n), None, {}, Wording(n), Wording(n)) for n in "ab"}
     samples = [
-        Sample(question_id, question_id, (), None, {}, code, code, score, finish_reason="length")
-        for question_id, score in [("a", 1), ("a", 0), ("b", 1), ("b", 1)]
+        Sample(asked[name], code, code, Score("tests", score), finish_reason="length")
+        for name, score in [("a", 1), ("a", 0), ("b", 1), ("b", 1)]
     ]
-    print_summary(
-        import_log(store, Log("inspect_ai", "task", "m", None, "tests", samples), "t"), {}
-    )
+    log = Log(LogFile(store.path, "inspect_ai", "task", "m", None), "tests", samples)
+    print_summary(import_logs(store, LogGroup("inspect_ai", "m", [log], []), tag="t", meta={}), {})
     printed = capsys.readouterr().out
     assert re.search(r"\ncot +75.0% +\d.* unknown\n", printed) and printed.count("pass") < 30
     with report("t", viewport=PHONE) as page:

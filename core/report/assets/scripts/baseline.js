@@ -10,19 +10,20 @@ function flipView(question, flip, explanations) {
     if (isMarked && key === "base") marks.push(stretch(found.text_before.length, found.base_token, "breaking"));
     const end = isMarked && key === "base" && found.base_token === "" && make("i", "breaking", "the end");
     const answer = make("b", "", optionText(flip[`${key}_answer`], question));
+    const score = Boolean(flip.score_name || flip.base_score % 1 || flip.new_score % 1) && make("small", "", `${inert(flip.score_name ?? "score")} ${decimal(flip[`${key}_score`])}`);
     const isOtherGold = flip.base_gold !== flip.new_gold;
     const gold = isOtherGold && make("small", "", " gold ", answerText(flip[`${key}_gold`]));
     return make(
       "div",
       key,
-      make("p", "caption", `${name}: `, answer, " ", verdictBadge(flip[`${key}_verdict`]), gold),
-      text === null ? note("No response is stored.") : make("div", "text", prose(text, marks), end),
+      make("p", "caption", `${name}: `, answer, " ", verdictBadge(flip[`${key}_verdict`]), score, gold),
+      text === null ? note("No response is stored.") : make("div", "text", responseText(text, question, marks), end),
     );
   };
   return [
     found && make("p", "finding", inert(found.sentence)),
     make("div", "sides pair", side("Baseline", "base"), side("This run", "new")),
-    make("p", "note key", partingNote(flip, parting), isMarked && breakingNote(found)),
+    make("p", "note key", question.kind !== "tool" && partingNote(flip, parting), isMarked && breakingNote(found)),
     found && folded("The two rollouts that show it", experimentView(found)),
   ];
 }

@@ -3,6 +3,8 @@ const dialog = byId("trace");
 // The questions that the arrows step through, and what to call them.
 let series = null;
 let opening = 0;
+// The link that opened the dialog, which gets the focus back.
+let opener = null;
 
 // An id may have been typed as it is, or escaped by the browser in part.
 function addressedId() {
@@ -15,7 +17,7 @@ function addressedId() {
 
 function seriesOf(question) {
   if (series?.questions.includes(question)) return series;
-  if (question?.flip !== "broken") return { name: "all", questions: data.questions };
+  if (!BROKEN.has(question?.question_id)) return { name: "all", questions: data.questions };
   const questions = new Map(data.questions.map((each) => [each.question_id, each]));
   return { name: "broken", questions: data.broken.map((id) => questions.get(id)) };
 }
@@ -33,7 +35,10 @@ async function followAddress() {
   byId("trace-title").textContent = `Question ${inert(id)}`;
   byId("story").replaceChildren(make("div", "", story));
   offerNeighbours(question);
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) {
+    dialog.showModal();
+    byId("trace-title").focus();
+  }
   dialog.scrollTop = 0;
 }
 
@@ -53,12 +58,13 @@ function offerNeighbours(question) {
 dialog.onclose = () => {
   if (dialog.open) return;
   series = null;
-  if (addressedId() === null) return;
+  if (addressedId() === null) return opener?.focus({ preventScroll: true });
   if (history.state?.isOpenedHere) history.back();
   else history.replaceState(null, "", location.href.split("#")[0]);
 };
 addEventListener("hashchange", () => {
   if (!dialog.open && addressedId() !== null) history.replaceState({ isOpenedHere: true }, "");
+  if (!dialog.open && addressedId() === null) opener?.focus({ preventScroll: true });
   followAddress();
 });
 
@@ -68,8 +74,9 @@ let isPressedOutside = false;
 dialog.onpointerdown = (event) => void (isPressedOutside = event.target === dialog);
 dialog.onpointerup = (event) => void (isPressedOutside &&= event.target === dialog);
 dialog.onclick = () => void (isPressedOutside && dialog.close());
+addEventListener("click", (event) => void (opener = event.target.closest("a[href^='#q=']") ?? opener));
 byId("close").onclick = () => dialog.close();
 byId("list").onclick = (event) => {
-  if (event.target.closest("a")) series = { name: filter, questions: matches };
+  if (event.target.closest("a")) series = { name: chosenFilter(), questions: matches };
 };
 followAddress();

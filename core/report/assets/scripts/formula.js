@@ -7,12 +7,12 @@ const MATH_ELEMENTS = new Set(
 );
 const MATH_ATTRIBUTES = `display displaystyle scriptlevel mathvariant accent accentunder stretchy symmetric largeop
   movablelimits form lspace rspace minsize maxsize linethickness width notation columnspan`.split(/\s+/);
+const KEPT_STYLES = /justify-items: (start|end)|border-(top|right|left):/g;
 const asXml = { createHTML: (text) => text };
 const xmlPolicy = window.trustedTypes?.createPolicy("formula", asXml) ?? asXml;
 
 function formulaView(source, mathml) {
   const parsed = new DOMParser().parseFromString(xmlPolicy.createHTML(mathml), "application/xml");
-  if (parsed.querySelector("parsererror")) return inert(source);
   const math = rebuildMath(parsed.documentElement);
   const formula = make("span", math.hasAttribute("display") ? "formula displayed" : "formula", math);
   formula.title = inert(source);
@@ -25,8 +25,9 @@ function rebuildMath(node) {
   for (const name of MATH_ATTRIBUTES) {
     if (node.hasAttribute(name)) element.setAttribute(name, node.getAttribute(name));
   }
-  const alignment = /justify-items: (start|end)/.exec(node.getAttribute("style"));
-  if (alignment) element.classList.add(`to-${alignment[1]}`);
+  for (const [, alignment, rule] of (node.getAttribute("data-style") ?? "").matchAll(KEPT_STYLES)) {
+    element.classList.add(alignment ? `to-${alignment}` : `rule-${rule}`);
+  }
   element.append(...[...node.childNodes].map(rebuildMath));
   return element;
 }

@@ -8,7 +8,7 @@ const variantName = (variant) => (variant ? `Paraphrase ${variant}` : "Original"
 const verdictBadge = (verdict) => verdict && badge(verdict, data.misses[verdict] ?? verdict);
 const endingBadge = (reason) => reason in ENDINGS && badge("truncated", ENDINGS[reason]);
 
-function resultBadges({ flip, effect, verdict, outcome }) {
+function resultBadges({ flip, effect, verdict }, outcome) {
   return [
     flip && badge(flip),
     effect && badge(effect),
@@ -17,11 +17,19 @@ function resultBadges({ flip, effect, verdict, outcome }) {
   ];
 }
 
-// An option's label is shown with its text.
-function optionText(answer, { labels, choices }) {
+// The labels that an answer or a gold names: one, several together, or any of several.
+const labelsIn = (answer, labels) =>
+  (answer ?? "").split(data.anyOf).flatMap((alias) => (labels.includes(alias) ? [alias] : alias.split(data.allOf)));
+
+// An answer or a gold as people read it: an option with its text, and a tool call as a call.
+function optionText(answer, { labels, choices, kind }) {
+  if (kind === "tool" && answer !== null) return callsText(answer);
   const option = choices?.[labels.indexOf(answer)];
   return option ? [`(${inert(answer)}) `, prose(option)] : answerText(answer);
 }
+
+// Scores that say more than right or wrong.
+const telling = (scores) => (scores.length > 1 || scores.some(({ value }) => value % 1) ? scores : []);
 
 function supportText({ consistency, paraphrases, is_bound, confidence }) {
   if (consistency !== null && paraphrases) return `${is_bound ? "≥ " : ""}${consistency} of ${paraphrases}`;

@@ -1,12 +1,13 @@
 const SHADES = 5;
 
 // Probed, the path is shown token by token, exactly as written. Otherwise it is shown to be read.
-function pathView(trace) {
+function pathView(question, trace) {
   const [response] = trace.response;
-  const readable = make("div", "text path", prose(response.text), endingBadge(response.finish_reason));
-  if (!trace.path.length) {
+  const readable = make("div", "text path", responseText(response.text, question), endingBadge(response.finish_reason));
+  // Without logprobs, the whole response is stored as one token.
+  if (!isProbed(trace) && trace.path.every((row) => row.probability === null)) {
     const isDropped = trace.forks.length > 0;
-    return [readable, isDropped && note("The tokens were dropped, so the path is not shaded."), forkViews(trace)];
+    return [readable, callNote(response), isDropped && note("The tokens were dropped, so the path is not shaded."), forkViews(trace)];
   }
   const views = [make("div", "", tokensView(trace)), readable];
   const names = ["Tokens", "Text"];
@@ -17,7 +18,16 @@ function pathView(trace) {
     tab.setAttribute("aria-pressed", n === 0);
     tab.onclick = () => (press(tab, tabs), shown.replaceChildren(views[n]));
   });
-  return [tabs, shown, forkViews(trace)];
+  return [tabs, shown, callNote(response), forkViews(trace)];
+}
+
+function callNote({ generated_tokens, latency, retries }) {
+  const facts = [
+    generated_tokens !== null && `${whole(generated_tokens)} tokens`,
+    latency !== null && `${decimal(latency)} s`,
+    retries > 0 && `${retries} failed ${retries > 1 ? "tries" : "try"} before it`,
+  ];
+  return note(facts.filter(Boolean).join(" · "));
 }
 
 const isProbed = (trace) => trace.path.some((row) => row.is_probed);

@@ -1,3 +1,6 @@
+// The summary at the top has no room for a longer answer or gold.
+const isLong = (text) => text?.length > 80;
+
 // One question: the result, what changed since the baseline, and how each method reached its answer.
 function storyView(question, trace) {
   const step = (title, ...content) => make("section", "step", make("h3", "", title), content);
@@ -15,9 +18,10 @@ function storyView(question, trace) {
     step(hasParaphrases ? "The question and its paraphrases" : "The question", wordingsView(question, trace)),
     flips.map(([flip]) => step(flipTitle(flip), flipView(question, flip, trace.explanations))),
     ballots.filter((each) => each.isMain).map((each) => each.view),
-    trace.response.length > 0 && !isPathShown && step(pathTitle(trace), pathView(trace)),
+    trace.response.length > 0 && !isPathShown && step(pathTitle(trace), pathView(question, trace)),
     trace.rollouts.length > 0 && step("Each branch under each wording", gridView(trace)),
     ballots.filter((each) => !each.isMain).map((each) => each.view),
+    (isLong(question.gold) || question.kind === "judged") && step("What it is graded by", standardView(question)),
     judgement && step("What the grader said", make("div", "text", prose(judgement))),
     trace.methods.length > 2 && step("Every method's answer", methodsView(question, trace)),
   ];
@@ -29,21 +33,35 @@ function pathTitle(trace) {
   return mainMethod.has_grid ? "The path" : "Plain decoding, for comparison";
 }
 
-const ballotsTitle = (method, rows) =>
-  `${method.title}: ${rows.some((row) => row.share !== null) ? "the vote" : "its responses"}`;
-const flipTitle = (flip) => `Beside the baseline${data.methods.length > 1 ? `: ${methodOf(flip.method).title}` : ""}`;
+function ballotsTitle(method, rows) {
+  if (rows[0].is_option) return `${method.title}: the options`;
+  return `${method.title}: ${rows.some((row) => row.share !== null) ? "the vote" : "its responses"}`;
+}
+
+function standardView(question) {
+  const rows = [
+    question.gold !== null && wording("Gold", optionText(question.gold, question)),
+    question.kind === "judged" && data.rubric && wording("Rubric", prose(data.rubric)),
+  ];
+  return make("dl", "wordings standard", rows);
+}
+
+const flipTitle = (flip) => `Beside the baseline${data.methods.length > 1 ? `: ${methodOf(flip.method)?.title ?? flip.method}` : ""}`;
 
 function verdictView(question, trace) {
   const [details] = trace.question;
   const fact = (name, ...value) => make("div", "", make("dt", "", name), make("dd", "", value));
+  const answer = (name, text) => !isLong(text) && fact(name, question.kind === "tool" ? optionText(text, question) : answerText(text));
+  const result = question.results[mainMethod.method];
   const flip = trace.flips.find((row) => row.method === mainMethod.method);
   const facts = make(
     "dl",
     "",
-    flip && fact("Baseline", answerText(flip.base_answer)),
-    !mainMethod.is_plain && fact("Plain decoding", answerText(question.initial_answer)),
-    fact(mainMethod.is_plain ? "Answer" : mainMethod.title, answerText(question.final_answer)),
-    question.gold !== null && fact("Gold", answerText(question.gold)),
+    flip && answer("Baseline", flip.base_answer),
+    data.methods.some((method) => method.is_plain && !method.is_main) && answer("Plain decoding", question.initial_answer),
+    answer(mainMethod.is_plain ? "Answer" : mainMethod.title, question.final_answer),
+    question.gold !== null && answer("Gold", question.gold),
+    telling(result.scores).map(({ name, value }) => fact(inert(name), decimal(value))),
     question.confidence !== null && fact(data.support, supportText(question)),
   );
   const correction = details.correction ? `: ${inert(details.correction)}` : ".";
@@ -55,7 +73,7 @@ function verdictView(question, trace) {
     make(
       "p",
       "",
-      resultBadges(question),
+      resultBadges(result, question.outcome),
       details.error ? inert(details.error) : explain(question, trace),
       details.is_excluded
         ? ` It is left out of scoring${correction}`
@@ -65,6 +83,7 @@ function verdictView(question, trace) {
 }
 
 function explain(question, trace) {
+  if (data.scorer && question.verdict === "wrong") return `The scorer ${inert(data.scorer)} did not accept this response.`;
   if (question.outcome === "undecided") {
     const command = make("code", "", `ppcv rerun ${data.runId} --stage candidates`);
     return make("span", "", data.outcomes.undecided, " Roll them out with ", command, ".");

@@ -42,7 +42,11 @@ function prose(text, marks = []) {
 }
 
 const stretch = (start, text, kind) => ({ start, end: start + text.length, kind });
-const answerText = (answer) => (answer === null ? make("i", "none", "none") : prose(answer));
+// A gold's aliases are joined by "or".
+function answerText(answer) {
+  if (answer === null) return make("i", "none", "none");
+  return answer.split(data.anyOf).map((alias, n) => [n > 0 && make("i", "none", " or "), prose(alias)]);
+}
 
 // The tokens of a split character are empty, but for its last; one by itself reads as U+FFFD.
 function tokenChip(token, character = "") {

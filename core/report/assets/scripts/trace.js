@@ -1,6 +1,6 @@
-async function unpackTrace(index) {
-  const packed = atob(byId("traces").children[index].textContent);
-  const bytes = Uint8Array.from(packed, (character) => character.charCodeAt(0));
+// The value whose JSON was compressed with gzip and written in base64.
+async function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
   const reader = new Blob([bytes])
     .stream()
     .pipeThrough(new DecompressionStream("gzip"))
@@ -8,11 +8,15 @@ async function unpackTrace(index) {
     .getReader();
   let json = "";
   for (let part; !(part = await reader.read()).done; ) json += part.value;
-  const { formulas: found, ...parts } = JSON.parse(json);
+  return JSON.parse(json);
+}
+
+async function unpackTrace(index) {
+  const { formulas: found, ...parts } = await unpack(byId("traces").children[index].textContent);
   learnFormulas(found);
   const rows = Object.entries(parts).map(([name, columns]) => [name, toRows(columns)]);
-  // Only a run with a baseline has the first two.
-  return { flips: [], explanations: [], ...Object.fromEntries(rows) };
+  // A part of which the question has no rows is left out.
+  return { ...Object.fromEntries(data.traceParts.map((name) => [name, []])), ...Object.fromEntries(rows) };
 }
 
 function toRows(columns) {

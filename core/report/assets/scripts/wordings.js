@@ -12,7 +12,7 @@ function wordingsView(question, trace) {
   const usable = trace.paraphrases.filter((row) => row.variant !== null);
   const rejected = trace.paraphrases.filter((row) => row.variant === null);
   const options = (question.choices ?? []).map((choice, n) =>
-    make("li", question.labels[n] === question.gold ? "is-gold" : "", `(${inert(question.labels[n])}) `, prose(choice)),
+    make("li", labelsIn(question.gold, question.labels).includes(question.labels[n]) ? "is-gold" : "", `(${inert(question.labels[n])}) `, prose(choice)),
   );
   const columns = Object.entries(JSON.parse(details.extra ?? "{}")).map(([name, value]) =>
     wording(inert(name), prose(typeof value === "string" ? value : JSON.stringify(value))),
@@ -32,6 +32,7 @@ function wordingsView(question, trace) {
       `Rejected paraphrases: ${rejected.length}`,
       rejected.map((row) => wording("Rejected", prose(row.text), " ", aside(row.rejection))),
     ),
+    foldedWordings("The tools that it may call", toolViews(details.tools)),
     foldedWordings("The file's other columns", columns),
   ];
 }
