@@ -22,7 +22,7 @@ def attach_night_summary(night: Night, page: Path | None = None) -> None:
     """Attach the night's verdicts, led by the place of its page, to the current flow run."""
     # A browser follows no link from Prefect's pages to a file, so the address is there to copy.
     pointer = f"The night's page: `{page.absolute().as_uri()}`\n\n" if page else ""
-    _attach(f"ppcv-night-{night.suite}", night.status, pointer + markdown(night.verdicts()))
+    _attach(f"ppcv-night-{night.suite}", night.status, pointer + markdown(night.all_verdicts()))
 
 
 def attach_run_summary(run_id: str, status: str, database: Database) -> None:
