@@ -13,7 +13,7 @@ support as (
         step,
         answer,
         votes,
-        { 'branch': branch, 'variant': variant, 'is_correct': is_correct } as voter
+        { 'branch': branch, 'variant': variant, 'is_correct': is_correct, 'score': score } as voter
     from ballots
     union all
     select run_id, question_id, method, step, equal_answers.other_answer, votes, null

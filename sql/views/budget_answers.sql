@@ -1,6 +1,7 @@
 -- One row per run, question, method and budget: what a run at that budget would have answered.
 --   setting: The setting that is the method's budget: samples, paraphrases or top_k. Null if none is.
 --   budget: That setting's value; 1 where there is none. Null for samples that match PPCV's tokens.
+--   score: That answer's main score, from 0 to 1.
 --   generated_tokens: What the method would generate alone at this budget.
 --   prompt_tokens: What it would send, before any prefix caching.
 with verdicts as (
@@ -51,7 +52,7 @@ spending as (
 
 -- A standing only ever rises, so the best one so far is the winner's, as sql/rules ranks them.
 standings as (
-    select run_id, question_id, method, step, standing, answer, first.is_correct
+    select run_id, question_id, method, step, standing, answer, first.is_correct, first.score
     from shared.tallies
     where not lacks_weight
     union all
@@ -62,7 +63,8 @@ standings as (
         cells.step,
         stats.standing(scores.consistency, scores.weight, branch),
         cells.answer,
-        cells.is_correct
+        cells.is_correct,
+        cells.score
     from cells
     inner join store.branch_scores as scores using (run_id, question_id, method, branch)
     where cells.rule = 'consistency' and cells.variant = 0 and cells.answer is not null
@@ -112,7 +114,8 @@ leaders as (
         question_id,
         method,
         step,
-        max({ 'standing': standing, 'answer': answer, 'is_correct': is_correct }) as leader
+        max({ 'standing': standing, 'answer': answer, 'is_correct': is_correct, 'score': score })
+            as leader
     from standings
     group by run_id, question_id, method, step
 ),
@@ -161,7 +164,12 @@ select
         else coalesce(leader.is_correct, false)
     end as is_correct,
     (prompt_tokens - coalesce(prompt_tokens_saved, 0))::bigint as prompt_tokens,
-    (generated_tokens - coalesce(generated_tokens_saved, 0))::bigint as generated_tokens
+    (generated_tokens - coalesce(generated_tokens_saved, 0))::bigint as generated_tokens,
+    case
+        when reach is null or verdicts.is_correct is null
+            then coalesce(verdicts.score, verdicts.is_correct::double)
+        else coalesce(leader.score, leader.is_correct::double, 0)
+    end as score
 from replayed
 inner join verdicts using (run_id, question_id, method)
 left join reaches using (run_id, question_id, method)
@@ -176,7 +184,8 @@ select
     answer,
     is_correct,
     prompt_tokens,
-    generated_tokens
+    generated_tokens,
+    coalesce(score, is_correct::double)
 from verdicts
 inner join replays using (run_id, method)
 where not can_replay or (stated is null and (is_uneven or reached is null))

@@ -111,3 +111,5 @@ def test_all_wordings_scores_the_mean_beside_the_original_s_score(ppcv, folder, 
         ("cot", "fields", 1, False),
     ]
     assert ask("select accuracy from method_accuracy order by method") == [(0.25,), (1,)]
+    assert ask("select score from budget_answers order by method") == [(0.25,), (1,)]
+    assert ppcv("report", "latest", "--out", "page.html").code == 0
