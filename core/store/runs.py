@@ -30,10 +30,6 @@ _THESE_RUNS = "run_id in (select unnest(?::varchar[]))"
 _JSON_TYPES = {"BOOLEAN": "boolean", "BIGINT": "bigint", "DOUBLE": "double"}
 
 
-class AlreadyCompleteError(Exception):
-    run_id: str
-
-
 def find_run(database: Database, name: str) -> RunInfo:
     """The run that an id, a tag, a suite entry or `latest` names; of several, the newest."""
     with database.read() as connection:
