@@ -7,11 +7,9 @@ latencies are only in those two lines, so a question's line changes only when it
 
 import hashlib
 import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +24,7 @@ from ppcv.core.model.score import CORRECT, Score
 from ppcv.core.model.settings.hidden import hide_extra_bodies
 from ppcv.core.model.settings.prompts import Prompts
 from ppcv.core.model.stages import SOLVE
+from ppcv.core.model.whole_files import replacing
 from ppcv.core.store import Database
 from ppcv.core.store.run_copies import Tables, add_run, read_gated_rows
 from ppcv.core.store.runs import find_run
@@ -81,6 +80,7 @@ class BaselineRun(NamedTuple):
 
 def write_baseline_file(database: Database, baselines: Sequence[BaselineRun], path: Path) -> None:
     """Write these runs to `path`, whole or not at all."""
+    path = path.expanduser()
     if path.suffix.lower() != ".jsonl":
         raise InputError(f"A baseline file is JSON Lines, so end {path} in .jsonl.")
     if not baselines:
@@ -96,15 +96,11 @@ def write_baseline_file(database: Database, baselines: Sequence[BaselineRun], pa
         records = list(_records(entry, run, read_gated_rows(database, run.run_id)))
         records[-1]["sha256"] = _checksum(records)
         lines += map(_text, records)
-    target = path.expanduser().resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
-        draft.replace(target)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         raise InputError(f"Cannot write {path}: {error.strerror}. It is as it was.") from error
 
 
@@ -128,20 +124,18 @@ def import_baseline_file(
 
     Each is tagged FILE:ENTRY. With `tag`, a lone run has that tag, and several have TAG:ENTRY.
     """
-    entries = _read_entries(path)
     tables = {}
-    for entry, records in entries.items():
-        own_tag = tag if tag and len(entries) == 1 else f"{tag or path.name}:{entry}"
+    for entry, records in _read_entries(path).items():
         try:
-            tables[entry] = _tables(records, path, own_tag, meta or {})
+            tables[entry] = _tables(records, path, meta or {})
         except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
-            raise InputError(
-                f"{path} has rows of {entry} that are not ppcv's. {_REMEDY}"
-            ) from error
-    return [
-        BaselineRun(entry, find_run(database, add_run(database, rows).run_id))
-        for entry, rows in tables.items()
-    ]
+            cause = f"{path} has rows of {entry} that ppcv did not write."
+            raise InputError(f"{cause} {_REMEDY}") from error
+    baselines = []
+    for entry, rows in tables.items():
+        added = add_run(database, rows, tag=f"{tag}:{entry}" if tag and len(tables) > 1 else tag)
+        baselines.append(BaselineRun(entry, find_run(database, added.run_id)))
+    return baselines
 
 
 def _text(record: Json) -> str:
@@ -303,14 +297,14 @@ def _read_records(path: Path) -> list[Json]:
     return records
 
 
-def _tables(records: Sequence[Json], path: Path, tag: str, meta: Mapping[str, str]) -> Tables:
+def _tables(records: Sequence[Json], path: Path, meta: Mapping[str, str]) -> Tables:
     """One entry's records as rows of the store."""
     head, *questions, tail = records
     now = datetime.now(UTC)
     run = head["run"] | {
         "status": "complete",
         "is_mixed": False,
-        "tag": tag,
+        "tag": f"{path.name}:{head['entry']}",
         "meta": json.dumps({**json.loads(head["run"]["meta"] or "{}"), **meta}),
         "settings": json.dumps(head["settings"]),
         "question_count": len(questions),

@@ -58,7 +58,13 @@ def import_logs(
     database: Database, group: LogGroup, *, tag: str | None, meta: Mapping[str, str]
 ) -> Run:
     """Store the logs as one run. Logs that are stored already keep their run."""
-    tables = _question_tables(group)
+    try:
+        tables = _question_tables(group)
+    except UnicodeEncodeError as error:
+        near = error.object[max(0, error.start - 30) : error.end]
+        raise InputError(
+            f"A log of {group.name} has half of a character, at the end of {near!a}. Remove it."
+        ) from error
     message = " ".join(group.problems()) or None
     status = "partial" if message else "complete"
     model_id, now = content_key(group.harness, group.model)[:12], datetime.now(UTC)
@@ -70,7 +76,6 @@ def import_logs(
     run = {
         "status": status,
         "message": message,
-        "tag": tag,
         "meta": json.dumps({**group.meta, **meta}),
         "model": group.model,
         "model_id": model_id,
@@ -88,7 +93,7 @@ def import_logs(
     }
     tables["runs"] = frame_of("runs", [run])
     tables["models"] = frame_of("models", [model | {"created_at": now}])
-    run_id, is_new = add_run(database, tables)
+    run_id, is_new = add_run(database, tables, tag=tag)
     _update_old_keys(database, group)
     if not is_new:
         now_tagged = f" Its tag is now {tag}." if tag else ""

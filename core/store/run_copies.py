@@ -41,6 +41,14 @@ from store.questions inner join store.runs using (run_id)
 where run_id = $run_id
 order by ordinal
 """
+# When a run gives up its tag, the tag must not go back to naming an older run.
+_RETIRE_TAG = """
+update store.runs as older set tag = null
+from store.runs as own
+where
+    own.run_id = $run_id and own.tag != $tag
+    and older.tag = own.tag and older.run_number < own.run_number
+"""
 _SOLVE_CALLS = "from store.calls where run_id = $run_id and stage = 'solve'"
 _RUN = "from store.runs where run_id = $run_id"
 _GATED_ROWS = {
@@ -69,11 +77,11 @@ def read_gated_rows(database: Database, run_id: str) -> dict[str, pl.DataFrame]:
         }
 
 
-def add_run(database: Database, tables: Tables) -> AddedRun:
+def add_run(database: Database, tables: Tables, *, tag: str | None) -> AddedRun:
     """Store a run's rows under a new id, as the latest run.
 
     If a run with its fingerprint is stored already, that one becomes the latest instead, and takes
-    the new tag and labels.
+    the new `meta`. Either way `tag`, if given, replaces the run's own.
     """
     run = tables["runs"].row(0, named=True)
     database.create()
@@ -82,10 +90,11 @@ def add_run(database: Database, tables: Tables) -> AddedRun:
         same = "select run_id from store.runs where fingerprint = ?"
         stored = connection.execute(same, [run["fingerprint"]]).fetchall()
         run_id = stored[0][0] if stored else _insert(connection, tables)
+        connection.execute(_RETIRE_TAG, {"run_id": run_id, "tag": tag})
         connection.execute(
             "update store.runs set run_number = ?, tag = coalesce(?, tag),"
             " meta = json_merge_patch(coalesce(meta, '{}'), ?) where run_id = ?",
-            [next_run_number(connection), run["tag"], run["meta"] or "{}", run_id],
+            [next_run_number(connection), tag, run["meta"] or "{}", run_id],
         )
     return AddedRun(run_id, is_new=not stored)
 

@@ -112,7 +112,7 @@ def test_a_failed_write_leaves_the_old_file(run, monkeypatch):
     monkeypatch.setattr(Path, "write_text", fill_disk)
     with pytest.raises(InputError, match="No space left"):
         write("it")
-    assert (FILE.read_text(), [*Path().glob(".*draft*")]) == (before, [])
+    assert (FILE.read_text(), [*Path().glob(".*partial*")]) == (before, [])
     with pytest.raises(InputError, match=r"q\.jsonl is not a baseline file, and would be lost"):
         write("it", path=Path("q.jsonl"))
 

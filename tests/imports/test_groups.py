@@ -62,6 +62,12 @@ def test_a_tag_names_the_last_import(ppcv):
     assert ppcv("compare", "base", "new", "--gate").code == 3
 
 
+def test_a_tag_that_a_run_gave_up_does_not_name_an_older_one(ppcv):
+    for folder, tag in (("good", "new"), ("worse", "new"), ("worse", "kept")):
+        ppcv("import", folder, "--tag", tag)
+    assert "no run 'new'" in ppcv("compare", "kept", "new", "--gate").err
+
+
 def test_runs_that_were_scored_differently_are_not_gated(ppcv):
     for score in ("strict-match", "flexible-extract"):
         ppcv("import", "lm-eval-0.4.5", "--score", score, "--tag", score)

@@ -141,6 +141,7 @@ def test_a_lone_file_needs_its_model_named(ppcv):
             lambda rows: [row | {"perplexity": 0.5} for row in rows],
             "a lower perplexity,none is better",
         ),
+        ("shots", "", lambda rows: [rows[0] | {"resps": [["\ud83d"]]}], "half of a character"),
         ("shots", "", lambda rows: [], "has no scored samples"),
         ("shots", "", lambda rows: rows * 2, "line 13 is not as lm-eval writes it (document 0 is"),
         ("shots", "", lambda rows: [{"question": "Why?"}], "(it lacks 'doc_id')"),

@@ -84,7 +84,7 @@ def read_logs(
     in_folders = _newest_attempts([file for folder in folders for file in _logs_in(folder)])
     named = [_describe(path) for path in paths if path not in folders]
     distinct = {file.path.resolve(): file for file in (*in_folders, *named)}
-    model, files = _one_model(list(distinct.values()), model)
+    files = _of_one_model(list(distinct.values()), model)
     if len({file.harness for file in files}) > 1:
         raise InputError(
             "These are logs of lm-eval and of inspect_ai. Import each harness's apart."
@@ -96,6 +96,7 @@ def read_logs(
         if not any(is_score_named(log.score_name, wanted) for log in logs):
             used = listed(sorted({log.score_name for log in logs}))
             raise InputError(f"No log is scored by '{wanted}', only by {used}. Drop that --score.")
+    [model] = [model] if model else {_model_of(file) for file in files}
     logged = {file.task_id for file in files}
     launched = [file.launched_tasks for file in in_folders if file in files]
     missing = {name for tasks in launched for key, name in tasks.items() if key not in logged}
@@ -134,19 +135,25 @@ def _newest_attempts(files: list[LogFile]) -> list[LogFile]:
     return list(newest.values())
 
 
-def _one_model(files: list[LogFile], given: str | None) -> tuple[str, list[LogFile]]:
-    """The model's name, and its logs."""
+def _of_one_model(files: list[LogFile], given: str | None) -> list[LogFile]:
+    """All of the logs if they are of one model, or else those of the given one."""
     models = sorted({file.model for file in files if file.model})
-    if len(models) > 1 and given not in models:
+    if len(models) < 2:
+        return files
+    if given not in models:
         raise InputError(
             f"These logs are of several models: {listed(models)}. Pick one by --model."
         )
-    if unnamed := [file for file in files if not file.model and (not given or len(models) > 1)]:
+    return [file for file in files if _model_of(file) == given]
+
+
+def _model_of(file: LogFile) -> str:
+    if not file.model:
         raise InputError(
-            f"{unnamed[0].path} does not name its model. Keep it, under its own name, beside the "
+            f"{file.path} does not name its model. Keep it, under its own name, beside the "
             "results_*.json that lm-eval wrote with it, or give --model."
         )
-    return given or models[0], [f for f in files if len(models) < 2 or f.model == given]
+    return file.model
 
 
 def _with_distinct_tasks(files: list[LogFile]) -> list[LogFile]:

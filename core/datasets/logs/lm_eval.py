@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -116,7 +115,7 @@ def _lines_by_score(path: Path, filters: list[str]) -> dict[str, dict[int, tuple
     """For each METRIC,FILTER and document, the place and content of the line that scores it."""
     by_score: dict[str, dict[int, tuple[str, Any]]] = defaultdict(dict)
     seen = Counter[int]()
-    for number, text in enumerate(BytesIO(read_bytes(path)), 1):
+    for number, text in enumerate(read_bytes(path).splitlines(), 1):
         if not text.strip():
             continue
         place = f"{path}, line {number}"

@@ -52,7 +52,7 @@ class Line:
         if not requests:
             raise ValueError("it has no request")
         return cls(
-            str(row["doc_id"]),
+            str(int(row["doc_id"])),
             dict(row["doc"]),
             str(row["target"]),
             requests,
