@@ -29,5 +29,9 @@ def prefect_starting(*, is_embedded: bool = False) -> Iterator[LocalServer | Non
     with nullcontext() if os.environ.get("PREFECT_API_URL") else closing(LocalServer()) as ahead:
         for name in ("ppcv.flows", *_NEEDED_SOON):
             import_module(name)
+        from ppcv.core.store.tables import schema_of
+
+        # The first use runs every migration in memory, which fits in the wait for the server.
+        schema_of("runs")
         claim_process(is_embedded=is_embedded)
         yield ahead

@@ -22,9 +22,10 @@ _SLOTS_PER_WORKER = 32
 # Pruning asks for a question's cells one or two at a time, and a shard waits for its slowest
 # question, so a server needs several questions for each of its slots.
 _QUESTIONS_PER_SLOT = 6
+_FIRST_QUESTIONS_PER_SLOT = 1.5
 # Where runs may stop early, a shard's results are heard only when it ends. So the first shards are
-# this fraction of the slots, and later ones this fraction of the questions before them.
-_EARLY_FRACTION = 1 / 4, 1 / 8
+# a fraction of the slots, and later ones a fraction of the questions before them.
+_EARLY_SHARD_OF_SLOTS, _EARLY_SHARD_OF_ASKED = 1 / 4, 1 / 8
 # Only a question's own steps read these, so runs that differ in them can share a shard.
 _OWN_SETTINGS = ("prompts", "max_tokens", "stop", "corrections", "slices")
 
@@ -37,6 +38,12 @@ class Window:
     # The limits on what is under way. Shards can be smaller than `shard_size`.
     questions: int
     shards: int = _MOST_SHARDS
+    # Where runs may stop early, a lower limit to start with, since all that has begun is paid for.
+    first_questions: int | None = None
+
+    def question_limit(self, finished: int) -> int:
+        """How many questions may be under way once so many have finished."""
+        return min(self.questions, max(self.first_questions or self.questions, finished // 2))
 
 
 def window_for(specs: Mapping[str, RunSpec], capacity: int, questions: int) -> Window:
@@ -55,15 +62,13 @@ def window_for(specs: Mapping[str, RunSpec], capacity: int, questions: int) -> W
         # Shards are small, since each waits for its slowest question while the batch empties.
         return Window(max(1, math.ceil(min(capacity, questions) / _MOST_SHARDS)), capacity)
     in_flight = capacity * _QUESTIONS_PER_SLOT
-    if all(len(spec.methods) == 1 for spec in specs.values()):
-        # Plain decoding makes one call a question, so a small shard's tasks would cost as much.
-        size = min(_LARGEST_SHARD, 2 * capacity)
-    elif any(spec.early_stop for spec in specs.values()):
-        # A question that has begun is finished even after the stop, so few may begin.
-        size, in_flight = max(1, min(_SHARD, capacity // _LEAST_SHARDS)), capacity
-    else:
-        size = min(_LARGEST_SHARD, max(1, min(_SHARD, in_flight // 16), in_flight // _MOST_SHARDS))
-    return Window(size, max(in_flight, _LEAST_SHARDS * size))
+    # Plain decoding makes one call a question, so a small shard's tasks would cost as much.
+    is_plain = all(len(spec.methods) == 1 for spec in specs.values())
+    usual = 2 * capacity if is_plain else max(1, min(_SHARD, in_flight // 16))
+    size = min(_LARGEST_SHARD, max(usual, in_flight // _MOST_SHARDS))
+    may_stop = all(spec.early_stop for spec in specs.values())
+    first_questions = math.ceil(capacity * _FIRST_QUESTIONS_PER_SLOT) if may_stop else None
+    return Window(size, max(in_flight, _LEAST_SHARDS * size), first_questions=first_questions)
 
 
 def in_asking_order(specs: Mapping[str, RunSpec]) -> pl.DataFrame:
@@ -90,7 +95,6 @@ def in_asking_order(specs: Mapping[str, RunSpec]) -> pl.DataFrame:
 
 def with_shard_numbers(questions: pl.DataFrame, size: int, capacity: int) -> pl.DataFrame:
     """The ordered questions with a column `shard`, in place of `group` and `position`."""
-    of_slots, of_asked = _EARLY_FRACTION
     open_shards: dict[int, tuple[int, int]] = {}
     numbers: list[int] = []
     count = asked = 0
@@ -98,7 +102,8 @@ def with_shard_numbers(questions: pl.DataFrame, size: int, capacity: int) -> pl.
         most = size
         if position is not None:
             asked += 1
-            most = min(size, math.ceil(max(capacity * of_slots, asked * of_asked)))
+            early = max(capacity * _EARLY_SHARD_OF_SLOTS, asked * _EARLY_SHARD_OF_ASKED)
+            most = min(size, math.ceil(early))
         # A shard takes its group's questions from one stretch of the order, and no later one.
         number, end = open_shards.get(group, (0, 0))
         if len(numbers) >= end:

@@ -52,8 +52,9 @@ class _Pipeline:
     def __init__(self, job: Job, submit: Submit) -> None:
         self._job, self._submit = job, submit
         self._ended: SimpleQueue[_TaskRun] = SimpleQueue()
-        # The number of questions in each running task.
+        # The number of questions in each running task, and of those past the last stage.
         self._under_way: dict[int, int] = {}
+        self._finished = 0
 
     def finished_shards(self, on_tick: Callable[[], None]) -> Iterator[Shard]:
         job, unstarted = self._job, self._job.shards()
@@ -75,13 +76,14 @@ class _Pipeline:
                 continue
             job.save_worker_calls(result)
             if step + 1 == len(result.plan.stages):
+                self._finished += len(result.traces)
                 yield result
             elif result.traces:
                 self._start(result, step + 1)
 
     def _has_room(self) -> bool:
         window, sizes = self._job.window, self._under_way.values()
-        return len(sizes) < window.shards and sum(sizes) < window.questions
+        return len(sizes) < window.shards and sum(sizes) < window.question_limit(self._finished)
 
     def _start(self, shard: Shard, step: int) -> None:
         """Submit the shard's next task, leaving out the runs that have failed meanwhile."""

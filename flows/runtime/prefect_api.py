@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -24,6 +25,11 @@ from ppcv.flows.runtime.artifacts import attach_run_summary
 
 log = logging.getLogger(__name__)
 
+_TEMPORARY: dict[Any, bool] = {
+    # Its version is our own, and being asked for it would make it build every route.
+    "client.server_version_check_enabled": False,
+    "logging.to_api.enabled": False,
+}
 _IS_TEMPORARY = ContextVar("is_temporary", default=False)
 
 
@@ -62,12 +68,7 @@ def connected(ahead: LocalServer | None = None) -> Iterator[None]:
         else:
             server = stack.enter_context(closing(ahead or LocalServer()))
             server.wait_until_ready()
-            # Its version is our own, and being asked for it would make it build every route.
-            stack.enter_context(
-                temporary_settings(
-                    {PREFECT_API_URL: server.url, "client.server_version_check_enabled": False}
-                )
-            )
+            stack.enter_context(temporary_settings({PREFECT_API_URL: server.url, **_TEMPORARY}))
             stack.callback(flush_reports)
             stack.callback(_IS_TEMPORARY.reset, _IS_TEMPORARY.set(True))
         try:
@@ -78,7 +79,7 @@ def connected(ahead: LocalServer | None = None) -> Iterator[None]:
 
 def reported(run: Run) -> Run:
     """Give the flow run its run's id and summary. A partial run fails it."""
-    if (context := FlowRunContext.get()) and context.flow_run:
+    if (context := FlowRunContext.get()) and context.flow_run and is_history_kept():
         try:
             context.client.update_flow_run(context.flow_run.id, name=run.run_id)
             attach_run_summary(run.run_id, run.status, Database(run.db))

@@ -143,11 +143,11 @@ def test_an_early_stop_ends_the_runs_as_samples_that_can_be_resumed(server):
     assert {run.status for run in sampled} == {"sampled"}
     asked = query("select run_id, question_id, is_correct from final_answers")
     calls = job_calls(server.requests).total()
-    # At most the window of questions is under way when the stop comes.
-    assert 9 <= calls <= 9 + 24
+    # However fast the server, only a few more than its slots are under way at the stop.
+    assert 9 <= calls <= 9 + 6
     assert calls == asked.height == query("from calls").height
     assert asked["run_id"].n_unique() == 3
-    assert all(int(name[1:]) >= 40 - 12 for name in asked["question_id"])
+    assert all(int(name[1:]) >= 40 - 6 for name in asked["question_id"])
     run_ids = {spec.suite_entry: run.run_id for spec, run in zip(specs, sampled, strict=True)}
     heard = {(run_ids[r.spec.suite_entry], r.question_id, r.is_correct["cot"]) for r in stop.heard}
     assert heard <= set(asked.rows())
