@@ -7,5 +7,5 @@ select
     sum(seconds) as model_seconds
 from runs
 inner join stage_costs using (run_id)
-group by run_id, tag, started_at
-order by started_at desc
+group by run_id, tag, started_at, run_number
+order by run_number desc

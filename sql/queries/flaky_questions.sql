@@ -5,7 +5,7 @@ with nights as (
         question_id,
         is_correct,
         is_correct != lag(is_correct) over (
-            partition by suite_entry, question_id order by started_at
+            partition by suite_entry, question_id order by run_number
         ) as has_turned
     from final_answers
     inner join runs using (run_id)
