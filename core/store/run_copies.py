@@ -49,6 +49,11 @@ where
     own.run_id = $run_id and own.tag != $tag
     and older.tag = own.tag and older.run_number < own.run_number
 """
+# A response that came from a cache was another run's, and is no evidence about this run's model.
+_DISOWN_CACHED = """
+update store.attempts set run_id = ''
+where attempt_id in (select attempt_id from store.calls where run_id = $run_id and is_cached)
+"""
 _SOLVE_CALLS = "from store.calls where run_id = $run_id and stage = 'solve'"
 _RUN = "from store.runs where run_id = $run_id"
 _GATED_ROWS = {
@@ -110,4 +115,5 @@ def _insert(connection: DuckDBPyConnection, tables: Tables) -> str:
         connection.register("arrivals", own.to_arrow())
         unknown = "anti join store.models using (model_id)" if is_model else ""
         connection.execute(f"insert into store.{table} by name from arrivals {unknown}")
+    connection.execute(_DISOWN_CACHED, {"run_id": run_id})
     return run_id

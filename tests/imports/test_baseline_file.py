@@ -81,6 +81,16 @@ def test_the_files_responses_are_scored_by_corrected_golds(ppcv, run):
     assert {(m["questions"], m["broken"]) for m in compared["methods"]} == {(6, 0)}
 
 
+def test_cached_responses_are_no_fresher_for_being_in_a_file(ppcv, run):
+    for tag, flags in (("base", []), ("cached", []), ("fresh", ["--fresh"])):
+        run(tag, "--method", "cot", *flags)
+    write("base", "cached", "fresh")
+    ppcv("import", FILE, "--db", "other.duckdb", "--tag", "it")
+    gate = ("--gate", "--db", "other.duckdb")
+    codes = [ppcv("compare", "it:base", f"it:{new}", *gate).code for new in ("cached", "fresh")]
+    assert codes == [4, 0]
+
+
 def test_asking_again_changes_no_questions_line(run):
     run("it", "--method", "cot")
     first = write("it")

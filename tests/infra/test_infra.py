@@ -1,6 +1,7 @@
 """What the deployment files must agree on with each other and with the product."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tomllib
@@ -10,6 +11,7 @@ import pytest
 import yaml
 
 from ppcv.core.suites import load_suites
+from tests.conftest import write_questions
 
 ROOT = Path(__file__).parents[2]
 INFRA = ROOT / "infra"
@@ -114,10 +116,14 @@ def test_the_workflow_passes_actionlint():
     assert run_tool("actionlint", WORKFLOW) == ""
 
 
-def run_step(name, **variables):
+def script_of(name):
     steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["gate"]["steps"]
     [script] = [step["run"] for step in steps if step.get("name") == name]
-    subprocess.run(["bash", "-ec", script], env=os.environ | variables, check=True)
+    return script
+
+
+def run_step(name, **variables):
+    subprocess.run(["bash", "-ec", script_of(name)], env=os.environ | variables, check=True)
 
 
 @pytest.mark.parametrize(("in_base", "used"), [("base.jsonl", "base"), ("other", "own")])
@@ -142,3 +148,17 @@ def test_a_gate_that_wrote_nothing_says_so_in_a_comment(folder):
         MAY_COMMENT="true",
     )
     assert "gave no verdict" in Path("posted").read_text() == Path("summary").read_text()
+
+
+def test_the_workflows_command_gates_a_fresh_runner(ppcv, server, folder, monkeypatch):
+    write_questions(folder / "q.jsonl", 8)
+    suite = f'server = "{server.url}"\nmethod = "cot"\n[suites.math]\ndatasets = ["q.jsonl"]\n'
+    Path("ppcv.toml").write_text(suite)
+    assert ppcv("nightly", "--db", "production.duckdb").code == 0
+    assert ppcv("baseline", "--out", "baseline.jsonl", "--db", "production.duckdb").code == 0
+    variables = {"CI": "true", "BASELINE": "baseline.jsonl", "COMMIT": "4f2a1c", "RUNNER_TEMP": "."}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert ppcv(*shlex.split(os.path.expandvars(script_of("Gate")))[1:]).code == 0
+    assert "4f2a1c" in Path("verdict.md").read_text()
+    assert Path("reports/math/index.html").exists()
