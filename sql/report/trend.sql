@@ -2,7 +2,10 @@
 -- The score is the main method's accuracy or, without golds, its mean confidence. Only a run that is
 -- complete or a sample has one; that of a pruned run is the one that its verdict kept.
 with entries as (
-    select * from verdicts where suite = $suite and night in $nights
+    -- An outage, or a night before release 0.4, has no verdict for its model, and no target.
+    select * replace (coalesce(target, max(target) over (partition by entry), entry) as target)
+    from verdicts
+    where suite = $suite and night in $nights
 ),
 
 finished as (
@@ -70,7 +73,9 @@ pooled as (
         sum(questions) filter (accuracy is not null)::bigint as questions,
         case when not bool_or(is_unfinished) then sum(accuracy * questions)
             / sum(questions) filter (accuracy is not null) end as accuracy,
-        any_value(model_version) as model_version
+        any_value(model_version) as model_version,
+        arg_min(status, severity) as worst_status,
+        arg_min(headline, severity) as worst_headline
     from sets
     group by night, target
 ),
@@ -78,9 +83,18 @@ pooled as (
 subjects as (
     select * from sets
     union all by name
-    select true as is_model, pooled.*, status, headline, gate, drift, base_accuracy, meta, is_sample
+    select
+        true as is_model,
+        pooled.*,
+        coalesce(status, worst_status) as status,
+        coalesce(headline, worst_headline) as headline,
+        gate,
+        drift,
+        base_accuracy,
+        meta,
+        is_sample
     from pooled
-    inner join (from store.model_verdicts where suite = $suite) using (night, entry)
+    left join (from store.model_verdicts where suite = $suite) using (night, entry)
     left join (
         select night, model as entry, base_mean as base_accuracy
         from checks

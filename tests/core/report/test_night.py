@@ -2,10 +2,13 @@
 
 import shutil
 from contextlib import chdir
+from unittest.mock import Mock
 
+import duckdb
 import pytest
 
 from ppcv.core.store import Database
+from ppcv.core.suites import load_suites
 from tests.browser import PHONE
 from tests.conftest import write_questions
 from tests.core.report.reading import fits_the_screen, read_page, table, wait_for_question
@@ -20,6 +23,7 @@ models = [{{ name = "a", server = "{a}" }}, {{ name = "b", server = "{b}" }}]
 method = "cot"
 baseline = ["shortest"]
 paraphrases = 1
+lock_timeout = 0.1
 outage_timeout = 0.1
 reports = "reports"
 """
@@ -63,7 +67,10 @@ def test_the_night_has_its_verdicts_worst_first_its_ranking_and_links(nights, br
     assert (a["status"], a["drift"], b["status"]) == ("success", "changed", "regression")
     with read_page(browser, folder / f"reports/s/{a['night']}.html", viewport=PHONE) as page:
         assert page.locator(".night h2").all_text_contents() == [b["headline"], a["headline"]]
-        assert page.locator(".message").all_text_contents() == [b["message"], a["message"]]
+        assert page.locator(".finding-text .message").all_text_contents() == [
+            b["message"],
+            a["message"],
+        ]
         figures = page.inner_text(".status-regression .shift")
         assert f"{b['base_accuracy']:.1%} → {b['new_accuracy']:.1%}" in figures
         assert f"{b['broken']} broken and {b['fixed']} fixed of {b['questions']}" in figures
@@ -95,10 +102,10 @@ def test_an_outage_is_a_page_and_a_mark_in_the_trend(nights, browser, folder):
     with read_page(browser, folder / "reports/s/index.html") as page:
         assert page.title() == f"Outage: s, {down['night']}"
         first = page.locator("section.night").first
-        assert first.locator(".message").text_content() == down["message"]
+        assert first.locator(".finding-text .message").text_content() == down["message"]
         assert first.locator(".strip a").evaluate_all(STATUSES) == ["success", "success", "outage"]
         assert (first.locator("circle").count(), first.locator(".baseline").count()) == (2, 1)
-        assert f"{down['entry']} has no complete run" in page.inner_text("#leaderboard")
+        assert not page.locator("#leaderboard").count()
         first.locator(".strip a").nth(1).click()
         assert page.title() == f"{nights[1]['b']['headline']}: s, {nights[1]['b']['night']}"
 
@@ -138,3 +145,58 @@ def test_report_takes_a_suite_or_an_entry_and_never_shows_an_older_night(nights,
     assert ppcv("report", up["entry"], "--out", "entry.html").code == 0
     page = (folder / "entry.html").read_text()
     assert "This run is not complete" in page and 'id="verdict"' not in page
+
+
+def hold_the_database(folder, monkeypatch):
+    from ppcv.flows import nightly
+
+    monkeypatch.setattr("ppcv.flows.runtime.outages._HURRIED_SECONDS", 0.1)
+    with duckdb.connect(folder / "ppcv.duckdb", read_only=True):
+        nightly(fresh=True)
+    return "Outage", "is held by"
+
+
+def interrupt(folder, monkeypatch):
+    from ppcv.flows import nightly
+
+    monkeypatch.setattr(
+        "ppcv.tasks.night.tonight.Tonight.read_questions", Mock(side_effect=KeyboardInterrupt)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        nightly(fresh=True)
+    return "Outage", "ended without a verdict"
+
+
+def cancel_in_prefect(folder, monkeypatch):
+    from prefect.states import Cancelling
+
+    from ppcv.flows.nightly import nightly_flow
+
+    [hook], [suite] = nightly_flow.on_cancellation_hooks, load_suites()
+    hook(nightly_flow, Mock(parameters=suite.parameters), Cancelling())
+    return "Outage", "The night was cancelled."
+
+
+def mistype_a_scheduled_suite(folder, monkeypatch):
+    from ppcv.flows.nightly import nightly_flow
+
+    [suite] = load_suites()
+    suite.config.write_text(suite.config.read_text().replace("method", "methd"))
+    nightly_flow(**suite.parameters)
+    return "Failure", "Did you mean 'method'?"
+
+
+@pytest.mark.parametrize(
+    "end_badly", [hold_the_database, interrupt, cancel_in_prefect, mistype_a_scheduled_suite]
+)
+def test_the_index_never_keeps_a_pass_after_a_bad_night(
+    nights, browser, folder, monkeypatch, end_badly
+):
+    shutil.copy(
+        folder / f"reports/s/{nights[0]['a']['night']}.html", folder / "reports/s/index.html"
+    )
+    headline, cause = end_badly(folder, monkeypatch)
+    with read_page(browser, folder / "reports/s/index.html") as page:
+        assert page.locator(".night h2").all_inner_texts() == [headline]
+        assert cause in page.inner_text(".message")
+        assert page.inner_text("#updated").endswith("(just now)")

@@ -156,6 +156,9 @@ def test_one_fault_that_stopped_every_set_is_told_once(store, browser, folder):
         assert page.locator(".message").all_text_contents() == ["The server is down."]
         assert page.locator("summary .said").all_text_contents() == ["Outage"] * 5
         assert "The disk is full." in page.inner_text(".warning:visible")
+    publish(store, SECOND, {f"set{n}": answered(n, 4) for n in range(5)})
+    with read_page(browser, folder / "s/index.html") as page:
+        assert page.get_attribute(".strip a >> nth=0", "title") == f"{FIRST}: Outage"
 
 
 def test_a_named_score_and_a_longer_response_have_rows_that_lead_on(store, browser, folder):
