@@ -91,6 +91,10 @@ def nightly_flow(
 def _run_night(tonight: Tonight) -> Night:
     suite = tonight.suite
     tonight.read_questions()
+    if tonight.against and tonight.against.stored:
+        # So that an unclear choice among its models is refused before any call.
+        for target in tonight.targets:
+            tonight.references(target)
     with Connections() as connections:
         if tonight.until_settled:
             _ask_until_settled(tonight, connections)

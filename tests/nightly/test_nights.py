@@ -58,10 +58,10 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     prefect_url, server, folder, database, webhook, ppcv, caplog, monkeypatch
 ):
     failed = {}
-    watched = FLOW_MODULE.run_entry.with_options(
+    watched = FLOW_MODULE.gate.with_options(
         on_failure=[lambda task, run, state: failed.update({run.name: state.name})]
     )
-    monkeypatch.setattr(FLOW_MODULE, "run_entry", watched)
+    monkeypatch.setattr(FLOW_MODULE, "gate", watched)
     caplog.set_level(logging.DEBUG, "httpx")
     server.backend = simulated(sound=1)
     write_suite(folder, [server], 'parquet = "out"', questions=12)
@@ -85,12 +85,12 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
         assert re.search(
             story + r" +paths part at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
         )
-    assert "Suite s, night" in out.splitlines()[-4]
-    assert out.splitlines()[-2].strip().startswith("The model changed")
+    assert re.match(r"Suite s, night \S+: REGRESSION, and the model changed", out)
     flow_run, artifact = last_flow_run()
     assert (flow_run.state.is_failed(), flow_run.state_name) == (True, "Regression")
-    assert (flow_run.name, failed) == (runs["tag"][2].replace("/q", ""), {"s/q": "Regression"})
-    assert "| s/q | Regression, and the model changed | 100.0% |" in artifact
+    assert (flow_run.name, failed) == (runs["tag"][2].replace("/q", ""), {"gate s": "Regression"})
+    assert "Regression, and the model changed" in artifact
+    assert len(repr(flow_run.state)) < 500
     assert database.query(
         "select status, gate, drift, broken > 5, baseline_run_id from verdicts order by decided_at"
     ).rows() == [
@@ -240,10 +240,10 @@ def test_a_server_that_dies_and_a_night_that_is_killed_are_outages(
     assert "Outage" in (folder / "reports" / "s" / "index.html").read_text()
 
     server.fault = None
-    write_suite(folder, [server], COT)
     with monkeypatch.context() as patch:
-        patch.setattr(FLOW_MODULE, "execute_run", lambda spec: sys.exit(9))
+        patch.setattr(FLOW_MODULE, "execute_runs", lambda *_: sys.exit(9))
         ppcv("nightly", "--fresh")
+    assert "without a verdict" in (folder / "reports" / "s" / "index.html").read_text()
     night(ppcv, "--fresh")
     stored = database.query("select status, run_id is null from verdicts order by night")
     assert stored.rows() == [("outage", False), ("outage", True), ("success", False)]
@@ -269,8 +269,8 @@ def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, 
     from ppcv.core.suites import Entry
     from ppcv.flows import nightly
 
-    def spec(entry, tag, spec=Entry.spec):
-        return spec(entry, tag) if entry.dataset != "demo" else 1 / 0
+    def spec(entry, *rest, spec=Entry.spec):
+        return spec(entry, *rest) if entry.dataset != "demo" else 1 / 0
 
     monkeypatch.setattr(Entry, "spec", spec)
     (folder / "taken").write_text("a file where a folder should be")
@@ -278,7 +278,7 @@ def test_faults_of_any_kind_stay_in_their_entry(server, folder, database, ppcv, 
     config = folder / "ppcv.toml"
     config.write_text(config.read_text().replace('["q.jsonl"]', '["gone.csv", "demo", "q.jsonl"]'))
     [found] = nightly()
-    gone, buggy, sound = found.entries
+    buggy, gone, sound = sorted(found.entries, key=lambda entry: entry.entry)
     assert (gone.status, "gone.csv" in gone.message) == ("failure", True)
     assert (buggy.status, buggy.message) == ("failure", "ZeroDivisionError: division by zero")
     assert (found.status, sound.status) == ("failure", "success")
@@ -292,12 +292,12 @@ def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
     def refuse(*_):
         raise httpx.ConnectError("refused")
 
-    monkeypatch.setattr(FLOW_MODULE, "execute_run", refuse)
+    monkeypatch.setattr(FLOW_MODULE, "execute_runs", refuse)
     monkeypatch.setattr(FLOW_MODULE.night_runs, "attach_night_summary", refuse)
     write_suite(folder, [server])
     code, out, err = ppcv("nightly")
     assert (code, webhook.bodies[0]["status"]) == (1, "outage")
-    assert "s/q: Outage. A call to the Prefect server failed (ConnectError)" in out
+    assert "A call to the Prefect server failed (ConnectError)" in out
     assert "summary was not stored" in err
 
 
@@ -309,7 +309,7 @@ def test_no_later_fault_hides_a_regression(server, folder, database, webhook, pp
     write_suite(folder, [server], COT, questions=7)
     night(ppcv)
     server.backend = simulated(sound=0)
-    for step in ("drift", "explain"):
+    for step in ("drift", "explain_sets"):
         monkeypatch.setattr(getattr(FLOW_MODULE, step), "fn", lambda *_: 1 / 0)
     monkeypatch.setattr(FLOW_MODULE.night_runs, "report_to_prefect", lose_prefect)
     code, found = night(ppcv)
