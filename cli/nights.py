@@ -1,6 +1,7 @@
 """Commands for suites: write one, run it, schedule it, and move its gate's baseline."""
 
 import os
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -81,6 +82,8 @@ def nightly(
     with prefect_starting() as ahead:
         from ppcv.flows.nightly import NightOptions, run_nights
 
+        # The pages need it later, and now the process only waits for Prefect's server.
+        import_module("ppcv.core.report.site")
         for night in run_nights(chosen, NightOptions(fresh, against, until_settled, meta), ahead):
             nights.append(night)
             if not as_json:

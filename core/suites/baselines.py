@@ -182,11 +182,13 @@ def _orphans(suite: Suite, new: QuestionKeys, known: Sequence[ReferenceRun]) -> 
         same_suite = suite_of(other) == suite.name
         return is_namesake, _equal_settings(settings, owners[other][-1]), same_suite
 
-    # Of several that are as alike, `max` takes the first, so the newest goes first.
-    return owners[max(reversed(owners), key=likeness)] if owners else []
+    # One target of each suite: the most alike and, of equals, the newest.
+    closest = {suite_of(other): other for other in sorted(owners, key=likeness)}.values()
+    return [run for other in sorted(closest, key=likeness, reverse=True) for run in owners[other]]
 
 
 def _equal_settings(settings: Settings, run: ReferenceRun) -> int:
+    """How many of these settings the run had too."""
     values = settings.model_dump(mode="json")
     return sum(values.get(name) == value for name, value in run.settings.items())
 

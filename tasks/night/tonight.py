@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
@@ -55,7 +56,7 @@ class Tonight:
 
     def read_questions(self) -> None:
         """Read each entry's questions, and log each note on them once."""
-        sets_by_note: dict[str, dict[str, None]] = defaultdict(dict)
+        notes: dict[str, dict[str, str]] = defaultdict(dict)
         for entry in self.suite.entries:
             try:
                 dataset = load_questions(entry.source, entry.settings)
@@ -63,11 +64,13 @@ class Tonight:
             except Exception as error:  # noqa: BLE001 (no entry may stop another)
                 self.errors[entry.name] = as_ppcv_error(error)
                 continue
-            for note in (dataset.kind_line, *dataset.notes):
-                sets_by_note[note][entry.set_name] = None
-        for note, (first, *others) in sets_by_note.items():
-            more = f" and {len(others)} more set{'s' * (len(others) > 1)}" if others else ""
-            log.info("%s%s: %s", first, more, note)
+            # Sets of one kind differ in this line only by their counts.
+            notes[re.sub(r"[\d,]+", "", dataset.kind_line)][entry.set_name] = dataset.kind_line
+            for note in dataset.notes:
+                notes[note][entry.set_name] = note
+        for (name, note), *others in (by_set.items() for by_set in notes.values()):
+            more = f" (and {len(others)} more like it)" if others else ""
+            log.info("%s%s: %s", name, more, note)
 
     def specs_of(self, targets: Sequence[str]) -> dict[str, RunSpec]:
         """The specs of these targets' entries, less those that have failed."""
