@@ -28,11 +28,15 @@ def searchable_part(gold: str) -> str | None:
     """The part of a gold to look for, or None if it could turn up in a text by chance.
 
     Numbers other than years could, as could formulas, yes and no, and symbols such as "A+".
+    A bare list of words, such as a sorting task's, is right only whole.
     """
     gold = _AROUND_GOLD.sub("", gold).strip('"“” ,.')
     is_short = (len(gold) < 3 and gold.isascii()) or not re.search(r"[^\W_]", gold)
     is_symbol = is_short or fold(gold) in ("yes", "no") or re.search(r"[][+#\\]|-$", gold)
-    return gold if _YEAR.fullmatch(gold) or (not is_symbol and is_words(gold)) else None
+    words = gold.split()
+    is_word_list = gold.islower() and len(words) > 3 and not set(words) & {*_SMALL_WORDS}
+    is_phrase = is_words(gold) and not (is_symbol or is_word_list)
+    return gold if is_phrase or _YEAR.fullmatch(gold) else None
 
 
 def find_gold(gold: str, text: str) -> list[Span]:

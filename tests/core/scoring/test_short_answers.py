@@ -63,6 +63,7 @@ The answer is the son of Zeus. | Zeus
 The answer is vitamin D. | vitamin A
 Canberra is smaller than Sydney. | Sydney
 It is a thumb. | 👍👍👍
+date fig kiwi lime pear | fig kiwi lime pear
 He was a Parisian. | Paris
 It opened on 9 March 1955. | 9 March 1954
 It ran in 1950-1954. | 1954
