@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import polars as pl
 
 from ppcv.core.model.stages import DECIDE
 from ppcv.core.model.trace import Response, Trace
 from ppcv.core.runtime.shard import Shard
+from ppcv.core.scoring import kind_named
 from ppcv.core.scoring.traces import grade_traces
 from ppcv.core.store.methods import method_rows
 from ppcv.core.store.questions import golds_by_id
@@ -24,6 +26,7 @@ def decide(shard: Shard) -> Shard:
     plan, questions = shard.plan, shard.rows["questions"]
     graded = grade_traces(shard.traces, golds_by_id(questions), shard.grader, plan.methods)
     _warn_of_errors(graded)
+    _warn_of_unparsed(graded)
     shard.rows = decided_rows(questions, graded, plan.settings, plan.methods)
     if plan.rule and graded:
         shard.rows["verdicts"].vstack(_follow_user_rule(shard, plan.rule, graded), in_place=True)
@@ -36,6 +39,19 @@ def _warn_of_errors(traces: Sequence[Trace]) -> None:
     if first := next(iter(errors.values()), None):
         more = f" ({len(errors) - 1} more could not be scored.)" if len(errors) > 1 else ""
         log.warning("%s%s", first, more)
+
+
+def _warn_of_unparsed(traces: Sequence[Trace]) -> None:
+    """Log a kind's own warning, once a run, if a finished response has no answer."""
+    for trace in traces:
+        warning = kind_named(trace.question.kind).unparsed_warning
+        if warning and any(r.finish_reason == "eos" and not r.answer for r in trace.responses):
+            _warn_once(trace.run_id, warning)
+
+
+@cache
+def _warn_once(run_id: str, warning: str) -> None:
+    log.warning("%s", warning)
 
 
 def _follow_user_rule(shard: Shard, rule: UserRule, graded: Sequence[Trace]) -> pl.DataFrame:

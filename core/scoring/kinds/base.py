@@ -26,6 +26,8 @@ class Kind(ABC):
 
     name: ClassVar[str]
     needs_grader_model: ClassVar[bool] = False
+    # A warning for a run in which a finished response has no answer.
+    unparsed_warning: ClassVar[str | None] = None
 
     def template(self, prompts: Prompts, question: Question, *, is_scored: bool = False) -> str:
         """The template of the user's turn. If `is_scored`, an option follows it, not a response."""

@@ -16,6 +16,11 @@ from ppcv.core.scoring.tool_calls import are_valid, calls_as_answer, match_calls
 
 class Tool(Kind):
     name = "tool"
+    unparsed_warning = (
+        "A reply is empty, or has a tool call in its text that the server did not parse. Such "
+        "replies count as wrong. Check that the server's tool parser is on and suits the model's "
+        "chat template."
+    )
 
     def find_answer(self, question: Question, text: str, is_truncated: bool) -> Extraction | None:
         """The calls as a JSON list, which is empty if the model answered in words instead."""

@@ -96,7 +96,8 @@ def test_a_run_tests_the_server_s_parser(ppcv, folder, verdicts, has_parser, fir
     ]
     file = write_questions(folder / "q.jsonl", [row | {"tools": TOOLS} for row in rows])
     with replying(rows, tool_parser=has_parser) as solver:
-        assert ppcv("run", file, "--server", solver.url).code == 0
+        code, _, err = ppcv("run", file, "--server", solver.url)
         refused = ppcv("run", file, "--server", solver.url, "--method", "ppcv")
-    assert verdicts() == [first, "correct"]
+    assert (code, verdicts()) == (0, [first, "correct"])
+    assert ("did not parse" in " ".join(err.split())) is not has_parser
     assert (refused.code, "kind tool" in " ".join(refused.err.split())) == (2, True)
