@@ -73,6 +73,7 @@ def make_nights(database):
         update store.runs set
             suite = 'math',
             suite_entry = 'math/graded',
+            run_number = 2000 + list_position(['full', 'partial', 'cot'], tag),
             started_at = '2026-03-01 12:00Z'::timestamptz
                 + to_days(list_position(['full', 'partial', 'cot'], tag))
         where tag != 'no-golds'

@@ -204,6 +204,7 @@ class Job:
         ]
 
     def _land_all(self, timeout: float | None = None) -> None:
+        """Stop the writer, and move all that it saved into the database."""
         self.writer.close()
         land_batches(self.database, timeout=timeout)
 
@@ -220,12 +221,11 @@ def open_job(specs: Mapping[str, RunSpec], models: Models) -> Iterator[Job]:
     land_batches(first.database)
     with first.database.write() as connection:
         model_ids = issue_model_ids(connection, models, opened.values())
+    runs = {run_id: (opened[run_id], ids) for run_id, ids in zip(opened, model_ids, strict=True)}
     with (
         Progress() as progress,
         closing(Session(models, progress, run_budget=first.settings.run_budget)) as session,
-        Job(
-            session, dict(zip(opened, zip(opened.values(), model_ids, strict=True), strict=True))
-        ) as job,
+        Job(session, runs) as job,
     ):
         yield job
 

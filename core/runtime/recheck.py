@@ -38,6 +38,8 @@ log = logging.getLogger(__name__)
 QUESTIONS = 4
 # Noise can tip a choice between two tokens only if neither is likelier than this.
 _NEAR_TIE = 0.7
+# Stored responses to try for a match. After a change of prompt, none of them matches.
+_MOST_CANDIDATES = 500
 # Responses without a short answer say the same if they share this much of their words.
 _ALIKE = 0.5
 
@@ -121,7 +123,7 @@ def _reused_calls(specs: Sequence[RunSpec], model: Model, model_id: str) -> list
 
     def matching(candidates: pl.DataFrame) -> Iterator[_Call]:
         """A stored response is reused only if today's prompt and token limit are the same."""
-        for number, row, key, attempt_id in candidates[
+        for number, row, key, attempt_id in candidates.head(_MOST_CANDIDATES)[
             "spec", "row", "cache_key", "attempt_id"
         ].rows():
             spec, settings = specs[number], specs[number].settings

@@ -91,6 +91,8 @@ def _open(
 
 
 class _Recorder:
+    """Takes one job's runs, whose models are open, from their first record to their last."""
+
     def __init__(self, session: Session, records: RunRecords) -> None:
         self._session, self._models = session, session.models
         self._records, self._database = records, records.database
@@ -227,11 +229,9 @@ class _Recorder:
         elif missing:
             cause = "budget ended" if self._session.budget.is_spent else "results were set aside"
             shortfalls.append(f"The run's {cause} with {missing} questions unfinished.")
-        return (
-            Ending("partial", " ".join([*shortfalls, _RESUME]))
-            if shortfalls
-            else Ending("complete")
-        )
+        if shortfalls:
+            return Ending("partial", " ".join([*shortfalls, _RESUME]))
+        return Ending("complete")
 
 
 def _fingerprint(spec: RunSpec, model_id: str, grader_version: str) -> str:
@@ -252,6 +252,7 @@ def _fingerprint(spec: RunSpec, model_id: str, grader_version: str) -> str:
 
 
 def _failed(error: Exception) -> Ending:
+    """The ending of a run that this error stopped."""
     return Ending("failed", str(error), error, is_mixed=isinstance(error, ModelChangedError))
 
 
@@ -279,7 +280,7 @@ def _unchecked_error(cause: PpcvError, errors: Sequence[str | None]) -> OutageEr
 
 
 def _log_reuse(run_ids: Sequence[str], verb: str) -> None:
+    """Log what happens to these earlier runs, in one line however many they are."""
     if run_ids:
-        log.info(
-            "%s %s.", verb, f"run {run_ids[0]}" if len(run_ids) == 1 else f"{len(run_ids)} runs"
-        )
+        runs = f"run {run_ids[0]}" if len(run_ids) == 1 else f"{len(run_ids)} runs"
+        log.info("%s %s.", verb, runs)

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from concurrent.futures import wait
 from dataclasses import replace
 
 import polars as pl
@@ -109,6 +110,20 @@ def test_models_on_different_servers_run_side_by_side(server):
         runs = execute([*specs_of(server, 2, 1), *specs_of(other, 2, 1)])
     assert [run.status for run in runs] == ["complete"] * 4
     assert not both.broken
+
+
+def test_ctrl_c_stops_the_models_that_run_side_by_side(server, monkeypatch):
+    def interrupt_once_both_hang(futures, timeout):
+        if server.failures and other.failures:
+            raise KeyboardInterrupt
+        return wait(futures, timeout)
+
+    monkeypatch.setattr("ppcv.core.runtime.scheduling.wait", interrupt_once_both_hang)
+    with StandIn(SimulatedModel(smol_tokenizer(), length=8, weights=1)) as other:
+        server.fault = other.fault = lambda body: "hang" if "pencils" in str(body) else None
+        with pytest.raises(KeyboardInterrupt):
+            execute([*specs_of(server, 2, 1), *specs_of(other, 2, 1)])
+    assert query("select status from runs")["status"].to_list() == ["interrupted"] * 4
 
 
 def test_two_models_share_the_paraphrases_of_one_pin(server):
