@@ -79,7 +79,7 @@ class BaselineRun(NamedTuple):
 
 
 def write_baseline_file(database: Database, baselines: Sequence[BaselineRun], path: Path) -> None:
-    """Write these runs to `path`, whole or not at all."""
+    """Write these runs to `path`, whole or not at all. Runs of one entry keep their order."""
     path = path.expanduser()
     if path.suffix.lower() != ".jsonl":
         raise InputError(f"A baseline file is JSON Lines, so end {path} in .jsonl.")
@@ -124,15 +124,15 @@ def import_baseline_file(
 
     Each is tagged FILE:ENTRY. With `tag`, a lone run has that tag, and several have TAG:ENTRY.
     """
-    tables = {}
-    for entry, records in _read_entries(path).items():
+    tables = []
+    for entry, records in _read_entries(path):
         try:
-            tables[entry] = _tables(records, path, meta or {})
+            tables.append((entry, _tables(records, path, meta or {})))
         except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
             cause = f"{path} has rows of {entry} that ppcv did not write."
             raise InputError(f"{cause} {_REMEDY}") from error
     baselines = []
-    for entry, rows in tables.items():
+    for entry, rows in tables:
         added = add_run(database, rows, tag=f"{tag}:{entry}" if tag and len(tables) > 1 else tag)
         baselines.append(BaselineRun(entry, find_run(database, added.run_id)))
     return baselines
@@ -240,28 +240,29 @@ def _merge_equal(responses: list[Json]) -> list[Json]:
     return list(merged.values())
 
 
-def _read_entries(path: Path) -> dict[str, list[Json]]:
-    """Each entry's records, once they are known to be whole and unchanged."""
+def _read_entries(path: Path) -> list[tuple[str, list[Json]]]:
+    """Each run's entry and records, once they are known to be whole and unchanged."""
     header, *records = _read_records(path)
     if isinstance(header.get(_MARK), int) and header[_MARK] > FORMAT:
         raise InputError(
             f"{path} is of format {header[_MARK]}, and this release reads up to {FORMAT}. "
             "Upgrade ppcv."
         )
-    entries: dict[str, list[Json]] = {}
+    entries = []
     start = 0
     for end, record in enumerate(records, 1):
         if "sha256" in record:
             checksum, own = record.pop("sha256"), records[start:end]
-            if checksum != _checksum(own) or "entry" not in own[0] or own[0]["entry"] in entries:
+            if checksum != _checksum(own) or "entry" not in own[0]:
                 name = own[0].get("entry", "an entry")
                 raise InputError(
                     f"{path} was edited: {name} does not match its checksum. {_REMEDY}"
                 )
-            entries[own[0]["entry"]], start = own, end
+            entries.append((own[0]["entry"], own))
+            start = end
     if start < len(records) or not entries:
         raise InputError(f"{path} is cut short: its last entry has no end. {_REMEDY}")
-    if header.get("entries") != list(entries) or header.get(_MARK) != FORMAT:
+    if header.get("entries") != [entry for entry, _ in entries] or header.get(_MARK) != FORMAT:
         raise InputError(
             f"{path} is cut short or was edited: it does not hold the entries that its first line "
             f"lists. {_REMEDY}"

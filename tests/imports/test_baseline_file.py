@@ -91,6 +91,15 @@ def test_cached_responses_are_no_fresher_for_being_in_a_file(ppcv, run):
     assert codes == [4, 0]
 
 
+def test_a_set_that_grew_has_two_runs_in_their_order(run):
+    for count in (2, 1):
+        run(str(count), "--method", "cot", count=count)
+    database = Database("ppcv.duckdb")
+    write_baseline_file(database, [BaselineRun("it", find_run(database, t)) for t in "21"], FILE)
+    imported = import_baseline_file(Database("other.duckdb"), FILE)
+    assert [(entry, each.questions) for entry, each in imported] == [("it", 2), ("it", 1)]
+
+
 def test_asking_again_changes_no_questions_line(run):
     run("it", "--method", "cot")
     first = write("it")
@@ -157,7 +166,7 @@ def test_the_first_format_is_read_once_however_it_is_saved(ppcv, lines):
         (lambda lines: [*lines[:3], lines[3][:40]], "line 4 is no JSON object: it is cut short"),
         (lambda lines: lines[:3] + lines[4:], "was edited: .* does not match its checksum"),
         (lambda lines: [x.replace(b":true", b":false") for x in lines], "was edited"),
-        (lambda lines: lines + lines, "was edited"),
+        (lambda lines: lines + lines[1:], "was edited"),
         (lambda lines: [*lines[:2], b"<<<<<<< HEAD\n", *lines[2:]], "merge conflict at line 3"),
         (lambda lines: [b"<<<<<<< HEAD\n", *lines], "merge conflict at line 1"),
         (lambda lines: [lines[0].replace(b":1,", b":2,"), *lines[1:]], "format 2.*Upgrade ppcv"),
