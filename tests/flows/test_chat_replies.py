@@ -14,7 +14,7 @@ from ppcv.core.store.views import list_sql, read_sql
 from tests.conftest import write_questions
 from tests.flows.reliability.conftest import _short_pauses  # noqa: F401
 from tests.flows.reliability.processes import job_calls
-from tests.standins import ScriptedModel, SimulatedModel, StandIn, smol_tokenizer
+from tests.standins import ReplyingModel, ScriptedModel, SimulatedModel, StandIn, smol_tokenizer
 from tests.standins.sentencepiece import save_sentencepiece
 
 
@@ -23,7 +23,7 @@ def endpoint(**options):
 
 
 @pytest.fixture
-def server(serverless, folder):
+def server(serverless, folder, no_recheck):
     write_questions(folder / "questions.jsonl", 3)
     with endpoint() as stand_in:
         yield stand_in
@@ -154,13 +154,41 @@ def test_so_do_closing_canaries_that_name_another_model(server):
 
 def test_unanswered_closing_canaries_are_asked_again_by_the_same_command(server):
     server.fault = lambda body: 500 if job_calls(server.requests).total() == 3 else None
-    with pytest.raises(OutageError, match="closing canary"):
+    with pytest.raises(OutageError, match=r"at the end of the run.*made on purpose"):
         run(server, outage_timeout=0.2)
     stopped = load_run()
     server.fault = None
     ended = run(server)
     assert (stopped.status, ended.status, ended.run_id) == ("failed", "complete", stopped.run_id)
     assert not job_calls(server.requests)
+
+
+@pytest.mark.parametrize("message", ["Your credit balance is too low", "This account is paused"])
+def test_when_every_call_fails_alike_the_error_has_the_provider_s_words(server, message):
+    def refuse(body, reply):
+        if job_calls(server.requests):
+            return 400, {"error": {"message": message}}
+
+    server.rewrite = refuse
+    with pytest.raises(PpcvError, match=message) as raised:
+        run(server)
+    assert "canar" not in str(raised.value)
+
+
+def test_a_thinking_model_answers_within_the_provider_s_cap_and_past_a_stop_string(server):
+    said = "<think>It is 5.\n\nNo.</think>\n\nThe answer is 105.\n\nQ: The answer is 7."
+    server.backend = ReplyingModel(smol_tokenizer(), lambda prompt: said)
+    too_high = 400, {"error": {"message": "the valid range of max_tokens is [1, 8192]"}}
+    server.rewrite = lambda body, _: body["max_tokens"] > 8192 and too_high
+    done = run(server, stop=["\n\n"])
+    assert verdicts(done) == ["correct", "wrong", "wrong"]
+    assert query("select settings ->> 'max_tokens' from runs").item() == "8192"
+
+
+def test_the_view_calls_has_each_call_s_retries(server):
+    faults = [500, 500]
+    server.fault = lambda body: faults.pop() if faults and "Box 2 " in str(body) else None
+    assert run(server).view("calls").sort("question_id")["retries"].to_list() == [0, 2, 0]
 
 
 def test_thinking_that_has_no_effect_is_refused(server, folder):
@@ -174,13 +202,15 @@ def test_thinking_that_has_no_effect_is_refused(server, folder):
         assert not job_calls(vllm.requests)
 
 
-def test_replies_that_release_0_2_misread_leave_the_cache(folder):
+def test_replies_that_earlier_releases_misread_leave_the_cache(folder):
     # By cache key: the run, the text, and the tokens sent and generated.
     stored = {
         "sound": ("here", "It is 5.", 20, 9),
         "no usage": ("here", "It is 5.", 0, 2),
         "empty": ("here", "", 0, 1),
         "at the cap": ("here", "First 12 x", 20, 64),
+        "stopped in thinking": ("here", "<think>It is 5.</think>", 20, 9),
+        "stopped after it": ("here", "<think>Hm.</think>It is 5.", 20, 9),
         "another's": ("there", "It is 5.", 20, 9),
     }
     with duckdb.connect("ppcv.duckdb") as old:
@@ -198,6 +228,7 @@ def test_replies_that_release_0_2_misread_leave_the_cache(folder):
         )
         for host in ("here", "there"):
             settings = {"server": [f"http://{host}/v1"], "max_tokens": 64, "paraphraser": None}
+            settings["stop"] = ["Q:"]
             old.execute(
                 "insert into store.runs by name select ? run_id, ? settings, 'complete' status,"
                 " 'm' model, 'm' model_id, '' dataset, 1 question_count, '' fingerprint,"
@@ -218,5 +249,5 @@ def test_replies_that_release_0_2_misread_leave_the_cache(folder):
     kept = query(
         "select cache_key, generated_tokens from store.attempts where cache_key is not null"
     )
-    assert dict(kept.rows()) == {"sound": 9, "no usage": None}
+    assert dict(kept.rows()) == {"sound": 9, "no usage": None, "stopped after it": 9}
     assert query("select servers from store.models").rows() == [(["http://here"],)]
