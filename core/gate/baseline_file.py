@@ -185,6 +185,7 @@ def _settings(run: RunInfo, kinds: Collection[str]) -> Json:
 
 
 def _question_records(tables: Tables, *, has_scorer: bool) -> Iterator[Json]:
+    """A record for each question, with its verdicts and responses nested in it."""
     verdicts, responses = (_by_question(tables, name) for name in ("verdicts", "responses"))
     first_with: dict[tuple[str, str], str] = {}
     for question in tables["questions"].iter_rows(named=True):
@@ -208,6 +209,7 @@ def _question_records(tables: Tables, *, has_scorer: bool) -> Iterator[Json]:
 
 
 def _by_question(tables: Tables, table: str) -> dict[str, list[Json]]:
+    """A table's rows as records, grouped by question id."""
     rows = defaultdict(list)
     for row in tables[table].iter_rows(named=True):
         rows[row.pop("question_id")].append(_without_defaults(row, table))
@@ -271,6 +273,7 @@ def _read_entries(path: Path) -> list[tuple[str, list[Json]]]:
 
 
 def _read_records(path: Path) -> list[Json]:
+    """The file's lines as JSON objects, or an InputError that says how it is damaged."""
     data = read_bytes(path)
     if conflict := _CONFLICT.search(data):
         number = data.count(b"\n", 0, conflict.start()) + 1

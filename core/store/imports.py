@@ -229,6 +229,7 @@ def _add_answers(rows: _AnswerRows, log: Log, task: str | None) -> dict[str, str
 def _question_rows(
     log: Log, task: str | None, keys: Sequence[str], errors: Mapping[str, str | None]
 ) -> Iterator[Row]:
+    """A log's rows of the table questions. `task` is None unless the log is one of a group."""
     for question, key in zip(_questions(log), keys, strict=True):
         question_id, (text, choices) = _id_in_run(question, task), question.wording
         columns = {

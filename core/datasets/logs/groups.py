@@ -104,6 +104,7 @@ def read_logs(
 
 
 def _describe(path: Path) -> LogFile:
+    """Read a log's header with the reader that its suffix calls for."""
     describe = _DESCRIBERS.get(path.suffix.lower())
     if describe is None or not path.is_file() or path.match("results_*.json"):
         problem = "is not a log of samples" if path.exists() else "does not exist"
@@ -148,6 +149,7 @@ def _of_one_model(files: list[LogFile], given: str | None) -> list[LogFile]:
 
 
 def _model_of(file: LogFile) -> str:
+    """The model that a log names, or an InputError if it names none."""
     if not file.model:
         raise InputError(
             f"{file.path} does not name its model. Keep it, under its own name, beside the "

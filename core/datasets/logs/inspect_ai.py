@@ -108,6 +108,7 @@ def _explain_damage(path: Path) -> Iterator[None]:
 
 
 def _check_size(path: Path) -> None:
+    """Refuse a log that is too large, packed or unpacked."""
     limits.check_size(path.stat().st_size, str(path))
     if path.suffix.lower() == ".eval":
         with ZipFile(path) as archive:
@@ -142,6 +143,7 @@ def _scores(sample: "EvalSample") -> dict[str, _LoggedScore]:
 
 
 def _sample(sample: "EvalSample", name: str, file: LogFile) -> Sample:
+    """One of inspect_ai's samples, with its score of that name or the reason why it has none."""
     value, answer = _scores(sample).get(name, _LoggedScore())
     if isinstance(value, str):
         with suppress(ValueError):

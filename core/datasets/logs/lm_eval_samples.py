@@ -221,6 +221,7 @@ def _likelihood_sample(line: Line, metric: str) -> Sample:
 
 
 def _choice_samples(lines: Sequence[Line], metric: str) -> list[Sample]:
+    """Multiple-choice samples, whose response is the label of the likeliest option."""
     picks = [_pick(line, metric) for line in lines]
     samples = []
     for line, pick, right in zip(lines, picks, _right_options(lines, picks), strict=True):
