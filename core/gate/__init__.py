@@ -1,7 +1,7 @@
 """The gate: comparing runs with their baselines, and the verdict with its renderings."""
 
 from ppcv.core.gate.comparison import Comparison, compare, compare_runs
-from ppcv.core.gate.findings import drift_verdict, with_drift
+from ppcv.core.gate.drift_verdicts import drift_verdict, with_drift
 from ppcv.core.gate.inputs import GatedSet, Reference, Rules
 from ppcv.core.gate.judging import judge
 from ppcv.core.gate.rendering import check_targets, write_verdicts

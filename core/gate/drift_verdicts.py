@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from ppcv.core.drift import Drift
-from ppcv.core.gate.comparison import Comparison
-from ppcv.core.gate.records import Gate, Status
+from ppcv.core.gate.records import Status
 from ppcv.core.gate.verdict import Verdict, worst
 from ppcv.core.gate.wording import model_description
 from ppcv.core.model.errors import PpcvError
@@ -51,11 +50,3 @@ def with_drift(verdict: Verdict, drift: Drift | PpcvError, *, is_gated: bool) ->
         )
 
     return checked(verdict)
-
-
-def gate_verdict(comparison: Comparison) -> Verdict:
-    return comparison.verdicts[0].sets[0]
-
-
-def run_verdict(run: RunInfo, gate: Gate, message: str) -> Verdict:
-    return Verdict(run.label, "success", message, gate=gate, run_id=run.run_id, tag=run.tag)
