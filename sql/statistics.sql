@@ -3,7 +3,8 @@
 create schema if not exists stats;
 
 -- How branches rank: the more consistent, then the one with more weight, then the lower one.
-create or replace macro stats.standing(consistency, weight, branch) as [consistency, weight, -branch];
+create or replace macro stats.standing(consistency, weight, branch)
+    as [consistency, weight, -branch];
 
 -- A paraphrase's weight before it is normalised. The authors' code takes the exponential twice.
 create or replace macro stats.tie_score(similarity, weight_lambda, is_authors) as
@@ -90,9 +91,15 @@ create or replace macro stats.change_bound(total, squares, pairs, p_value, side)
 case
     when side * total < 0
         and (side * stats.mean_bound(total, squares, pairs, side) < 0) != (p_value < 0.05)
-        then least(1, greatest(-1, total / pairs * (1 - stats.z_of_p(0.05) / stats.z_of_p(p_value))))
+        then least(1, greatest(-1,
+            total / pairs * (1 - stats.z_of_p(0.05) / stats.z_of_p(p_value))))
     else stats.mean_bound(total, squares, pairs, side)
 end;
+
+-- The share of a model's right answers that hold over all wordings. An invalid paraphrase cannot
+-- break, so a drop over all wordings is smaller than the true one by about this factor.
+create or replace macro stats.valid_share(over_wordings, as_written) as
+case when as_written > 0 then least(1, over_wordings / as_written) else 1 end;
 
 -- Student's two-sided p-value, by Wallace's normal approximation and Borjesson and Sundberg's tail.
 create or replace macro stats.student_p(t, freedom) as

@@ -65,8 +65,8 @@ class Comparison:
     def to_dict(self) -> Row:
         """What `ppcv compare --json` prints."""
         verdict = self.verdicts[0]
-        decided = ("gate", "reason", "method", "base_method", "could_fail")
-        decided += ("questions_to_settle", "margin_to_pass")
+        decided = ["gate", "reason", "method", "base_method", "could_fail"]
+        decided += ["questions_to_settle", "margin_to_pass"]
         return {
             "base_run_id": verdict.baseline_run_id,
             "new_run_id": verdict.run_id,
@@ -79,6 +79,7 @@ class Comparison:
             "methods": verdict.methods,
             "checks": list(map(asdict, verdict.checks)),
             "entries": [entry.to_dict() for model in self.verdicts for entry in model.sets],
+            "evidence": verdict.evidence,
             "differences": self.differences.to_dicts(),
             "flips": self.flips.to_dicts(),
         }

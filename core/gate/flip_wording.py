@@ -1,11 +1,12 @@
 """The questions that flipped, each with the place where the two runs parted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 import polars as pl
 
+from ppcv.core.gate.records import NamedQuestion
 from ppcv.core.model.text import one_line
 from ppcv.core.store.tables import Row
 
@@ -21,6 +22,18 @@ def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str,
     if limit is not None and len(questions) > limit:
         lines.append(f"... and {len(questions) - limit} more, which `ppcv compare` lists.")
     return {f"{flip.capitalize()} ({len(questions)})": lines} if lines else {}
+
+
+def narrow_gain_section(
+    questions: Sequence[NamedQuestion], limit: int | None
+) -> dict[str, list[str]]:
+    """The questions that gained only as first worded, under a heading. Empty if there are none."""
+    is_one_set = len({each.entry for each in questions}) == 1
+    lines = [
+        one_line(f"{'' if is_one_set else entry} {name}: {one_line(text, _QUESTION_WIDTH)}")
+        for entry, name, text in questions[:limit]
+    ]
+    return {f"Gained only as first worded ({len(questions)})": lines} if lines else {}
 
 
 def _question_lines(rows: list[Row]) -> Iterator[str]:

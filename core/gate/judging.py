@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ppcv.core.gate import wording
-from ppcv.core.gate.flip_wording import flip_section
+from ppcv.core.gate.flip_wording import flip_section, narrow_gain_section
 from ppcv.core.gate.inputs import GatedSet, Reference, Rules
 from ppcv.core.gate.messages import Messages
 from ppcv.core.gate.outcomes import Outcomes, find_outcomes
@@ -79,10 +79,10 @@ def model_verdict(
         status=model.status,
         gate=model.gate,
         reason=model.reason,
-        message=f"{verdict.message} {messages.of_sample()}".strip(),
-        remark=wording.growth_remark(outcomes.checks),
+        message=" ".join([verdict.message, *messages.notes()]),
+        remark=wording.headline_remark(outcomes.checks),
         is_sample=any(own.is_sample for own in outcomes.sets),
-        evidence={},
+        evidence=narrow_gain_section(outcomes.narrow_gains, limit),
         flips=outcomes.flips,
         sets=sets,
         checks=tuple(outcomes.checks),
@@ -117,12 +117,12 @@ def _set_verdict(
         flips = outcomes.flips.filter(entry=own.entry)
         for flip in ("broken",) if limit else ("broken", "fixed", "other gold"):
             evidence |= flip_section(flips, flip, limit)
-    own_checks = (
+    own_checks = [
         replace(check, scope="all") for check in outcomes.checks if check.entry == own.entry
-    )
+    ]
     return replace(
         verdict,
-        remark=wording.growth_remark(own_checks),
+        remark=wording.headline_remark(own_checks),
         baseline_run_id=base.run_id,
         baseline_tag=base.tag,
         baseline_model=wording.model_description(base),

@@ -48,9 +48,10 @@ def summary(verdict: Verdict) -> Iterator[Block]:
         yield Lines(None, [verdict.drift_message])
     rows = _rows(verdict)
     if rows[1:]:
-        yield Table([CHECK_HEADER, *rows[:_ROWS_SHOWN]])
+        columns = zip(CHECK_HEADER, *rows[:_ROWS_SHOWN], strict=True)
+        yield Table(list(zip(*(cells for cells in columns if any(cells[1:])), strict=True)))
     if len(rows) > _ROWS_SHOWN:
-        yield Lines(None, [f"... and {len(rows) - _ROWS_SHOWN:,} more, none of them worse."])
+        yield Lines(None, [f"... and {len(rows) - _ROWS_SHOWN:,} more."])
 
 
 def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
@@ -67,14 +68,18 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
     else:
         yield Lines(None, list(_facts(verdict)))
         failed = [each for each in verdict.sets if _has_own_fault(each)]
+        said: list[Block] = []
         for own in failed[:_SETS_DETAILED]:
             yield Title(f"{one_line(own.entry)}: {own.headline}", one_line(own.message), True)
-            yield from _evidence(own, _ITEMS_AMONG_SETS)
+            # Sets often differ from their bases in the same ways.
+            evidence = [block for block in _evidence(own, _ITEMS_AMONG_SETS) if block not in said]
+            said += evidence
+            yield from evidence
             yield Lines(None, [f"Every flip: {own.compare_command}"] * bool(own.compare_command))
         if more := failed[_SETS_DETAILED:]:
             yield Lines(None, [f"{counted(len(more), 'more set')} did not pass."])
     if verdict.sets:
-        yield from _evidence(verdict, _ITEMS_AMONG_SETS)
+        yield from _evidence(verdict, None if is_whole else _ITEMS_AMONG_SETS)
 
 
 def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[Block]:
@@ -107,7 +112,7 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
         row = check_cells(check)
         own = sets.get(str(check.entry))
         if own and own.reason == "with suite" and check.is_accuracy:
-            return (*row[:-1], "too few to tell alone; passes with the suite")
+            return (*row[:-1], "passes with the suite")
         return row
 
     def set_row(own: Verdict) -> tuple[str, ...]:

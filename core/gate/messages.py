@@ -1,6 +1,6 @@
 """A verdict's message: what was found, and then what would settle it or what to do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ppcv.core.gate.inputs import NEARLY_ALL, Reference, Rules
 from ppcv.core.gate.outcomes import Outcomes
@@ -27,7 +27,7 @@ _OBSTACLES = {
         f"Restore them, or {_ACCEPT}."
     ),
     "new questions": (
-        "{change} But only {compared:,} of the {questions:,} questions have a baseline, which is "
+        "{change} Only {compared:,} of the {questions:,} questions have a baseline, which is "
         f"too few for a pass. Compare with a run that has them, or {_ACCEPT}."
     ),
     "limit not measured": (
@@ -60,9 +60,7 @@ class Messages:
 
     def of_set(self, own: SetOutcome) -> str:
         runs, check = self._outcomes.runs, self._outcomes.check_at(own.position)
-        unfinished = (
-            unfinished_sentence(runs[own.unfinished_run_id]) if own.unfinished_run_id else ""
-        )
+        unfinished = _unfinished(runs[own.unfinished_run_id]) if own.unfinished_run_id else ""
         example = f"Question {own.first_error}" if own.first_error else ""
         if own.reason == "incomplete":
             said = ""
@@ -100,20 +98,34 @@ class Messages:
         first = sum(own.reason == "first run" for own in sets)
         return _joined(said, rest, f"New, and not compared: {counted(first, 'set')}." * bool(first))
 
-    def of_sample(self) -> str:
-        """How many questions a night that stopped early took. Empty for any other."""
-        sets = self._outcomes.sets
-        asked = sum(own.finished for own in sets)
-        total = sum(self._outcomes.runs[own.run_id].questions for own in sets)
-        said = f"The verdict was certain after {asked:,} of {total:,} questions."
-        return said if any(own.is_sample for own in sets) else ""
+    def notes(self) -> Iterator[str]:
+        """Sentences that follow a model's message, where they apply."""
+        outcomes = self._outcomes
+        deciding = outcomes.check_at(outcomes.model.position)
+        if deciding and deciding.is_accuracy and deciding.gate == "regression":
+            yield from _worst_part(deciding, outcomes.checks)
+        shrunk = [check for check in outcomes.checks if check.finding == "gain shrank"]
+        for check in sorted(shrunk, key=lambda check: check.scope != "all")[:1]:
+            where = f" on {one_line(check.subject)}" if check.scope == "set" else ""
+            yield (
+                f"The gain{where} is {100 * check.base_mean:.1f} points as the questions were "
+                f"first worded, and {100 * check.new_mean:.1f} over their paraphrases. One "
+                "possible cause is that these questions leaked into the training data."
+            )
+        if any(own.is_sample for own in outcomes.sets):
+            asked = sum(own.finished for own in outcomes.sets)
+            total = sum(outcomes.runs[own.run_id].questions for own in outcomes.sets)
+            yield f"The verdict was certain after {asked:,} of {total:,} questions."
+        for name in outcomes.unknown_slices:
+            yield f"No set has the column '{one_line(name)}' that `slices` names."
 
     def _change(self, check: Check) -> str:
         where = ""
         if check.scope == "slice":
             where = f" on {one_line(f'{check.column_name}={check.value}', 100)}"
         elif check.entry is None:
-            where = f" over {counted(sum(own.compared > 0 for own in self._outcomes.sets), 'set')}"
+            parts = {c.entry for c in self._outcomes.checks if c.metric == check.metric} - {None}
+            where = f" over {len(parts)} sets" if len(parts) > 1 else f" on {min(map(str, parts))}"
         said = change_sentence(check, where)
         label = self._labels.get(check.reference)
         if check.reference == "baseline" and not label:
@@ -123,6 +135,8 @@ class Messages:
     def _finding(self, check: Check, reason: str, *, decides: bool) -> str:
         """The message of a verdict that rests on this check."""
         change, margin = self._change(check), points(check.margin or 0)
+        if check.margin and check.margin < self._rules.margin and self._is_reworded(check):
+            margin = f"{100 * check.margin:.1f} points after allowing for invalid paraphrases"
         missed = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
         match reason:
             case "significant drop":
@@ -146,11 +160,17 @@ class Messages:
             case "likely drop":
                 said = f"The drop looks larger than the margin of {margin}, but may be chance"
                 said += f" ({missed})."
+            case "collapsed":
+                said = f"Nearly all right answers were lost, but too few to be sure ({missed})."
             case _:
                 said = f"The drop is not significant ({missed}). " * (check.difference < 0)
                 said += f"The new run may be up to {-100 * check.ci_low:.1f} points worse, and "
                 said += f"the margin is {margin}."
         return _joined(f"{change}.", said, self._remedy() if decides else "")
+
+    def _is_reworded(self, check: Check) -> bool:
+        methods = self._outcomes.methods[check.entry]
+        return any(row["method"] == "all-wordings" for row in methods)
 
     def _remedy(self) -> str:
         """What would settle an inconclusive verdict."""
@@ -173,7 +193,23 @@ class Messages:
         return f"The base was graded by '{base}', and the new run by '{new}'. {remedy}"
 
 
-def unfinished_sentence(run: RunInfo) -> str:
+def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
+    """Name the set or slice that fell most clearly, if it fell further than the whole."""
+    parts = [
+        check
+        for check in checks
+        if check.metric == whole.metric
+        and check.is_gated
+        and check.ci_high < 0
+        and check.difference < whole.difference
+        and whole.entry in (None, check.entry)
+    ]
+    if part := min(parts, key=lambda check: check.ci_high, default=None):
+        subject = one_line(part.subject, 100)
+        yield f"Worst: {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
+
+
+def _unfinished(run: RunInfo) -> str:
     return f"Run {run.run_id} is {run.status}, and only complete runs can pass. {run.message or ''}"
 
 

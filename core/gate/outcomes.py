@@ -4,14 +4,21 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
 from ppcv.core.gate.inputs import NEARLY_ALL, GatedSet, Reference, Rules
-from ppcv.core.gate.records import Difference, MethodFigures, ModelOutcome, Overlap, SetOutcome
+from ppcv.core.gate.records import (
+    Difference,
+    MethodFigures,
+    ModelOutcome,
+    NamedQuestion,
+    Overlap,
+    SetOutcome,
+)
 from ppcv.core.gate.rescoring import score_alike
-from ppcv.core.model.check import ACCURACY, MEASURES, Check
+from ppcv.core.model.check import ACCURACY, MEASURES, REWORDED_GAIN, Check
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings
 from ppcv.core.store import Database
@@ -20,11 +27,11 @@ from ppcv.core.store.steps import Steps
 
 _LOADING = ("sets", "bases", "asked", "answers", "answer_scores", "samples", "roles")
 _PAIRING = ("question_pairs", "gradings", "other_golds", "unlike")
-_MEASURING = ("means", "measures", "changes", "gaps", "members")
+_MEASURING = ("means", "measures", "gains", "changes", "gaps", "members")
 TESTING = ("figures", "findings")
 _COUNTING = ("ranked", "shown_checks", "freshness", "overlap_counts", "left_out", "set_facts")
 _DECIDING = ("reasons", "set_verdicts", "method_figures", "model_verdict", "base_runs")
-_DETAILING = ("moved", "partings", "flips", "differences")
+_DETAILING = ("moved", "partings", "flips", "differences", "narrow_gains", "unknown_slices")
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Outcomes:
     runs: dict[str, RunInfo]
     flips: pl.DataFrame
     differences: dict[str | None, list[Difference]]
+    narrow_gains: list[NamedQuestion]
+    unknown_slices: list[str]
     # By entry, why its base could not be scored as its new run was.
     refusals: dict[str, str]
 
@@ -74,7 +83,7 @@ def find_outcomes(
             runs=run_ids,
             has_stopped_sets=has_stopped_sets,
             flips_shown=flips_shown,
-            taken_names=[ACCURACY, *MEASURES],
+            taken_names=[ACCURACY, REWORDED_GAIN, *MEASURES],
             defaults=Settings.model_validate({}).model_dump_json(),
             **variables_of(rules),
         )
@@ -82,19 +91,21 @@ def find_outcomes(
         refused = score_alike(database, steps, runs)
         steps.run(*_MEASURING, *TESTING, *_COUNTING, *_DECIDING, *_DETAILING)
         [model] = steps.records("model_verdict", ModelOutcome)
-        overlaps = steps.records("overlap_counts", dict)
         return Outcomes(
             model=model,
             sets=steps.records("set_verdicts", SetOutcome),
             checks=steps.records("shown_checks", Check),
-            overlaps={row.pop("entry"): cast("Overlap", row) for row in overlaps},
+            overlaps={entry: row for entry, [row] in _by_entry(steps, "overlap_counts").items()},
             methods=_by_entry(steps, "method_figures"),
             bases={
-                row["entry"]: runs[row["base_run_id"]] for row in steps.records("base_runs", dict)
+                row["entry"]: runs[row["base_run_id"]]
+                for row in steps.records("base_runs", dict[str, str])
             },
             runs=runs,
             flips=steps.frame("flips"),
             differences=_by_entry(steps, "differences"),
+            narrow_gains=steps.records("narrow_gains", NamedQuestion),
+            unknown_slices=steps.frame("unknown_slices")["name"].to_list(),
             refusals={each.entry: refused[each.run_id] for each in sets if each.run_id in refused},
         )
 
@@ -102,7 +113,7 @@ def find_outcomes(
 def _by_entry(steps: Steps, step: str) -> dict[str | None, list[Any]]:
     """A step's rows under their entry. An entry without rows has an empty list."""
     grouped = defaultdict(list)
-    for row in steps.records(step, dict):
+    for row in steps.records(step, dict[str, Any]):
         grouped[row.pop("entry")].append(row)
     return grouped
 

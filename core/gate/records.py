@@ -116,6 +116,12 @@ class ModelOutcome:
     may_reword: bool
 
 
+class NamedQuestion(NamedTuple):
+    entry: str
+    question_id: str
+    question: str
+
+
 class UnlikeRuns(NamedTuple):
     """A base run whose questions must be scored again, as a new run scores them."""
 

@@ -9,6 +9,7 @@ from ppcv.core.gate.layout import Block, Lines, Table, Title, details, set_detai
 from ppcv.core.gate.verdict import Verdict, worst_first
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.text import one_line
+from ppcv.core.model.whole_files import replacing
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$@#]|:(?=//)|(?<=www)\.")
 # GitHub links @name, #12 and GH-12 even after a backslash, but not across a zero-width space.
@@ -147,11 +148,8 @@ def write_verdicts(
     """Write JUnit or Markdown, by each file's suffix. A file appears whole or not at all."""
     for path in paths:
         text = junit(verdicts) if path.suffix.lower() == ".xml" else markdown(verdicts, page)
-        draft = path.with_name(f".{path.name}.partial")
         try:
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
+            with replacing(path) as draft:
+                draft.write_text(text, encoding="utf-8")
         except OSError as error:
             raise PpcvError(f"Cannot write {path}: {error.strerror}. Check --out.") from error
-        finally:
-            draft.unlink(missing_ok=True)

@@ -16,28 +16,29 @@ def score_alike(database: Database, steps: Steps, runs: Mapping[str, RunInfo]) -
     """
     if not (unlike := steps.records("unlike", UnlikeRuns)):
         return {}
+    # Imported here, since the grader's libraries would slow every comparison.
+    from ppcv.core.store.rescoring import is_graded_as_today, rescore
+    from ppcv.core.store.rules import view_of
+
+    def replace_scores(run_id: str, like_id: str, question_ids: list[str] | None) -> None:
+        frames = rescore(database, run_id, like_id)
+        steps.add_frames(
+            rescored_answers=frames["verdicts"],
+            rescored_responses=frames["responses"],
+            rescored_scores=view_of("scores", frames),
+        )
+        question_ids = question_ids or frames["questions"]["question_id"].to_list()
+        steps.set_variables(rescored_run=run_id, like_run=like_id, rescored_ids=question_ids)
+        steps.run_script("replace_scores")
+
     refusals = {}
     for base_id, run_id, question_ids in unlike:
         try:
-            _replace_scores(database, steps, base_id, runs[run_id], question_ids)
+            # The grader or the scorer's file may have changed since the new run too.
+            if not is_graded_as_today(runs[run_id]):
+                replace_scores(run_id, run_id, None)
+            replace_scores(base_id, run_id, question_ids)
         except InputError as error:
             refusals[run_id] = str(error)
     steps.run("gradings")
     return refusals
-
-
-def _replace_scores(
-    database: Database, steps: Steps, run_id: str, like: RunInfo, question_ids: list[str]
-) -> None:
-    # Imported here, since the grader's libraries would slow every comparison.
-    from ppcv.core.store.rescoring import rescore
-    from ppcv.core.store.rules import view_of
-
-    frames = rescore(database, run_id, like.run_id)
-    steps.add_frames(
-        rescored_answers=frames["verdicts"],
-        rescored_responses=frames["responses"],
-        rescored_scores=view_of("scores", frames),
-    )
-    steps.set_variables(rescored_run=run_id, like_run=like.run_id, rescored_ids=question_ids)
-    steps.run_script("replace_scores")

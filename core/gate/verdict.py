@@ -115,9 +115,25 @@ class Verdict:
 
     @property
     def moved(self) -> list[Check]:
-        """The other checks that are worth showing, the worst first."""
+        """The other checks that are worth showing, the worst first.
+
+        A slice of a regressed set is left out unless it fell a quarter further than its set.
+        """
         overall = self.overall
-        return [check for check in self.checks if check.has_moved and check is not overall]
+        drops = {
+            check.entry: check.difference
+            for check in self.checks
+            if check.is_accuracy and check.gate == "regression"
+        }
+        return [
+            check
+            for check in self.checks
+            if check.has_moved
+            and check is not overall
+            and not (
+                check.scope == "slice" and 1.25 * drops.get(check.entry, 0) < check.difference < 0
+            )
+        ]
 
     def with_evidence(self, heading: str, lines: list[str], entry: str | None = None) -> "Verdict":
         """Put these lines first in its own evidence, or in that of the set `entry`."""
@@ -128,8 +144,6 @@ class Verdict:
             for each in self.sets
         )
         return replace(self, sets=tuple(sets))
-
-    led_by = with_evidence
 
     def to_dict(self) -> Row:
         """Its JSON. A model's also has its overall check, and those that moved."""

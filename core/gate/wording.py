@@ -58,7 +58,7 @@ def change_sentence(check: Check, where: str = "") -> str:
     else:
         moved = f"{'rose' if check.difference > 0 else 'fell'} from {base} to {new}"
     if check.is_score:
-        is_named = not check.metric.startswith(ACCURACY)
+        is_named = check.metric.partition(" (")[0] != ACCURACY
         name = f"The score {one_line(check.metric)}" if is_named else f"A{check.metric[1:]}"
         flips = f"{check.broken:,} broken, {check.fixed:,} fixed"
         return f"{name}{where} {moved} ({change} points, 95% interval {interval}; {flips})"
@@ -81,30 +81,33 @@ def check_cells(check: Check) -> tuple[str, ...]:
 
 def _figures(check: Check) -> tuple[str, str, str, str]:
     """The two means, the change and its interval, each in the metric's own unit."""
-    if check.metric == "tokens":
-        mean, scale, digits, unit = "{:,.0f} tokens", 1, 1, ""
-    elif check.metric == "latency":
-        mean, scale, digits, unit = "{:.3g} s", 1, 2, " s"
-    else:
-        mean, scale, digits, unit = "{:.1%}", 100, 1, ""
+    scale, digits, unit = {"tokens": (1, 1, " tokens"), "latency": (1, 2, " s")}.get(
+        check.metric, (100, 1, "")
+    )
     change, low, high = (
         _signed(scale * number, digits)
         for number in (check.difference, check.ci_low, check.ci_high)
     )
-    base, new = mean.format(check.base_mean), mean.format(check.new_mean)
+    base, new = (
+        f"{mean:.{3 if mean < 1000 else 6}g}{unit}" if unit else f"{mean:.1%}"
+        for mean in (check.base_mean, check.new_mean)
+    )
     return base, new, change + unit, f"{low} to {high}"
 
 
 def _signed(number: float, digits: int = 1) -> str:
     """With its sign, and with more digits where it would otherwise round to 0."""
+    number += 0.0  # Never -0.0.
     return f"{number:+.{digits}f}" if round(number, digits) or not number else f"{number:+.1g}"
 
 
-def growth_remark(checks: Iterable[Check]) -> str | None:
-    """For a headline: each measure that changed greatly, over all sets or else in some set."""
+def headline_remark(checks: Sequence[Check]) -> str | None:
+    """Each measure that changed greatly, over all sets or else in one, and a gain that shrank."""
     notable = [check for check in checks if check.finding in ("over limit", "grew", "shrank")]
     firsts = {check.metric: check for check in sorted(notable, key=lambda c: c.scope == "all")}
     remarks = [_growth(firsts[metric]) for metric in _MEASURE_NAMES if metric in firsts]
+    if any(check.finding == "gain shrank" for check in checks):
+        remarks.append("the gain shrinks under rewording")
     return " and ".join(remarks) or None
 
 
@@ -114,7 +117,7 @@ def _growth(check: Check) -> str:
         moved = "rose" if check.difference > 0 else "fell"
         return f"{_MEASURE_NAMES[check.metric].lower()}{where} {moved} to {_figures(check)[1]}"
     ratio = check.new_mean / check.base_mean
-    size = f"{ratio:.0%}" if ratio < 1 else f"{ratio:.{int(ratio < 10)}f} times"
+    size = f"{ratio:.0%}" if ratio < 1 else f"{round(ratio, int(ratio < 10)):g} times"
     return f"responses{where} {'are' if check.metric == 'tokens' else 'take'} {size} as long"
 
 
@@ -148,7 +151,7 @@ def coverage_sentence(overlap: Overlap) -> str:
         "only in the base": overlap["only_in_base"],
         "only in the new run": overlap["only_in_new"],
         "without a gold": overlap["without_gold"],
-        "whose gold changed, and whose base could not be scored again": overlap["regraded"],
+        "whose base could not be scored as the new run was": overlap["regraded"],
     }
     compared = overlap["shared"] - overlap["without_gold"] - overlap["regraded"]
     notes = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count) or "none"

@@ -6,6 +6,8 @@ from typing import Literal
 # What is compared besides scores. A suite's `limits` has these keys.
 MEASURES = ("tokens", "latency", "refusals", "cut_offs", "retries")
 ACCURACY = "accuracy"
+# The gain over the paraphrases, beside the gain as the questions were first worded.
+REWORDED_GAIN = "reworded_gain"
 
 Role = Literal["baseline", "last pass", "partial night"]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from duckdb import DuckDBPyConnection
 
-from ppcv.core.store.database import fetch_rows
+from ppcv.core.store.database import fetch_frame, fetch_rows
 from ppcv.core.store.views import read_sql
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Steps:
         return [record(**row) for row in fetch_rows(self._connection, f"from {step}")]
 
     def frame(self, step: str) -> pl.DataFrame:
-        return self._connection.table(step).pl()
+        return fetch_frame(self._connection, f"from {step}")
 
     def _text(self, name: str) -> str:
         return read_sql(f"{self._folder}/{name}.sql")

@@ -10,7 +10,7 @@ select
     md5(passage) as passage,
     scored_by is not null and parent_run_id is null as is_imported,
     case when scored_by is not null then extra ->> 'task' end as task,
-    case when is_imported then scored_by else concat_ws(', kind ', grader_version, kind) end as grading,
+    if(is_imported, scored_by, concat_ws(', kind ', grader_version, kind)) as grading,
     error
 from store.questions
 inner join store.runs using (run_id)

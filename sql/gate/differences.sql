@@ -20,7 +20,8 @@ described as (
             'release', release
         ) as facts,
         -- Runs of the first release have no such record, which is no difference.
-        case when bool_and(coalesce(served_name, dtype) is not null) over (partition by entry) then json_object(
+        case when bool_and(coalesce(served_name, dtype) is not null) over (partition by entry)
+            then json_object(
             'served_name', served_name,
             'dtype', dtype,
             'quantization', quantization,

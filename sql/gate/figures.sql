@@ -18,12 +18,18 @@ across_sets as (
 ),
 
 subjects as (
-    select * replace (if(is_alone, entry, null) as entry, if(is_alone, own_margin, null) as own_margin),
+    select
+        * exclude (entry, own_margin),
+        case when is_alone then entry end as entry,
+        case when is_alone then own_margin end as own_margin,
         'all' as scope
     from compared
     where is_sound or is_alone
     union all by name
-    select *, 'set' as scope from compared where not is_alone
+    -- A set's questions are asked together, so one pause of the server would move them all.
+    select *, 'set' as scope
+    from compared
+    where not is_alone and metric not in ('latency', 'retries')
     union all by name
     select *, 'slice' as scope from sliced
     union all by name
@@ -37,7 +43,9 @@ subjects as (
 clustered as (
     select *, count(*) over own as cluster_size, sum(change) over own as cluster_total
     from subjects
-    window own as (partition by model, reference, scope, entry, column_name, value, is_gold, metric, cluster)
+    window own as (
+        partition by model, reference, scope, entry, column_name, value, is_gold, metric, cluster
+    )
 ),
 
 sums as (
@@ -56,16 +64,18 @@ sums as (
         bool_and(is_main) as is_main,
         bool_or(is_gated) and is_gold is not true as is_gated,
         bool_and(is_sound) as is_sound,
+        bool_and(is_alone) as is_alone,
         any_value(own_margin) as own_margin,
         count(*) as questions,
         sum(base_value) as base_total,
-        count(*) filter (if(is_score, change < 0, change > 0)) as broken,
-        count(*) filter (if(is_score, change > 0, change < 0)) as fixed,
+        count(*) filter (if(is_score or metric = 'reworded_gain', change < 0, change > 0))
+            as broken,
+        count(*) filter (if(is_score or metric = 'reworded_gain', change > 0, change < 0)) as fixed,
         round(sum(change), 6) as total,
         sum(abs(change)) as size,
         sum(change ** 2) as squares,
         -- The largest change that one question can make.
-        if(bool_and(is_score), 1, greatest(max(abs(change)), 1e-9)) as span,
+        if(bool_and(is_score), 1, max(abs(change))) as span,
         round(sum(best_change), 6) as best_total,
         sum(abs(best_change)) as best_size,
         sum(best_change ** 2) as best_squares,
@@ -86,7 +96,9 @@ variances as (
     select
         *,
         total / questions as difference,
-        greatest(0, squares - total * difference) * questions / greatest(1, questions - 1) as within,
+        if(span > 0, span, 1) as unit,
+        greatest(0, squares - total * difference) * questions / greatest(1, questions - 1)
+            as within,
         greatest(0, round(case
             when clusters = questions then within
             when clusters < 3 then total_squares
@@ -126,9 +138,9 @@ tested as (
 )
 
 select
-    * exclude (total_squares, products, size_squares, size_fourths, best_total, best_size, best_squares),
+    *,
     base_total / questions as base_mean,
     (base_total + total) / questions as new_mean,
-    span * stats.change_bound(total / span, spread / span ** 2, questions, p_value, -1) as ci_low,
-    span * stats.change_bound(total / span, spread / span ** 2, questions, p_value, 1) as ci_high
+    span * stats.change_bound(total / unit, spread / unit ** 2, questions, p_value, -1) as ci_low,
+    span * stats.change_bound(total / unit, spread / unit ** 2, questions, p_value, 1) as ci_high
 from tested

@@ -32,7 +32,8 @@ from moved
 inner join store.questions using (run_id, question_id)
 inner join answers as new using (run_id, question_id, method)
 inner join answers as base
-    on (base.run_id, base.question_id, base.method) = (moved.base_run_id, moved.base_question_id, moved.base_method)
+    on (base.run_id, base.question_id, base.method)
+        = (moved.base_run_id, moved.base_question_id, moved.base_method)
 left join partings on partings.pair = (moved.entry, moved.question_id)
 left join store.candidates as base_branch
     on

@@ -20,7 +20,8 @@ solved as (
 made as (
     select attempt_id, run_id as source from solved where not is_cached
     union
-    select attempt_id, run_id from store.attempts where attempt_id in (select attempt_id from solved where is_cached)
+    select attempt_id, run_id from store.attempts
+    where attempt_id in (select attempt_id from solved where is_cached)
 ),
 
 paths as (
@@ -46,5 +47,7 @@ select entry, reference, question_key, is_rerun is true as is_rerun
 from question_pairs
 left join paths as new using (run_id, question_id)
 left join related using (run_id, base_run_id)
-left join paths as base on base.run_id = question_pairs.base_run_id and base.question_id = question_pairs.base_question_id
-where question_pairs.run_id = question_pairs.base_run_id or base.attempt_id = new.attempt_id or not new.is_own
+left join paths as base on base.run_id = question_pairs.base_run_id
+    and base.question_id = question_pairs.base_question_id
+where question_pairs.run_id = question_pairs.base_run_id or base.attempt_id = new.attempt_id
+    or not new.is_own

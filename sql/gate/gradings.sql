@@ -11,6 +11,12 @@ select
         as has_other_gold,
     not (base.is_imported or new.is_imported) and base.choices is not distinct from new.choices
         as may_rescore,
+    -- A few responses that a scorer fails on are left out. More, or any by a harness, spoil the set.
+    has_other_grading and (
+        not may_rescore
+        or avg(has_other_grading::double)
+            over (partition by entry, reference) > 1 - getvariable('nearly_all')
+    ) as is_incomparable,
     new.passage
 from question_pairs
 inner join asked as new using (run_id, question_id)

@@ -8,18 +8,25 @@ with accounted as (
 ),
 
 held as (
-    select distinct entry, run_id, task, question_key, question_key not in (from accounted) as is_missing
+    select distinct
+        entry,
+        run_id,
+        task,
+        question_key,
+        question_key not in (from accounted) as is_missing
     from bases
     inner join asked using (run_id)
     semi join means using (run_id, question_key)
     where reference = 'baseline'
 ),
 
+finished as (select run_id, count(*) as questions from asked group by run_id),
+
 unsampled as (
-    select coalesce(sum(question_count - (select count(*) from asked where asked.run_id = runs.run_id)), 0)
-        as questions
+    select coalesce(sum(question_count - coalesce(questions, 0)), 0)
     from store.runs
     semi join sets using (run_id)
+    left join finished using (run_id)
     where status = 'sampled'
 ),
 

@@ -2,7 +2,14 @@
 -- question's repeats count once, by their mean. A main method that samples has further rows,
 -- METHOD:average, with the mean score of its samples.
 with chosen as (
-    select run_id, question_id, method, case when not is_main then name end as name, value, answer, verdict
+    select
+        run_id,
+        question_id,
+        method,
+        case when not is_main then name end as name,
+        value,
+        answer,
+        verdict
     from answer_scores
     inner join answers using (run_id, question_id, method)
 ),
@@ -15,8 +22,9 @@ averages as (
         avg(coalesce(samples.score, samples.is_correct::double, 0)) as value,
         case when verdict = 'error' then verdict end as verdict
     from chosen
-    left join samples using (run_id, question_id, method)
-    where name is null and (run_id, method) in (select (run_id, method) from samples)
+    left join (from samples where not is_wording) as samples using (run_id, question_id, method)
+    where name is null
+        and (run_id, method) in (select (run_id, method) from samples where not is_wording)
     group by run_id, question_id, chosen.method, chosen.verdict
 )
 

@@ -11,7 +11,8 @@ with decided as (
 shown as (
     select ranked.*
     from ranked
-    inner join decided on decided.entry is not distinct from ranked.entry and decided.reference = ranked.reference
+    inner join decided
+        on decided.entry is not distinct from ranked.entry and decided.reference = ranked.reference
     where is_score and name is null and scope != 'slice'
 ),
 
@@ -22,7 +23,8 @@ trials as (
         position,
         level,
         fixed,
-        unnest(range(fixed + 1, least(base_total, fixed + 60 + 10 * sqrt(fixed))::bigint + 1)) as broken
+        unnest(range(fixed + 1, least(base_total, fixed + 60 + 10 * sqrt(fixed))::bigint + 1))
+            as broken
     from shown
 ),
 
@@ -65,5 +67,6 @@ select
 from shown
 left join thresholds using (position)
 left join held
-    on (held.entry, held.reference, held.base_method) is not distinct from (shown.entry, shown.reference, shown.base_method)
+    on (held.entry, held.reference, held.base_method)
+        is not distinct from (shown.entry, shown.reference, shown.base_method)
 order by not is_gated, method, shown.base_method

@@ -14,17 +14,22 @@ worst as (
     select *
     from candidates
     inner join reasons using (reason)
-    left join (select position, is_main and name is null and reference = 'baseline' as is_lead from ranked)
-        using (position)
+    left join (
+        select position, is_main and name is null and reference = 'baseline' as is_lead from ranked
+    ) using (position)
     order by
-        severity, candidates.entry is not null, status = 'success' and is_lead is not true, position,
+        severity,
+        candidates.entry is not null,
+        status = 'success' and is_lead is not true,
+        position,
         candidates.entry
     limit 1
 )
 
 select
     -- One set without a baseline does not make the whole a first run.
-    if(worst.gate = 'baseline' and exists (from set_verdicts where compared > 0 and gate != 'baseline'),
+    if(worst.gate = 'baseline'
+        and exists (from set_verdicts where compared > 0 and gate != 'baseline'),
         'inconclusive', worst.gate) as gate,
     status,
     reason,
@@ -34,15 +39,17 @@ select
     base_method,
     case when reason = finding then questions_to_settle end as questions_to_settle,
     (
-        select case when max(ceil(-100 * ci_low) / 100) < min(base_mean) then max(ceil(-100 * ci_low) / 100) end
+        select
+            case when max(ceil(-100 * ci_low) / 100) < min(base_mean)
+                then max(ceil(-100 * ci_low) / 100) end
         from ranked as other
         where
             must_pass and broken > 0 and reason = 'too few questions'
             and other.entry is not distinct from worst.entry
     ) as margin_to_pass,
     exists (from method_figures where is_gated and broken_to_fail is not null) as could_fail,
-    -- Rewording needs a model to ask, and an answer that is compared.
-    method is distinct from 'all-wordings' and not exists (
+    -- Rewording needs a model to ask and an answer to compare, and is worth only so many questions.
+    (method != 'all-wordings' and questions_to_settle <= 8 * questions) is true and not exists (
         from store.questions
         semi join sets using (run_id)
         where scored_by is not null or kind in ('open', 'tool', 'judged')

@@ -5,14 +5,16 @@ with in_slice as (
     from set_verdicts
     inner join ranked using (position)
     inner join members
-        on (members.entry, members.column_name, members.value) = (ranked.entry, ranked.column_name, ranked.value)
+        on (members.entry, members.column_name, members.value)
+            = (ranked.entry, ranked.column_name, ranked.value)
 )
 
 select
     *,
     case when change > 0 then 'fixed' when change < 0 then 'broken' else 'other gold' end as flip,
     dense_rank() over (
-        partition by entry, flip, is_gated order by (entry, question_key) not in (select (entry, question_key) from in_slice), ordinal
+        partition by entry, flip, is_gated
+        order by (entry, question_key) not in (select (entry, question_key) from in_slice), ordinal
     ) as place
 from changes
 semi join base_runs using (entry, reference)

@@ -29,7 +29,8 @@ facts as (
         paired.ordinal,
         paired.question_id,
         is_compared,
-        (sets.entry, question_key) in (select (entry, question_key) from other_golds) as has_other_gold,
+        (sets.entry, question_key) in (select (entry, question_key) from other_golds)
+            as has_other_gold,
         (sets.entry, question_key) in (select (entry, question_key) from freshness) as is_reused,
         base.texts != new.texts as has_other_paraphrases
     from sets
@@ -63,9 +64,16 @@ counts as (
     group by rollup (entry)
 )
 
-select subjects.entry, coalesce(only_in_base, 0) as only_in_base,
+select
+    subjects.entry,
+    coalesce(shared, 0) as shared,
+    coalesce(only_in_base, 0) as only_in_base,
+    coalesce(only_in_new, 0) as only_in_new,
+    coalesce(without_gold, 0) as without_gold,
+    coalesce(regraded, 0) as regraded,
     coalesce(other_gold_ids, []) as other_gold_ids,
-    coalesce(columns('^(shared|only_in_new|without_gold|regraded|other_paraphrases|reused_paths)$'), 0)
+    coalesce(other_paraphrases, 0) as other_paraphrases,
+    coalesce(reused_paths, 0) as reused_paths
 from (select entry from sets union all select null) as subjects
 left join counts on counts.entry is not distinct from subjects.entry
 left join dropped on dropped.entry is not distinct from subjects.entry

@@ -1,7 +1,11 @@
 -- One row per set, reference and distinct question that both finished. A question is known by its
 -- content, since an id may be only a row number, and pairs with the first base run that has it.
 with keys as (
-    select run_id, question_key, min(ordinal) as ordinal, arg_min(question_id, ordinal) as question_id
+    select
+        run_id,
+        question_key,
+        min(ordinal) as ordinal,
+        arg_min(question_id, ordinal) as question_id
     from asked
     group by run_id, question_key
 ),

@@ -3,7 +3,7 @@ select
     *,
     case
         when scope = 'all' then 'all sets'
-        else concat_ws(': ', entry, column_name || '=' || value)
+        else concat_ws(': ', if(is_alone, null, entry), column_name || '=' || value)
     end as subject,
     row_number() over (
         order by
@@ -12,21 +12,22 @@ select
             gate = 'inconclusive' and finding = 'too few questions',
             not is_score,
             gate != 'pass' and reference != 'baseline',
-            round(if(is_score, ci_high, -difference / greatest(base_mean, 1e-9)), 9) >= 0,
-            round(if(is_score, difference, -difference / greatest(base_mean, 1e-9)), 9),
+            -- The drop that is certain, then the one that was seen. A measure counts by its ratio.
+            if(is_score, least(round(ci_high, 9), 0), -difference / greatest(base_mean, 1e-9)),
+            round(difference, 9),
             not is_main,
             entry, column_name, value, metric, reference
     ) as position,
     -- A question's variance, as the interval has it.
     ((difference - ci_low) / stats.z95()) ** 2 * (questions + 2) as variance,
-    -- If further questions flip as these did, about this many give a pass or a regression.
-    case when gate = 'inconclusive' and finding in ('too few questions', 'likely drop') then ceil(greatest(
-        1.1 * questions,
-        least(
-            case when margin + difference > 0 then stats.z95() ** 2 * variance / (margin + difference) ** 2 end,
-            case when difference < 0 then
-                stats.z_of_p(level) ** 2 * (variance + difference ** 2) / difference ** 2 - 2 / difference
-            end
-        )
-    ))::bigint end as questions_to_settle
+    -- If further questions flip as these did, about so many give a pass, and so many a regression.
+    case when margin + difference > 0
+        then stats.z95() ** 2 * variance / (margin + difference) ** 2
+    end as to_pass,
+    case when difference < 0
+        then stats.z_of_p(level) ** 2 * (1 + variance / difference ** 2) - 2 / difference
+    end as to_fail,
+    case when gate = 'inconclusive' and finding in ('too few questions', 'likely drop', 'collapsed')
+        then ceil(greatest(1.1 * questions, least(to_pass, to_fail)))::bigint
+    end as questions_to_settle
 from findings

@@ -13,6 +13,7 @@ from (
     ('not asked', 'inconclusive', 'inconclusive'),
     ('questions left out', 'inconclusive', 'inconclusive'),
     ('likely drop', 'inconclusive', 'inconclusive'),
+    ('collapsed', 'inconclusive', 'inconclusive'),
     ('near limit', 'inconclusive', 'inconclusive'),
     ('nothing to lose', 'inconclusive', 'inconclusive'),
     ('new questions', 'inconclusive', 'inconclusive'),

@@ -1,7 +1,11 @@
 -- Put the frames rescored_* in place of what the run `rescored_run` stored for the questions
 -- `rescored_ids`. They were scored as the run `like_run` scores them. One that failed keeps its own.
 create or replace temp table replaced as
-select own.run_id, own.question_id, any_value(model.gold) as gold, any_value(model.grading) as grading
+select
+    own.run_id,
+    own.question_id,
+    any_value(model.gold) as gold,
+    any_value(model.grading) as grading
 from asked as own
 inner join asked as model using (question_key)
 where
@@ -31,7 +35,7 @@ from rescored_scores semi join replaced using (run_id, question_id);
 create or replace temp table samples as
 from samples anti join replaced using (run_id, question_id)
 union all
-select run_id, question_id, method, score, is_correct
+select run_id, question_id, method, variant, score, is_correct, is_wording
 from rescored_responses
 semi join replaced using (run_id, question_id)
-semi join samples using (run_id, method);
+inner join (select distinct run_id, method, is_wording from samples) using (run_id, method);

@@ -8,4 +8,4 @@ with listed as (
 
 select * from listed
 union all
-select distinct run_id, method || ':average', false, false, true from samples
+select distinct run_id, method || ':average', false, false, true from samples where not is_wording

@@ -29,17 +29,20 @@ compared as (
         entry,
         count(distinct question_key) filter (change is not null) as compared,
         count(distinct question_key) filter (
-            (entry, question_key) in (select (entry, question_key) from freshness where not is_rerun)
+            (entry, question_key) in (select (entry, question_key) from freshness
+                where not is_rerun)
         ) as cached
     from changes
-    where is_score and is_main and reference != 'partial night'
+    where is_score and is_main and (reference = 'baseline' or reference = 'last pass' and is_sound)
     group by entry
 ),
 
 graded as (
-    select entry, min({'base': base_grading, 'new': new_grading, 'run_id': base_run_id}) as other_grading
+    select
+        entry,
+        min({'base': base_grading, 'new': new_grading, 'run_id': base_run_id}) as other_grading
     from gradings
-    where has_other_grading and reference = 'baseline'
+    where is_incomparable and reference = 'baseline'
     group by entry
 ),
 
@@ -53,8 +56,10 @@ states as (
     select
         entry,
         arg_min(run_id, position) filter (is_mixed) as mixed_run_id,
-        arg_min(run_id, position) filter (status not in ('complete', 'sampled')) as unfinished_run_id,
+        arg_min(run_id, position)
+            filter (status not in ('complete', 'sampled')) as unfinished_run_id,
         bool_or(status = 'sampled' and position = 0) as is_sample,
+        bool_or(position > 0) as has_base_runs,
         bool_or(run_id in (select run_id from scored)) as has_scores
     from sides
     inner join runs using (run_id)
@@ -62,7 +67,10 @@ states as (
 ),
 
 failed as (
-    select run_id, count(*) as finished, arg_min(question_id || ': ' || error, ordinal) as first_error
+    select
+        run_id,
+        count(*) as finished,
+        arg_min(question_id || ': ' || error, ordinal) as first_error
     from asked
     group by run_id
 )

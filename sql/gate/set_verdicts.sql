@@ -2,14 +2,18 @@
 with own as (
     select
         entry,
-        arg_min({'position': position, 'finding': finding, 'gate': gate}, position) filter (gate != 'pass')
+        arg_min({'position': position, 'finding': finding, 'gate': gate}, position)
+            filter (gate != 'pass')
             as worst,
         arg_min(position, (reference != 'baseline', position))
-            filter (scope != 'slice' and is_main and name is null and reference != 'partial night') as main,
+            filter (scope != 'slice' and is_main and name is null and reference != 'partial night')
+                as main,
         bool_and(finding in ('none broke', 'within margin')) filter (is_decisive) as passes_alone,
         bool_and(finding = 'none broke') filter (is_decisive) as has_none_broken
     from (
-        select *, scope != 'slice' and is_score and is_gated and may_block and is_broad as is_decisive
+        select
+            *,
+            scope != 'slice' and is_score and is_gated and may_block and is_broad as is_decisive
         from ranked
     )
     where entry is not null
@@ -18,7 +22,9 @@ with own as (
 
 -- A finding over several sets falls on those in which the same metric got worse.
 shared_findings as (
-    select part.entry, arg_min({'position': part.position, 'gate': whole.gate}, whole.position) as inherited
+    select
+        part.entry,
+        arg_min({'position': part.position, 'gate': whole.gate}, whole.position) as inherited
     from ranked as whole
     inner join ranked as part using (reference, metric)
     where
@@ -33,11 +39,14 @@ suite as (
     select
         -- Under needs_comparison nearly all questions need a baseline, and otherwise half of them.
         if(getvariable('needs_comparison'), getvariable('nearly_all'), 0.5) as least_share,
-        sum(compared) filter (has_baseline) / sum(questions) filter (has_baseline) as compared_share,
-        (select bool_and(gate = 'pass') from ranked where must_pass and scope = 'all') as is_settled,
+        sum(compared) filter (has_baseline) / sum(questions) filter (has_baseline)
+            as compared_share,
+        (select bool_and(gate = 'pass') from ranked where must_pass and scope = 'all')
+            as is_settled,
         exists (from left_out anti join sets using (entry)) as has_lost_a_set,
         exists (
-            from (select unnest(json_keys(getvariable('limits'))) as metric) anti join ranked using (metric)
+            from (select unnest(json_keys(getvariable('limits'))) as metric)
+                anti join ranked using (metric)
         ) as has_unmeasured_limit
     from set_facts
 ),
@@ -60,7 +69,9 @@ judged as (
                 else 'first run'
             end
             when not has_scores then if(getvariable('is_drift_gated'), 'only drift', 'no golds')
-            when compared = 0 and not (is_sample and questions = 0) then 'nothing shared'
+            when compared = 0 and (has_base_runs or compared_share = 0)
+                and not (is_sample and questions = 0)
+                then 'nothing shared'
             when cached > (1 - getvariable('nearly_all')) * compared + 1e-9 then 'not asked'
             when missing is not null or has_lost_a_set then 'questions left out'
             when worst.finding != 'too few questions' then worst.finding
@@ -77,7 +88,8 @@ judged as (
         end as reason,
         case
             when reason = worst.finding then worst.position
-            when reason in ('suite regressed', 'suite unsettled') then coalesce(inherited.position, main)
+            when reason in ('suite regressed', 'suite unsettled')
+                then coalesce(inherited.position, main)
             else main
         end as position
     from set_facts
@@ -86,7 +98,12 @@ judged as (
     left join shared_findings using (entry)
 )
 
-select judged.* exclude (has_baseline, is_alone, has_scores, is_all_wrong), reasons.gate, status, severity, ranked.reference
+select
+    judged.* exclude (has_baseline, is_alone, has_base_runs, has_scores, is_all_wrong),
+    reasons.gate,
+    status,
+    severity,
+    ranked.reference
 from judged
 inner join reasons using (reason)
 left join ranked using (position)

@@ -6,7 +6,8 @@ select
     case when is_gated then level end as level,
     margin, ratio_limit, broken, fixed, is_gated and is_sound as is_gated, finding, gate
 from ranked
-where (ranked.is_gated or scope = 'slice' or not is_score) and (reference != 'partial night' or gate != 'pass')
+where (ranked.is_gated or scope = 'slice' or not is_score)
+    and (reference != 'partial night' or gate != 'pass')
 qualify row_number() over (
     partition by subject, metric
     order by list_position(['regression', 'inconclusive', 'pass'], gate), reference != 'baseline'

@@ -20,7 +20,9 @@ with cells as (
 
 select run_id, question_id, column_name, value, is_gold
 from cells
-inner join (select run_id, (settings -> 'slices')::varchar[] as named from store.runs) using (run_id)
+inner join (
+    select run_id, (settings -> 'slices')::varchar[] as named from store.runs
+) as chosen using (run_id)
 where value != ''
 window of_column as (partition by run_id, column_name, is_gold)
 qualify

@@ -2,17 +2,17 @@
 --   suite: The suite.
 --   night: The night, as in verdicts.
 --   model: The model and table of settings, as SUITE[/MODEL][/SETTINGS]; verdicts.target.
---   subject: What was tested: all sets, an entry, ENTRY: COLUMN=VALUE, or COLUMN=VALUE across sets.
+--   subject: What was tested: all sets, an entry, or a slice as [ENTRY: ]COLUMN=VALUE.
 --   scope: all, set or slice. A suite of one set has no rows of scope set.
 --   entry: The set; null where the subject spans several.
 --   column_name: A slice's column; gold for a gold label.
 --   value: A slice's value in that column.
---   metric: accuracy, a named score, tokens, latency, refusals, cut_offs or retries. A method other than the main one follows in brackets.
+--   metric: accuracy, a named score, tokens, latency, refusals, cut_offs, retries or reworded_gain. A method other than the main one follows in brackets.
 --   is_score: The metric is a score from 0 to 1, of which more is better.
 --   reference: baseline, last pass or partial night. It is the baseline unless another gave a worse finding.
 --   questions: The distinct questions compared.
---   base_mean: The reference's mean on them.
---   new_mean: The night's mean on them.
+--   base_mean: The reference's mean on them; for reworded_gain, the gain as first worded.
+--   new_mean: The night's mean on them; for reworded_gain, the gain over the paraphrases.
 --   difference: new_mean - base_mean.
 --   ci_low: The lower end of its paired 95% interval.
 --   ci_high: The upper end of that interval.
@@ -23,6 +23,6 @@
 --   broken: Questions that got worse.
 --   fixed: Questions that got better.
 --   is_gated: It can decide the verdict.
---   finding: significant drop, likely drop, too few questions, nothing to lose, within margin or none broke; unless is_score, over limit, near limit, grew, shrank or steady.
+--   finding: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke; unless is_score, over limit, near limit, grew, shrank, gain shrank or steady.
 --   gate: What that means for the verdict: regression, inconclusive or pass.
 select * exclude (position) from store.checks

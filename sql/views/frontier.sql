@@ -18,9 +18,11 @@ with scores as (
         own.setting,
         own.budget,
         count(own.is_correct) as repeats,
-        avg(case when own.method = plain.method then mean_score else own.is_correct::double end)
-            as own_score,
-        case when own.method != plain.method then own_score - avg(mean_score) end as gain,
+        avg(own.score) as own_score,
+        case when own.method != plain.method
+            and run_id not in (select run_id from shared.switched_off)
+            then own_score - avg(mean_score)
+        end as gain,
         stats.total(own.prompt_tokens) as prompt_tokens,
         stats.total(own.generated_tokens) as generated_tokens
     from budget_answers as own
@@ -40,16 +42,22 @@ points as (
         stats.wilson_bound(sum(own_score), count(own_score), -1) as ci_low,
         stats.wilson_bound(sum(own_score), count(own_score), 1) as ci_high,
         avg(scores.gain) as gain,
-        stats.mean_bound(sum(scores.gain), sum(scores.gain ** 2), count(scores.gain), -1)
-            as gain_ci_low,
-        stats.mean_bound(sum(scores.gain), sum(scores.gain ** 2), count(scores.gain), 1)
-            as gain_ci_high,
+        round(sum(scores.gain), 9) as gained,
+        sum(round(scores.gain, 9) ** 2) as squares,
+        count(scores.gain) as pairs,
+        stats.paired_p(gained, sum(abs(scores.gain)), squares) as p_value,
         stats.total(prompt_tokens) as prompt_tokens,
         stats.total(generated_tokens) as generated_tokens
     from scores
     group by run_id, method, setting, budget
 )
 
-select points.*, stats.cost(runs.settings, prompt_tokens, generated_tokens) as cost
+select
+    points.* exclude (gained, squares, pairs, p_value, prompt_tokens, generated_tokens),
+    stats.change_bound(gained, squares, pairs, p_value, -1) as gain_ci_low,
+    stats.change_bound(gained, squares, pairs, p_value, 1) as gain_ci_high,
+    prompt_tokens,
+    generated_tokens,
+    stats.cost(runs.settings, prompt_tokens, generated_tokens) as cost
 from points
 inner join store.runs using (run_id)

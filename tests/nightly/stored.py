@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from operator import or_
+from statistics import fmean as mean
 
 from ppcv.core.gate import GatedSet, Reference, Rules, judge
 from ppcv.core.model.keys import new_attempt_id, question_key
@@ -25,7 +26,8 @@ def flipping(*, both=0, broken=0, fixed=0, neither=0):
 def add_run(database, run_id, questions, **record):
     """A question may give id, text, gold, cot and the main method (verdicts), answer, path,
     score, scores (further ones, by name), attempt (to reuse), samples (whether each of the main
-    method's is right), columns (of its file), and any of _ASKED and _MEASURED.
+    method's is right), wordings (the same, the original first), columns (of its file),
+    and any of _ASKED and _MEASURED.
 
     A path is a list of tokens, or of (token, probability). Returns the paths' attempt ids.
     """
@@ -103,7 +105,7 @@ def _add_question(tables, run_id, ordinal, question, main):
                 "is_correct": (gold or question.get("score")) and verdict == "correct",
                 "paraphrases": 0,
             }
-            | {"score": question.get("score"), "scores": _named_scores(question, verdict)}
+            | {"score": _score(question, method), "scores": _named_scores(question, verdict)}
         )
     tables["responses"] += [
         own
@@ -111,6 +113,14 @@ def _add_question(tables, run_id, ordinal, question, main):
         | {"finish_reason": "eos", "prefix_tokens": 0, **costs}
         for number, is_right in enumerate(question.get("samples", ()))
     ]
+    for variant, is_right in enumerate(question.get("wordings", ())):
+        wording = {"variant": variant, "text": f"{text} {question.get('reworded', '')}{variant}"}
+        tables["paraphrases"] += [own | wording | {"attempt": 0, "source": ""}] * (variant > 0)
+        tables["responses"].append(
+            own
+            | {"method": main, "branch": 0, "variant": variant, "text": "", "is_correct": is_right}
+            | costs
+        )
     measured = {name: question[name] for name in _MEASURED if name in question}
     if "path" not in question and not measured:
         return
@@ -130,6 +140,10 @@ def _add_question(tables, run_id, ordinal, question, main):
             attempt | {"token_index": index, "token_id": 0, "token": token, "probability": p}
             for index, (token, p) in enumerate(path)
         ]
+
+
+def _score(question, method):
+    return mean(question["wordings"]) if method == "all-wordings" else question.get("score")
 
 
 def _named_scores(question, verdict):

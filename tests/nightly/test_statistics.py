@@ -100,9 +100,10 @@ def test_a_comparison_has_the_reference_figures(database, fixed, broken, alpha, 
     assert (row["questions"], row["fixed"], row["broken"]) == (len(base), fixed, broken)
     assert row["difference"] == pytest.approx(row["new_accuracy"] - row["base_accuracy"])
     assert row["p_value"] == pytest.approx(reference_p(fixed, broken))
-    assert (row["ci_low"], row["ci_high"]) == pytest.approx(
-        reference_interval(fixed, broken, len(base))
-    )
+    low, high = reference_interval(fixed, broken, len(base))
+    assert row["ci_low"] == pytest.approx(low)
+    # Five broken and none fixed is not significant, though that interval excludes 0.
+    assert 0 < row["ci_high"] < 0.01 if broken == 5 else row["ci_high"] == pytest.approx(high)
     least = next(b for b in range(fixed + 1, 999) if reference_p(fixed, b) < alpha)
     assert row["broken_to_fail"] == least
     assert row["smallest_visible_drop"] == pytest.approx((least - fixed) / len(base))
@@ -119,3 +120,42 @@ def test_scores_between_0_and_1_are_tested_as_a_permutation_would():
         exact = stats.permutation_test((changes,), np.mean, permutation_type="samples", rng=0)
         assert 0.8 * exact.pvalue - 0.002 < p < 2.5 * exact.pvalue + 0.005
         assert low == pytest.approx(DescrStatsW(changes).tconfint_mean()[0], abs=0.01)
+
+
+def test_an_interval_excludes_0_exactly_when_its_test_is_significant():
+    draws = np.random.default_rng(0)
+    samples = [np.full(200, -0.001), np.array([-1.0] * 5 + [0] * 195)] + [
+        scale * draws.choice([-1, 0, 1], 200, p=[down, 1 - 1.3 * down, 0.3 * down]) * spread
+        for scale in (1, 0.2, 0.001)
+        for down in draws.uniform(0, 0.1, 60)
+        for spread in (1, draws.random(200))
+    ]
+    sums = [(each.sum(), abs(each).sum(), (each**2).sum()) for each in samples]
+    found = evaluate(
+        "stats.paired_p(fixed, broken, pairs) as p, stats.change_bound(fixed, pairs, 200, p, -1),"
+        " stats.change_bound(fixed, pairs, 200, p, 1)",
+        sums,
+    )
+    assert 0.2 < np.mean([p < 0.05 for p, *_ in found]) < 0.8
+    for changes, (p, low, high) in zip(samples, found, strict=True):
+        assert (low <= 0 <= high) == (p >= 0.05)
+        assert low <= changes.mean() <= high
+
+
+def test_a_tiny_steady_drop_has_one_story_in_the_gate(database):
+    for run_id, score in (("base", 0.9), ("new", 0.899)):
+        add_run(database, run_id, [{"score": score}] * 200)
+    check = compare_runs(database, "base", "new").verdicts[0].overall
+    assert (check.finding, check.p_value < 1e-50, check.ci_high < 0) == (
+        "significant drop",
+        True,
+        True,
+    )
+
+
+def test_the_normal_and_student_approximations_match_scipy():
+    cases = [(t, freedom, 0) for t in (0.5, 2.0, 3.0, 6.0) for freedom in (2.0, 5.0, 11.0, 200.0)]
+    found = evaluate("stats.student_p(fixed, broken) as p, stats.z_of_p(p)", cases)
+    for (t, freedom, _), (p, z) in zip(cases, found, strict=True):
+        assert p == pytest.approx(2 * stats.t.sf(t, freedom), rel=0.2)
+        assert z == pytest.approx(stats.norm.isf(p / 2), abs=0.02)

@@ -115,6 +115,14 @@ def test_a_topic_that_collapsed_is_named(database):
     assert database.query(slices).rows() == [("other", 1294, 1060 / 1294), ("x", 25, 0)]
 
 
+def test_a_regression_names_its_worst_slice_and_a_misspelt_column(database):
+    fell = with_columns(flipping(both=10, broken=20), topic="x")
+    base, new = joined(fell, with_columns(flipping(both=60), topic="y"))
+    add_runs(database, {"a": base, "b": new}, settings={"slices": ["topic", "levle"]})
+    message = compare("a", "b").verdicts[0].message
+    assert "Worst: topic=x, from 100.0% to 33.3%. No set has the column 'levle'" in message
+
+
 def test_a_slice_is_tested_across_sets_too(database):
     own = joined(
         with_columns(flipping(both=60, fixed=2), language="en"),
@@ -129,7 +137,7 @@ def test_a_slices_drop_must_exceed_the_margin(database):
     lower = with_columns(flipping(both=488, broken=12), topic="x")
     higher = with_columns(flipping(both=488, fixed=12), topic="y")
     verdict = judge_sets(database, {"q": joined(lower, higher)})
-    assert (verdict.gate, verdict.moved[0].subject) == ("pass", "s/q: topic=x")
+    assert (verdict.gate, verdict.moved[0].subject) == ("pass", "topic=x")
 
 
 @pytest.mark.parametrize(
@@ -154,7 +162,7 @@ def test_gold_labels_are_shown_and_not_gated(database):
     )
     verdict = judge_sets(database, {"q": both})
     assert verdict.gate == "pass"
-    assert (verdict.moved[0].subject, verdict.moved[0].is_gated) == ("s/q: gold=a", False)
+    assert (verdict.moved[0].subject, verdict.moved[0].is_gated) == ("gold=a", False)
 
 
 def passages(*outcomes):
@@ -220,7 +228,7 @@ def test_a_baseline_of_a_few_questions_passes_nothing(database):
     runs = {"trial": [RIGHT] * 10, "good": right_up_to(91), "bad": right_up_to(27)}
     add_runs(database, runs | {"more": [*right_up_to(91), *[RIGHT] * 20]})
     verdict = against(database, "good", "trial")
-    assert (verdict.reason, "only 10 of the 100" in verdict.message) == ("new questions", True)
+    assert (verdict.reason, "Only 10 of the 100" in verdict.message) == ("new questions", True)
     assert against(database, "bad", "trial", "good").gate == "regression"
     assert against(database, "more", "good").gate == "pass"
     assert against(database, "more", "good", needs_comparison=True).reason == "new questions"
@@ -302,6 +310,7 @@ def test_a_verdict_is_stored_whole_and_two_nights_compare(database, ppcv):
     assert (code, json.loads(out)["message"]) == (3, verdict.message)
     assert compare("s@new", "s@old").gate == "pass"
     assert compare("s@old", "s@short").decision.reason == "questions left out"
+    assert compare("s@short", "s@old").decision.reason == "new questions"
 
 
 def test_meta_and_the_models_version_are_in_the_verdict(database):
