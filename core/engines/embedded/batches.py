@@ -58,6 +58,7 @@ class PackedBatch:
         return _STEP_COST_IN_TOKENS if self._model.device.type == "cpu" else _MOST_ROWS_ON_A_CPU
 
     def has_room(self, newcomer: Row) -> bool:
+        """Whether the row fits, even if every row grows to its longest."""
         unread = sum(max(0, row.input_length - row.fed) for row in self.rows)
         longest = max(row.longest for row in (*self.rows, newcomer))
         tokens = (len(self.rows) + 1) * longest

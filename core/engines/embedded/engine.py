@@ -76,7 +76,9 @@ class EmbeddedEngine:
 
     async def score(self, prompt: Prompt, continuation: tuple[int, ...]) -> Reply:
         _require_no_tools(prompt)
-        return await self._run(ScoreRow(prompt.token_ids, continuation))
+        row = ScoreRow(prompt.token_ids, continuation)
+        row.is_branch = True
+        return await self._run(row)
 
     async def top_tokens(self, prompt: Prompt, prefix: tuple[int, ...], *, count: int) -> Reply:
         return await self._run(TopTokensRow([*prompt.token_ids, *prefix], count))

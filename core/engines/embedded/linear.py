@@ -85,12 +85,14 @@ def lay_out_weights(model: torch.nn.Module, still_agrees: Callable[[], bool]) ->
 def _replace_layers(
     model: torch.nn.Module, kinds: tuple[type, ...], convert: Callable[..., torch.nn.Module]
 ) -> None:
+    """Put `convert(layer)` in the place of each layer of these exact types."""
     # By name, so that each old layer is freed as the next is copied. The large last one goes first.
     for name in reversed([name for name, layer in model.named_modules() if type(layer) in kinds]):
         model.set_submodule(name, convert(model.get_submodule(name)))
 
 
 def _fastest(linear: torch.nn.Linear | WideningLinear) -> HalfLinear | LaidOutLinear:
+    """The layer in float16 if that holds its weights, and else laid out for oneDNN."""
     if (
         isinstance(linear, WideningLinear)
         and "fbgemm" in torch.backends.quantized.supported_engines
@@ -104,6 +106,7 @@ def _fastest(linear: torch.nn.Linear | WideningLinear) -> HalfLinear | LaidOutLi
 
 
 def _plain(layer: WideningLinear | HalfLinear | LaidOutLinear) -> torch.nn.Linear:
+    """The layer as a torch.nn.Linear in float32."""
     weight = layer.weight if isinstance(layer, WideningLinear) else layer.dense_weight()
     linear = torch.nn.Linear(weight.shape[1], weight.shape[0], device="meta")
     linear.weight = torch.nn.Parameter(weight)

@@ -100,6 +100,7 @@ def _is_stored_in_half_precision(name: str, model: Any) -> bool:
 
 
 def _folder_of(name: str) -> Path:
+    """Where the files of a model that has been loaded are."""
     config = import_transformers().utils.cached_file(name, "config.json", local_files_only=True)
     return Path(config).parent
 

@@ -25,21 +25,21 @@ class Reading:
     requested_probability: float
 
 
-def read_logits(logits: torch.Tensor, logit_requests: Sequence[LogitRequest]) -> list[Reading]:
+def read_logits(logits: torch.Tensor, requests: Sequence[LogitRequest]) -> list[Reading]:
     """One reading for each line of `logits`."""
     logits = logits.float()
     totals = logits.logsumexp(-1, keepdim=True)
     requested_ids = torch.tensor(
-        [w.token_id for w in logit_requests], dtype=torch.long, device=logits.device
+        [each.token_id for each in requests], dtype=torch.long, device=logits.device
     )
     requested = (logits.gather(1, requested_ids[:, None]) - totals).exp()[:, 0].tolist()
     readings = {}
-    for count in {request.top for request in logit_requests}:
-        lines = [line for line, request in enumerate(logit_requests) if request.top == count]
-        own = logits if len(lines) == len(logit_requests) else logits[lines]
+    for count in {request.top for request in requests}:
+        lines = [line for line, request in enumerate(requests) if request.top == count]
+        own = logits if len(lines) == len(requests) else logits[lines]
         # Unlike topk, max gives a tie to the lower id.
         values, ids = own.max(-1, keepdim=True) if count == 1 else own.topk(min(count, own.size(1)))
         columns = (ids.tolist(), values.tolist(), (values - totals[lines]).exp().tolist())
         for line, token_ids, top, probabilities in zip(lines, *columns, strict=True):
             readings[line] = Reading(token_ids, top, probabilities, requested[line])
-    return [readings[line] for line in range(len(logit_requests))]
+    return [readings[line] for line in range(len(requests))]

@@ -81,7 +81,6 @@ class ScoreRow(Row):
     def __init__(self, prompt_ids: tuple[int, ...], continuation: tuple[int, ...]) -> None:
         token_ids = [*prompt_ids, *continuation[:-1]]
         super().__init__(token_ids, first_logit=len(prompt_ids) - 1, longest=len(token_ids))
-        self.is_branch = True
         self._continuation = list(continuation)
         self._expected: list[float | None] = []
         self._top_ids: list[int] = []

@@ -142,6 +142,7 @@ class Inspection:
         return found.kind
 
     def _card_order(self, card: dict[str, Any]) -> tuple[bool, bool]:
+        """Sort key that puts the model asked for first, and adapters last."""
         is_wanted = (self._model.model or "") in (card.get("id"), card.get("root"))
         return bool(card.get("parent")), not is_wanted
 

@@ -73,6 +73,7 @@ async def _identify_all(
     outage_timeout: float,
     closing: AsyncExitStack,
 ) -> list[Inspection]:
+    """Open a transport to each server, find its kind, and check that all serve one model."""
     if not model.server:
         raise InputError("No server is named. Give --server its URL.")
     inspections = []

@@ -26,7 +26,7 @@ _SEEDS = 2**63
 _LARGEST_SCORE_WINDOW = 128
 # In the words of llama-server, vLLM, TGI, Ollama, OpenRouter and Groq.
 _TOOLS_OFF = re.compile(
-    r"(?i)requires --jinja|--tool-call-parser|grammar is not supported|not support tools|tool use"
+    r"(?i)requires --jinja|--tool-call-parser|grammar is not supported|support tool(s| use)"
 )
 _UNPARSED_CALL = re.compile(
     r"(?i)does not match the expected|failed to parse (generated text|input)|error parsing tool"

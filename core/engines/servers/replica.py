@@ -109,10 +109,7 @@ class Replica:
             return
         self._failure_streak += 1
         self.last_fault = str(fault)
-        if self._failure_streak >= _FAILURES_BEFORE_PING or fault.kind in (
-            "unreachable",
-            "timeout",
-        ):
+        if self._failure_streak >= _FAILURES_BEFORE_PING or fault.kind in _NO_ANSWER:
             self.start_health_check()
 
     async def _check_health(self) -> None:

@@ -131,6 +131,7 @@ class Transport(httpx2.AsyncClient):
             await asyncio.sleep(backoff(failures, longest=_CHECK_PAUSE if is_brief else None))
 
     def _gives_up(self, fault: ServerFaultError, failures: int, waited: float) -> bool:
+        """Whether `retry` should stop, after so many failures and seconds."""
         if fault.kind in _STARTING:
             return waited + fault.retry_after > self.outage_timeout
         if fault.kind == "unreachable":

@@ -170,6 +170,17 @@ def test_a_long_row_waits_until_the_short_ones_leave_it_memory(engine, monkeypat
     assert (batch.has_room(short), batch.has_room(long)) == (True, False)
 
 
+def test_prefixes_are_kept_only_once_requests_branch(tmp_path):
+    engine = EmbeddedEngine(save_model(tmp_path, "llama"))
+    kept = []
+    for sampling in (None, Sampling(0, 1)):
+        prompts = [Prompt("", (first,) * 20) for first in range(2, 14)]
+        together(engine.generate(each, (), max_tokens=2, sampling=sampling) for each in prompts)
+        kept.append(len(engine.batch._prefixes._sorted))
+    asyncio.run(engine.close())
+    assert kept == [4, 12]
+
+
 def test_a_bad_device_is_explained(tmp_path):
     with pytest.raises(InputError, match="Use cpu, cuda or mps"):
         EmbeddedEngine(str(tmp_path), device="graphics")
