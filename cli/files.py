@@ -20,7 +20,7 @@ from ppcv.core.model.settings import Settings, load_settings
 from ppcv.core.model.settings.prompts import LIKELIHOOD
 from ppcv.core.runtime.prompts import as_plain_text, conversation, likelihood_prompt, solve_prompt
 from ppcv.core.runtime.specs import read_dataset, with_prompts
-from ppcv.core.store.questions import question_of
+from ppcv.core.store.questions import questions_of
 
 _SHOWN = (
     *("question", "gold", "choices", "labels", "paraphrases", "kind"),
@@ -47,16 +47,16 @@ def data(
     if output_format != "table":
         print_frame(shown, output_format)
     elif prompt:
-        for question_id, text in shown["id", "prompt"].rows():
+        for question_id, text, tools in shown["id", "prompt", "tools"].rows():
             say(f"--- {question_id}", "bold")
-            say(text)
+            say(f"{text}\n[tools]\n{tools}" if tools else text)
     else:
         print_frame(shown.select(c.name for c in shown.drop("kind") if c.count()), output_format)
 
 
 def _prompts(questions: pl.DataFrame, settings: Settings) -> pl.Series:
     prompts, is_scored = settings.prompts, settings.method == LIKELIHOOD
-    asked = list(map(question_of, questions.iter_rows(named=True)))
+    asked = questions_of(questions)
     # A server's name for its model need not be a tokenizer's.
     if name := settings.tokenizer or (not settings.server and settings.model):
         tokenizer = Tokenizer(name)

@@ -41,7 +41,7 @@ def read_questions(table: Table) -> pl.DataFrame:
     reading = table.reading
     if reading.takes_flags and not (any(golds) or reading.scored_by):
         cause = f"the column {quoted(layout.gold.name)} is empty: " if layout.gold else ""
-        remedy = "If a column has them, pass --column answer=NAME."
+        remedy = "If a column has them, pass --column answer=NAME; or give a scorer or a rubric."
         table.note(f"{cause}no gold answers, so there will be no accuracy. {remedy}")
     return question_frame(_unique_ids(table, layout.id, questions), questions, golds)
 

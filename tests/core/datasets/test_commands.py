@@ -15,6 +15,12 @@ def test_a_row_at_fault_is_skipped_with_the_flag_that_its_message_gives(ppcv, fo
     assert "Skipped 1 of 2 rows: q.csv, line 3." in skipped.err
 
 
+def test_a_prompt_is_shown_with_its_tools(ppcv, folder):
+    save(folder / "q.jsonl", [{"question": "Wait.", "tools": [{"name": "pause"}]}])
+    shown = ppcv("data", "q.jsonl", "--prompt").out
+    assert shown.index("Wait.") < shown.index("[tools]") < shown.index('"pause"')
+
+
 def test_a_limit_of_nothing_is_refused(ppcv, folder):
     assert "Bad setting 'limit'" in ppcv("data", "demo", "--limit", "0").err
 
