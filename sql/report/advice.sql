@@ -37,7 +37,8 @@ pick as (
             as times_plain
     from scores
     inner join plain_costs using (run_id)
-    where not is_plain
+    -- all-wordings is a way to measure a model, and picks no other answer.
+    where not is_plain and rule != 'path'
     group by run_id, method, setting, budget, rule
     qualify row_number() over (
         partition by run_id

@@ -3,8 +3,8 @@
 with wordings as (
     select responses.*
     from responses
-    inner join methods using (run_id, method)
-    where run_id in $run_ids and budget = 'paraphrases'
+    semi join shared.wording_methods using (run_id, method)
+    where run_id in $run_ids
 ),
 
 closest as (

@@ -1,4 +1,4 @@
--- One row per run and question that paraphrase-vote answered in two wordings or more.
+-- One row per run and question that paraphrase-vote or all-wordings answered in two wordings or more.
 --   paraphrases: How many paraphrases were answered, beside the original.
 --   is_original_correct: The greedy answer to the original equals the gold.
 --   paraphrase_accuracy: The share of its paraphrases that were answered correctly.
@@ -13,8 +13,7 @@ with wordings as (
     anti join (
         select run_id, question_id, method from store.verdicts where verdict = 'error'
     ) as failed using (run_id, question_id, method)
-    semi join (select * from store.methods where budget = 'paraphrases') as methods
-        using (run_id, method)
+    semi join shared.wording_methods using (run_id, method)
 ),
 
 compared as (

@@ -146,3 +146,21 @@ def test_an_imported_run_has_no_tokens_golds_or_settings_and_is_reported(store, 
         assert not re.search("max.tokens", printed + page.text_content("main"))
         open_question(page, "a")
         assert len(table(page, ".ballots")) == 2 and fits_the_screen(page)
+
+
+def test_all_wordings_shows_each_wording_and_the_robustness(server, folder, report):
+    from ppcv.flows import evaluate
+
+    run = evaluate(
+        write_questions(folder / "q.jsonl", 3), server=server.url, method="all-wordings", tag="all"
+    )
+    responses = of_question(Database(run.db), "responses", "all", "box-1")
+    own = sorted(
+        (row["variant"], row["is_correct"]) for row in responses if row["method"] == "all-wordings"
+    )
+    with report("all", link="#q=box-1") as page:
+        page.wait_for_selector(".ballots")
+        rows = table(page, ".ballots")
+        assert [row[1] for row in rows] == ["Original", *(f"Paraphrase {n}" for n, _ in own[1:])]
+        assert [row[2].endswith("correct") for row in rows] == [is_right for _, is_right in own]
+        assert "each wording of 3 questions" in page.text_content("#robustness")
