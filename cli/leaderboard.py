@@ -32,7 +32,7 @@ def leaderboard(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Rank models by accuracy and robustness, and test their differences."""
+    """Rank models by accuracy, and test their differences."""
     board = read_leaderboard(open_database(db, config), runs or (), by=by)
     if output_format == "json":
         print(json_text(board.standings))

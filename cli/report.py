@@ -20,10 +20,12 @@ def report(
         str,
         Argument(
             metavar="RUN",
-            help="A run's id or tag, or latest; a suite or its entry, for the newest night.",
+            help="A run's id or tag, or latest. A suite or an entry gives its newest night.",
         ),
     ],
-    base: Annotated[str | None, Option(metavar="RUN", help="Compare with this run.")] = None,
+    base: Annotated[
+        str | None, Option(metavar="RUN", help="Compare with this run, not with the baseline.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="[default: ppcv-RUN_ID.html or ppcv-SUITE.html]")
     ] = None,

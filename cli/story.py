@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from ppcv.cli.blocks import print_blocks
 from ppcv.cli.output import command_line
-from ppcv.cli.summary import print_blocks
 from ppcv.core.report.story import question_story
 from ppcv.core.store import Database
 

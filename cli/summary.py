@@ -1,14 +1,12 @@
 """Printing a finished run, as a summary or as JSON."""
 
 import json
-from collections.abc import Iterable
 from functools import partial
 
-from rich.text import Text
 from typer import Exit
 
-from ppcv.cli.output import command_line, inert, notice, print_table, say
-from ppcv.core.report.blocks import Block, MixedLine, Table
+from ppcv.cli.blocks import print_blocks
+from ppcv.cli.output import command_line, notice
 from ppcv.core.report.summary import ChangedSettings, run_summary
 from ppcv.core.store import Database
 from ppcv.core.store.results import Run
@@ -45,14 +43,3 @@ def summary_as_json(run: Run) -> dict[str, object]:
 def print_summary(run: Run, changes: ChangedSettings) -> None:
     command = partial(command_line, db=run.db)
     print_blocks(run_summary(Database(run.db), run.run_id, changes, command))
-
-
-def print_blocks(blocks: Iterable[Block]) -> None:
-    """Print lines and tables, with any control characters in them made harmless."""
-    for block in blocks:
-        if isinstance(block, Table):
-            print_table(*block)
-        elif isinstance(block, MixedLine):
-            say(Text.assemble(*((inert(text), style) for text, style in block.parts)))
-        else:
-            say(*block)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from math_core import LatexError, LatexToMathML
 
-from ppcv.core.scoring.statements import ANY_OF
+from ppcv.core.model.gold import ANY_OF
 
 _BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 # An amount before a word, or a sum that runs into the next dollar sign.

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from ppcv.core.datasets.golds import ALL_OF
 from ppcv.core.gate import Verdict, verdicts_of_night
 from ppcv.core.gate.wording import check_cells
 from ppcv.core.model.check import Check
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.gold import ALL_OF, ANY_OF
 from ppcv.core.report import words
 from ppcv.core.report.changes import CHANGE_PARTS, Changes, compare_with, read_changes, trace_parts
 from ppcv.core.report.charts import draw_charts
@@ -22,7 +22,6 @@ from ppcv.core.report.history import read_history
 from ppcv.core.report.queries import grouped, read_by_run, read_rows
 from ppcv.core.report.templates import render
 from ppcv.core.report.traces import PARTS, pack, packed_traces
-from ppcv.core.scoring.statements import ANY_OF
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.tables import Row
@@ -31,6 +30,12 @@ _SCRIPTS = (
     *("dom", "formula", "text", "labels", "tools", "wordings", "baseline", "votes", "path"),
     *("grid", "trace", "story", "filters", "list", "dialog"),
 )
+# The columns of sql/report/questions.sql and results.sql that the scripts read.
+_OF_QUESTION = (
+    *("question_id", "question", "kind", "choices", "labels", "gold"),
+    *("outcome", "consistency", "paraphrases", "is_bound", "confidence"),
+)
+_OF_RESULT = ("method", "answer", "verdict", "is_correct", "scores", "effect")
 _TRAITS = ("method", "title", "is_plain", "is_main", "has_grid")
 
 
@@ -123,15 +128,15 @@ def _script_data(report: Report, results: list[Row], slices: list[Row]) -> Row:
             "has_other_gold": name in other_golds,
             "slices": {each["column_name"]: each["value"] for each in slices_of[name]},
             "results": {
-                each["method"]: _without_ids(each) | _flips(flips_of[name], each["method"])
+                each["method"]: _picked(each, _OF_RESULT) | _flips(flips_of[name], each["method"])
                 for each in results_of[name]
             },
         }
-        questions.append(_without_ids(row) | own | {"question_id": name})
+        questions.append(_picked(row, _OF_QUESTION) | own)
     settings = figures.run.settings
     return {
         "runId": figures.run.run_id,
-        "methods": [{name: row[name] for name in _TRAITS} for row in figures.methods],
+        "methods": [_picked(row, _TRAITS) for row in figures.methods],
         "support": figures.support,
         "scorer": settings.get("scorer") and words.short_name(settings["scorer"]),
         "rubric": (settings.get("grader") or {}).get("rubric"),
@@ -156,8 +161,9 @@ def _flips(rows: list[Row], method: str) -> Row:
     return {"flip": flips.get(None), "fallen": fallen}
 
 
-def _without_ids(row: Row) -> Row:
-    return {name: value for name, value in row.items() if name not in ("run_id", "question_id")}
+def _picked(row: Row, columns: Sequence[str]) -> Row:
+    """The row with these columns alone."""
+    return {name: row[name] for name in columns}
 
 
 def _listed_texts(questions: list[Row], results: list[Row]) -> Iterable[str | None]:

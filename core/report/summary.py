@@ -51,6 +51,15 @@ def run_summary(
     yield from _next_steps(database, run_id, figures.questions, command)
 
 
+def accuracy_lines(database: Database, run_id: str) -> Iterator[str]:
+    """A line for each method of a run that has golds: its accuracy with the interval."""
+    for row in read_rows(database, "methods", run_ids=[run_id]):
+        if row["questions"]:
+            share = f"{percent(row['accuracy'])} of {row['questions']:,}"
+            interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"
+            yield f"{row['method']}: {share} (95% interval {interval})"
+
+
 def _rerun(run: RunInfo, changes: ChangedSettings, changed: Row) -> Iterator[Block]:
     """What a rerun changed, in its settings and in its results."""
     yield Line(f"Rerun of {run.parent_run_id} from the stage {run.rerun_stage}.")

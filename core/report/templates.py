@@ -14,6 +14,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from ppcv.core.datasets.export import json_text
+from ppcv.core.model.check import MEASURES
 from ppcv.core.model.money import money
 from ppcv.core.model.text import one_line
 from ppcv.core.report import words
@@ -53,7 +54,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["words"] = words
+    environment.globals |= {"words": words, "MEASURES": MEASURES}
     environment.filters |= {
         "percent": words.percent,
         "points": words.points,

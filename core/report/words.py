@@ -2,7 +2,7 @@
 
 from pathlib import PureWindowsPath
 
-from ppcv.core.scoring.statements import ANY_OF
+from ppcv.core.model.gold import ANY_OF
 from ppcv.core.store.tables import Row
 
 MISSES = {"unparsed": "no answer", "truncated": "cut off", "error": "failed"}

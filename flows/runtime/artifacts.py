@@ -7,7 +7,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
 
 from ppcv.core.gate.rendering import markdown, markdown_text
-from ppcv.core.gate.wording import accuracy_lines
+from ppcv.core.report.summary import accuracy_lines
 from ppcv.core.store import Database
 from ppcv.core.suites import Night
 

@@ -10,7 +10,7 @@ select
     generated_tokens / finished as generated_per_question,
     (prompt_tokens + generated_tokens) / finished as tokens_per_question,
     frontier.budget is not distinct from max(frontier.budget) over (partition by run_id, method)
-        as is_dearest
+        as is_largest
 from frontier
 inner join methods using (run_id, method)
 inner join finished using (run_id)

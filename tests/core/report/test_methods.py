@@ -127,7 +127,7 @@ def test_tokens_that_were_not_counted_are_unknown(database, capsys, report):
         assert {
             row[4] for name in ("#tokens .detail > .scroll", "#stages") for row in table(page, name)
         } == {"unknown"}
-        assert "tokens a question" not in page.inner_text(".tiles")
+        assert "tokens per question" not in page.inner_text(".tiles")
 
 
 def test_an_imported_run_has_no_tokens_golds_or_settings_and_is_reported(store, capsys, report):
@@ -164,3 +164,18 @@ def test_all_wordings_shows_each_wording_and_the_robustness(server, folder, repo
         assert [row[1] for row in rows] == ["Original", *(f"Paraphrase {n}" for n, _ in own[1:])]
         assert [row[2].endswith("correct") for row in rows] == [is_right for _, is_right in own]
         assert "each wording of 3 questions" in page.text_content("#robustness")
+
+
+def test_a_question_that_a_scorer_rejected_or_failed_on_says_why(server, folder, report):
+    from ppcv.flows import evaluate
+
+    (folder / "mine.py").write_text(
+        "def score(row, response):\n    return 1 / row['divisor'] > 1\n"
+    )
+    rows = [{"id": f"q{n}", "question": f"Write poem {n}.", "divisor": n} for n in range(2)]
+    evaluate(write_questions(folder / "q.jsonl", rows), server=server.url, scorer="mine.py:score")
+    with report("latest") as page:
+        open_question(page, "q0")
+        assert "ZeroDivisionError" in page.inner_text(".verdict")
+        open_question(page, "q1")
+        assert "The scorer mine.py:score did not accept" in page.inner_text(".verdict")

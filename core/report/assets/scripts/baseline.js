@@ -42,7 +42,7 @@ function experimentView(found) {
   return make("div", "sides pair", right, side("With its own", "wrong", found.new_token));
 }
 
-// At the tokens that SQL found for two paths; other responses part at a word.
+// Where two responses first differ: at the tokens that SQL found, or else at a word.
 function partingOf({ base_text, new_text, base_token, new_token, is_plain }) {
   if (base_text === null || new_text === null) return { start: 0, base: "", new: "" };
   if (base_text === new_text) return { start: 0, isSame: true };
@@ -62,5 +62,5 @@ function partingNote(flip, parting) {
   if (parting.isSame) return make("span", "", "The two responses are the same.");
   if (!parting.base && !parting.new) return null;
   const place = parting.isAtToken && flip.new_position !== null && `, at position ${flip.new_position}`;
-  return make("span", "", make("span", "parting", "where they part"), place);
+  return make("span", "", make("span", "parting", "where they first differ"), place);
 }

@@ -4,6 +4,8 @@ const IMPLIED_OUTCOMES = ["error", "no_answer", "plain", "voted"];
 
 const methodOf = (name) => data.methods.find((method) => method.method === name);
 const mainMethod = data.methods.find((method) => method.is_main);
+// Undefined if plain decoding was switched off.
+const plainResult = (question) => question.results[data.methods.find((method) => method.is_plain)?.method];
 const variantName = (variant) => (variant ? `Paraphrase ${variant}` : "Original");
 const verdictBadge = (verdict) => verdict && badge(verdict, data.misses[verdict] ?? verdict);
 const endingBadge = (reason) => reason in ENDINGS && badge("truncated", ENDINGS[reason]);

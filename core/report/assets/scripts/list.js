@@ -5,7 +5,7 @@ let matches = [];
 function entry(question) {
   const result = resultOf(question);
   const isMain = chosenMethod() === mainMethod;
-  const plain = question.results[data.methods.find((method) => method.is_plain)?.method];
+  const plain = plainResult(question);
   const link = make(
     "a",
     "entry",

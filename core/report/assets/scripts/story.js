@@ -58,8 +58,8 @@ function verdictView(question, trace) {
     "dl",
     "",
     flip && answer("Baseline", flip.base_answer),
-    data.methods.some((method) => method.is_plain && !method.is_main) && answer("Plain decoding", question.initial_answer),
-    answer(mainMethod.is_plain ? "Answer" : mainMethod.title, question.final_answer),
+    !mainMethod.is_plain && plainResult(question) !== undefined && answer("Plain decoding", plainResult(question).answer),
+    answer(mainMethod.is_plain ? "Answer" : mainMethod.title, result.answer),
     question.gold !== null && answer("Gold", question.gold),
     telling(result.scores).map(({ name, value }) => fact(inert(name), decimal(value))),
     question.confidence !== null && fact(data.support, supportText(question)),
@@ -83,7 +83,7 @@ function verdictView(question, trace) {
 }
 
 function explain(question, trace) {
-  if (data.scorer && question.verdict === "wrong") return `The scorer ${inert(data.scorer)} did not accept this response.`;
+  if (data.scorer && question.results[mainMethod.method].verdict === "wrong") return `The scorer ${inert(data.scorer)} did not accept this response.`;
   if (question.outcome === "undecided") {
     const command = make("code", "", `ppcv rerun ${data.runId} --stage candidates`);
     return make("span", "", data.outcomes.undecided, " Roll them out with ", command, ".");
