@@ -7,7 +7,6 @@ from ppcv.core.gate.records import Difference, MethodFigures, Overlap
 from ppcv.core.model.check import ACCURACY, Check
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
-from ppcv.core.store import Database
 
 CHECK_HEADER = ("Subject", "Questions", "Base", "New", "Change", "95% interval", "Finding")
 
@@ -21,16 +20,6 @@ _MEASURE_NAMES = {
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
-_ACCURACY = """
-select method, accuracy, questions, ci_low, ci_high
-from method_accuracy inner join methods using (run_id, method)
-where run_id = ? and questions > 0 order by not is_plain, not is_main, method
-"""
-
-
-def accuracy_lines(database: Database, run_id: str) -> Iterator[str]:
-    for method, share, questions, low, high in database.query(_ACCURACY, [run_id]).rows():
-        yield f"{method}: {share:.1%} of {questions:,} (95% interval {low:.1%} to {high:.1%})"
 
 
 def counted(count: int, noun: str) -> str:

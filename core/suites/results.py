@@ -51,7 +51,7 @@ class Night:
         return worst_first([*self.verdicts, *failures])
 
     def summary(self) -> Iterator[str]:
-        """The headline, and each verdict with its table."""
+        """The headline, then each verdict with its table and its worst set's compare command."""
         return self._lines(with_details=False)
 
     def lines(self) -> Iterator[str]:
@@ -62,7 +62,10 @@ class Night:
         yield self.headline
         for verdict in self.all_verdicts():
             yield from plain_lines(summary(verdict))
-            yield from plain_lines(details(verdict) if with_details else ())
+            if with_details:
+                yield from plain_lines(details(verdict))
+            elif command := verdict.entries[0].compare_command:
+                yield f"  {command}"
         if self.page:
             yield f"The whole night: {self.page}"
 
