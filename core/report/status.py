@@ -63,9 +63,12 @@ def night_under_way(folder: Path | None, suite: str) -> Iterator[None]:
         show_running()
         threading.Thread(target=keep_showing, name="ppcv-heartbeat", daemon=True).start()
         yield
+    except PpcvError as error:
+        cause = str(error)
+        raise
     except BaseException as error:
-        is_ours = isinstance(error, PpcvError)
-        cause = str(error) if is_ours else f"It was stopped by {type(error).__name__}."
+        if not isinstance(error, Exception):
+            cause = "It was interrupted, as by Ctrl-C, SIGTERM or a cancel."
         raise
     finally:
         if not ended.is_set():

@@ -52,7 +52,7 @@ def test_a_killed_night_is_running_at_first_and_then_stopped(index, browser):
 
 @pytest.mark.parametrize(
     ("error", "cause"),
-    [(KeyboardInterrupt(), "stopped by KeyboardInterrupt"), (PpcvError("<b>Full."), "<b>Full.")],
+    [(KeyboardInterrupt(), "was interrupted"), (PpcvError("<b>Full."), "<b>Full.")],
 )
 def test_a_night_that_is_stopped_says_why(index, browser, folder, error, cause):
     with pytest.raises(type(error)), night_under_way(folder, "s"), night_under_way(folder, "s"):
