@@ -83,8 +83,8 @@ def nightly_flow(
                     night = _run_night(
                         Tonight(chosen, name, reference, until_settled=until_settled)
                     )
-        except PpcvError as error:
-            night = outages.report_outage(chosen, error, night=name)
+        except Exception as error:  # noqa: BLE001 (a night must never end unreported)
+            night = outages.report_outage(chosen, night_runs.as_fault(error), night=name)
         return night_runs.report_to_prefect(night)
 
 

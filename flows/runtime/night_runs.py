@@ -18,7 +18,7 @@ from ppcv.core.store import nights
 from ppcv.core.suites import Night, Suite
 from ppcv.flows.runtime.artifacts import attach_night_summary, name_flow_run
 from ppcv.flows.runtime.outages import close_dead_nights
-from ppcv.flows.runtime.prefect_api import describe_fault, quiet_console
+from ppcv.flows.runtime.prefect_api import describe_fault, is_history_kept, quiet_console
 from ppcv.tasks.night.tonight import as_ppcv_error
 
 log = logging.getLogger(__name__)
@@ -48,9 +48,14 @@ def result_or_error(step: Callable[..., Any], *arguments: object, **keywords: ob
         found = error
     if isinstance(found, _NotPassedError):
         return found.outcome
-    if isinstance(found, httpx.HTTPError):
-        return OutageError(describe_fault(found))
-    return as_ppcv_error(found) if isinstance(found, BaseException) else found
+    return as_fault(found) if isinstance(found, BaseException) else found
+
+
+def as_fault(error: BaseException) -> PpcvError:
+    """Any exception as a PpcvError. One from Prefect's client is an outage."""
+    if isinstance(error, httpx.HTTPError):
+        return OutageError(describe_fault(error))
+    return as_ppcv_error(error)
 
 
 @contextmanager
@@ -93,8 +98,7 @@ def open_night(suite: Suite, *, fresh: bool) -> Iterator[str]:
         suite.database, suite.name, suite.today(), fresh=fresh, flow_run_id=flow_run_id
     )
     close_dead_nights(suite, name)
-    with _warn_if_prefect_fails():
-        name_flow_run(f"{suite.name}@{name}")
+    _show_in_prefect(lambda: name_flow_run(f"{suite.name}@{name}"))
     yield name
     nights.end_night(suite.database, suite.name, name)
 
@@ -105,8 +109,7 @@ def report_to_prefect(night: Night) -> State[Any]:
     if _deployed_run():
         log.info("%s", "\n".join(night.lines()))
         get_run_logger().info("%s", "\n".join(summary))
-    with _warn_if_prefect_fails():
-        attach_night_summary(night, night.page)
+    _show_in_prefect(lambda: attach_night_summary(night, night.page))
     return as_state(night, summary[0])
 
 
@@ -116,9 +119,10 @@ def _deployed_run() -> FlowRun | None:
     return run if run and run.deployment_id else None
 
 
-@contextmanager
-def _warn_if_prefect_fails() -> Iterator[None]:
+def _show_in_prefect(send: Callable[[], None]) -> None:
+    """Send something for Prefect's pages, if anyone can see them. A failure is only a warning."""
     try:
-        yield
+        if is_history_kept():
+            send()
     except httpx.HTTPError as error:
         log.warning("The night's summary was not stored in Prefect. %s", describe_fault(error))

@@ -6,17 +6,21 @@ import logging
 import re
 import shlex
 import sys
+from unittest.mock import Mock
 
+import duckdb
 import httpx
 import polars as pl
 from filelock import FileLock
+from prefect.states import Cancelling, Crashed
 
 from ppcv.core.runtime.job import Job
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.views import public_views
+from ppcv.core.suites import load_suites
 from tests.conftest import write_questions
 from tests.nightly.conftest import SECRET
-from tests.standins import SimulatedModel, StandIn, smol_tokenizer
+from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
 
 FLOW_MODULE = importlib.import_module("ppcv.flows.nightly")
 COT = 'method = "cot"'
@@ -83,7 +87,7 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     for row in broken:
         story = rf"{row['question_id']}: Box .*\n.*cot {row['gold']} -> {row['initial_answer']}.*\n"
         assert re.search(
-            story + r" +paths part at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
+            story + r" +the responses part at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
         )
     assert re.match(r"Suite s, night \S+: REGRESSION, and the model changed", out)
     flow_run, artifact = last_flow_run()
@@ -164,7 +168,8 @@ def test_an_outage_spares_the_other_entries_and_a_retry_resumes(
         code, resumed = night(ppcv)
         assert (code, resumed["night"]) == (0, failed["night"])
     tags = database.query("select tag from runs")["tag"]
-    assert (len(tags), tags.n_unique()) == (4, 4)
+    # The healthy model's first run is kept once that model is back.
+    assert (len(tags), tags.n_unique()) == (3, 3)
     assert database.query("select status from verdicts")["status"].to_list() == ["success"] * 2
 
 
@@ -177,7 +182,7 @@ def test_a_finished_entry_is_kept_only_for_the_same_model(server, folder, databa
 
     def call(backend):
         server.backend = backend
-        return night(ppcv)[1]["entries"][0]
+        return next(each for each in night(ppcv)[1]["entries"] if each["entry"] == "s/q")
 
     worse = simulated(sound=0)
     worse._identity = good._identity
@@ -188,7 +193,7 @@ def test_a_finished_entry_is_kept_only_for_the_same_model(server, folder, databa
         "success",
     ]
     # The canaries took all of these for one model.
-    assert database.query("select distinct model_id from runs").height == 1
+    assert database.query("select distinct canaries from store.models").height == 1
     assert database.query("select distinct night from verdicts").height == 2
 
 
@@ -327,3 +332,49 @@ def test_nights_do_not_overlap(server, folder, database, webhook, ppcv):
     assert (code, "nights do not overlap" in out, server.requests) == (1, True, [])
     assert webhook.bodies[0]["status"] == "outage"
     assert database.query("select entry, status from verdicts").rows() == [("s/q", "outage")]
+
+
+def test_the_page_never_stays_green_after_a_night_without_a_verdict(
+    server, folder, database, webhook, ppcv, monkeypatch
+):
+    monkeypatch.setattr(FLOW_MODULE.outages, "_HURRIED_SECONDS", 0)
+    server.backend = simulated(sound=1)
+    write_suite(folder, [server], COT, "lock_timeout = 0", reports=None)
+    index, [suite] = folder / "reports" / "s" / "index.html", load_suites()
+    seen = []
+    server.fault = lambda _: seen.append("A night is running" in index.read_text())
+    assert ppcv("nightly").code == 0
+    assert set(seen) == {True}
+
+    with duckdb.connect(database.path, read_only=True):
+        assert ppcv("nightly").code == 1
+    assert "is held by" in index.read_text()
+
+    scheduled = Mock(deployment_id="d", id="f", parameters=suite.parameters)
+    for state, cause in ((Crashed(message="Code -9."), "Code -9."), (Cancelling(), "cancelled")):
+        FLOW_MODULE.outages.report_early_end(None, scheduled, state)
+        assert cause in index.read_text()
+
+    write_suite(folder, [server], "max_tokns = 3")
+    assert FLOW_MODULE.nightly_flow(**suite.parameters).name == "Failure"
+    assert "max_tokns" in index.read_text()
+    assert [body["status"] for body in webhook.bodies] == ["success", *["outage"] * 3, "failure"]
+
+
+def test_a_model_is_checked_once_however_many_sets_it_has(server, folder, database, ppcv):
+    def calls_of_a_night(suite, sets):
+        rows = simulated_questions(12)
+        for start in range(sets):
+            write_questions(folder / f"{suite}{start}.jsonl", rows[start::sets])
+        names = json.dumps([f"{suite}{start}.jsonl" for start in range(sets)])
+        table = [f"[suites.{suite}]", COT, "reports = false", f"datasets = {names}"]
+        (folder / "ppcv.toml").write_text("\n".join([f'server = "{server.url}"', *table]))
+        server.requests.clear()
+        assert ppcv("nightly").code == 0
+        return len(server.requests)
+
+    server.backend = simulated(sound=1)
+    # The suites after it inherit this baseline, so both of their nights are gated.
+    calls_of_a_night("first", 1)
+    assert calls_of_a_night("one", 1) == calls_of_a_night("six", 6)
+    assert database.query("from verdicts where suite = 'six' and drift = 'unchanged'").height == 6

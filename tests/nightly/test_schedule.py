@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
+from unittest.mock import AsyncMock
 
 import httpx
 import psutil
@@ -121,3 +122,23 @@ def test_a_taken_port_is_named(folder, database, ppcv):
     with socket.create_server(("127.0.0.1", 0)) as taken, temporary_settings({PREFECT_API_URL: ""}):
         code, _, err = ppcv("schedule", "--port", taken.getsockname()[1])
     assert (code, "Give --port another" in err) == (2, True)
+
+
+def test_schedulers_that_share_a_prefect_server_keep_their_own_deployments(
+    prefect_url, folder, monkeypatch
+):
+    from prefect import get_client
+    from prefect.runner import Runner
+
+    from ppcv.core.suites import load_suites
+    from ppcv.flows.schedule import serve_suites
+
+    monkeypatch.setattr(Runner, "start", AsyncMock())
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    (folder / "ppcv.toml").write_text('[suites.twin]\ncron = "0 0 29 2 *"\ndatasets = ["demo"]')
+    for name in ("a", "b", "a", "b"):
+        serve_suites(load_suites(db=f"{name}.duckdb"), port=0)
+    with get_client(sync_client=True) as client:
+        twins = [each for each in client.read_deployments() if each.name.startswith("twin")]
+    found = sorted((each.name == "twin", each.parameters["db"], each.paused) for each in twins)
+    assert found == [(False, f"{folder}/b.duckdb", False), (True, f"{folder}/a.duckdb", False)]
