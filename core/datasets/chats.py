@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ppcv.core.datasets.cells import cell_text, parse_collection
-from ppcv.core.datasets.table import Row, quoted
+from ppcv.core.datasets.table import Row, listed, quoted
 from ppcv.core.model.question import Turn
 
 _ROLES = {
@@ -40,7 +40,8 @@ def read_chat(value: Any, row: Row) -> Chat:
     roles = [_ROLES.get(_role_of(message)) for message in messages]
     asker = "user" if "user" in roles else "system"
     if asker not in roles:
-        raise row.error("the chat has no message from the user. Add one.")
+        found = listed(dict.fromkeys(map(_role_of, messages)))
+        raise row.error(f"the chat has no message of the role 'user', only {found}. Add one.")
     last = len(roles) - 1 - roles[::-1].index(asker)
     first = next((at for at in range(last) if roles[at] != "system"), last)
     answer = next((at for at in range(last, len(roles)) if roles[at] == "assistant"), None)

@@ -9,11 +9,11 @@ import polars as pl
 from ppcv.core.datasets.cells import cell_text, is_blank
 from ppcv.core.datasets.columns import ID_NAMES, Columns
 from ppcv.core.datasets.formats import read_table
-from ppcv.core.datasets.golds import ALL_OF, RawGold, read_golds
+from ppcv.core.datasets.golds import RawGold, read_golds
 from ppcv.core.datasets.inline_choices import OptionList
 from ppcv.core.datasets.kinds import label_key
 from ppcv.core.datasets.table import Reading, Row, Table, counted, listed, quoted
-from ppcv.core.scoring import ANY_OF
+from ppcv.core.model.gold import ALL_OF, ANY_OF
 
 _READING = Reading(
     {

@@ -7,7 +7,7 @@ from typing import Any
 from ppcv.core.datasets.cells import cell_text, parse_collection
 from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.table import Row, name_key, quoted
-from ppcv.core.scoring import ANY_OF
+from ppcv.core.model.gold import ANY_OF
 
 _ANY_OF_NAMES = ("ideal", "acceptedanswers", "references")
 # An assertion as promptfoo writes it: "equals:7", "similar(0.8):seven", "is-json".

@@ -6,11 +6,12 @@ from collections import Counter
 
 import polars as pl
 
-from ppcv.core.datasets.golds import ALL_OF, are_mostly_sums
+from ppcv.core.datasets.golds import are_mostly_sums
 from ppcv.core.datasets.table import ScoredBy, Table, counted, listed
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.gold import ALL_OF, ANY_OF
 from ppcv.core.model.kind import KindName
-from ppcv.core.scoring import ANY_OF, doubt_about_dates, kind_of
+from ppcv.core.scoring import doubt_about_dates, kind_of
 from ppcv.core.scoring.numerals import NUMBER_WORDS
 
 _OPPOSITES = (("no", "yes"), ("false", "true"), ("negative", "positive"))

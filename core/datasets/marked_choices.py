@@ -10,7 +10,7 @@ from ppcv.core.datasets.choices import lettered
 from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.golds import RawGold
 from ppcv.core.datasets.table import Row, quoted
-from ppcv.core.scoring import ANY_OF
+from ppcv.core.model.gold import ANY_OF
 
 SCORE_NAMES = ("target_scores", "mc1_targets", "mc2_targets", "option_scores", "choice_scores")
 WRONG_NAMES = ("incorrect_answers", "wrong_answers", "distractors", "incorrect_options")

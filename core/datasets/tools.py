@@ -58,7 +58,9 @@ def read_tools(value: Any, row: Row, table: Table) -> str:
                 f"the parameters of the tool {quoted(function['name'])} are not a JSON Schema. "
                 'Write {"type": "object", "properties": {...}}.'
             )
-        kept = {key: each for key, each in function.items() if key in ("description", "strict")}
+        kept: dict[str, Any] = {
+            k: function[k] for k in ("description", "strict") if function.get(k)
+        }
         tools.append({"name": _api_name(function["name"]), **kept, "parameters": schema})
     return json_text([{"type": "function", "function": tool} for tool in tools]) if tools else ""
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
+from ppcv.core.model.gold import ANY_OF as ANY_OF
 from ppcv.core.scoring.plain import MAX_ANSWER_LENGTH
 
-# Joins the answers of a gold that accepts any of several.
-ANY_OF = " <OR> "
 # A looping model can repeat a phrase thousands of times; only the first and last can matter.
 _MAX_STATEMENTS = 32
 _T = TypeVar("_T")
