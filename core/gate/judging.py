@@ -92,6 +92,7 @@ def model_verdict(
 def _set_verdict(
     own: SetOutcome, message: str, outcomes: Outcomes, rules: Rules, limit: int | None
 ) -> Verdict:
+    """One set's verdict, with its figures and, where it is wanted, its evidence."""
     run, overlap = outcomes.runs[own.run_id], outcomes.overlaps[own.entry]
     verdict = Verdict(
         own.entry,

@@ -162,6 +162,7 @@ def _facts(verdict: Verdict) -> Iterator[str]:
 
 
 def _evidence(verdict: Verdict, items: int | None) -> Iterator[Block]:
+    """Each heading of the evidence, with at most `items` items under it."""
     for heading, lines in verdict.evidence.items():
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
         is_cut = items is not None and len(starts) > items

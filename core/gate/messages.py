@@ -59,8 +59,11 @@ class Messages:
         self._labels = {each.role: each.label for each in references}
 
     def of_set(self, own: SetOutcome) -> str:
-        runs, check = self._outcomes.runs, self._outcomes.check_at(own.position)
-        unfinished = _unfinished(runs[own.unfinished_run_id]) if own.unfinished_run_id else ""
+        """What a set's verdict rests on, and then why its run is unfinished, if it is."""
+        runs, check = self._outcomes.runs, self._outcomes.cited.get(own.position)
+        unfinished = (
+            _unfinished_sentence(runs[own.unfinished_run_id]) if own.unfinished_run_id else ""
+        )
         example = f"Question {own.first_error}" if own.first_error else ""
         if own.reason == "incomplete":
             said = ""
@@ -72,9 +75,9 @@ class Messages:
             said = _OBSTACLES[own.reason].format(
                 **vars(own),
                 change=f"{self._change(check)}." if check else "",
-                lost=_lost(own),
-                flaw=_flaw(own),
-                own_accuracy=_own_accuracy([own]),
+                lost=_lost_questions(own),
+                flaw=_why_unfit(own),
+                own_accuracy=_accuracy_sentence([own]),
                 nearly_all=NEARLY_ALL,
             )
         return _joined(said, unfinished, example)
@@ -82,15 +85,17 @@ class Messages:
     def of_model(self) -> str:
         """For a model of several sets: the finding that decided, and then the rest in brief."""
         model, sets = self._outcomes.model, self._outcomes.sets
-        check = self._outcomes.check_at(model.position)
+        check = self._outcomes.cited.get(model.position)
         alike = [own for own in sets if own.reason == model.reason]
         if model.reason in _FIRST_RUNS and len(alike) == len(sets):
-            return _OBSTACLES[model.reason].format(own_accuracy=_own_accuracy(sets))
+            return _OBSTACLES[model.reason].format(own_accuracy=_accuracy_sentence(sets))
         if model.entry is None:
             said = self._finding(check, model.reason, decides=True) if check else ""
         else:
             [own] = [each for each in sets if each.entry == model.entry]
-            others = f"So it is with {counted(len(alike) - 1, 'more set')}." if alike[1:] else ""
+            others = (
+                f"The same holds for {counted(len(alike) - 1, 'more set')}." if alike[1:] else ""
+            )
             said = _joined(f"{own.entry}: {self.of_set(own)}", others)
         overall = next((c for c in self._outcomes.checks if c.is_accuracy and not c.entry), None)
         is_whole = not any(own.unfinished_run_id for own in sets)
@@ -101,7 +106,7 @@ class Messages:
     def notes(self) -> Iterator[str]:
         """Sentences that follow a model's message, where they apply."""
         outcomes = self._outcomes
-        deciding = outcomes.check_at(outcomes.model.position)
+        deciding = outcomes.cited.get(outcomes.model.position)
         if deciding and deciding.is_accuracy and deciding.gate == "regression":
             yield from _worst_part(deciding, outcomes.checks)
         shrunk = [check for check in outcomes.checks if check.finding == "gain shrank"]
@@ -120,12 +125,13 @@ class Messages:
             yield f"No set has the column '{one_line(name)}' that `slices` names."
 
     def _change(self, check: Check) -> str:
+        """A check's change, with its sets or slice, and its reference unless that is the usual."""
         where = ""
         if check.scope == "slice":
             where = f" on {one_line(f'{check.column_name}={check.value}', 100)}"
         elif check.entry is None:
             parts = {c.entry for c in self._outcomes.checks if c.metric == check.metric} - {None}
-            where = f" over {len(parts)} sets" if len(parts) > 1 else f" on {min(map(str, parts))}"
+            where = f" on {parts.pop()}" if len(parts) == 1 else f" over {len(parts) or 'all'} sets"
         said = change_sentence(check, where)
         label = self._labels.get(check.reference)
         if check.reference == "baseline" and not label:
@@ -169,6 +175,7 @@ class Messages:
         return _joined(f"{change}.", said, self._remedy() if decides else "")
 
     def _is_reworded(self, check: Check) -> bool:
+        """Whether the check's sets were scored over all wordings."""
         methods = self._outcomes.methods[check.entry]
         return any(row["method"] == "all-wordings" for row in methods)
 
@@ -184,6 +191,7 @@ class Messages:
         return f"{said}.{rewording * model.may_reword}"
 
     def _other_grading(self, own: SetOutcome) -> str:
+        """How the two sides were graded, and how to grade them alike."""
         assert own.other_grading
         base, new = own.other_grading["base"], own.other_grading["new"]
         remedy = self._outcomes.refusals.get(own.entry) or (
@@ -209,23 +217,23 @@ def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
         yield f"Worst: {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
 
 
-def _unfinished(run: RunInfo) -> str:
+def _unfinished_sentence(run: RunInfo) -> str:
     return f"Run {run.run_id} is {run.status}, and only complete runs can pass. {run.message or ''}"
 
 
-def _lost(own: SetOutcome) -> str:
+def _lost_questions(own: SetOutcome) -> str:
     if own.missing is None:
         return "the questions of another of the base's sets"
     return f"{own.missing:,} of the base's {own.base_questions:,} questions"
 
 
-def _flaw(own: SetOutcome) -> str:
+def _why_unfit(own: SetOutcome) -> str:
     if own.unanswered_share:
         return f"{own.unanswered_share:.0%} of its responses are cut off or state no answer"
     return "it has no right answer to lose"
 
 
-def _own_accuracy(sets: Sequence[SetOutcome]) -> str:
+def _accuracy_sentence(sets: Sequence[SetOutcome]) -> str:
     if not (questions := sum(own.questions for own in sets)):
         return "The questions have no golds."
     accuracy = sum(own.questions * (own.accuracy or 0) for own in sets) / questions

@@ -29,9 +29,25 @@ _LOADING = ("sets", "bases", "asked", "answers", "answer_scores", "samples", "ro
 _PAIRING = ("question_pairs", "gradings", "other_golds", "unlike")
 _MEASURING = ("means", "measures", "gains", "changes", "gaps", "members")
 TESTING = ("figures", "findings")
-_COUNTING = ("ranked", "shown_checks", "freshness", "overlap_counts", "left_out", "set_facts")
+_COUNTING = (
+    "ranked",
+    "all_checks",
+    "shown_checks",
+    "freshness",
+    "overlap_counts",
+    "left_out",
+    "set_facts",
+)
 _DECIDING = ("reasons", "set_verdicts", "method_figures", "model_verdict", "base_runs")
-_DETAILING = ("moved", "partings", "flips", "differences", "narrow_gains", "unknown_slices")
+_DETAILING = (
+    "cited_checks",
+    "moved",
+    "partings",
+    "flips",
+    "differences",
+    "narrow_gains",
+    "unknown_slices",
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,8 @@ class Outcomes:
     model: ModelOutcome
     sets: list[SetOutcome]
     checks: list[Check]
+    # By position, those on which a verdict rests.
+    cited: dict[int | None, Check]
     overlaps: dict[str | None, Overlap]
     methods: dict[str | None, list[MethodFigures]]
     # By entry, the run that most of its questions were compared with.
@@ -53,9 +71,6 @@ class Outcomes:
     unknown_slices: list[str]
     # By entry, why its base could not be scored as its new run was.
     refusals: dict[str, str]
-
-    def check_at(self, position: int | None) -> Check | None:
-        return next((check for check in self.checks if check.position == position), None)
 
 
 def find_outcomes(
@@ -95,6 +110,7 @@ def find_outcomes(
             model=model,
             sets=steps.records("set_verdicts", SetOutcome),
             checks=steps.records("shown_checks", Check),
+            cited={check.position: check for check in steps.records("cited_checks", Check)},
             overlaps={entry: row for entry, [row] in _by_entry(steps, "overlap_counts").items()},
             methods=_by_entry(steps, "method_figures"),
             bases={

@@ -81,6 +81,7 @@ def markdown_text(text: str) -> str:
 
 
 def junit(verdicts: Sequence[Verdict]) -> str:
+    """JUnit XML, with a case for each model, each of its sets and its drift check."""
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name="ppcv")
     for verdict in verdicts:
@@ -111,6 +112,7 @@ def _junit_cases(verdict: Verdict) -> Iterator[tuple[str, str, str | None, str, 
 
 
 def _junit_element(verdict: Verdict) -> str | None:
+    """The element that marks a case as not passed: error, failure or skipped."""
     if verdict.status in ("outage", "failure"):
         return "error"
     if verdict.gate == "pass":

@@ -27,6 +27,7 @@ _IN_JSON = (
 
 
 def worst(*statuses: Status) -> Status:
+    """The status that decides the exit code: a regression before an outage, and so on."""
     return min(statuses, key=get_args(Status).index)
 
 

@@ -23,6 +23,7 @@ _VALUE_WIDTH = 70
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 set" or "9 sets"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
@@ -101,6 +102,7 @@ def headline_remark(checks: Sequence[Check]) -> str | None:
 
 
 def _growth(check: Check) -> str:
+    """A measure's change in a few words, such as "responses are 46 times as long"."""
     where = f" on {one_line(check.subject)}" if check.scope == "set" else ""
     if check.metric not in ("tokens", "latency") or not min(check.base_mean, check.new_mean):
         moved = "rose" if check.difference > 0 else "fell"
@@ -167,6 +169,7 @@ def difference_lines(
 
 
 def _difference(name: str, values: list[str]) -> str:
+    """A setting's two values as one short line."""
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*values, strict=False))))
     # Two long prompts are shown from where they differ.
     if shared > _VALUE_WIDTH // 2 and max(map(len, values)) > _VALUE_WIDTH:

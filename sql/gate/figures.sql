@@ -26,10 +26,7 @@ subjects as (
     from compared
     where is_sound or is_alone
     union all by name
-    -- A set's questions are asked together, so one pause of the server would move them all.
-    select *, 'set' as scope
-    from compared
-    where not is_alone and metric not in ('latency', 'retries')
+    select *, 'set' as scope from compared where not is_alone
     union all by name
     select *, 'slice' as scope from sliced
     union all by name

@@ -72,6 +72,8 @@ found as (
             else new_mean >= 1.5 * base_mean and difference >= 0.05
         end as is_large,
         case
+            -- A set's questions are asked together, so one pause of the server moves them all.
+            when scope = 'set' and metric in ('latency', 'retries') then 'not tested'
             when metric = 'reworded_gain' then if(
                 base_mean >= 0.05 and is_significant and best_p_value < level, 'gain shrank', 'steady'
             )

@@ -1,4 +1,4 @@
--- One row per pair of questions that says nothing of the new run's model, since its response came
+-- One row per pair of questions that says nothing of the new run's model, since a response came
 -- from the cache. A run vouches for its own responses, and for those of a run that it reran on the
 -- same server. Two runs of one such line share responses by design: their settings are what is tested.
 with recursive lineage as (
@@ -11,29 +11,32 @@ with recursive lineage as (
     where (parent.settings -> 'server') = (child.settings -> 'server')
 ),
 
-solved as (
-    select run_id, question_id, attempt_id, is_cached
+-- The calls to the model under test.
+used as (
+    select run_id, question_id, stage, attempt_id, is_cached
     from store.calls
-    where stage = 'solve' and run_id in (select source from lineage)
+    where stage not in ('paraphrase', 'grade', 'explain') and run_id in (select source from lineage)
 ),
 
 made as (
-    select attempt_id, run_id as source from solved where not is_cached
+    select attempt_id, run_id as source from used where not is_cached
     union
-    select attempt_id, run_id from store.attempts
-    where attempt_id in (select attempt_id from solved where is_cached)
+    select attempt_id, run_id
+    from store.attempts
+    semi join (from used where is_cached) using (attempt_id)
 ),
+
+vouched as (select distinct run_id, attempt_id from made inner join lineage using (source)),
 
 paths as (
     select
-        solved.run_id,
+        run_id,
         question_id,
-        min(attempt_id) as attempt_id,
-        bool_or(lineage.source is not null) as is_own
-    from solved
-    left join made using (attempt_id)
-    left join lineage on lineage.run_id = solved.run_id and lineage.source = made.source
-    group by solved.run_id, question_id
+        min(attempt_id) filter (stage = 'solve') as attempt_id,
+        count(vouched.attempt_id) = count(*) as is_own
+    from used
+    left join vouched using (run_id, attempt_id)
+    group by run_id, question_id
 ),
 
 related as (

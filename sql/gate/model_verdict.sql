@@ -39,10 +39,13 @@ select
     base_method,
     case when reason = finding then questions_to_settle end as questions_to_settle,
     (
-        select
-            case when max(ceil(-100 * ci_low) / 100) < min(base_mean)
-                then max(ceil(-100 * ci_low) / 100) end
-        from ranked as other
+        select case when max(needed) < min(base_mean) then max(needed) end
+        from (
+            -- The margin that a check used may have been narrowed for invalid paraphrases.
+            select *, ceil(-100 * ci_low * coalesce(own_margin, getvariable('margin')) / margin) / 100
+                as needed
+            from ranked
+        ) as other
         where
             must_pass and broken > 0 and reason = 'too few questions'
             and other.entry is not distinct from worst.entry

@@ -23,6 +23,6 @@
 --   broken: Questions that got worse.
 --   fixed: Questions that got better.
 --   is_gated: It can decide the verdict.
---   finding: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke; unless is_score, over limit, near limit, grew, shrank, gain shrank or steady.
+--   finding: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke; unless is_score, over limit, near limit, grew, shrank, gain shrank, steady or not tested.
 --   gate: What that means for the verdict: regression, inconclusive or pass.
 select * exclude (position) from store.checks

@@ -59,3 +59,12 @@ def test_a_named_score_of_most_questions_must_rule_out_the_margin_too(database):
     sides = [[{"scores": {"style": n >= broken}} for n in range(30)] for broken in (0, 3)]
     assert judge_sets(database, {"q": sides}).reason == "too few questions"
     assert judge_sets(database, {"q": sides, "large": flipping(both=300)}, name="b").gate == "pass"
+
+
+def test_latency_is_tested_over_all_sets_and_its_regression_reaches_them(database):
+    paused = {"paused": measured(10, latency=2.0), "rest": measured(300)}
+    assert judge_sets(database, paused, limits={"latency": 2}).headline == "Pass"
+    slow = dict.fromkeys("ab", measured(latency=2.0))
+    verdict = judge_sets(database, slow, name="b", limits={"latency": 2})
+    assert verdict.message.startswith("Latency over 2 sets rose from 0.2 s to 2 s")
+    assert [own.status for own in verdict.sets] == ["regression"] * 2

@@ -85,3 +85,15 @@ def test_a_regraded_run_is_as_fresh_as_its_parent(run):
     assert compare("base", again["new"]).gate == "pass"
     for cached in ("cached", again["cached"]):
         assert compare("base", cached).decision.reason == "not asked"
+
+
+def test_a_fresh_plain_response_does_not_vouch_for_cached_options(database):
+    for run_id in "ab":
+        add_run(database, run_id, [{"path": ["A"]}] * 3, main="likelihood")
+    assert compare("a", "b").gate == "pass"
+    with database.write() as connection:
+        connection.execute(
+            "insert into store.calls select * replace ('b' as run_id, 'likelihood' as stage,"
+            " true as is_cached) from store.calls where run_id = 'a'"
+        )
+    assert compare("a", "b").decision.reason == "not asked"

@@ -224,6 +224,25 @@ def test_a_gain_passes_and_is_then_kept(database, low, high):
     assert "against the last pass" in lost.message
 
 
+@pytest.mark.parametrize(("last", "gate"), [(161, "pass"), (180, "regression")])
+def test_several_sets_are_worded_against_the_reference_that_decided(database, last, gate):
+    def named(entry, right):
+        return [q | {"text": f"{entry} {n}?"} for n, q in enumerate(right_up_to(right, 200))]
+
+    rights = {"base": 160, "last": last, "new": 160}
+    add_runs(database, {side + e: named(e, rights[side]) for side in rights for e in "ab"})
+    references = [
+        Reference(role, {entry: [side + entry] for entry in "ab"})
+        for role, side in (("baseline", "base"), ("last pass", "last"))
+    ]
+    verdict = judge(database, "s", [GatedSet(e, f"new{e}") for e in "ab"], references, Rules())
+    assert (verdict.gate, "against the last pass" in verdict.message) == (gate, True)
+    assert all(own.message.startswith("Accuracy") for own in verdict.sets)
+    assert {check.reference for check in verdict.checks} == {
+        "baseline" if gate == "pass" else "last pass"
+    }
+
+
 def test_a_baseline_of_a_few_questions_passes_nothing(database):
     runs = {"trial": [RIGHT] * 10, "good": right_up_to(91), "bad": right_up_to(27)}
     add_runs(database, runs | {"more": [*right_up_to(91), *[RIGHT] * 20]})
