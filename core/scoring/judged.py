@@ -42,8 +42,8 @@ _VERDICT = re.compile(
     r"(?im)(?:^\W*|(?<=[.!]) +|\b(?:so|therefore|thus|hence|overall|actually)[,:]? +"
     rf"|\b(?:{_LABELS})(?: is)?[ :=-]+|(?<!correct )\banswer: *)"
     r"(?:(?:(?:the|this) (?:response|answer)|it|this|that) is (?:therefore |actually )?)?"
-    r"\[*(?P<wrong>in|not )?correct\]*(?:[.!]|,(?! but| incorrect| or)| *$| [-–—(]"
-    r"| because| since)"
+    r"\[*(?P<wrong>in|not )?correct\]*(?:[.!]|,(?! but| incorrect| or)| [-–—(]"
+    r"|[^\w?:\n]*$|(?<=incorrect):| because| since)"
 )
 _DOUBT = re.compile(r"(?i)\b(?:incorrect|not correct|(?:is|it's|its) wrong)\b")
 _NUMBER = r"(-?\d+(?:\.\d+)?)(?: ?(?:/|out of) ?(\d+))?"

@@ -101,6 +101,8 @@ def test_the_grader_s_last_word_counts(case):
     ("reply", "verdict"),
     [
         ("Correct", 1),
+        ("Verdict: Correct ✅", 1),
+        ("Incorrect: it names another town", 0),
         ("**CORRECT**. It matches.", 1),
         ("<think>Incorrect?</think>\nVerdict: correct", 1),
         ("Both name Rome. Therefore, the response is correct.", 1),
