@@ -10,15 +10,14 @@ import polars as pl
 
 from ppcv.core.datasets import load_dataset
 from ppcv.core.datasets.export import json_text
-from ppcv.core.datasets.golds import ALL_OF
 from ppcv.core.datasets.load import take
 from ppcv.core.datasets.table import counted, listed, name_key
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.gold import ALL_OF, ANY_OF
 from ppcv.core.model.question import Question
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.prompts import KindPrompt, Prompts
 from ppcv.core.runtime.prompts import fill, scored_texts, template_for
-from ppcv.core.scoring import ANY_OF
 from ppcv.core.store.questions import questions_of
 
 log = logging.getLogger(__name__)

@@ -1,12 +1,13 @@
 """Finding the answer in a response, comparing answers, and scoring them."""
 
+from ppcv.core.model.gold import ANY_OF
 from ppcv.core.scoring.grader import GRADER_VERSION, Graded, Grader
 from ppcv.core.scoring.json_values import canonical
 from ppcv.core.scoring.kinds import check_kinds, kind_named, kind_of, scored_by, suit_to_kinds
 from ppcv.core.scoring.plain import plain_form
 from ppcv.core.scoring.quantities import find_quantities
 from ppcv.core.scoring.spelling import doubt_about_dates
-from ppcv.core.scoring.statements import ANY_OF, Extraction, find_boxes
+from ppcv.core.scoring.statements import Extraction, find_boxes
 
 __all__ = [
     "ANY_OF",

@@ -4,10 +4,11 @@ import json
 import re
 import unicodedata
 
+from ppcv.core.model.gold import ANY_OF
 from ppcv.core.model.question import Question, Turn
 from ppcv.core.model.settings.grader import GraderSettings, Scale
 from ppcv.core.scoring.json_values import extract_json
-from ppcv.core.scoring.statements import ANY_OF, visible_text
+from ppcv.core.scoring.statements import visible_text
 
 _SYSTEM_TURN = (
     "You grade a response to a question{against}. {rubric}\n"

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import ClassVar
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.gold import ANY_OF
 from ppcv.core.model.method import COT, Method
 from ppcv.core.model.question import Question, Turn
 from ppcv.core.model.score import CORRECT, Score, Scores
@@ -14,7 +15,7 @@ from ppcv.core.model.settings import Settings
 from ppcv.core.model.settings.grader import GraderSettings
 from ppcv.core.model.settings.prompts import ParaphrasePrompt, Prompts
 from ppcv.core.model.trace import Response
-from ppcv.core.scoring.statements import ANY_OF, Extraction, visible_text
+from ppcv.core.scoring.statements import Extraction, visible_text
 from ppcv.core.scoring.user_functions import UserExtractor
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from ppcv.core.model.gold import ANY_OF
 from ppcv.core.model.question import Question
 from ppcv.core.model.score import Score, Scores
 from ppcv.core.model.settings.prompts import THINK_THEN_END, ChoicePrompt, ParaphrasePrompt, Prompts
@@ -15,7 +16,7 @@ from ppcv.core.scoring.plain import plain_form
 from ppcv.core.scoring.run_on import extract_before_run_on
 from ppcv.core.scoring.short_answers import is_right_text
 from ppcv.core.scoring.spelling import as_spreadsheet_date
-from ppcv.core.scoring.statements import ANY_OF, Extraction
+from ppcv.core.scoring.statements import Extraction
 from ppcv.core.scoring.text import extract_text
 from ppcv.core.scoring.units import read_quantity, unit_after
 
