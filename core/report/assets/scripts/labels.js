@@ -30,8 +30,8 @@ function optionText(answer, { labels, choices, kind }) {
   return option ? [`(${inert(answer)}) `, prose(option)] : answerText(answer);
 }
 
-// Scores that say more than right or wrong.
-const telling = (scores) => (scores.length > 1 || scores.some(({ value }) => value % 1) ? scores : []);
+// The scores that say more than the badge for right or wrong does.
+const telling = (scores) => scores.filter(({ name, value }) => name !== "correct" || value % 1);
 
 function supportText({ consistency, paraphrases, is_bound, confidence }) {
   if (consistency !== null && paraphrases) return `${is_bound ? "≥ " : ""}${consistency} of ${paraphrases}`;
