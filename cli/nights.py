@@ -22,7 +22,7 @@ from ppcv.cli.options import (
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.gate import check_targets, write_verdicts
-from ppcv.core.model.config_file import config_path
+from ppcv.core.model.config_file import config_path, read_config
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.runtime.prefect_server import no_analytics
@@ -148,7 +148,7 @@ def baseline(
     elif name:
         _accept_run(database, find_run(database, name), entry, config)
     if out:
-        count = export_baselines(database, out)
+        count = export_baselines(database, out, read_config(config).get("suites", ()))
         say(f"Wrote {count} run{'s' * (count > 1)} to {out}. Use it with `ppcv nightly --against`.")
 
 

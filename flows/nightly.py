@@ -1,10 +1,10 @@
 """A night of a suite, as a flow: ask all its sets afresh, gate each model, and publish."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +24,15 @@ from ppcv.core.suites.against import check_against, read_against
 from ppcv.core.suites.results import error_verdict
 from ppcv.core.suites.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.suites.webhook import notify, webhook_url
-from ppcv.flows.evaluate import execute_runs
 from ppcv.flows.runtime import night_runs, outages
+from ppcv.flows.runtime.night_jobs import ask, ask_until_settled
 from ppcv.flows.runtime.night_runs import as_state, result_or_error
 from ppcv.flows.runtime.prefect_api import connected
 from ppcv.tasks.night.diagnose import drift, explain_sets
-from ppcv.tasks.night.early_stop import StopWhenSettled, early_stop_for
 from ppcv.tasks.night.gate import gate_target, update_baselines, with_advice
 from ppcv.tasks.night.publish import page_of, publish
+from ppcv.tasks.night.resume import resume_unless_changed
 from ppcv.tasks.night.tonight import Tonight
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,10 @@ def nightly_flow(
     meta: dict[str, str] | None = None,
     reports: str | None = None,
 ) -> State[Any]:
-    """Run a suite as `config` has it now. `webhook_env` and `reports` hear if it is unreadable."""
+    """Run a night of a suite as `config` has it now.
+
+    `webhook_env` and `reports` say where to report a failure to read that file.
+    """
     with night_runs.deployment_process():
         try:
             [chosen] = load_suites([suite], config=config, db=db, meta=meta)
@@ -78,75 +79,32 @@ def nightly_flow(
             if night_runs.is_superseded(chosen, fresh=fresh):
                 return Cancelled(name="Skipped", message="A night has begun since this was due.")
             with night_under_way(chosen.reports, suite), night_runs.lock_database(chosen):
-                reference = read_against(chosen, against) if against else None
+                reference = read_against(chosen, against) if against is not None else None
                 with night_runs.open_night(chosen, fresh=fresh) as name:
-                    night = _run_night(
-                        Tonight(chosen, name, reference, until_settled=until_settled)
-                    )
+                    tonight = Tonight(chosen, name, reference, until_settled=until_settled)
+                    night = _run_night(tonight)
         except Exception as error:  # noqa: BLE001 (a night must never end unreported)
             night = outages.report_outage(chosen, night_runs.as_fault(error), night=name)
         return night_runs.report_to_prefect(night)
 
 
 def _run_night(tonight: Tonight) -> Night:
-    suite = tonight.suite
+    """Ask the questions, gate each target, write the files and tell the webhook."""
+    suite, name = tonight.suite, tonight.name
     tonight.read_questions()
-    if tonight.against and tonight.against.stored:
-        # So that an unclear choice among its models is refused before any call.
-        for target in tonight.targets:
-            tonight.references(target)
+    tonight.check_references()
     with Connections() as connections:
+        resume_unless_changed(tonight, connections)
         if tonight.until_settled:
-            _ask_until_settled(tonight, connections)
+            ask_until_settled(tonight, connections)
         else:
-            _ask(tonight, list(tonight.targets), connections)
-        verdicts = [
-            each for name in tonight.targets for each in _verdicts(tonight, name, connections)
-        ]
-    found = result_or_error(publish, suite, tonight.name)
+            ask(tonight, list(tonight.targets), connections)
+        verdicts = [_verdicts(tonight, target, connections) for target in tonight.targets]
+    found = result_or_error(publish, suite, name)
     problems = [str(found)] if isinstance(found, PpcvError) else found
-    night = Night(
-        suite.name, tonight.name, tuple(verdicts), tuple(problems), page_of(suite, tonight.name)
-    )
+    night = Night(suite.name, name, tuple(chain(*verdicts)), tuple(problems), page_of(suite, name))
     notify(night, suite.options.webhook_env)
     return night
-
-
-def _ask(
-    tonight: Tonight,
-    targets: Sequence[str],
-    connections: Connections,
-    stops: Mapping[str, StopWhenSettled | None] | None = None,
-) -> None:
-    """Run all sets of these targets as one job. A target that has a stop may end early."""
-    specs = {
-        entry: replace(spec, early_stop=stops[target]) if stops else spec
-        for target in targets
-        for entry, spec in tonight.specs_of([target]).items()
-    }
-    if specs:
-        for entry, outcome in zip(
-            specs, execute_runs(list(specs.values()), connections), strict=True
-        ):
-            tonight.add_outcome(entry, outcome)
-
-
-def _ask_until_settled(tonight: Tonight, connections: Connections) -> None:
-    """Ask each target until the sequential test settles it, and on if the gate disagrees."""
-    gated = tonight.gated_targets
-    _ask(tonight, [target for target in tonight.targets if target not in gated], connections)
-    stops = {target: early_stop_for(tonight, target) for target in gated}
-    _ask(tonight, gated, connections, stops)
-    unsettled = []
-    for target, stop in stops.items():
-        if stop and stop.verdict:
-            verdict = gate_target(tonight, target, tonight.references(target))
-            if verdict.gate == stop.verdict:
-                tonight.settled[target] = verdict
-            else:
-                log.info("The sample of %s leaves a doubt, so it is asked the rest.", target)
-                unsettled.append(target)
-    _ask(tonight, unsettled, connections)
 
 
 def _verdicts(tonight: Tonight, target: str, connections: Connections) -> list[Verdict]:

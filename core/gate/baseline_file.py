@@ -113,6 +113,14 @@ def is_baseline_file(path: Path) -> bool:
         return False
 
 
+def entries_in_baseline_file(path: Path) -> list[str]:
+    """The entries that a file has baselines of. Empty if it is missing or damaged."""
+    try:
+        return [entry for entry, _ in _read_entries(path)]
+    except InputError:
+        return []
+
+
 def import_baseline_file(
     database: Database,
     path: Path,

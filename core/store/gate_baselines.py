@@ -38,7 +38,7 @@ def reference_runs(database: Database) -> list[ReferenceRun]:
         "select own.suite_entry, run_id, role, is_inherited, settings"
         " from shared.reference_runs as own inner join store.runs using (run_id) order by position"
     ).rows()
-    return [ReferenceRun(*fields, json.loads(settings)) for *fields, settings in rows]
+    return [ReferenceRun(*row)._replace(settings=json.loads(row[-1])) for row in rows]
 
 
 def change_reference_runs(

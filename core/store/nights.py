@@ -31,6 +31,17 @@ update store.nights set state = (
     from verdicts where suite = $suite and night = $night
 ) where suite = $suite and night = $night
 """
+_DROP_FAILURES = """
+delete from store.night_verdicts
+where suite = $suite and night = $night and list_contains($entries, entry)
+    and coalesce(gate, 'incomplete') = 'incomplete'
+"""
+_DROP_EMPTY_MODELS = """
+delete from store.model_verdicts as own
+where suite = $suite and night = $night and not exists (
+    from store.night_verdicts where suite = $suite and night = $night and target = own.entry
+)
+"""
 _RUNS = """
 with own as (
     select night, entry, runs.run_id, run_number
@@ -40,11 +51,11 @@ select entry, run_id from own
 where night = coalesce($night, (select arg_max(night, run_number) from own))
 order by entry
 """
-_UNFINISHED = """
+_NEWEST_RUNS = """
 select arg_max(run_id, run_number) from store.runs
 asof join store.nights on nights.suite = runs.suite and nights.started_at <= runs.started_at
 where runs.suite = ? and night = ? and parent_run_id is null
-group by suite_entry having arg_max(status, run_number) != 'complete'
+group by suite_entry
 """
 
 
@@ -66,6 +77,7 @@ def runs_of_night(database: Database, name: str) -> dict[str, RunInfo]:
 
 
 def unused_night(database: Database, suite: str, night: str) -> str:
+    """This name or, if a night or a run's tag has it, the first free one of its date."""
     taken = database.query(_TAKEN, {"suite": suite})["night"]
     while night in taken:
         night = following_night(night)
@@ -94,7 +106,10 @@ def night_lock(database: Database, *, timeout: float | None) -> Iterator[None]:
 def begin_night(
     database: Database, suite: str, today: date, *, fresh: bool, flow_run_id: str | None = None
 ) -> str:
-    """The name of the night to work on. A retried flow run keeps its night even if `fresh`."""
+    """Begin a night or resume the last, and return its name.
+
+    A retried flow run keeps its night even if `fresh`.
+    """
     query = "select night from store.nights where suite = ? and flow_run_id = ?"
     found = list(database.query(query, [suite, flow_run_id])["night"])
     for night, state in () if fresh else database.query(_RECENT, {"suite": suite}).rows():
@@ -117,12 +132,21 @@ def begin_night(
     return night
 
 
+def drop_failures(database: Database, suite: str, night: str, entries: list[str]) -> None:
+    """Drop these entries' outages and failures, which would keep a night from ever finishing."""
+    with database.write() as connection:
+        connection.execute(_DROP_FAILURES, {"suite": suite, "night": night, "entries": entries})
+        connection.execute(_DROP_EMPTY_MODELS, {"suite": suite, "night": night})
+
+
 def end_night(database: Database, suite: str, night: str) -> None:
+    """Mark a night as finished, or as unfinished if an entry's run is still to be completed."""
     with database.write() as connection:
         connection.execute(_END, {"suite": suite, "night": night})
 
 
 def night_judged_since(database: Database, suite: str, moment: datetime) -> str | None:
+    """The night that got the suite's newest verdict, or None if that was before `moment`."""
     query = "select arg_max(night, decided_at) from verdicts where suite = ? and decided_at >= ?"
     night: str | None = database.query(query, [suite, moment]).item()
     return night
@@ -134,17 +158,16 @@ def open_nights(database: Database, suite: str) -> dict[str, str | None]:
     return dict(database.query(query, [suite]).rows())
 
 
-def unfinished_runs(database: Database, suite: str, night: str) -> dict[str, RunInfo]:
-    """Each entry's newest run of this night, where that is not complete."""
-    runs = find_runs(database, database.query(_UNFINISHED, [suite, night]).to_series())
+def newest_runs(database: Database, suite: str, night: str) -> dict[str, RunInfo]:
+    """Each entry's newest run of this night, whether or not it has ended or has a verdict."""
+    runs = find_runs(database, database.query(_NEWEST_RUNS, [suite, night]).to_series())
     return {str(run.suite_entry): run for run in runs.values()}
 
 
 def stored_entries(database: Database) -> set[str]:
     """The names of the entries that have a run."""
-    return set(database.query("select distinct suite_entry from store.runs")["suite_entry"]) - {
-        None
-    }
+    query = "select distinct suite_entry from store.runs where suite_entry is not null"
+    return set(database.query(query)["suite_entry"])
 
 
 def database_id(database: Database) -> str:
@@ -161,5 +184,6 @@ def was_cut_off(database: Database, suite: str) -> bool:
 
 
 def has_night_since(database: Database, suite: str, moment: datetime) -> bool:
+    """Whether a night of the suite has begun since `moment`."""
     query = "select 1 from store.nights where suite = ? and epoch(started_at) >= ?"
     return not database.query(query, [suite, moment.timestamp()]).is_empty()

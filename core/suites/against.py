@@ -50,6 +50,8 @@ class Against:
 def check_against(suite: Suite, name: str) -> None:
     """Raise InputError if `name` can be none of the three. It opens no database."""
     models = _model_names(suite)
+    if not name:
+        raise InputError("--against is empty. Give a model's name, a night or a baseline file.")
     if models == [name]:
         raise InputError(
             f"--against names {name}, the only model of suite {suite.name}, so nothing would be "

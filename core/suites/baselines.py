@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from ppcv.core.gate.baseline_file import BaselineRun, write_baseline_file
+from ppcv.core.gate.baseline_file import BaselineRun, entries_in_baseline_file, write_baseline_file
 from ppcv.core.gate.baselines import (
     BaseRuns,
     by_target,
@@ -119,8 +119,11 @@ def accept(database: Database, runs: Mapping[str, RunInfo], *, is_whole_night: b
     change_reference_runs(database, add=added, drop=replaced)
 
 
-def export_baselines(database: Database, path: Path) -> int:
-    """Write the accepted runs of every suite to a baseline file, and return how many they are."""
+def export_baselines(database: Database, path: Path, suites: Collection[str]) -> int:
+    """Write the accepted runs of every suite to a baseline file, and return how many they are.
+
+    It refuses to write over the baselines of one of `suites` that this database has none for.
+    """
     accepted = [
         run for run in _in_role(reference_runs(database), "baseline") if not run.is_inherited
     ]
@@ -128,6 +131,13 @@ def export_baselines(database: Database, path: Path) -> int:
         raise InputError(
             f"There is no baseline in {database.path}. Run `ppcv nightly` first, or accept a "
             "night as you write it: ppcv baseline SUITE --out FILE.jsonl"
+        )
+    missing = {*suites} - {suite_of(run.entry) for run in accepted}
+    if lost := missing & set(map(suite_of, entries_in_baseline_file(path))):
+        raise InputError(
+            f"{path} was left as it is, since it also has the baselines of suite {min(lost)} and "
+            f"this database has none. Accept a night of that too: ppcv baseline {min(lost)} --out "
+            f"{path}"
         )
     runs = find_runs(database, [run.run_id for run in accepted])
     write_baseline_file(

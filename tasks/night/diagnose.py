@@ -7,8 +7,9 @@ from prefect.cache_policies import NO_CACHE
 
 from ppcv.core.drift import Drift
 from ppcv.core.drift.check import check_night
+from ppcv.core.model.method import COT
 from ppcv.core.model.settings import Settings
-from ppcv.core.runtime.models import Connections
+from ppcv.core.runtime.models import Connections, Models
 from ppcv.core.store.runs import find_runs
 from ppcv.tasks.night.explain import ExplainPair, explain
 from ppcv.tasks.night.tonight import Tonight
@@ -22,7 +23,7 @@ def drift(tonight: Tonight, target: str, base_ids: list[str], connections: Conne
     entries = tonight.entries_with_runs(target)
     runs = {tonight.runs[entry.name].run_id: entry.settings for entry in entries}
     bases = list(find_runs(tonight.database, base_ids).values())
-    return check_night(tonight.database, bases, runs, connections.of(entries[0].settings))
+    return check_night(tonight.database, bases, runs, open_models(connections, entries[0].settings))
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="explain")
@@ -44,6 +45,13 @@ def explain_sets(
     return {
         name: found[pair.run_id].lines() for name, pair in pairs.items() if pair.run_id in found
     }
+
+
+def open_models(connections: Connections, settings: Settings) -> Models:
+    """The night's connection to a model. It is opened if it is not yet, or was unloaded."""
+    models = connections.of(settings)
+    models.open(settings, [COT])
+    return models
 
 
 def _afresh(settings: Settings) -> Settings:

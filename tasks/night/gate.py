@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 from ppcv.core.gate import GatedSet, Reference, Verdict, judge
-from ppcv.core.store.nights import unfinished_runs
+from ppcv.core.store.nights import newest_runs
 from ppcv.core.suites.baselines import References, record_night
 from ppcv.core.suites.results import error_verdict
 from ppcv.tasks.night.tonight import Tonight
@@ -21,7 +21,7 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
         )
         for entry in tonight.entries_with_runs(target)
     ]
-    label = tonight.against and tonight.against.name
+    label = tonight.against.name if tonight.against else None
     against = [Reference(role, runs, label) for role, runs in references.by_role.items()]
     rules, stopped = tonight.rules(target), _stopped_entries(tonight, target)
     return judge(tonight.database, target, sets, against, rules, stopped=stopped)
@@ -34,11 +34,11 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     if verdict.status == "success" or not is_complete or verdict.reason == "no baseline":
         return verdict
     night, worst = f"{tonight.suite.name}@{tonight.name}", str(verdict.entries[0].run_id)
-    advice = {"To see a question's responses": ("show", worst, "QUESTION_ID")}
+    advice = {"To see a question's responses": ["show", worst, "QUESTION_ID"]}
     if not tonight.against:
-        advice["To accept this night as the baseline"] = ("baseline", night)
+        advice["To accept this night as the baseline"] = ["baseline", night]
     elif tonight.against.file:
-        advice["To accept this night"] = ("baseline", night, "--out", str(tonight.against.file))
+        advice["To accept this night"] = ["baseline", night, "--out", str(tonight.against.file)]
     database = ("--db", str(tonight.database.path))
     lines = [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
     return verdict.with_evidence("Next", lines)
@@ -72,9 +72,11 @@ def update_baselines(tonight: Tonight, verdict: Verdict, references: References)
 def _stopped_entries(tonight: Tonight, target: str) -> list[Verdict]:
     """The verdicts of entries that ended in an error, each with the run that it left unfinished."""
     names = [entry.name for entry in tonight.targets[target] if entry.name in tonight.errors]
-    left = unfinished_runs(tonight.database, tonight.suite.name, tonight.name) if names else {}
+    left = newest_runs(tonight.database, tonight.suite.name, tonight.name) if names else {}
     verdicts = [error_verdict(name, tonight.errors[name]) for name in names]
     return [
-        replace(each, run_id=run.run_id, tag=run.tag) if (run := left.get(each.entry)) else each
+        replace(each, run_id=run.run_id, tag=run.tag)
+        if (run := left.get(each.entry)) and run.status != "complete"
+        else each
         for each in verdicts
     ]

@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 
 class Tonight:
-    """A night under way. It is no dataclass, since Prefect would walk one at every task."""
+    """A night under way. A target is one model under one table of settings, with all its sets.
+
+    This is no dataclass, since Prefect would walk through one at every task.
+    """
 
     def __init__(
         self, suite: Suite, name: str, against: Against | None, *, until_settled: bool
@@ -41,13 +44,13 @@ class Tonight:
 
     @property
     def checks_drift(self) -> bool:
-        """Another model or a file is no base for drift, but fail_on_drift asks all the same."""
-        is_pointless = self.against and (self.against.file or not self.against.stored)
-        return self.suite.options.fail_on_drift or not is_pointless
+        """Whether to check drift. Against another model or a file, only if it is gated."""
+        is_model_or_file = self.against and (self.against.file or not self.against.stored)
+        return self.suite.options.fail_on_drift or not is_model_or_file
 
     @property
     def gated_targets(self) -> list[str]:
-        """All but those of the model that --against names."""
+        """All targets but those of the model that --against names."""
         return [
             target
             for target, entries in self.targets.items()
@@ -71,6 +74,12 @@ class Tonight:
         for (name, note), *others in (by_set.items() for by_set in notes.values()):
             more = f" (and {len(others)} more like it)" if others else ""
             log.info("%s%s: %s", name, more, note)
+
+    def check_references(self) -> None:
+        """Raise InputError, before any call, if several models of a file or night fit a target."""
+        if self.against and self.against.stored:
+            for target in self.targets:
+                self.references(target)
 
     def specs_of(self, targets: Sequence[str]) -> dict[str, RunSpec]:
         """The specs of these targets' entries, less those that have failed."""

@@ -208,6 +208,17 @@ def test_a_fresh_runner_is_gated_against_a_file(nights, folder, ppcv):
     assert "any of s, s/model2" in nights.entries["s/q/cand"]["message"]
 
 
+def test_a_file_loses_no_suite_that_this_database_lacks(nights, folder, ppcv):
+    assert nights.of(90) == 0
+    assert ppcv("baseline", "--out", "main.jsonl").code == 0
+    written, config = (folder / "main.jsonl").read_text(), folder / "ppcv.toml"
+    assert nights.of(90, suite="t", flags=["--db", "other.duckdb"]) == 0
+    config.write_text(config.read_text() + '\n[suites.s]\ndatasets = ["q.jsonl"]')
+    code, _, err = ppcv("baseline", "--out", "main.jsonl", "--db", "other.duckdb")
+    assert (code, "baselines of suite s" in err) == (2, True)
+    assert (folder / "main.jsonl").read_text() == written
+
+
 def test_a_night_is_gated_against_an_earlier_one(nights, ppcv):
     assert nights.of(90) == 0
     first = f"s@{nights.night['night']}"
@@ -218,7 +229,8 @@ def test_a_night_is_gated_against_an_earlier_one(nights, ppcv):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("typo", "no model of suite s (prod)"), ("prod", "the only model")]
+    ("name", "message"),
+    [("typo", "no model of suite s (prod)"), ("prod", "the only model"), ("", "is empty")],
 )
 def test_a_mistaken_reference_is_named_before_anything_runs(nights, ppcv, name, message):
     nights.write(models=['name = "prod", ' + nights.serve(right_on(90))])

@@ -10,7 +10,6 @@ from unittest.mock import Mock
 
 import duckdb
 import httpx
-import polars as pl
 from filelock import FileLock
 from prefect.states import Cancelling, Crashed
 
@@ -18,6 +17,7 @@ from ppcv.core.runtime.job import Job
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.views import public_views
 from ppcv.core.suites import load_suites
+from ppcv.flows.runtime import night_jobs
 from tests.conftest import write_questions
 from tests.nightly.conftest import SECRET
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
@@ -118,11 +118,9 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert not any(SECRET in text for text in said)
 
     assert {view.name for view in (folder / "out").iterdir()} == set(public_views())
-    for view in ("final_answers", "path_tokens", "verdicts"):
-        published = pl.read_parquet(folder / "out" / view / "*.parquet")
-        assert (
-            published.sort(pl.all()).rows() == database.query(f"from {view}").sort(pl.all()).rows()
-        )
+    for view in ("final_answers", "path_tokens", "verdicts", "checks"):
+        published = database.query(f"from 'out/{view}/*.parquet' order by all")
+        assert published.rows() == database.query(f"from {view} order by all").rows()
 
     # Pruning spares the baseline, and a run without tokens can still be decided again.
     assert "keep: it is a baseline" in ppcv("prune", "--older-than", 0).out
@@ -168,8 +166,7 @@ def test_an_outage_spares_the_other_entries_and_a_retry_resumes(
         code, resumed = night(ppcv)
         assert (code, resumed["night"]) == (0, failed["night"])
     tags = database.query("select tag from runs")["tag"]
-    # The healthy model's first run is kept once that model is back.
-    assert (len(tags), tags.n_unique()) == (3, 3)
+    assert (len(tags), tags.n_unique()) == (4, 4)
     assert database.query("select status from verdicts")["status"].to_list() == ["success"] * 2
 
 
@@ -195,6 +192,12 @@ def test_a_finished_entry_is_kept_only_for_the_same_model(server, folder, databa
     # The canaries took all of these for one model.
     assert database.query("select distinct canaries from store.models").height == 1
     assert database.query("select distinct night from verdicts").height == 2
+
+    # An entry that leaves the suite no longer keeps its night open.
+    write_suite(folder, [server], COT, questions=7)
+    assert call(good)["status"] == "success"
+    assert database.query("select distinct status from verdicts").item() == "success"
+    assert database.query("select distinct state from store.nights").item() == "finished"
 
 
 def test_the_calls_of_a_killed_night_are_kept_only_for_the_same_model(
@@ -246,7 +249,7 @@ def test_a_server_that_dies_and_a_night_that_is_killed_are_outages(
 
     server.fault = None
     with monkeypatch.context() as patch:
-        patch.setattr(FLOW_MODULE, "execute_runs", lambda *_: sys.exit(9))
+        patch.setattr(night_jobs, "execute_runs", lambda *_: sys.exit(9))
         ppcv("nightly", "--fresh")
     assert "without a verdict" in (folder / "reports" / "s" / "index.html").read_text()
     night(ppcv, "--fresh")
@@ -297,7 +300,7 @@ def test_a_prefect_fault_is_an_outage_that_keeps_the_verdict(
     def refuse(*_):
         raise httpx.ConnectError("refused")
 
-    monkeypatch.setattr(FLOW_MODULE, "execute_runs", refuse)
+    monkeypatch.setattr(night_jobs, "execute_runs", refuse)
     monkeypatch.setattr(FLOW_MODULE.night_runs, "attach_night_summary", refuse)
     write_suite(folder, [server])
     code, out, err = ppcv("nightly")
