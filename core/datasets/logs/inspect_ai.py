@@ -10,7 +10,6 @@ from zipfile import BadZipFile, ZipFile
 
 from ppcv.core.datasets import limits
 from ppcv.core.datasets.formats import read_bytes
-from ppcv.core.datasets.golds import ALL_OF
 from ppcv.core.datasets.logs.log import (
     Log,
     LogFile,
@@ -24,8 +23,8 @@ from ppcv.core.datasets.logs.log import (
     public_values,
 )
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.gold import ALL_OF, ANY_OF
 from ppcv.core.model.trace import FinishReason
-from ppcv.core.scoring import ANY_OF
 
 if TYPE_CHECKING:
     from inspect_ai.log import EvalSample, EvalSpec

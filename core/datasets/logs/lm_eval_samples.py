@@ -9,10 +9,9 @@ from typing import Any, NamedTuple, Self
 
 from ppcv.core.datasets.cells import parse_collection
 from ppcv.core.datasets.columns import GOLD_NAMES
-from ppcv.core.datasets.golds import ALL_OF
 from ppcv.core.datasets.logs.log import LoggedQuestion, Sample, Wording, gold_of, labels_of
+from ppcv.core.model.gold import ALL_OF, ANY_OF
 from ppcv.core.model.score import Score
-from ppcv.core.scoring import ANY_OF
 
 # A shorter value, such as a subject or a number, may be in the prompt by chance.
 _SHORTEST_QUESTION = 12

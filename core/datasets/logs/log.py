@@ -11,9 +11,9 @@ from typing import NamedTuple
 from ppcv.core.datasets.golds import final_answer
 from ppcv.core.datasets.table import Row, quoted
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.gold import ANY_OF
 from ppcv.core.model.score import Score
 from ppcv.core.model.trace import FinishReason
-from ppcv.core.scoring import ANY_OF
 
 _SECRET_NAME = re.compile(r"(?i)key|token(?!s|iz)|secret|passw|auth(?!or\b)|cred|cookie|header")
 _SECRET_VALUE = re.compile(r"(?i)://\S*[@?]|\b(?:sk-|hf_|gh[pos]_)\w|\bbearer ")
