@@ -13,8 +13,7 @@ from ppcv.core.datasets.inline_choices import OptionList
 from ppcv.core.datasets.numbers import choose_decimal_mark, read_number
 from ppcv.core.datasets.table import Row, RowError, Table, quoted
 from ppcv.core.datasets.tools import read_calls
-from ppcv.core.model.gold import ALL_OF as ALL_OF
-from ppcv.core.model.gold import ANY_OF
+from ppcv.core.model.gold import ALL_OF, ANY_OF
 from ppcv.core.model.kind import KindName
 from ppcv.core.scoring import find_boxes, kind_of
 from ppcv.core.scoring.json_values import canonical

@@ -97,7 +97,7 @@ def _kind_of_set(
 def _kind_without_golds(
     questions: list[str], scored_by: ScoredBy | None
 ) -> tuple[KindName, list[str], str]:
-    if not any(questions):  # a file of responses alone
+    if not (any(questions) or scored_by):  # a file of responses alone
         return "math", [], "as there are no golds or questions to tell it by"
     if scored_by == "scorer":
         return "open", [], "as there is a scorer and no golds, so each question is sent as written"

@@ -1,6 +1,5 @@
 """Finding the answer in a response, comparing answers, and scoring them."""
 
-from ppcv.core.model.gold import ANY_OF
 from ppcv.core.scoring.grader import GRADER_VERSION, Graded, Grader
 from ppcv.core.scoring.json_values import canonical
 from ppcv.core.scoring.kinds import check_kinds, kind_named, kind_of, scored_by, suit_to_kinds
@@ -10,7 +9,6 @@ from ppcv.core.scoring.spelling import doubt_about_dates
 from ppcv.core.scoring.statements import Extraction, find_boxes
 
 __all__ = [
-    "ANY_OF",
     "GRADER_VERSION",
     "Extraction",
     "Graded",

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
-from ppcv.core.model.gold import ANY_OF as ANY_OF
 from ppcv.core.scoring.plain import MAX_ANSWER_LENGTH
 
 # A looping model can repeat a phrase thousands of times; only the first and last can matter.
