@@ -64,7 +64,9 @@ def scheduler(folder):
             process.wait()
 
 
-def test_a_schedule_fires_and_its_night_survives_a_restart(folder, database, webhook):
+def test_a_schedule_fires_and_its_nights_survive_a_restart_and_report_a_cancel(
+    folder, database, webhook
+):
     write_questions(folder / "q.jsonl", 3)
     reached = threading.Event()
 
@@ -102,16 +104,25 @@ def test_a_schedule_fires_and_its_night_survives_a_restart(folder, database, web
             )
             deployments = {each["name"]: each for each in post("deployments/filter")}
             assert "Crashed" in [run["state_name"] for run in post("flow_runs/filter")]
+            before_cancel = database.query("select run_id, status from runs").rows()
+
+            reached.clear()
+            server.fault = hang_in_the_second_question
+            started = post(f"deployments/{math['id']}/create_flow_run")
+            until(reached.is_set)
+            post(f"flow_runs/{started['id']}/set_state", state={"type": "CANCELLING"})
+            until(lambda: webhook.bodies[1:])
             process.terminate()
             assert process.wait(PATIENCE) == 0
 
     assert (deployments["math"]["paused"], deployments["retired"]["paused"]) == (False, True)
     [schedule] = deployments["math"]["schedules"]
     assert (schedule["active"], schedule["schedule"]["timezone"]) == (True, "Asia/Tokyo")
-    assert database.query("select run_id, status from runs").rows() == [(cut_off, "complete")]
-    assert database.query("from final_answers").height == 3
+    assert before_cancel == [(cut_off, "complete")]
+    assert database.query("from final_answers where run_id = ?", [cut_off]).height == 3
     assert cut_off in artifact["data"]
-    assert webhook.bodies[0]["status"] == "success"
+    assert [body["status"] for body in webhook.bodies] == ["success", "outage"]
+    assert "The night was cancelled" in (folder / "reports" / "math" / "index.html").read_text()
     assert "Traceback" not in (folder / "schedule.log").read_text()
 
 
