@@ -57,6 +57,7 @@ def serve_suites(suites: list[Suite], *, port: int) -> None:
 
 
 async def _serve(suites: list[Suite]) -> None:
+    """Register each suite's deployment, resume its night if that was cut off, and run them."""
     # A schedule stays active on shutdown, so that a night missed meanwhile is made up.
     runner = Runner(name="ppcv", limit=1, pause_on_shutdown=False)
     database = suites[0].database
@@ -81,7 +82,9 @@ async def _serve(suites: list[Suite]) -> None:
         if was_cut_off(database, suite.name):
             log.info("Its last night was cut off, and is resumed now.")
             await _resume_night(deployment_id)
-    await _pause([each for each in ours if each.name not in names.values() and not each.paused])
+    await _pause_deployments(
+        [each for each in ours if each.name not in names.values() and not each.paused]
+    )
     # At INFO, the runner logs that other runs are waiting at every poll of a long night.
     logging.getLogger("prefect.runner").setLevel(logging.WARNING)
     signal.signal(signal.SIGINT, runner.handle_sigterm)
@@ -128,7 +131,7 @@ async def _resume_night(deployment_id: UUID) -> None:
         await client.create_flow_run_from_deployment(deployment_id, parameters={"fresh": False})
 
 
-async def _pause(deployments: list[DeploymentResponse]) -> None:
+async def _pause_deployments(deployments: list[DeploymentResponse]) -> None:
     """Pause the deployments of suites that lost their cron, which would pile up late runs."""
     async with get_client() as client:
         for deployment in deployments:
@@ -153,6 +156,7 @@ def _check_cron(suite: Suite) -> None:
 
 @contextmanager
 def _scheduler_lock(database: Database) -> Iterator[None]:
+    """Hold the lock that allows one scheduler for a database."""
     try:
         held = FileLock(database.pending / "schedule.lock").acquire(blocking=False)
     except Timeout:

@@ -35,10 +35,12 @@ def suite_of(name: str) -> str:
 
 
 def set_of(entry: str) -> str:
+    """The name of an entry's set of questions."""
     return entry.split("/")[1]
 
 
 def target_of(entry: str) -> str:
+    """An entry's name without its set: math/next for math/gsm8k/next."""
     suite, _, *variants = entry.split("/")
     return "/".join([suite, *variants])
 
@@ -49,6 +51,7 @@ def variants_of(target: str) -> list[str]:
 
 
 def entry_of(target: str, set_name: str) -> str:
+    """The name of a target's entry for this set."""
     return "/".join([suite_of(target), set_name, *variants_of(target)])
 
 

@@ -56,6 +56,7 @@ def prune(
 
 
 def _drop(connection: DuckDBPyConnection, *, whole: bool) -> None:
+    """Delete the cached calls in the table `unused` and, if `whole`, the runs in `chosen`."""
     for table in ("tokens", "attempts"):
         connection.execute(f"delete from store.{table} where attempt_id in (from unused)")
     connection.execute(

@@ -129,11 +129,12 @@ def expand_entries(
 
 
 def default_name(axis: Axis, number: int) -> str:
-    """The first table adds nothing to an entry's name, so a second leaves it its baseline."""
+    """An unnamed table's name by its place. The first has none, so adding more renames nothing."""
     return "" if number == 1 else f"{axis}{number}"
 
 
 def _variants(where: str, axis: Axis, tables: list[Table]) -> list[tuple[Variant, Table]]:
+    """Each table of a suite's `models` or `settings`, named, with the settings that it gives."""
     named = _tables_by_name(where, tables, axis).items()
     return [
         (Variant(axis, name, "name" in written, tuple(table)), table)
@@ -200,6 +201,7 @@ def _merge(*tables: Table) -> Table:
 
 
 def _resolve_paths(values: Table, folder: Path) -> Table:
+    """Make the files and local models in these settings relative to the folder of ppcv.toml."""
     anchored = anchor_paths(values, folder)
     for key in ("model", "tokenizer"):
         name = values.get(key)
@@ -211,6 +213,7 @@ def _resolve_paths(values: Table, folder: Path) -> Table:
 
 
 def _dataset_source(dataset: str, folder: Path) -> str:
+    """A dataset as the loader takes it: a file's path in `folder`, or any other name as it is."""
     if dataset == "demo" or dataset.startswith("hf:") or dataset in hub.BENCHMARKS:
         return dataset
     path = folder / Path(dataset).expanduser()

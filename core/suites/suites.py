@@ -75,7 +75,7 @@ class Suite:
                 f"suites.{name} in {config} must be a table such as [suites.math], named with "
                 "letters, digits, '-' and '_'."
             )
-        _check_keys(name, table)
+        _refuse_unknown_keys(name, table)
         own = {key: value for key, value in table.items() if key in SuiteOptions.model_fields}
         shared = {key: value for key, value in table.items() if key not in own}
         for key in ("parquet", "reports"):
@@ -132,6 +132,7 @@ class Suite:
         return names
 
     def today(self) -> date:
+        """The date in the suite's time zone."""
         return datetime.now(ZoneInfo(self.options.timezone)).date()
 
 
@@ -157,7 +158,7 @@ def load_suites(
     ]
 
 
-def _check_keys(suite: str, table: dict[str, Any]) -> None:
+def _refuse_unknown_keys(suite: str, table: dict[str, Any]) -> None:
     known = [*SuiteOptions.model_fields, *Settings.model_fields]
     for key in table:
         if key in known:

@@ -92,6 +92,7 @@ def report_early_end(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any])
 
 
 def _store_outage(suite: Suite, database: Database, error: PpcvError, night: str | None) -> Night:
+    """Store this error for the suite's entries, under the names that they had on other nights."""
     suite.keep_names(reference_runs(database))
     return _store_verdicts(
         database, suite.name, night, suite.today(), _error_verdicts(suite, error)
@@ -115,4 +116,5 @@ def _store_verdicts(
 
 
 def _unstored(suite: str, verdicts: Sequence[Verdict], fault: PpcvError) -> Night:
+    """A night whose verdicts could not be stored, because of `fault`."""
     return Night(suite, None, tuple(verdicts), (f"The night was not stored. {fault}",))

@@ -55,4 +55,5 @@ def open_models(connections: Connections, settings: Settings) -> Models:
 
 
 def _afresh(settings: Settings) -> Settings:
+    """These settings, for calls that reuse nothing from other runs."""
     return settings.model_copy(update={"fresh": True})

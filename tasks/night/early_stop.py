@@ -69,7 +69,7 @@ class StopWhenSettled:
 
 
 def early_stop_for(tonight: Tonight, target: str) -> StopWhenSettled | None:
-    """None if the target must be asked everything, since some questions have no baseline yet."""
+    """A target's stop, or None if it must be asked everything since questions lack a baseline."""
     references = tonight.references(target)
     if references.by_role and not references.with_new_questions:
         return StopWhenSettled(tonight, target, references)
