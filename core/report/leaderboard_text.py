@@ -23,6 +23,8 @@ _PLAIN_MEASURES = {"accuracy": "Accuracy"} | dict(list(_MEASURES.items())[2:])
 
 @dataclass(frozen=True)
 class Section:
+    """One table, and the sentences under it."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -124,12 +126,13 @@ def _share(row: Row, measure: str) -> str:
 
 def _findings(rows: list[Row], names: dict[str, str], measures: Mapping[str, str]) -> Iterator[str]:
     """Sentences on which differences are significant, and on what could not be compared."""
-    is_any_level = is_found = False
+    is_any_tie = is_found = False
     for row, other in combinations(rows, 2):
         name, other_name = names[row["run_id"]], names[other["run_id"]]
         tests = {
             t["measure"]: t for t in row["differences"] if t["other_run_id"] == other["run_id"]
         }
+        # Two plain runs have one test, which a table with other methods shows as their accuracy.
         if "accuracy" in tests and row["is_plain"] and other["is_plain"] and measures is _MEASURES:
             tests["method_accuracy"] = tests.pop("accuracy")
         found = [
@@ -138,7 +141,7 @@ def _findings(rows: list[Row], names: dict[str, str], measures: Mapping[str, str
             for measure, label in measures.items()
             if (test := tests.get(measure)) and test["is_significant"]
         ]
-        is_any_level |= len(found) < len(tests)
+        is_any_tie |= len(found) < len(tests)
         if found:
             is_found = True
             yield f"{name} against {other_name}: {', '.join(found)}."
@@ -152,7 +155,7 @@ def _findings(rows: list[Row], names: dict[str, str], measures: Mapping[str, str
             )
         elif not tests:
             yield f"{name} and {other_name} share no graded question, so they were not compared."
-    if is_any_level:
+    if is_any_tie:
         yield f"No {'other ' * is_found}difference is significant."
     for row in rows:
         if row["status"] != "complete":

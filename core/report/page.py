@@ -69,17 +69,24 @@ def write_report(database: Database, run_id: str, path: Path, base: str | None =
         raise InputError(f"--base {base} names run {run.run_id} itself. Name another run.")
     [figures] = read_figures(database, [run])
     report = Report(figures)
-    for judged in read_rows(database, "verdict", run_id=run.run_id):
-        for model in verdicts_of_night(database, **judged):
-            for own in (each for each in model.entries if each.run_id == run.run_id):
-                changes = None if base else read_changes(database, [own]).get(run.run_id)
-                nights = read_history(database, **judged).entries[own.entry]
-                report = Report(figures, own, changes, nights, checks_of(model, own))
+    if judged := _verdicts_on(database, run.run_id):
+        model, own = judged
+        changes = None if base else read_changes(database, [own]).get(run.run_id)
+        nights = read_history(database, str(own.suite), str(own.night)).entries[own.entry]
+        report = Report(figures, own, changes, nights, checks_of(model, own))
     if base:
         model, changes = compare_with(database, base, run.run_id)
         report = Report(figures, model.sets[0], changes, report.nights, model.checks)
     for page in report_pages(database, [report], lambda _: Links(path.parent, {})):
         write_page(path, page)
+
+
+def _verdicts_on(database: Database, run_id: str) -> tuple[Verdict, Verdict] | None:
+    """The verdict on a run's model and that on the run itself, if a night judged it."""
+    nights = read_rows(database, "verdict", run_id=run_id)
+    models = verdicts_of_night(database, **nights[0]) if nights else []
+    pairs = ((model, own) for model in models for own in model.entries if own.run_id == run_id)
+    return next(pairs, None)
 
 
 def report_pages(
