@@ -11,6 +11,7 @@ select
             gate != 'pass' and scope != 'all',
             gate = 'inconclusive' and finding = 'too few questions',
             not is_score,
+            gate = 'regression' and name is not null,
             gate != 'pass' and reference != 'baseline',
             -- The drop that is certain, then the one that was seen. A measure counts by its ratio.
             if(is_score, least(round(ci_high, 9), 0), -difference / greatest(base_mean, 1e-9)),

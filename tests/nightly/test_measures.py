@@ -68,3 +68,9 @@ def test_latency_is_tested_over_all_sets_and_its_regression_reaches_them(databas
     verdict = judge_sets(database, slow, name="b", limits={"latency": 2})
     assert verdict.message.startswith("Latency over 2 sets rose from 0.2 s to 2 s")
     assert [own.status for own in verdict.sets] == ["regression"] * 2
+
+
+def test_accuracy_leads_where_it_fell_too(database):
+    base = [{"scores": {"valid": 1}}] * 20
+    new = [{"cot": "wrong" if n < 10 else "correct", "scores": {"valid": 0}} for n in range(20)]
+    assert judge_sets(database, {"q": [base, new]}).message.startswith("Accuracy fell")
