@@ -13,27 +13,54 @@ from types import FrameType
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from ppcv.cli.output import NoticeHandler, notice
 from ppcv.core.model.errors import PpcvError
 
-# Each module of ppcv.cli, with its commands.
+# The commands under their headings in --help, each with its module in ppcv.cli.
 _COMMANDS = {
-    "running": ("run", "ask", "rerun"),
-    "reading": ("runs", "show", "sql", "export"),
-    "report": ("report",),
-    "compare": ("compare",),
-    "leaderboard": ("leaderboard",),
-    "drift": ("drift", "explain"),
-    "importing": ("import",),
-    "nights": ("init", "nightly", "schedule", "baseline"),
-    "prune": ("prune",),
-    "files": ("data",),
-    "grade": ("grade",),
-    "paraphrases": ("vet", "paraphrase"),
-    "servers": ("doctor",),
+    "Run a model": {"run": "running", "ask": "running", "rerun": "running", "doctor": "servers"},
+    "Run a suite every night": {
+        "init": "nights",
+        "nightly": "nights",
+        "schedule": "nights",
+        "baseline": "nights",
+        "prune": "prune",
+    },
+    "Find regressions": {
+        "compare": "compare",
+        "drift": "drift",
+        "explain": "drift",
+        "import": "importing",
+    },
+    "Read results": {
+        "runs": "reading",
+        "show": "reading",
+        "sql": "reading",
+        "export": "reading",
+        "report": "report",
+        "leaderboard": "leaderboard",
+    },
+    "Prepare questions": {
+        "data": "files",
+        "grade": "grade",
+        "paraphrase": "paraphrases",
+        "vet": "paraphrases",
+    },
 }
+
+
+class _Program(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands under headings. A long summary wraps, where Typer would cut it."""
+        width = max(map(len, self.commands))
+        for heading, names in _COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    (name.ljust(width), self.commands[name].get_short_help_str(sys.maxsize))
+                    for name in names
+                )
 
 
 class _Command(TyperCommand):
@@ -74,9 +101,11 @@ def _before_any_command(
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
-    """Only the wanted command, if there is one of that name: the others take time to import."""
+    """Build the app with only the wanted command, if it exists. The others are slow to import."""
     app = typer.Typer(
-        help="Paraphrastic Probing and Consistency Verification. Start with: ppcv run demo",
+        cls=_Program,
+        help="Evaluate a language model on your questions, and find out whether it got worse.",
+        epilog="Try `ppcv run demo` first. `ppcv COMMAND --help` lists a command's flags.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -84,8 +113,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     )
     # Without a callback, Typer would also take a lone command for the whole program.
     app.callback()(_before_any_command)
-    commands = [(module, name) for module, names in _COMMANDS.items() for name in names]
-    for module, name in [each for each in commands if each[1] == wanted] or commands:
+    commands = [each for group in _COMMANDS.values() for each in group.items()]
+    for name, module in [each for each in commands if each[0] == wanted] or commands:
         command = getattr(import_module(f"ppcv.cli.{module}"), name + "_" * iskeyword(name))
         app.command(name, cls=_Command)(command)
     return app
