@@ -15,7 +15,8 @@ pytestmark = pytest.mark.usefixtures("no_recheck")
 
 LIGHT = {"paraphrases": 2, "top_k": 2, "samples": 5, "max_tokens": 32}
 NEEDS_ONLY_TEXT = {
-    *("cot", "self-consistency", "adaptive-consistency", "paraphrase-vote", "paraphrase-sampling")
+    *("cot", "self-consistency", "adaptive-consistency", "paraphrase-vote", "paraphrase-sampling"),
+    "all-wordings",
 }
 # How the stand-in is launched, and the methods that work on it.
 SERVERS = {
