@@ -24,8 +24,8 @@ from ppcv.core.suites.against import check_against, read_against
 from ppcv.core.suites.results import error_verdict
 from ppcv.core.suites.suites import DEFAULT_WEBHOOK_ENV
 from ppcv.core.suites.webhook import notify, webhook_url
+from ppcv.flows.night_jobs import ask, ask_until_settled
 from ppcv.flows.runtime import night_runs, outages
-from ppcv.flows.runtime.night_jobs import ask, ask_until_settled
 from ppcv.flows.runtime.night_runs import as_state, result_or_error
 from ppcv.flows.runtime.prefect_api import connected
 from ppcv.tasks.night.diagnose import drift, explain_sets

@@ -17,7 +17,7 @@ from ppcv.core.runtime.job import Job
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.views import public_views
 from ppcv.core.suites import load_suites
-from ppcv.flows.runtime import night_jobs
+from ppcv.flows import night_jobs
 from tests.conftest import write_questions
 from tests.nightly.conftest import SECRET
 from tests.standins import SimulatedModel, StandIn, simulated_questions, smol_tokenizer
