@@ -13,9 +13,9 @@ async def models(server, body):
 
 async def props(server, body):
     context = {"n_ctx": server.max_total_tokens}
-    return web.json_response(
-        {"default_generation_settings": context, "total_slots": server.slots, "build_info": "b0"}
-    )
+    found = {"default_generation_settings": context, "total_slots": server.slots}
+    caps = {"supports_tools": server.template_has_tools}
+    return web.json_response(found | {"build_info": "b0", "chat_template_caps": caps})
 
 
 async def tokenize(server, body):

@@ -43,6 +43,7 @@ class StandIn:
     prefill_logprobs: bool = True
     # Whether <tool_call> blocks become tool calls. Without it, they stay text; vLLM refuses tools.
     tool_parser: bool = True
+    template_has_tools: bool = True
     # Of a chat request's body.
     refused_options: tuple[str, ...] = ()
     # From a chat request's body and its reply to another reply, or to a status and a reply.

@@ -32,13 +32,16 @@ class Slots:
         self.layers: list[torch.Tensor] = []
         self.bytes_per_token = self._rows = self._length = 0
 
-    def reserve(self, rows: int, length: int) -> None:
-        """Fit this many rows and tokens, giving memory back when far fewer are needed."""
+    def reserve(self, rows: int, length: int, *, longest: int) -> None:
+        """Fit this many rows and tokens, giving memory back when far fewer are needed.
+
+        It leaves room to grow, though not past `longest`, which no row will exceed.
+        """
         fits = rows <= self._rows and length <= self._length
         if fits and self._rows * self._length <= 4 * (rows + _ROW_STEP) * (length + _LENGTH_STEP):
             return
         self._rows = (rows // _ROW_STEP + 1) * _ROW_STEP
-        self._length = (length // _LENGTH_STEP + 2) * _LENGTH_STEP
+        self._length = min((length // _LENGTH_STEP + 2) * _LENGTH_STEP, longest)
         for index, old in enumerate(self.layers):
             kept = old[:, : self._rows, :, : self._length]
             self.layers[index] = self._allocate(old[0])

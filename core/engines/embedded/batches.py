@@ -20,7 +20,8 @@ _STEP_COST_IN_TOKENS = 16
 _MOST_ROWS_ON_A_CPU, _MOST_ROWS = 128, 512
 _SHORT_ROW = 256
 # On a CPU, rows join a batch of this many only while all would fit in this many tokens.
-_EFFICIENT_ROWS, _CPU_TOKENS = 16, 16_384
+_EFFICIENT_ROWS, _CPU_TOKENS = 16, 8192
+_CPU_PREFIX_TOKENS = 16_384
 # Until a request branches off another, only a shared start is reused, which any few prompts have.
 _PREFIXES_WITHOUT_BRANCHES = 4
 # cuDNN's kernel is planned anew for each shape, and every step has another.
@@ -128,8 +129,9 @@ class PackedBatch:
             self._slots.write(slot, self._slots.read(len(self.rows), last.fed), last.fed)
 
     def _reserve(self) -> None:
-        longest = max(len(row.token_ids) for row in self.rows)
-        self._slots.reserve(len(self.rows), longest)
+        length = max(len(row.token_ids) for row in self.rows)
+        longest = max(row.longest for row in self.rows)
+        self._slots.reserve(len(self.rows), length, longest=longest)
 
     def _plan_spans(self) -> list[Span]:
         """Choose the tokens that each row feeds in this step: one, or part of its prompt."""
@@ -150,7 +152,7 @@ class PackedBatch:
         if not self._has_branches:
             self._prefixes.keep_newest(_PREFIXES_WITHOUT_BRANCHES)
         elif self._model.device.type == "cpu":
-            self._prefixes.keep_bytes(_CPU_TOKENS * self._slots.bytes_per_token)
+            self._prefixes.keep_bytes(_CPU_PREFIX_TOKENS * self._slots.bytes_per_token)
 
 
 class SingleBatch:

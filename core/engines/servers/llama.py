@@ -76,6 +76,7 @@ class LlamaCpp(Server):
             max_concurrent_requests=props.get("total_slots"),
             served=Served(quantization=quantization, server_version=props.get("build_info")),
             takes_template_options=True,
+            drops_tools=props.get("chat_template_caps", {}).get("supports_tools") is False,
         )
 
     async def generate(

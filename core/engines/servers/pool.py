@@ -155,6 +155,13 @@ class ServerPool:
         self, server: Server, prompt: Prompt, max_tokens: int, sampling: Sampling | None
     ) -> Reply:
         """A parser that is off or fails is what is under test, so its error is the response."""
+        if server.description.drops_tools:
+            self._warn_once(
+                f"{server.subject} has a chat template with no place for tools, so every question "
+                "with tools counts as refused. Launch it with --jinja, and if need be with "
+                "another --chat-template-file."
+            )
+            return refusal_reply("The server's chat template has no place for tools.")
         try:
             return await server.chat(prompt, max_tokens, sampling)
         except (RefusedError, ServerFaultError) as error:

@@ -71,6 +71,8 @@ class Description:
     chat_base: str = "/v1"
     listed_names: tuple[str, ...] = ()
     takes_template_options: bool = False
+    # Its chat template has no place for tools, and it would drop them without saying so.
+    drops_tools: bool = False
 
     def __str__(self) -> str:
         revision = f" at revision {self.revision}" if self.revision else ""

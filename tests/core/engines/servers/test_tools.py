@@ -82,6 +82,13 @@ async def test_a_parser_s_error_is_the_response(serve, pool_of, kind, status, me
     assert len(server.requests) == 1
 
 
+@pytest.mark.parametrize("name", [SMOL, "model.gguf"])
+async def test_tools_that_llama_server_would_drop_are_refused(serve, pool_of, warnings, name):
+    server = serve(kind="llama.cpp", model_id=name, template_has_tools=False)
+    assert await ask(await pool_of(server, needs=COT)) == ("refusal", None)
+    assert "--chat-template-file" in warnings[0]
+
+
 async def test_a_bad_schema_is_the_question_s_error(serve, pool_of):
     server = serve(kind="chat")
     pool = await pool_of(server, needs=COT)
