@@ -31,7 +31,7 @@ Scores = Annotated[
     Option(metavar="NAME", help="The metric, filter or scorer to use. Repeat it if tasks differ."),
 ]
 Model = Annotated[
-    str | None, Option(metavar="NAME", help="Name the model, or pick one. [default: the logs']")
+    str | None, Option(metavar="NAME", help="The model, if the logs name none or several.")
 ]
 
 
@@ -44,7 +44,7 @@ def import_(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Store logs of lm-eval or inspect_ai, or a baseline file."""
+    """Store logs of lm-eval or inspect_ai, or a baseline file, as runs."""
     settings = load_settings(config, **flags)
     database = Database(settings.db, lock_timeout=settings.lock_timeout)
     paths = [path.expanduser() for path in sources]

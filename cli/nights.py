@@ -74,7 +74,7 @@ def nightly(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Run the suites of ppcv.toml once, and gate each model."""
+    """Run the suites in ppcv.toml once, and test whether each model got worse."""
     check_targets(out or ())
     meta = flags.get("meta", {})
     chosen = load_suites(suites or (), config=config, db=db, meta=meta)
@@ -97,7 +97,7 @@ def nightly(
 
 def schedule(
     port: Annotated[
-        int, Option(min=0, max=65535, metavar="N", help="For the local Prefect server.")
+        int, Option(min=0, max=65535, metavar="N", help="The local Prefect server's port.")
     ] = 4200,
     db: Db = None,
     config: Config = None,
@@ -122,7 +122,7 @@ def baseline(
         ),
     ] = None,
     entry: Annotated[
-        str | None, Option(metavar="NAME", help="The suite entry, if not the run's own.")
+        str | None, Option(metavar="NAME", help="The suite entry to accept the run for.")
     ] = None,
     out: Annotated[
         Path | None,
@@ -161,7 +161,7 @@ def _accept_night(database: Database, name: str, night: dict[str, str | None]) -
     runs = runs_of_night(database, name)
     accept(database, runs, is_whole_night=True)
     count = f"{len(runs)} run{'s' * (len(runs) > 1)}"
-    say(f"Accepted {count} of {name} as the baseline that later nights are gated against.")
+    say(f"Accepted {count} of {name} as the baseline for later nights.")
 
 
 def _accept_run(database: Database, run: RunInfo, entry: str | None, config: Config) -> None:
@@ -176,4 +176,4 @@ def _accept_run(database: Database, run: RunInfo, entry: str | None, config: Con
             f"There is no suite entry '{entry}'. There are {', '.join(sorted(known))}."
         )
     accept(database, {entry: run}, is_whole_night=False)
-    say(f"Nights of {entry} are now gated against {run.label}.")
+    say(f"The baseline of {entry} is now {run.label}.")

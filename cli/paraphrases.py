@@ -42,7 +42,7 @@ def vet(
     output_format: OutputFormat = "table",
     config: Config = None,
 ) -> None:
-    """Say which paraphrases in a file a run would keep, and why not the others."""
+    """Check the paraphrases in a file, and say why any would be rejected."""
     name = load_settings(config, **flags).judge
     # ppcv.toml's column names describe question files, so only the flags apply here.
     pairs = read_pairs(file, **{name: flags.get(name) for name in FILE_FLAGS})
@@ -69,7 +69,7 @@ def paraphrase(
     out: Annotated[Path, Option(metavar="FILE", help="Ends in .jsonl, .csv or .parquet.")],
     config: Config = None,
 ) -> None:
-    """Write a question file with vetted paraphrases, to review and to reuse across models."""
+    """Write a question file with checked paraphrases, to review or to share among models."""
     out = out.expanduser()
     check_target(out, dataset)
     settings_for(dataset, config, flags)
@@ -96,11 +96,11 @@ def paraphrase(
     )
     _tell_what_to_review(traces)
     if altered:
-        notice(f"These read back differently: {listed(altered)}. A .jsonl file alters least.")
+        notice(f"Writing the file changed these questions: {listed(altered)}. Try a .jsonl file.")
 
 
 def _tell_what_to_review(traces: list[Trace]) -> None:
-    for source, verb in (("model", "Rejected"), ("file", "Flagged among the file's own")):
+    for source, verb in (("model", "Rejected"), ("file", "Doubtful paraphrases from your file")):
         flags = Counter(p.flag for t in traces for p in t.paraphrases if p.source == source)
         if counts := [f"{count} {flag}" for flag, count in flags.most_common() if flag]:
             notice(f"{verb}: {', '.join(counts)}.")

@@ -26,7 +26,7 @@ def prune(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Drop old runs' tokens, or whole runs, and shrink the file."""
+    """Shrink the database by dropping old runs' tokens, or whole runs."""
     if not runs and older_than is None:
         raise InputError("Nothing was chosen. Name runs, or add --older-than DAYS.")
     database = open_database(db, config)

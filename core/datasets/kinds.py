@@ -98,11 +98,11 @@ def _kind_without_golds(
     questions: list[str], scored_by: ScoredBy | None
 ) -> tuple[KindName, list[str], str]:
     if not (any(questions) or scored_by):  # a file of responses alone
-        return "math", [], "as there are no golds or questions to tell it by"
+        return "math", [], "the default, as the file has no golds or questions"
     if scored_by == "scorer":
         return "open", [], "as there is a scorer and no golds, so each question is sent as written"
     if sum(map(_is_sum, questions)) >= len(questions) * 2 / 3:
-        return "math", [], "as there are no golds, and the questions read as sums"
+        return "math", [], "as there are no golds, and the questions look like maths"
     if scored_by == "rubric":
         return "judged", [], "as there is a rubric and no golds"
     return "open", [], "as there are no golds, so each question is sent as written"

@@ -91,8 +91,8 @@ def write_baseline_file(database: Database, baselines: Sequence[BaselineRun], pa
     lines = [_text({_MARK: FORMAT, "entries": [entry for entry, _ in ordered]})]
     for entry, run in ordered:
         if run.status != "complete" or run.is_mixed:
-            fault = "met more than one model" if run.is_mixed else f"is {run.status}"
-            raise InputError(f"Run {run.label} {fault}, so it is no baseline. Choose another.")
+            fault = "mixes two models" if run.is_mixed else f"is {run.status}"
+            raise InputError(f"Run {run.label} {fault}. Choose a complete run as the baseline.")
         records = list(_records(entry, run, read_gated_rows(database, run.run_id)))
         records[-1]["sha256"] = _checksum(records)
         lines += map(_text, records)

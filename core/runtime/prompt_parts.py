@@ -71,7 +71,7 @@ def _with_template_values(rows: pl.DataFrame, prompt: KindPrompt, where: str) ->
                 f"The template of {where} has {{{name}}}, and the questions have no such column. "
                 f"Did you mean {{{close[0]}}}?"
             )
-        log.warning("{%s} in %s is the gold or no column, and is sent as written.", name, where)
+        log.warning("{%s} in %s is sent as written: it names no column, or the gold.", name, where)
     values = [{name: _as_text(extra.get(name_key(name))) for name in names} for extra in extras]
     texts = [json_text(each) if each else None for each in values]
     return rows.with_columns(template_values=pl.Series(texts, dtype=pl.String))

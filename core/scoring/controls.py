@@ -68,8 +68,8 @@ def check_controls(judgements: Sequence[str], scale: Scale | None) -> None:
     if len(misses) > _MOST_MISSES:
         control, response, judgement = misses[0]
         raise InputError(
-            f"The grader model failed {len(misses)} of {len(_CASES)} controls of known outcome, so "
-            f'nothing was scored. For "{control.question}" (reference: {control.gold}) it graded '
+            f"The grader model got {len(misses)} of {len(_CASES)} easy test cases wrong, so "
+            f'nothing was scored. For "{control.question}" (gold: {control.gold}) it graded '
             f'"{response}" as {judgement!r:.80}. Name a better model in [grader] or, if its reply '
             "was cut off, raise its max_tokens."
         )

@@ -41,7 +41,10 @@ class _Worker:
                 self._start()
             reply = self._send_and_receive(TIME_LIMIT_SECONDS, formulas)
         if not reply:
-            _log.warning("Gave up on %.80r after %g s.", formulas, TIME_LIMIT_SECONDS)
+            _log.warning(
+                "The formulas %.80r took over %g s, so they are compared as text.",
+                *(formulas, TIME_LIMIT_SECONDS),
+            )
         return json.loads(reply) if reply else None
 
     def stop(self) -> None:

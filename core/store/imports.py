@@ -122,8 +122,8 @@ def warn_of_misleading_regrade(database: Database, run: RunInfo) -> None:
     if rejected > accepted / 2:
         logger.warning(
             "ppcv rejects %d of the %d answers that %s accepted, so do not trust this regrade. The "
-            "task may score by its own code, or its targets may be no golds. Keep to the scores of "
-            "run %s, or rerun with your own --scorer.",
+            "task may score by its own code, or its targets may be placeholders. Keep the scores "
+            "of run %s, or rerun with your own --scorer.",
             *(rejected, accepted, run.engine, run.parent_run_id),
         )
 

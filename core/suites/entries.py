@@ -28,7 +28,7 @@ _MERGED_BY_KEY = ("prompts", "meta")
 _SET_BY_THE_NIGHT = {
     "db": "All suites share one database: set it at the top of the file, or give --db.",
     "tag": "A night tags its own runs.",
-    "fresh": "A night always calls the model afresh.",
+    "fresh": "A night never takes responses from the cache.",
 }
 # With one pinned set for each dataset, a second value of these would silently do nothing.
 _WRITE_PARAPHRASES = ("paraphraser", "paraphrase_attempts", "paraphrase_temperature")
@@ -184,7 +184,7 @@ def _refuse_dataset_settings(where: str, table: Table) -> None:
     for key in _WRITE_PARAPHRASES:
         if key in table:
             raise InputError(
-                f"{where} cannot set '{key}', since a dataset's entries share one pinned set of "
+                f"{where} cannot set '{key}', since all models share a dataset's "
                 "paraphrases. Set it for the suite or for a dataset."
             )
 

@@ -1,4 +1,4 @@
-/* Which labels does the model take for which? One row for each cell; null is no answer. */
+/* Which labels does the model confuse? One row for each cell; null is no answer. */
 select
     method,
     gold,

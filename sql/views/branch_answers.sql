@@ -1,7 +1,7 @@
 -- One row per run, question, branch and variant that was rolled out.
 --   token: The token that starts the branch.
---   text: The whole response, the shared start of the path included.
---   agrees: The answer equals variant 0's on this branch.
+--   text: The whole response, including the start taken from the plain response.
+--   agrees: The answer equals this branch's answer to the original question.
 select
     run_id,
     question_id,

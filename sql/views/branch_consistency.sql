@@ -1,7 +1,7 @@
 -- One row per run, question and branch, as the rule in sql/rules/branch_scores.sql scored it.
 --   token: The token that starts the branch.
---   answer: Variant 0's answer on this branch.
---   max_consistency: The consistency if every skipped cell agreed.
+--   answer: This branch's answer to the original question.
+--   max_consistency: The consistency if every skipped rollout agreed.
 --   is_winner: This branch gave the final answer.
 select
     run_id,

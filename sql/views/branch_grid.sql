@@ -1,7 +1,7 @@
 -- One row per run, question, branch and variant, rolled out or not.
---   is_skipped: The search did not roll this cell out. That is not a missing answer.
+--   is_skipped: The search skipped this rollout, so its answer is unknown.
 --   token: The token that starts the branch.
---   agrees: The answer equals variant 0's on this branch.
+--   agrees: The answer equals this branch's answer to the original question.
 with variants as (
     select run_id, question_id, variant from store.weights
     union all

@@ -1,5 +1,5 @@
 -- One row per run, question, method and budget: what a run at that budget would have answered.
---   setting: The setting that is the method's budget: samples, paraphrases or top_k. Null if none is.
+--   setting: The setting that controls the method's cost: samples, paraphrases or top_k. Null if it has none.
 --   budget: That setting's value; 1 where there is none. Null for samples that match PPCV's tokens.
 --   score: That answer's main score, from 0 to 1.
 --   generated_tokens: What the method would generate alone at this budget.

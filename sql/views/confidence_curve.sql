@@ -2,8 +2,8 @@
 --   confidence: As in final_answers.
 --   questions: Questions at this level.
 --   accuracy: Accuracy at this level.
---   coverage: The share of questions answered when abstaining below this level.
---   selective_accuracy: Accuracy on those answered.
+--   coverage: The share of questions at or above this level.
+--   selective_accuracy: Accuracy on those questions.
 with levels as (
     select
         run_id,

@@ -1,12 +1,12 @@
 -- One row per run and finished question.
---   initial_answer: The path's answer, which is that of plain decoding.
---   final_answer: The answer of the run's method: for PPCV, variant 0's on the winning branch.
+--   initial_answer: The answer of plain decoding.
+--   final_answer: The answer of the run's main method. For PPCV, the winning branch's answer to the original question.
 --   is_initial_correct: The initial answer equals the gold. Null without a gold.
---   initial_verdict: The verdict on the initial answer.
+--   initial_verdict: The initial answer's result: correct, wrong, unparsed, truncated, refused or error.
 --   outcome: stable, confirmed, revised, unconfirmed, unverified, voted, plain, undecided, no_answer or error.
 --   branch: The winning branch.
 --   paraphrases: How many usable paraphrases there were.
---   confidence: Consistency over usable paraphrases, or a vote's winning share. Null if there is neither. Not a chance of being right.
+--   confidence: The share of paraphrases that agree, or the winner's share of a vote. Null for other methods. It is not the probability of being right.
 select
     run_id,
     question_id,

@@ -2,12 +2,12 @@
 --   attempt: The attempt's number, from 0.
 --   variant: 1 to N, or null if the attempt was rejected.
 --   text: The paraphrase.
---   source: model, file, or pinned by the suite.
+--   source: model, file, or pinned (written on an earlier run of the suite).
 --   similarity: Cosine similarity to the original question.
 --   weight: Its share in weighted consistency.
 --   rejection: Why it was rejected.
---   flag: What the checks found against it. A user's own or a pinned one may be flagged and still used.
---   score: How sure the judge is that the meaning is kept, from 0 to 1. Null if no model judged it.
+--   flag: What the checks found wrong with it. One from your file, or a pinned one, may be used despite a flag.
+--   score: How sure the paraphrase checker is that the meaning is kept, from 0 to 1. Null if no model checked it.
 select
     run_id,
     question_id,

@@ -1,4 +1,4 @@
--- One row per run, question and position of the path, its end-of-sequence token included.
+-- One row per run, question and token of the plain response, including its end-of-sequence token.
 select
     calls.run_id,
     calls.question_id,

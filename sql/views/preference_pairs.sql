@@ -1,6 +1,6 @@
--- One row per run, question, right branch and wrong branch at one fork, under the original wording.
---   position: The fork's place in the path, from 0.
---   prompt: The rendered chat, and the path up to the fork. Runs whose tokens were pruned have no pairs.
+-- One row per run, question, right branch and wrong branch at one critical token, under the original wording.
+--   position: The critical token's position in the plain response, from 0.
+--   prompt: The rendered chat, and the plain response up to that token. Runs whose tokens were pruned have no pairs.
 --   chosen: The rest of a response that is correct, from its branch's token on.
 --   rejected: The rest of one that is not.
 with branches as (

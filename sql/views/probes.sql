@@ -1,6 +1,6 @@
--- One row per run, question, paraphrase and position of the path.
---   token: The path's token.
---   is_mismatch: The top-1 token is not the path's. Null where that is unknown.
+-- One row per run, question, paraphrase and position in the plain response.
+--   token: The plain response's token.
+--   is_mismatch: The model prefers another token under this paraphrase. Null where that is unknown.
 --   delta: top_probability - expected_probability, or 0 with no mismatch. Null where unknown.
 with scores as (
     select calls.run_id, calls.question_id, calls.variant, tokens.token_index as position, tokens.*

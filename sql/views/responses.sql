@@ -1,4 +1,4 @@
--- One row per run, question, method and whole response. The path is the response of method cot.
+-- One row per run, question, method and whole response. The plain response has the method cot.
 --   branch: The branch, or for a sample its number.
 --   text: The whole response.
 --   probability: The geometric mean over its generated tokens. Null if there are none, and before release 0.2.

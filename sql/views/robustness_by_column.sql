@@ -3,7 +3,7 @@
 --   value: Its value, as text.
 --   questions: Questions answered in two wordings or more.
 --   left_out: Other finished questions: they failed, or had no usable paraphrase.
---   graded: Of the questions, those with a gold answer, which the accuracies cover.
+--   graded: How many of the questions have a gold. The accuracies cover only these.
 with wholes_and_parts as (
     select run_id, question_id, null::varchar as column_name, null::varchar as value
     from store.questions

@@ -1,7 +1,7 @@
--- One row per run and stage; each baseline counts as a stage. A total with an unknown part is null.
---   stage: The stage or baseline.
+-- One row per run and stage; each method besides cot and ppcv counts as a stage. A total with an unknown part is null.
+--   stage: The stage or method.
 --   requests: Calls that the model computed for this run.
---   cache_hits: Calls answered by a stored attempt.
+--   cache_hits: Calls answered from the cache.
 --   prompt_tokens: Tokens sent in the requests, before any prefix caching.
 --   generated_tokens: Tokens generated for the requests. Scoring and top-token calls count none.
 --   cached_tokens: Generated tokens that the cache hits saved.

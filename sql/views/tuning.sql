@@ -1,10 +1,10 @@
 -- One row per complete run with a full search, smaller K, number of verifying paraphrases and lambda.
 --   top_k: Branches kept at each critical position.
---   paraphrases: The first so many paraphrases verify; the critical token stays as it was found.
+--   paraphrases: How many paraphrases count towards consistency. The critical token stays the same.
 --   weight_lambda: 0 turns the weights off.
 --   questions: Questions that have a gold answer.
 --   accuracy: The accuracy with these settings.
---   generated_tokens: The run's paraphrases and paths, and the rollouts of this smaller grid.
+--   generated_tokens: The run's paraphrases and plain responses, and the rollouts of this smaller grid.
 with options as (
     select *, unnest(range(1, greatest_top_k + 1)) as top_k from shared.tunings
 ),

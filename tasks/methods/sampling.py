@@ -93,7 +93,7 @@ async def _draw(
         is_weighed = context.method.rule == WEIGHTED_VOTE and drawn.finish_reason != "refusal"
         if is_weighed and drawn.probability is None:
             raise QuestionError(
-                f"A sample came without probabilities, which {context.method.name} weighs it by. "
+                f"A sample came without logprobs, which {context.method.name} needs. "
                 "Use a server that gives them for every reply, or a plain vote."
             )
         return drawn

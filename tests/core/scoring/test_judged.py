@@ -175,7 +175,7 @@ def test_a_grader_that_fails_its_controls_scores_nothing(ppcv, folder, judge, re
     graded = ppcv("grade", folder / "q.jsonl", "--column", "response=says")
     for outcome in (ran, graded):
         assert (outcome.code, outcome.out) == (2, "")
-        assert "controls of known outcome" in " ".join(outcome.err.split())
+        assert "easy test cases wrong" in " ".join(outcome.err.split())
 
 
 def test_a_rubric_with_a_scale_needs_no_gold_and_no_method(ppcv, folder, judge, ask):

@@ -18,7 +18,7 @@ def test_time_limit_holds_off_the_main_thread(monkeypatch, caplog):
             patch.setattr(latex, "TIME_LIMIT_SECONDS", 0.5)
             for other in ("1", "2"):
                 assert not pool.submit(GRADER.are_equal, "9^{9^{9^9}}", other).result()
-        assert caplog.text.count("Gave up") == 1
+        assert caplog.text.count("compared as text") == 1
         roots = [rf"\sqrt{{{n * n}}}" for n in range(20, 28)]
         verdicts = pool.map(GRADER.are_equal, roots, ["23"] * 8)
         assert list(verdicts) == [n == 23 for n in range(20, 28)]
