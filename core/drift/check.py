@@ -72,14 +72,6 @@ def check_runs(
     return _Check(database, bases, runs, paths, covered, limit).run(models)
 
 
-def check_drift(
-    database: Database, base: RunInfo, settings: Settings, *, night: str | None = None
-) -> Drift:
-    if night:
-        return check_night(database, [base], {night: settings})
-    return check_runs(database, {base.run_id: settings})
-
-
 @dataclass(frozen=True)
 class _Check:
     database: Database

@@ -82,7 +82,7 @@ class Drift:
             yield from map(_moved_line, self.worst.moved)
 
 
-def drift_of_night(database: Database, run_id: str, _: str = "") -> Drift | None:
+def drift_of_night(database: Database, run_id: str) -> Drift | None:
     """The stored drift check of a night's run, or None if it had none."""
     checks = read_checks_of_run(database, run_id)
     return Drift(checks) if checks else None

@@ -74,7 +74,8 @@ class StoppingRule:
         ]
         self._baselines = pl.concat(
             claim.join(baseline, "question_key").with_columns(
-                series=pl.concat_str(pl.lit(f"{number} {reference} "), "is_plain")
+                series=pl.concat_str(pl.lit(f"{number} {reference} "), "is_plain"),
+                margin=pl.col("margin") * pl.col("margin_share"),
             )
             for number, claim in enumerate(claims)
             for reference, baseline in enumerate(baselines)

@@ -41,6 +41,7 @@ _OPEN_END = re.compile(
 _WORKING = re.compile(
     r"(?im)\\boxed|####|\b(?:answer|solution|result) ?(?::|is\b(?! \w+ed\b|[^.]{0,200}\?))"
     r"|\b(?:therefore|thus|hence|we get)\b(?=[^.?]{0,200}\d)"
+    r"|\bto find\b[^.?]{0,200}\b(?:add|subtract|multiply|divide)\b"
     r"|\bstep \d|^(?:A|explanation):|\blet['’]s (?:solve|break|start)"
     r"|\d ?[-+*/x×÷] ?\$?\d[\d.,]{0,20} ?= ?\$?\d"
 )
@@ -162,6 +163,7 @@ def _with_numbers_respelled(text: str) -> str:
     text = re.sub(r"(?i)\b(?:a )?half(?: an |[ -])hour", "30 minutes", text)
     text = re.sub(r"(?i)\b(?:an|one) hour\b", "60 minutes", text)
     text = re.sub(r"(?i)\ban? (?=(?:third|fourth|fifth|sixth|eighth|tenth)\b)", "one-", text)
+    text = re.sub(r"(?i)\b(?:the|these|those) two\b", "both", text)
     return re.sub(r"(?i)(?<=\w)-?fold\b", " times", text)
 
 

@@ -1,6 +1,5 @@
 """Whether a paraphrase means what its question does. It sees no gold and no response."""
 
-import math
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -16,11 +15,10 @@ if TYPE_CHECKING:
 
 RULES_ALONE = "rules"
 # Raise it when stored verdicts are no longer good enough. Runs may then get other paraphrases.
-JUDGE_VERSION = 1
+JUDGE_VERSION = 2
 
-# Low, because a model that was trained on statements doubts many a sound question.
-_LEAST_SCORE = 0.07
-_SETTLING_SCORE = 0.5
+# High, since a paraphrase that is refused costs one more attempt, and a wrong one a wrong result.
+_LEAST_SCORE = 0.9
 # Synonyms lie at about 0.3 to 0.7, and words picked at random near 0.
 _LEAST_RELATEDNESS = 0.15
 _LONGEST_SWAP = 3
@@ -43,10 +41,9 @@ def vet(judge: str, original: str, text: str, choices: Sequence[str] = ()) -> Ve
     if _has_unrelated_word(pair, model):
         return Vetting("unrelated word", 0.0)
     # Shared sentences cost time, and would drown a small change.
-    shorter, longer = sorted(pair.differing_sentences(), key=len)
-    # A fact that only one text has is in the longer, so the other direction seldom adds anything.
-    if (score := model.entailment(shorter, longer)) < _SETTLING_SCORE:
-        score = math.sqrt(score * model.entailment(longer, shorter))
+    before, after = pair.differing_sentences()
+    # A paraphrase that has lost or changed a fact no longer entails its question.
+    score = model.entailment(after, before)
     return Vetting("meaning changed" if score < _LEAST_SCORE else None, round(score, 4))
 
 

@@ -52,6 +52,7 @@ OPPOSITES = [
         "buy buys bought purchase purchases purchased, sell sells sold",
         "get gets got receive receives received gain gains gained win wins won earn earns earned,"
         " give gives gave lose loses lost spend spends spent",
+        "lend lends lent, borrow borrows borrowed",
         "before earlier ago, after later",
         "first, last",
         "left, right",
@@ -72,6 +73,7 @@ QUALIFIERS = _words(
     "least most maximum minimum more less fewer than times each every per remaining rest"
 )
 VAGUE = _words("several some few unknown unspecified undisclosed certain various")
+AT_THE_START = _words("initially originally initial beginning begins began start starts started")
 # No sentence ends with one of these.
 DANGLING = _words("the an and or if than whose")
 
@@ -87,7 +89,7 @@ ASKED_FOR = [
         ("each apiece", "per every one a an single individual average"),
         (
             "than difference",
-            "more fewer less exceed exceeds compared between separate separates gap extra "
+            "more fewer less exceed exceeds outnumber ahead compared between separate separates gap extra "
             "instead surpass additional older younger longer shorter taller",
         ),
         (

@@ -1,12 +1,13 @@
 """Rules for the changes of meaning that an entailment model tends to miss."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import combinations, takewhile
+from itertools import combinations, pairwise, takewhile
 
 from ppcv.core.paraphrases.lexicon import (
     ASKED_FOR,
+    AT_THE_START,
     DANGLING,
     NEGATIONS,
     OPPOSITES,
@@ -25,6 +26,7 @@ _CLAUSE = 6
 _UNSAID_UNITS = frozenset(("dollar", "rupee", "euro", "year"))
 _RATES = ("each", "per", "every", "apiece")
 _CONDITIONS = ("if", "knowing", "given", "considering", "assuming", "when", "who", "that")
+_PRONOUNS = ("he", "she", "it")
 _ASKING = ("how", "what", "find", "calculate", "compute", "determine")
 
 
@@ -35,6 +37,7 @@ def find_change(pair: Rewording) -> str | None:
         "units changed": _has_other_units,
         "numbers swapped": _has_swapped_numbers,
         "number misplaced": _has_a_misplaced_number,
+        "states what is asked": _states_what_is_asked,
         "sense reversed": _is_reversed,
         "asks something else": _asks_something_else,
         "fact dropped": _drops_a_fact,
@@ -104,6 +107,11 @@ def _has_a_misplaced_number(pair: Rewording) -> bool:
         own = old[number]
         if new[number] & counted and not new[number] & own and not own & pair.lost:
             return True
+        # "54 guests need 54 tables": said again, of something else.
+        was, now = _words_after(number, pair.old), _words_after(number, pair.new)
+        others = {word for word in pair.old if word.is_content} - own - set(was)
+        if len(now) > len(was) and own & new[number] and others & set(now):
+            return True
     old, new = _clause_words_by_number(pair.old), _clause_words_by_number(pair.new)
     times = [{word for word in pair.old if word.lower in kind} for kind in TIMES]
     owners = set(_shared_names(pair.old, pair.new)).difference(*times) & set().union(*old.values())
@@ -113,6 +121,36 @@ def _has_a_misplaced_number(pair: Rewording) -> bool:
             if was and now and not was & now:
                 return True
     return False
+
+
+def _states_what_is_asked(pair: Rewording) -> bool:
+    """Whether a number now counts the very thing that is asked for, or gives the first amount."""
+    asked = _question_part(pair.old)
+    # "Rows of 4" became "4 rows".
+    for thing, link, size in zip(pair.old, pair.old[1:], pair.old[2:], strict=False):
+        is_asked_size = link.lower == "of" and size.number is not None and thing in asked
+        if is_asked_size and (size, thing) in set(pairwise(pair.new)) - set(pairwise(pair.old)):
+            return True
+    is_start_asked = any(word.lower in (*AT_THE_START, "first", "before") for word in asked)
+    return is_start_asked and _states_a_start(pair.new) and not _states_a_start(pair.old)
+
+
+def _states_a_start(words: Words) -> bool:
+    """Whether a clause outside the question gives a number as the amount at the start."""
+    asked = {word.clause for word in _question_part(words)}
+    starts = {word.clause for word in words if word.lower in AT_THE_START} - asked
+    return any(word.number is not None and word.clause in starts for word in words)
+
+
+def _words_after(number: Fraction, words: Words) -> list[Word]:
+    """The word that follows each mention of this number."""
+    return [after for word, after in pairwise(words) if word.number == number]
+
+
+def _singulars(words: Sequence[Word]) -> set[Word]:
+    """The words that follow "a", "an" or "one", with at most one word between."""
+    starts = (at for at, word in enumerate(words) if word.lower in ("a", "an", "one", "1"))
+    return {word for at in starts for word in words[at + 1 : at + 3]}
 
 
 def _nouns_by_number(words: Words) -> dict[Fraction, set[Word]]:
@@ -143,6 +181,8 @@ def _clause_words_by_number(words: Words) -> dict[Fraction, set[Word]]:
 
 def _is_reversed(pair: Rewording) -> bool:
     """Whether an edit puts a word's opposite in its place, or adds or removes a negation."""
+    if _has_opposite_verb(pair):
+        return True
     # "Al has more than Bo" may become "Bo has less than Al".
     if _shared_names(pair.old, pair.new) != _shared_names(pair.new, pair.old):
         return False
@@ -157,6 +197,17 @@ def _is_reversed(pair: Rewording) -> bool:
             if is_bare and _count_negations(edit.removed) != _count_negations(edit.added):
                 return _count_negations(pair.old) != _count_negations(pair.new)
     return False
+
+
+def _has_opposite_verb(pair: Rewording) -> bool:
+    """Whether someone now does the opposite, as when "Al lent" becomes "Al borrowed"."""
+    return any(
+        _are_opposites([verb], [new_verb]) and _are_opposites(pair.old, [new_verb])
+        for subject, verb in pairwise(pair.old)
+        if subject.is_content and subject.number is None
+        for new_subject, new_verb in pairwise(pair.new)
+        if new_subject == subject or new_subject.lower in _PRONOUNS
+    )
 
 
 def _shared_names(words: Words, others: Words) -> list[Word]:
@@ -187,6 +238,11 @@ def _asks_something_else(pair: Rewording) -> bool:
     old_units, new_units = ({word.unit for word in asked[:6]} - {None} for asked in (old, new))
     is_shared = old_units & {word.unit for word in new} or new_units & {word.unit for word in old}
     if old_units and new_units and not is_shared:
+        return True
+    # "How many are in 4 boxes?" became "How many are in a box?"
+    if set().union(*_nouns_by_number(old).values()) & _singulars(new) - _singulars(old) and all(
+        word.number is None for word in new
+    ):
         return True
     # One person or counted thing of the story is asked about instead of another.
     for kind in (

@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from ppcv.core.model.settings import Settings
 from ppcv.core.model.trace import Vetting
 from ppcv.core.paraphrases.deberta import Deberta
 from ppcv.core.paraphrases.judge import load_judge, vet
+from tests.benchmarks.vetting import labelled_pairs
 
 JUDGE = Settings.model_fields["judge"].default
 JAM = "Ida fills 6 jars with jam, and 2 of the jars break. How many jars are still whole?"
@@ -54,14 +57,11 @@ def test_the_default_judge(text, rejection):
     assert verdict.score < 0.1 if rejection else verdict.score > 0.5
 
 
-def test_only_a_doubtful_pair_is_read_both_ways_and_an_added_fact_is_doubtful(monkeypatch):
-    model, premises = load_judge(JUDGE), []
-    entailment = model.entailment
-    monkeypatch.setattr(model, "entailment", lambda a, b: premises.append(a) or entailment(a, b))
-    assert vet(JUDGE, JAM, SOUND).rejection is None
-    assert len(premises) == 1
-    fuller = JAM.replace("still whole", "still whole and sold")
-    assert vet(JUDGE, JAM, fuller).score == vet(JUDGE, fuller, JAM).score < 0.5
+def test_paraphrases_that_real_models_wrote_are_kept_where_they_are_valid():
+    """The pairs are model-labelled. 296 are valid, and 42 are not."""
+    pairs = labelled_pairs(Path(__file__).with_name("written_tuning.csv"))
+    kept = Counter(kind for kind, *texts in pairs if vet(JUDGE, *texts).rejection is None)
+    assert (kept["valid"] >= 0.75 * 296, kept["invalid"] <= 5) == (True, True)
 
 
 def test_a_score_is_the_same_with_any_number_of_threads(monkeypatch):

@@ -92,6 +92,34 @@ def test_what_a_number_belongs_to_and_what_is_asked(text, change):
     assert find_change(pair) == change
 
 
+@pytest.mark.parametrize(
+    ("text", "change"),
+    [
+        ("Ida lent 4 boxes of 6 pens. How many pens are in a box?", "asks something else"),
+        ("Ida lent 4 boxes of 6, so 4 pens. How many pens are in the 4 boxes?", "number misplaced"),
+        ("Boxes hold 6 pens, and she borrowed 4 boxes. How many pens is that?", "sense reversed"),
+        ("Boxes hold 6 pens, and Ida lent 4 of them. How many pens is that?", None),
+    ],
+)
+def test_the_slips_of_small_models(text, change):
+    original = "A box holds 6 pens. Ida lent 4 boxes. How many pens are in the 4 boxes?"
+    assert find_change(Rewording(original, text)) == change
+
+
+@pytest.mark.parametrize(
+    ("original", "text"),
+    [
+        ("Put 12 cups in rows of 4. How many rows?", "Put 12 cups in 4 rows. How many rows?"),
+        (
+            "Al lost 3 cups and has 5. How many did he have at first?",
+            "Al started with 5 cups and lost 3. How many did he have at first?",
+        ),
+    ],
+)
+def test_a_paraphrase_may_not_state_what_is_asked(original, text):
+    assert find_change(Rewording(original, text)) == "states what is asked"
+
+
 def test_the_simulated_models_paraphrases_pass():
     for box, row in enumerate(simulated_questions(60), start=1):
         numbers = [word for word in row["question"].split() if word.isdigit()]
