@@ -89,8 +89,8 @@ ASKED_FOR = [
         ("each apiece", "per every one a an single individual average"),
         (
             "than difference",
-            "more fewer less exceed exceeds outnumber ahead compared between separate separates gap extra "
-            "instead surpass additional older younger longer shorter taller",
+            "more fewer less exceed exceeds outnumber ahead compared between separate separates "
+            "gap extra instead surpass additional older younger longer shorter taller",
         ),
         (
             "left remain remains remained remaining",
