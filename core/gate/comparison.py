@@ -139,6 +139,12 @@ def _models(
         return
     if not base_night:
         raise InputError(f"'{new}' is a night, and '{base}' is not. Give two nights or two runs.")
+    judged = set(map(target_of, run_ids_of_night(database, new)))
+    if absent := judged - set(map(target_of, new_night)):
+        raise InputError(
+            f"The night {new} has no run of {min(absent)}, so it cannot be compared as a whole. "
+            "Finish it with `ppcv nightly`, or compare its runs one by one."
+        )
     paired = pair_with(database, base_night, new_night)
     for target in dict.fromkeys(map(target_of, new_night)):
         own = {entry: run for entry, run in new_night.items() if target_of(entry) == target}

@@ -29,8 +29,9 @@ class GatedSet:
 class Reference:
     """The runs to compare with, by entry. A question pairs with the first of them that has it.
 
-    A pass needs nearly all of the baseline's questions, and must hold against the last pass too.
-    A partial night can only show a regression. `label` names the reference in messages.
+    A pass needs nearly all of the baseline's questions, and must hold against the best night and
+    the last pass too. A partial night can only show a regression. `label` names the reference in
+    messages.
     """
 
     role: Role

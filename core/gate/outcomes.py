@@ -36,6 +36,8 @@ _COUNTING = (
     "freshness",
     "overlap_counts",
     "left_out",
+    "spoiled",
+    "clear_gains",
     "set_facts",
 )
 _DECIDING = ("reasons", "set_verdicts", "method_figures", "model_verdict", "base_runs")

@@ -82,6 +82,7 @@ class SetOutcome:
     reference: Role | None
     severity: int
     is_sample: bool
+    has_gained: bool
     mixed_run_id: str | None
     unfinished_run_id: str | None
     first_error: str | None
@@ -97,6 +98,8 @@ class SetOutcome:
     # Set where too many of the baseline's questions are missing.
     base_questions: int | None
     missing: int | None
+    # Set where today's golds or scorer fail most of the base's right answers: its accuracy before.
+    stored_base_accuracy: float | None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ ACCURACY = "accuracy"
 # The gain over the paraphrases, beside the gain as the questions were first worded.
 REWORDED_GAIN = "reworded_gain"
 
-Role = Literal["baseline", "last pass", "partial night"]
+Role = Literal["baseline", "best night", "last pass", "partial night"]
 
 
 @dataclass(frozen=True)

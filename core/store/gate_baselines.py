@@ -90,6 +90,16 @@ def question_keys(database: Database, run_ids: Sequence[str]) -> dict[str, list[
     return {run_id: [] for run_id in run_ids} | dict(database.query(query, [run_ids]).rows())
 
 
+def slices_by_question(database: Database, run_ids: Sequence[str]) -> dict[str, list[str]]:
+    """The gated slices of these runs that hold each question, by the question's key."""
+    query = (
+        "select question_key, list_sort(list(distinct column_name || '=' || value))"
+        " from shared.question_slices inner join store.questions using (run_id, question_id)"
+        " where list_contains(?::varchar[], run_id) and not is_gold group by question_key"
+    )
+    return dict(database.query(query, [run_ids]).rows())
+
+
 def _query_questions(
     database: Database, name: str, asked: QuestionKeys, parameters: Mapping[str, Sequence[str]]
 ) -> list[tuple[Any, ...]]:

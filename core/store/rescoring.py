@@ -17,6 +17,7 @@ from ppcv.core.store.questions import golds_by_id
 from ppcv.core.store.rules import apply_rule
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.traces import read_traces, record_frame
+from ppcv.core.store.views import read_sql
 
 # Imported questions pair whatever their options' order, and a letter means nothing in another.
 _QUESTIONS = """
@@ -37,6 +38,7 @@ qualify row_number() over (
 ) = 1
 order by own.ordinal
 """
+GRADING_SETTINGS = ("extractor", "scorer", "scorer_timeout", "scorer_workers", "grader")
 _RESCORED = ("answer", "is_correct", "verdict", "score", "scores")
 
 
@@ -84,9 +86,27 @@ def is_graded_as_today(run: RunInfo) -> bool:
         return grader.version == run.grader_version.partition("/")[0]
 
 
+def judged_like(database: Database, run_id: str, like_run_id: str) -> str | None:
+    """This run, or else a rerun of it, if its grader model, rubric and golds were another run's."""
+    parameters = {"run_id": run_id, "like_run_id": like_run_id}
+    return next(
+        iter(database.query(read_sql("baselines/judged_like.sql"), parameters)["run_id"]), None
+    )
+
+
+def keep_behind_parent(database: Database, run_id: str) -> None:
+    """Give a rerun that nobody asked for its parent's place in the order, so it is not `latest`."""
+    with database.write() as connection:
+        connection.execute(
+            "update store.runs as own set run_number = parent.run_number from store.runs as parent"
+            " where own.run_id = ? and parent.run_id = own.parent_run_id",
+            [run_id],
+        )
+
+
 def _grading_settings(run: RunInfo) -> Settings:
-    names = ("extractor", "scorer", "scorer_timeout", "scorer_workers", "grader")
-    return validate(Settings, {name: run.settings[name] for name in names if name in run.settings})
+    names = run.settings.keys() & GRADING_SETTINGS
+    return validate(Settings, {name: run.settings[name] for name in names})
 
 
 def _check_repeatable(run: RunInfo, like: RunInfo, kinds: set[str]) -> None:

@@ -14,21 +14,19 @@ from ppcv.core.gate.baselines import (
     set_of,
     suite_of,
     target_of,
-    variants_of,
 )
 from ppcv.core.model.check import Role
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
-from ppcv.core.model.settings import Settings
 from ppcv.core.store import Database
 from ppcv.core.store.gate_baselines import (
     QuestionKeys,
     ReferenceRun,
     change_reference_runs,
-    overlapping_runs,
     reference_runs,
 )
 from ppcv.core.store.runs import find_runs
+from ppcv.core.suites.orphans import orphaned_runs
 from ppcv.core.suites.suites import Suite
 
 
@@ -55,7 +53,10 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
     known = [run for run in reference_runs(database) if run.run_id not in tonights]
     own = by_target(known).get(target, [])
     paired = pair_by_content(database, asked, _in_role(own, "baseline"))
-    if orphans := _orphans(suite, {name: asked[name] for name in paired.with_new_questions}, known):
+    new = {name: asked[name] for name in paired.with_new_questions}
+    for orphans in orphaned_runs(suite, new, known):
+        if not paired.with_new_questions:
+            break
         inherited = [run._replace(entry=entry_of(target, set_of(run.entry))) for run in orphans]
         change_reference_runs(database, add=inherited)
         own += inherited
@@ -67,7 +68,8 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
     }
     by_role: dict[Role, BaseRuns] = {
         "baseline": baseline,
-        "last pass": _last_pass(database, asked, own),
+        "best night": _passed_runs(database, asked, own, "best night"),
+        "last pass": _passed_runs(database, asked, own, "last pass"),
         "partial night": {
             entry: _run_ids(own, "partial night", entry)[:1]
             for entry in asked
@@ -79,11 +81,16 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
 
 
 def record_night(
-    database: Database, target: str, *, new: Mapping[str, str], passed: Mapping[str, str]
+    database: Database,
+    target: str,
+    *,
+    new: Mapping[str, str],
+    passed: Mapping[str, str],
+    gained: Collection[str] = (),
 ) -> None:
     """Add the `new` runs to a target's baseline, and make those that `passed` its last pass.
 
-    Both are run ids by entry.
+    Both are run ids by entry. For the entries that `gained`, the pass is their best night too.
     """
     if not new and not passed:
         return
@@ -94,7 +101,10 @@ def record_night(
         if run_id not in _run_ids(own, "baseline", entry)
     ]
     added += [ReferenceRun(entry, run_id, "last pass") for entry, run_id in passed.items()]
-    change_reference_runs(database, add=added, drop=_in_role(own, "last pass") if passed else ())
+    added += [ReferenceRun(entry, passed[entry], "best night") for entry in gained]
+    replaced = _in_role(own, "last pass") if passed else []
+    replaced += [run for run in _in_role(own, "best night") if run.entry in gained]
+    change_reference_runs(database, add=added, drop=replaced)
 
 
 def accept(database: Database, runs: Mapping[str, RunInfo], *, is_whole_night: bool) -> None:
@@ -120,13 +130,17 @@ def accept(database: Database, runs: Mapping[str, RunInfo], *, is_whole_night: b
 
 
 def export_baselines(database: Database, path: Path, suites: Collection[str]) -> int:
-    """Write the accepted runs of every suite to a baseline file, and return how many they are.
+    """Write the baselines of every suite to a file, and return how many runs they are.
 
+    A best night takes the place of the runs that its entry had before, so that its gain is kept.
     It refuses to write over the baselines of one of `suites` that this database has none for.
     """
-    accepted = [
-        run for run in _in_role(reference_runs(database), "baseline") if not run.is_inherited
-    ]
+    accepted: list[ReferenceRun] = []
+    for run in reference_runs(database):
+        if run.role == "best night":
+            accepted = [each for each in accepted if each.entry != run.entry]
+        if run.role in ("baseline", "best night") and not run.is_inherited:
+            accepted.append(run)
     if not accepted:
         raise InputError(
             f"There is no baseline in {database.path}. Run `ppcv nightly` first, or accept a "
@@ -146,61 +160,19 @@ def export_baselines(database: Database, path: Path, suites: Collection[str]) ->
     return len(accepted)
 
 
-def _last_pass(database: Database, asked: QuestionKeys, own: Sequence[ReferenceRun]) -> BaseRuns:
-    """The runs of the last night that passed, for the sets that were not accepted since."""
-    if not (passed := _in_role(own, "last pass")):
+def _passed_runs(
+    database: Database, asked: QuestionKeys, own: Sequence[ReferenceRun], role: Role
+) -> BaseRuns:
+    """The runs of the last pass or of the best night, for the sets that were not accepted since."""
+    if not (passed := _in_role(own, role)):
         return {}
-    # An entry's own baseline then goes before the last pass of a set that it was split from.
+    # An entry's own baseline then goes before the pass of a set that it was split from.
     paired = pair_by_content(database, asked, [*passed, *_in_role(own, "baseline")])
     run_ids = {run.run_id for run in passed}
     return {
         entry: tuple(run_id for run_id in runs if run_id in run_ids)
         for entry, runs in paired.base_runs.items()
     }
-
-
-def _orphans(suite: Suite, new: QuestionKeys, known: Sequence[ReferenceRun]) -> list[ReferenceRun]:
-    """The runs that a target lost when its model or suite was renamed, or a set changed suites.
-
-    `new` has its entries' questions that lack a baseline. The runs hold those questions, and
-    belong to entries that ppcv.toml no longer has and that no other target has taken over.
-    """
-    if not new:
-        return []
-    [target] = {target_of(entry) for entry in new}
-    others = [run for run in known if target_of(run.entry) != target]
-    if not (others := [run for run in others if not run.is_inherited]):
-        return []
-    current = suite.current_entries({run.entry for run in others})
-    current_targets = set(map(target_of, current))
-    has_baseline = any(target_of(run.entry) == target for run in _in_role(known, "baseline"))
-
-    def may_inherit(run: ReferenceRun) -> bool:
-        other = target_of(run.entry)
-        if run.entry in current or run.role == "partial night":
-            return False
-        is_renamed = not has_baseline and other not in current_targets
-        return is_renamed or variants_of(other) == variants_of(target)
-
-    lost = list(filter(may_inherit, others))
-    overlapping = overlapping_runs(suite.database, new, [run.run_id for run in lost])
-    owners = by_target([run for run in lost if run.run_id in overlapping])
-    settings = suite.targets[target][0].settings
-
-    def likeness(other: str) -> tuple[bool, int, bool]:
-        is_namesake = variants_of(other) == variants_of(target)
-        same_suite = suite_of(other) == suite.name
-        return is_namesake, _equal_settings(settings, owners[other][-1]), same_suite
-
-    # One target of each suite: the most alike and, of equals, the newest.
-    closest = {suite_of(other): other for other in sorted(owners, key=likeness)}.values()
-    return [run for other in sorted(closest, key=likeness, reverse=True) for run in owners[other]]
-
-
-def _equal_settings(settings: Settings, run: ReferenceRun) -> int:
-    """How many of these settings the run had too."""
-    values = settings.model_dump(mode="json")
-    return sum(values.get(name) == value for name, value in run.settings.items())
 
 
 def _in_role(runs: Sequence[ReferenceRun], role: Role) -> list[ReferenceRun]:

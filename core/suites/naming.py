@@ -30,8 +30,6 @@ def _earlier_names(
 ) -> dict[Variant, Variant]:
     """Each unnamed table of one axis, and the same table under the name that it should have."""
     first_entries = {entry.variants[axis]: entry for entry in reversed(entries)}
-    if len(first_entries) == 1:
-        return {}
     unnamed = [each for each in reversed(first_entries) if not each.is_named]
     taken = {each.name for each in first_entries if each.is_named}
     other_names = {entry.variants[other_axis].name for entry in entries}

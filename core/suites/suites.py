@@ -1,8 +1,7 @@
 """The suites of ppcv.toml: models x datasets x settings, and what happens after a night."""
 
 import difflib
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,7 +9,6 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator
 
-from ppcv.core.gate.baselines import suite_of
 from ppcv.core.gate.inputs import DEFAULT_ALPHA, DEFAULT_MARGIN, GREATEST_ALPHA
 from ppcv.core.model.check import MEASURES
 from ppcv.core.model.config_file import config_path, read_config
@@ -118,18 +116,15 @@ class Suite:
         """Give unnamed models and tables of settings the names that they had in these runs."""
         self.entries = named_as_before(self.entries, earlier)
 
-    def current_entries(self, stored: Collection[str]) -> set[str]:
-        """The names of the entries that ppcv.toml now has, in this suite and in those of `stored`.
-
-        Where another suite cannot be read, its stored entries are taken to be there still.
-        """
-        names = {entry.name for entry in self.entries}
+    def all_entries(self) -> tuple[list[Entry], set[str]]:
+        """The entries of every suite in ppcv.toml, and the names of the unreadable suites."""
+        entries, unreadable = list(self.entries), set()
         for name, table in read_config(self.config)["suites"].items():
-            if name != self.name and (own := {each for each in stored if suite_of(each) == name}):
-                with suppress(InputError):
-                    own = {entry.name for entry in Suite(name, table, self.config, {}).entries}
-                names |= own
-        return names
+            try:
+                entries += Suite(name, table, self.config, {}).entries if name != self.name else []
+            except InputError:
+                unreadable.add(name)
+        return entries, unreadable
 
     def today(self) -> date:
         """The date in the suite's time zone."""

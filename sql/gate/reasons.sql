@@ -12,6 +12,7 @@ from (
     ('nothing shared', 'incomparable', 'failure'),
     ('not asked', 'inconclusive', 'inconclusive'),
     ('questions left out', 'inconclusive', 'inconclusive'),
+    ('base spoiled', 'inconclusive', 'inconclusive'),
     ('likely drop', 'inconclusive', 'inconclusive'),
     ('collapsed', 'inconclusive', 'inconclusive'),
     ('near limit', 'inconclusive', 'inconclusive'),

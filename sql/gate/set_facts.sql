@@ -33,7 +33,9 @@ compared as (
                 where not is_rerun)
         ) as cached
     from changes
-    where is_score and is_main and (reference = 'baseline' or reference = 'last pass' and is_sound)
+    where
+        is_score and is_main
+        and (reference = 'baseline' or reference != 'partial night' and is_sound)
     group by entry
 ),
 
@@ -88,7 +90,9 @@ select
     coalesce(compared, 0) as compared,
     coalesce(cached, 0) as cached,
     left_out.questions as base_questions,
-    left_out.missing
+    left_out.missing,
+    stored_base_accuracy,
+    entry in (from clear_gains) as has_gained
 from sets
 inner join states using (entry)
 left join scored using (run_id)
@@ -96,3 +100,4 @@ left join failed using (run_id)
 left join compared using (entry)
 left join graded using (entry)
 left join left_out using (entry)
+left join spoiled using (entry)

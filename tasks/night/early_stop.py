@@ -1,19 +1,25 @@
 """Stopping a model's sets once the answers so far settle its verdict (--until-settled)."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
 
+from ppcv.core.gate import Verdict
 from ppcv.core.gate.sequential import StoppingRule, asking_order
 from ppcv.core.model.method import COT
 from ppcv.core.runtime.specs import QuestionResult, RunSpec
+from ppcv.core.store.gate_baselines import slices_by_question
 from ppcv.core.suites.baselines import References
 from ppcv.tasks.night.tonight import Tonight
 
 log = logging.getLogger(__name__)
 
+_SEEN_OF_EACH_PART = 3
+# With the default margin, no sample that passes is smaller.
+_LEAST_SAMPLE = 64
 _SCORES = {
     "entry": pl.String,
     "question_key": pl.String,
@@ -38,7 +44,14 @@ class StopWhenSettled:
         seed = f"{target}@{tonight.name}/{next(iter(specs.values())).settings.seed}"
         sizes = {entry: len(rows) for entry, rows in questions.items()}
         order = [(entry, *questions[entry][place]) for entry, place in asking_order(sizes, seed)]
-        self._positions = {(entry, name): turn for turn, (entry, name, _) in enumerate(order)}
+        # The test still takes them in their turn, so asking them early does not bias it.
+        parts = slices_by_question(tonight.database, references.run_ids("baseline"))
+        early = _overlooked([[entry, *parts.get(key, ())] for entry, _, key in order])
+        self._positions = {
+            (entry, name): 0 if turn in early else turn
+            for turn, (entry, name, _) in enumerate(order)
+        }
+        self._keeps_gains = tonight.against is None
         self._rule = StoppingRule(
             tonight.database,
             [(entry, key) for entry, _, key in order],
@@ -67,6 +80,20 @@ class StopWhenSettled:
         self.verdict = self._rule.observe(pl.DataFrame(rows, _SCORES, orient="row"))
         return self.verdict is not None
 
+    def is_borne_out(self, verdict: Verdict) -> bool:
+        """Whether the gate's verdict on the sample agrees, and leaves no reason to ask the rest.
+
+        A set or slice may have collapsed, or there may be a gain, which only a whole night keeps.
+        """
+        if verdict.gate != "pass" or self.verdict != "pass":
+            return verdict.gate == self.verdict
+        is_in_doubt = any(
+            check.broken >= 2 and check.new_mean <= check.base_mean / 4
+            for check in verdict.checks
+            if check.is_score and check.is_gated
+        )
+        return not is_in_doubt
+
 
 def early_stop_for(tonight: Tonight, target: str) -> StopWhenSettled | None:
     """A target's stop, or None if it must be asked everything since questions lack a baseline."""
@@ -76,6 +103,21 @@ def early_stop_for(tonight: Tonight, target: str) -> StopWhenSettled | None:
     if tonight.specs_of([target]):
         log.info("%s is asked every question, since some have no baseline.", target)
     return None
+
+
+def _overlooked(parts: Sequence[Sequence[str]]) -> set[int]:
+    """The turns to ask at once, so that a sample holds a few questions of each set and slice.
+
+    `parts` has the names of those that hold each turn's question. At most one turn in 20 is chosen.
+    """
+    seen: Counter[str] = Counter()
+    wanted = []
+    for turn, names in enumerate(parts):
+        rank = min(seen[name] for name in names)
+        seen.update(names)
+        if rank < _SEEN_OF_EACH_PART and turn >= _LEAST_SAMPLE:
+            wanted.append((rank, turn))
+    return {turn for _, turn in sorted(wanted)[: len(parts) // 20]}
 
 
 def _score(result: QuestionResult, method: str) -> float | None:

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import replace
 
 from ppcv.core.gate import GatedSet, Reference, Verdict, judge
+from ppcv.core.gate.baselines import BaseRuns
 from ppcv.core.store.nights import newest_runs
 from ppcv.core.suites.baselines import References, record_night
 from ppcv.core.suites.results import error_verdict
@@ -22,7 +23,10 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
         for entry in tonight.entries_with_runs(target)
     ]
     label = tonight.against.name if tonight.against else None
-    against = [Reference(role, runs, label) for role, runs in references.by_role.items()]
+    against = [
+        Reference(role, _as_judged_tonight(tonight, runs), label)
+        for role, runs in references.by_role.items()
+    ]
     rules, stopped = tonight.rules(target), _stopped_entries(tonight, target)
     return judge(tonight.database, target, sets, against, rules, stopped=stopped)
 
@@ -67,6 +71,13 @@ def update_baselines(tonight: Tonight, verdict: Verdict, references: References)
     has_passed = verdict.gate == "pass" and verdict.status == "success"
     passed = {each.entry: complete[each.entry] for each in sets if has_passed}
     record_night(tonight.database, verdict.entry, new=new, passed=passed)
+
+
+def _as_judged_tonight(tonight: Tonight, base_runs: BaseRuns) -> BaseRuns:
+    return {
+        entry: tuple(tonight.rejudged.get((entry, run_id), run_id) for run_id in run_ids)
+        for entry, run_ids in base_runs.items()
+    }
 
 
 def _stopped_entries(tonight: Tonight, target: str) -> list[Verdict]:

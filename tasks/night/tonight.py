@@ -41,6 +41,8 @@ class Tonight:
         self.errors: dict[str, PpcvError] = {}
         # The verdicts that a sample has settled, by target.
         self.settled: dict[str, Verdict] = {}
+        # By entry and base run, the run that has its responses as tonight's grader judges them.
+        self.rejudged: dict[tuple[str, str], str] = {}
 
     @property
     def checks_drift(self) -> bool:

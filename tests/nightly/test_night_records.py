@@ -99,6 +99,53 @@ def test_two_suites_that_are_merged_both_give_their_baselines(base_of, database,
     assert own_references(suite, keys).by_role["baseline"] == {"t/q": ("a",), "t/far": ("c",)}
 
 
+@pytest.fixture
+def served(database, folder):
+    """Stores baselines, each by a model and of ten questions, and finds those of a target."""
+
+    def store(**runs):
+        for run_id, (entry, model, first) in runs.items():
+            questions = [{"text": f"{n}?"} for n in range(first, first + 10)]
+            add_run(database, run_id, questions, settings={"model": model})
+            record_night(database, target_of(entry), new={entry: run_id}, passed={})
+
+    def find(entry, text, first=0):
+        (folder / "ppcv.toml").write_text(text)
+        [suite] = load_suites([entry.partition("/")[0]])
+        keys = [question_key(f"{n}?", None) for n in range(first, first + 10)]
+        return own_references(suite, {entry: keys}).baseline_of(entry)
+
+    return store, find
+
+
+def test_a_baseline_goes_to_the_model_that_was_renamed_and_not_to_one_listed_before(served):
+    store, find = served
+    store(a=("s/q", "old", 0))
+    text = S + 'models = [{ name = "new", model = "other" }, { name = "prod", model = "old" }]'
+    assert [find(f"s/q/{name}", text) for name in ("new", "prod")] == [(), ("a",)]
+
+
+def test_suites_that_are_renamed_together_each_keep_their_own(served):
+    store, find = served
+    store(a=("x/q", "one", 0), b=("y/q", "two", 0))
+    text = f'{S}model = "one"\n{T}model = "two"'
+    assert [find(f"{suite}/q", text) for suite in "st"] == [("a",), ("b",)]
+
+
+def test_a_renamed_model_keeps_the_baseline_of_a_set_that_fails_that_night(served):
+    store, find = served
+    store(a=("s/q", "m", 0), b=("s/far", "m", 10))
+    text = S.replace('"q.csv"', '"q.csv", "far.csv"') + 'models = [{ name = "v2" }]'
+    assert [find("s/q/v2", text), find("s/far/v2", text, 10)] == [("a",), ("b",)]
+
+
+def test_the_last_unnamed_model_left_keeps_its_name(folder):
+    suite = suite_of(folder, S + 'models = [{ model = "b" }]')
+    models = {"s/q": "a", "s/q/model2": "b"}
+    suite.keep_names([ReferenceRun(e, "r", settings={"model": m}) for e, m in models.items()])
+    assert [entry.name for entry in suite.entries] == ["s/q/model2"]
+
+
 def test_unnamed_tables_keep_their_names_in_any_order(folder):
     models = ['{ model = "a" }', '{ model = "b" }', '{ model = "b", seed = 3 }', '{ name = "x" }']
     tables = ["{}", "{ top_k = 2 }", "{ top_k = 3 }"]

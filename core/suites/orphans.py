@@ -1,0 +1,66 @@
+"""Finding the baselines that a renamed model or suite, or a moved set, has left behind."""
+
+from collections.abc import Sequence
+
+from ppcv.core.gate.baselines import by_target, set_of, suite_of, target_of, variants_of
+from ppcv.core.store.gate_baselines import QuestionKeys, ReferenceRun, overlapping_runs
+from ppcv.core.suites.entries import Entry
+from ppcv.core.suites.suites import Suite
+
+
+def orphaned_runs(
+    suite: Suite, new: QuestionKeys, known: Sequence[ReferenceRun]
+) -> list[list[ReferenceRun]]:
+    """The runs that a target may take over: a list for each former target, the most alike first.
+
+    `new` has its entries' questions that lack a baseline. The runs belong to entries that ppcv.toml
+    no longer has, and that no other target has taken over or resembles more.
+    """
+    if not new:
+        return []
+    [target] = {target_of(entry) for entry in new}
+    others = [
+        run
+        for run in known
+        if target_of(run.entry) != target and not run.is_inherited and run.role != "partial night"
+    ]
+    if not others:
+        return []
+    entries, unreadable = suite.all_entries()
+    names, targets = {each.name for each in entries}, {each.target for each in entries}
+    settled = {target_of(run.entry) for run in known if run.role == "baseline"}
+    gone = [
+        run for run in others if run.entry not in names and suite_of(run.entry) not in unreadable
+    ]
+    overlapping = overlapping_runs(suite.database, new, [run.run_id for run in gone])
+    own, found = suite.targets[target][0], []
+    for former, runs in by_target(gone).items():
+        asked = [run for run in runs if run.run_id in overlapping]
+        if asked and target not in settled and former not in targets:
+            sets = {set_of(run.entry) for run in runs}
+            # The first entry of each target that could be the same model under a new name.
+            heirs = {
+                each.target: each
+                for each in reversed(entries)
+                if each.target not in settled
+                and (each.suite == suite.name or each.set_name in sets)
+            }
+            if _likeness(own, runs) == max(_likeness(each, runs) for each in heirs.values()):
+                # Also the sets that cannot be run tonight.
+                found.append(runs)
+        elif asked and variants_of(former) == variants_of(target):
+            found.append(asked)
+    # One target of each suite: the most alike and, of equals, the newest.
+    found.sort(key=lambda runs: _likeness(own, runs))
+    closest = {suite_of(runs[0].entry): runs for runs in found}.values()
+    return sorted(closest, key=lambda runs: _likeness(own, runs), reverse=True)
+
+
+def _likeness(entry: Entry, runs: Sequence[ReferenceRun]) -> tuple[bool, int, bool]:
+    """How far an entry resembles a former target: by its names, its settings, and its suite."""
+    former, values = target_of(runs[-1].entry), entry.settings.model_dump(mode="json")
+    return (
+        variants_of(former) == variants_of(entry.target),
+        sum(values.get(name) == value for name, value in runs[-1].settings.items()),
+        suite_of(former) == entry.suite,
+    )
