@@ -19,9 +19,25 @@ Flags = dict[str, Any]
 Db = Annotated[Path | None, Option(metavar="FILE", help="The database. [default: ppcv.duckdb]")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings. [default: ppcv.toml]")]
 OutputFormat = Annotated[Format, Option("--format", help="json is an array of objects.")]
+
+
+def _clear_verdict_files(paths: list[Path] | None) -> list[Path] | None:
+    """Runs before the other flags are read, so that a mistake in them leaves no old verdict."""
+    from ppcv.core.gate import check_targets
+
+    check_targets(paths or ())
+    return paths
+
+
 VerdictFiles = Annotated[
     list[Path] | None,
-    Option("--out", metavar="FILE", help="Write the verdicts as JUnit (.xml) or Markdown (.md)."),
+    Option(
+        "--out",
+        metavar="FILE",
+        help="Write the verdicts as JUnit (.xml) or Markdown (.md).",
+        callback=_clear_verdict_files,
+        is_eager=True,
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import islice
+from math import comb
 
 import polars as pl
 
@@ -36,6 +37,8 @@ log = logging.getLogger(__name__)
 
 # One more call repeats one of these, to see whether the server repeats itself.
 QUESTIONS = 4
+# For a model that is in doubt. If so many keep their answers, under 5% have changed.
+_MANY_QUESTIONS = 59
 # Noise can tip a choice between two tokens only if neither is likelier than this.
 _NEAR_TIE = 0.7
 # Stored responses to try for a match. After a change of prompt, none of them matches.
@@ -51,6 +54,10 @@ class Generated:
     tokens: Sequence[str]
     probabilities: Sequence[float | None]
     finish_reason: FinishReason | None
+
+    @classmethod
+    def of(cls, attempt: Attempt) -> "Generated":
+        return cls(attempt.tokens, attempt.probabilities, attempt.finish_reason)
 
     @property
     def text(self) -> str:
@@ -86,12 +93,16 @@ def retire_if_replaced(specs: Sequence[RunSpec], session: Session) -> None:
     model, database = session.models.solver, first.database
     with database.read() as connection:
         model_id = find_model_id(connection, model.identity)
-        calls = _reused_calls(specs, model, model_id) if model_id else []
+        is_in_doubt = any(spec.is_model_in_doubt for spec in specs)
+        most = _MANY_QUESTIONS if is_in_doubt else QUESTIONS
+        calls = _reused_calls(specs, model, model_id, most) if model_id else []
         if not (model_id and calls):
             return
         stored = attempts_by_id(database, [call.attempt_id for call in calls])
     try:
-        changed = session.run(_count_changes(calls, stored, model, session))
+        changed = session.run(_count_changes(calls[:QUESTIONS], stored, model, session))
+        if not changed and calls[QUESTIONS:]:
+            changed = session.run(_count_rare_changes(calls, stored, model, session))
     except QuestionError as error:
         raise PpcvError(
             f"A question that the server answered before now fails, so its cached responses "
@@ -106,8 +117,8 @@ def retire_if_replaced(specs: Sequence[RunSpec], session: Session) -> None:
         )
 
 
-def _reused_calls(specs: Sequence[RunSpec], model: Model, model_id: str) -> list[_Call]:
-    """A few of the calls that the runs would find in the cache, half of them with tools if any."""
+def _reused_calls(specs: Sequence[RunSpec], model: Model, model_id: str, most: int) -> list[_Call]:
+    """Some of the calls that the runs would find in the cache, half of them with tools if any."""
     asked = pl.concat(
         spec.questions.select(
             "question_key",
@@ -134,30 +145,20 @@ def _reused_calls(specs: Sequence[RunSpec], model: Model, model_id: str) -> list
             if generation_key(SOLVE, model_id, prompt, (), settings.max_tokens) == key:
                 yield _Call(question, prompt, spec, attempt_id)
 
-    with_tools = list(islice(matching(stored.filter("has_tools")), QUESTIONS))
-    room = QUESTIONS - min(len(with_tools), QUESTIONS // 2)
+    with_tools = list(islice(matching(stored.filter("has_tools")), most))
+    room = most - min(len(with_tools), most // 2)
     others = list(islice(matching(stored.filter(~pl.col("has_tools"))), room))
-    return (others + with_tools)[:QUESTIONS]
+    return (others + with_tools)[:most]
 
 
 async def _count_changes(
     calls: Sequence[_Call], stored: dict[str, Attempt], model: Model, session: Session
 ) -> int:
     """How many responses differ, if that shows another model. 0 if noise explains them."""
-
-    async def ask(call: _Call) -> Generated:
-        most = call.spec.settings.max_tokens
-        reply = await generate_response(
-            model.engine, model.tokenizer, call.prompt, (), max_tokens=most
-        )
-        tokens = reply.tokens or model.tokenizer.pieces(reply.token_ids)
-        return Generated(tokens, reply.probabilities, reply.finish_reason)
-
     other_answers, moved = [], []
-    today = await together(map(ask, calls))
+    today = await together(_ask(model, call) for call in calls)
     for index, (call, now) in enumerate(zip(calls, today, strict=True)):
-        attempt = stored[call.attempt_id]
-        then = Generated(attempt.tokens, attempt.probabilities, attempt.finish_reason)
+        then = Generated.of(stored[call.attempt_id])
         if now.text != then.text:
             if not _say_the_same(session.grader_for(call.spec.settings), call.question, then, now):
                 other_answers.append(index)
@@ -169,10 +170,47 @@ async def _count_changes(
         return 0
     changed = [index for index in moved if index in other_answers]
     repeated = (changed or moved)[0]
-    is_steady = (await ask(calls[repeated])).text == today[repeated].text
+    is_steady = (await _ask(model, calls[repeated])).text == today[repeated].text
     if is_steady and len(moved) >= min(3, len(calls)):
         return len(moved)
     return len(changed) if len(changed) >= min(2 if is_steady else 3, len(calls)) else 0
+
+
+async def _count_rare_changes(
+    calls: Sequence[_Call], stored: dict[str, Attempt], model: Model, session: Session
+) -> int:
+    """How many of many stored answers differ, if noise does not explain them. Otherwise 0.
+
+    Each question is asked twice more. Where one of its three answers differs from the other two, an
+    unchanged model makes that the stored one only a third of the time.
+    """
+
+    def agree(ones: Sequence[Generated], others: Sequence[Generated]) -> list[bool]:
+        return [
+            one.text == other.text
+            or _say_the_same(session.grader_for(call.spec.settings), call.question, one, other)
+            for call, one, other in zip(calls, ones, others, strict=True)
+        ]
+
+    then = [Generated.of(stored[call.attempt_id]) for call in calls]
+    first = await together(_ask(model, call) for call in calls)
+    if all(kept := agree(then, first)):
+        return 0
+    second = await together(_ask(model, call) for call in calls)
+    pairs = zip(agree(first, second), kept, agree(then, second), strict=True)
+    is_stored_odd = [pair[0] for pair in pairs if sum(pair) == 1]
+    odd, changed = len(is_stored_odd), sum(is_stored_odd)
+    p_value = (
+        sum(comb(odd, count) * 2 ** (odd - count) for count in range(changed, odd + 1)) / 3**odd
+    )
+    return changed if p_value < 0.05 else 0
+
+
+async def _ask(model: Model, call: _Call) -> Generated:
+    most = call.spec.settings.max_tokens
+    reply = await generate_response(model.engine, model.tokenizer, call.prompt, (), max_tokens=most)
+    tokens = reply.tokens or model.tokenizer.pieces(reply.token_ids)
+    return Generated(tokens, reply.probabilities, reply.finish_reason)
 
 
 def _say_the_same(grader: Grader, question: Question, one: Generated, other: Generated) -> bool:

@@ -26,6 +26,7 @@ from ppcv.core.runtime.specs import (
 )
 from ppcv.core.store import Database
 from ppcv.core.store.imports import check_rerun_of_baseline_file
+from ppcv.core.store.rescoring import GRADING_SETTINGS
 from ppcv.core.store.runs import find_run
 from ppcv.core.store.traces import read_parent_questions, read_rows
 from ppcv.core.store.user_rule import read_rule
@@ -106,6 +107,28 @@ def rerun_spec(
         # So that a faulty rule leaves no failed run to be the next rerun's `latest`.
         spec.rule.answers(read_rows(database, parent.run_id, questions=_RULE_TRIAL))
     return spec
+
+
+def rejudging_spec(run_id: str, like: RunSpec) -> RunSpec:
+    """The spec of a rerun that judges a run's responses by another's grader model and golds."""
+    database = like.database
+    check_rerun_of_baseline_file(database, parent := find_run(database, run_id))
+    taken = {
+        name: getattr(like.settings, name) for name in (*GRADING_SETTINGS, "db", "lock_timeout")
+    }
+    settings = validate(Settings, _inherited(parent) | taken | {"corrections": None, "rule": None})
+    today = like.questions.unique("question_key", keep="first").select(
+        "question_key", "kind", "gold", "is_excluded"
+    )
+    questions = with_corrections(read_parent_questions(database, run_id), settings)
+    return RunSpec(
+        settings,
+        parent.dataset,
+        parent.dataset_revision,
+        questions.update(today, on="question_key", include_nulls=True),
+        parent=parent,
+        rerun_stage=GRADE,
+    )
 
 
 def changes_from(parent: RunInfo, settings: Values) -> dict[str, tuple[Any, Any]]:

@@ -78,6 +78,8 @@ class RunSpec:
     suite_entry: str | None = None
     pin: str | None = None
     early_stop: EarlyStop | None = None
+    # A resumed night whose model no drift check could vouch for asks many questions again.
+    is_model_in_doubt: bool = False
     # For work that is no run, such as `ppcv paraphrase`: the one stage to take.
     only_stage: Stage | None = None
 
