@@ -108,9 +108,9 @@ def _has_a_misplaced_number(pair: Rewording) -> bool:
         if new[number] & counted and not new[number] & own and not own & pair.lost:
             return True
         # "54 guests need 54 tables": said again, of something else.
-        was, now = _words_after(number, pair.old), _words_after(number, pair.new)
-        others = {word for word in pair.old if word.is_content} - own - set(was)
-        if len(now) > len(was) and own & new[number] and others & set(now):
+        before, after = _words_after(number, pair.old), _words_after(number, pair.new)
+        others = {word for word in pair.old if word.is_content} - own - set(before)
+        if len(after) > len(before) and own & new[number] and others & set(after):
             return True
     old, new = _clause_words_by_number(pair.old), _clause_words_by_number(pair.new)
     times = [{word for word in pair.old if word.lower in kind} for kind in TIMES]
