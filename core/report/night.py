@@ -53,6 +53,12 @@ class ModelCard:
         each = [report.changes.differences for report in self.reports if report.changes]
         return [row for row in next(iter(each), []) if all(row in rows for rows in each)]
 
+    @property
+    def methods(self) -> list[str]:
+        """The sets' own methods, other than plain decoding."""
+        mains = (report.figures.main for report in self.reports)
+        return sorted({main["method"] for main in mains if not main["is_plain"]})
+
     def trend_of(self, check: Check) -> list[Row]:
         """The nights of a check that is not a set's accuracy."""
         return [row for row in self.check_nights[check.subject] if row["metric"] == check.metric]
