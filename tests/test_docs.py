@@ -10,7 +10,7 @@ from ppcv.cli.main import build_app
 from ppcv.core.model.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 COMMANDS = get_command(build_app()).commands
 
 
@@ -36,3 +36,21 @@ def test_every_setting_and_command_is_documented():
     settings, commands = ((ROOT / f"docs/{n}.md").read_text() for n in ("settings", "commands"))
     assert [name for name in Settings.model_fields if f"`{name}`" not in settings] == []
     assert [name for name in COMMANDS if f"`{name}" not in commands] == []
+
+
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    pages = [page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if f"]({page})" not in readme] == []
+
+
+def test_the_glossary_stays_short():
+    rows = re.findall(r"(?m)^\| (?!Term )", (ROOT / "docs/glossary.md").read_text())
+    assert 0 < len(rows) <= 25
+
+
+def test_the_help_lists_every_command_with_its_whole_summary(ppcv):
+    printed = " ".join(ppcv("--help").out.split())
+    for name, command in COMMANDS.items():
+        assert f"{name} {' '.join(command.help.splitlines()[0].split())}" in printed
+    assert "Commands:" not in printed
