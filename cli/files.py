@@ -55,6 +55,7 @@ def data(
 
 
 def _prompts(questions: pl.DataFrame, settings: Settings) -> pl.Series:
+    """Each question's prompt as text, under the chat template if a tokenizer is known."""
     prompts, is_scored = settings.prompts, settings.method == LIKELIHOOD
     asked = questions_of(questions)
     # A server's name for its model need not be a tokenizer's.

@@ -22,7 +22,7 @@ OutputFormat = Annotated[Format, Option("--format", help="json is an array of ob
 
 
 def _clear_verdict_files(paths: list[Path] | None) -> list[Path] | None:
-    """Runs before the other flags are read, so that a mistake in them leaves no old verdict."""
+    """Check the --out files and delete old ones, before a mistake in another flag can stop that."""
     from ppcv.core.gate import check_targets
 
     check_targets(paths or ())
@@ -75,6 +75,7 @@ RUN_FLAGS = {
 
 
 def flags_for(*names: str) -> dict[str, Any]:
+    """The command-line options of these settings, for `with_flags`."""
     return {name: RUN_FLAGS[name] for name in names}
 
 

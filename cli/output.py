@@ -27,6 +27,7 @@ _PIPED_WIDTH = 200
 
 
 def inert(text: str) -> str:
+    """The text with its control characters escaped, so that it cannot act on the terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -36,10 +37,12 @@ def console() -> Console:
 
 
 def say(text: str | Text = "", style: str = "") -> None:
+    """Print a result on stdout, with no markup or wrapping."""
     console().print(text if isinstance(text, Text) else Text(inert(text), style), soft_wrap=True)
 
 
 def notice(text: str) -> None:
+    """Print a message on stderr."""
     print(inert(text), file=sys.stderr)
 
 
@@ -62,7 +65,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def print_frame(frame: pl.DataFrame, output_format: Format, *, is_exact: bool = False) -> None:
-    """Unless `is_exact`, a table rounds its numbers and times."""
+    """Print a frame in this format. Unless `is_exact`, a table rounds its numbers and times."""
     from ppcv.core.datasets.export import to_csv, to_json, widen_floats
 
     if output_format == "table":
@@ -85,6 +88,7 @@ def command_line(*words: str, db: Path) -> str:
 
 
 def _cell(value: Any) -> str:
+    """A value as a table shows it: floats rounded, times to the second, and None as blank."""
     if isinstance(value, float):
         return f"{value:.4f}".rstrip("0").rstrip(".") if abs(value) >= 1e-3 else f"{value:.3g}"
     if isinstance(value, datetime):

@@ -72,6 +72,7 @@ def export(
 
 
 def _print_or_write(frame: "pl.DataFrame", database: Database, out: Path | None, form: Any) -> None:
+    """Print the frame in the format `form` or, if `out` is given, write it there."""
     from ppcv.core.datasets.export import write_frame
 
     if out is None and form in ("jsonl", "parquet"):

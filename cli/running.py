@@ -99,6 +99,7 @@ def rerun(
 
 
 def _print_dry_run(spec: "RunSpec", *, as_json: bool) -> None:
+    """Print, for each stage, what the run would reuse and what it would compute."""
     from ppcv.flows.interface import dry_run
 
     stages = dry_run(spec)

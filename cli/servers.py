@@ -41,6 +41,7 @@ def doctor(flags: Flags, config: Config = None) -> None:
 
 
 def _run_checks(settings: Settings) -> Iterator["Check"]:
+    """Check each server that the job would call, then this machine, and yield the outcomes."""
     from ppcv.core.engines.servers import Check, Needs, diagnose
     from ppcv.core.runtime.needs import PARAPHRASER_NEEDS, server_needs
     from ppcv.tasks.methods import METHODS, methods_of
@@ -72,6 +73,7 @@ def _run_checks(settings: Settings) -> Iterator["Check"]:
 
 
 def _check_database(settings: Settings) -> str:
+    """Raise unless the database can be made, or opened and written. Returns the finding."""
     database = Database(settings.db, lock_timeout=_LOCK_SECONDS)
     nearest = next(path for path in database.path.parents if path.exists())
     is_new = not database.path.exists()
@@ -93,6 +95,7 @@ def _check_embedder(name: str) -> str:
 
 
 def _check_judge(name: str) -> str:
+    """Load the model that checks paraphrases, if one is named. Returns the finding."""
     from ppcv.core.paraphrases.judge import load_judge
 
     return f"'{name}' loads" if load_judge(name) else "the rules alone"
