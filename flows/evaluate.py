@@ -71,6 +71,7 @@ def execute_run(spec: RunSpec) -> Run:
 
 
 def _with_methods(spec: RunSpec) -> RunSpec | InputError:
+    """The spec with the methods that its settings name, or the error if they are wrong."""
     try:
         return replace(spec, methods=tuple(methods_of(spec.settings)))
     except InputError as error:

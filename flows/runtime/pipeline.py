@@ -57,6 +57,7 @@ class _Pipeline:
         self._finished = 0
 
     def finished_shards(self, on_tick: Callable[[], None]) -> Iterator[Shard]:
+        """Start shards while there is room, move each from stage to stage, and yield those done."""
         job, unstarted = self._job, self._job.shards()
         while True:
             while self._has_room() and (shard := next(unstarted, None)):
@@ -82,6 +83,7 @@ class _Pipeline:
                 self._start(result, step + 1)
 
     def _has_room(self) -> bool:
+        """Whether the job's limits on shards and questions under way allow another shard."""
         window, sizes = self._job.window, self._under_way.values()
         return len(sizes) < window.shards and sum(sizes) < window.question_limit(self._finished)
 

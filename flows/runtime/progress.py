@@ -28,6 +28,7 @@ class PrefectProgress:
             self._send(report)
 
     def finish(self) -> None:
+        """Send the final progress, if any was sent before."""
         if self._artifact:
             self._send(self._progress.report())
 

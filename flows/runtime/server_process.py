@@ -18,6 +18,7 @@ _CACHE_FAULTS = (OSError, RuntimeError, sqlite3.DatabaseError)
 
 
 def main(mode: str, folder: str, port: str) -> None:
+    """Serve Prefect on loopback with its state in `folder`, until the parent process ends."""
     is_temporary = mode == "temporary"
     os.environ |= {
         "PREFECT_HOME": folder,
@@ -61,10 +62,12 @@ def _make_blank_database(database: Path) -> None:
 
 
 def _kept_blank() -> Path:
+    """The path of the cached blank database for this version of Prefect."""
     return user_cache_path("ppcv") / f"blank-prefect-{version('prefect')}.db"
 
 
 def _is_whole(database: Path) -> bool:
+    """Whether this SQLite file has been migrated and passes an integrity check."""
     with closing(sqlite3.connect(database)) as connection:
         has_revision = connection.execute("select * from alembic_version").fetchall()
         return bool(has_revision) and connection.execute("pragma quick_check").fetchone() == ("ok",)
