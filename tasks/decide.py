@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def decide(shard: Shard) -> Shard:
+    """Grade the shard's responses, and fill `shard.rows` with the results to store."""
     plan, questions = shard.plan, shard.rows["questions"]
     graded = grade_traces(shard.traces, golds_by_id(questions), shard.grader, plan.methods)
     _warn_of_errors(graded)

@@ -16,6 +16,7 @@ from ppcv.tasks.stage import shard_task
 
 
 def grade(shard: Shard) -> Shard:
+    """Add the grader model's reply to each of the shard's responses that needs one."""
     golds = golds_by_id(shard.rows["questions"])
     shard.traces = take_step(
         shard, GRADE, lambda trace, context: add_judgements(trace, context, golds[trace.id])

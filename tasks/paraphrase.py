@@ -119,6 +119,7 @@ async def _vet(trace: Trace, context: Context, texts: Sequence[str]) -> Trace:
 
 
 def _usable(trace: Trace) -> list[str]:
+    """The texts of the trace's paraphrases that were not rejected."""
     return [each.text for each in trace.paraphrases if each.variant]
 
 

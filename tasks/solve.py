@@ -13,6 +13,7 @@ from ppcv.tasks.stage import stage_task
 
 
 async def solve(trace: Trace, context: Context) -> Trace:
+    """Add the greedy response, and any limit on how late in it a critical token may be."""
     settings = context.settings
     path = await context.model.generate(
         context.prompt(trace, 0), max_tokens=settings.max_tokens, variant=0, position=0

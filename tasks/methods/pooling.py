@@ -18,6 +18,8 @@ _MARGIN = 2
 
 
 async def pool_wordings_and_branches(trace: Trace, context: Context) -> Trace:
+    """Add each wording's greedy response, then rollouts until one answer leads by the margin."""
+
     async def votes_lacking(ballots: Sequence[Response]) -> int:
         """How many more votes the leading answer needs."""
         first, second = await context.grading.run(
