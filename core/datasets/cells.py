@@ -32,6 +32,7 @@ def clean(text: str) -> str:
 
 
 def is_blank(value: object) -> bool:
+    """Whether a cell is None, NaN, an empty list or only white space."""
     if isinstance(value, str):
         return not value or value.isspace()
     if isinstance(value, float | Decimal):
@@ -100,6 +101,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def check_unicode(text: str, row: Row) -> None:
+    """Raise RowError if the text has a lone surrogate, which UTF-8 cannot encode."""
     try:
         text.encode()
     except UnicodeEncodeError as error:

@@ -37,6 +37,7 @@ def read_options(row: Row, columns: Sequence[Column]) -> OptionList | None:
 
 
 def check_options(options: OptionList, row: Row) -> OptionList:
+    """Return the options, or raise RowError for a bad count, bad labels or an empty text."""
     texts, labels = options
     if not MIN_CHOICES <= len(texts) <= MAX_CHOICES:
         raise row.error(
@@ -55,6 +56,7 @@ def check_options(options: OptionList, row: Row) -> OptionList:
 
 
 def _options_in_cell(value: Any, row: Row) -> OptionList | None:
+    """Read options from a list, a dict by label, texts with their labels, or plain text."""
     if not isinstance(value, list | dict):
         return _options_in_text(cell_text(value, row, "choices cell"), row)
     if isinstance(value, dict):
@@ -83,6 +85,7 @@ def _options_in_cell(value: Any, row: Row) -> OptionList | None:
 
 
 def _options_in_text(text: str, row: Row) -> OptionList | None:
+    """Read options from a printed list, from labels such as "A)", or by a separator."""
     if (collection := parse_collection(text)) is not None:
         return _options_in_cell(collection, row)
     labelled = split_labelled(text)
@@ -108,6 +111,7 @@ def _has_unlabelled_tail(texts: list[str]) -> bool:
 
 
 def _labelled_options(values: Sequence[Any], labels: Any, row: Row) -> OptionList:
+    """Checked options under `labels`, else the labels that their texts start with, else A, B, C."""
     texts = [cell_text(value, row, "option") for value in values]
     if isinstance(labels, list | range):
         given = [cell_text(label, row, "label").strip("().").upper() for label in labels]
@@ -121,6 +125,7 @@ def _labelled_options(values: Sequence[Any], labels: Any, row: Row) -> OptionLis
 
 
 def lettered(texts: list[str], row: Row) -> OptionList:
+    """These texts as checked options, labelled A, B, C and so on."""
     return check_options(OptionList(texts, list(string.ascii_uppercase[: len(texts)])), row)
 
 

@@ -36,6 +36,7 @@ class Column:
         return ".".join((self.spellings[0], *self.path))
 
     def value(self, row: Row) -> Any:
+        """This column's cell in the row, or None. Raises if two of its spellings disagree."""
         value = None
         for spelling in self.spellings:
             other = row.values.get(spelling)
@@ -97,6 +98,7 @@ class Columns:
         return found
 
     def find_one(self, ours: str) -> Column:
+        """Like `find`, for a name that takes one column. Returns `Column()` if there is none."""
         found = self.find(ours)
         if len(found) > 1:
             raise InputError(f"--column {ours} takes one column, not several joined with +.")
@@ -119,6 +121,7 @@ class Columns:
         return []
 
     def is_filled(self, column: Column) -> bool:
+        """Whether any row has a value in this column."""
         cells = (row.values.get(name) for row in self._table.rows for name in column.spellings)
         return not all(map(is_blank, cells))
 
@@ -128,6 +131,7 @@ class Columns:
         return [column for column in found if column and column.spellings[0] not in self._taken]
 
     def _column_named(self, name: str) -> Column | None:
+        """The column with this name in any spelling, or at a dotted path such as a.b."""
         if spellings := self._spellings.get(name_key(name)):
             return Column(tuple(spellings))
         head, *path = name.strip().split(".")
@@ -138,6 +142,7 @@ class Columns:
         return None
 
     def _columns_in_mapping(self, theirs: str) -> list[Column]:
+        """The columns that a --column value names, as in a+b. Raises for an unknown one."""
         if not theirs.strip():
             return []
         is_one_name = theirs.strip().lower() in (name.lower() for name in self._table.columns)

@@ -125,6 +125,7 @@ def needed_columns(
 
 
 def _seems_to_need(question: str, gold: str, text: str, name: str) -> bool:
+    """Whether the question shares a word with a cell or refers to a text, or its gold is there."""
     words, found = ({*re.findall(r"\w{4,}", each.lower())} for each in (question, f"{name} {text}"))
     is_related = words & found or _REFERS_TO_TEXT.search(question) or (gold and gold in text)
     return bool(text and is_related)
@@ -152,6 +153,7 @@ def _columns_where(
 
 
 def _text_in(value: Any) -> str:
+    """All the strings in a nested value, joined by spaces."""
     if isinstance(value, list | dict):
         return " ".join(map(_text_in, value.values() if isinstance(value, dict) else value))
     return value if isinstance(value, str) else ""
@@ -162,6 +164,7 @@ def _median_len(texts: Sequence[str]) -> float:
 
 
 def _are_prose(texts: list[str]) -> bool:
+    """Whether at least half of the filled texts have three words or more, or are not ASCII."""
     return median(text.count(" ") > 1 or not text.isascii() for text in texts if text) > 0
 
 

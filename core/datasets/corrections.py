@@ -122,6 +122,7 @@ def _read_corrections(table: Table) -> dict[str, _Correction]:
 
 
 def _gold_or_exclusion(row: Row, gold: Any, exclude: Any) -> Any:
+    """A correction's new gold, or None if it excludes the question. Raises for both or neither."""
     flag = cell_text(exclude, row, "exclude cell").lower()
     if flag not in _YES | _NO:
         raise row.error(f"exclude is {quoted(exclude)}. Write true or false, or leave it empty.")

@@ -51,6 +51,7 @@ def write_frame(frame: pl.DataFrame, path: Path, format: Format | None = None) -
 
 
 def check_writable(path: Path) -> None:
+    """Raise InputError if the path is a folder, or its own folder does not exist."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
     if not path.parent.is_dir():
@@ -86,6 +87,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 def _json_value(value: Any) -> Any:
+    """The value in types that JSON has. NaN and infinity become None, and bytes base64."""
     match value:
         case None | str() | int():
             return value
@@ -121,6 +123,7 @@ def widen_floats(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _csv_column(column: pl.Series) -> pl.Series:
+    """The column as CSV can hold it: nested values as JSON, and formulas escaped."""
     dtype = column.dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return _escape_formulas(column.cast(pl.String))
@@ -134,6 +137,7 @@ def _csv_column(column: pl.Series) -> pl.Series:
 
 
 def _escape_formulas(column: pl.Series) -> pl.Series:
+    """Put an apostrophe before each text that a spreadsheet would run as a formula."""
     is_formula = column.str.contains(_FORMULA) & ~column.str.contains(_SIGNED_NUMBER)
     return ("'" + column).zip_with(is_formula.fill_null(False), column).alias(column.name)
 

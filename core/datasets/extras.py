@@ -60,6 +60,7 @@ def _parse_number(cell: str | None) -> int | float | None:
 
 
 def _remove_path(values: dict[str, Any], key: str, path: tuple[str, ...]) -> None:
+    """Delete `values[key]`, or its nested part at `path` and any parent left empty."""
     if path and isinstance(values.get(key), dict):
         values[key] = dict(values[key])
         _remove_path(values[key], path[0], path[1:])

@@ -31,6 +31,7 @@ def gold_reader(column: Column) -> Callable[[Row], Any]:
 
 
 def _join_alternatives(value: Any, row: Row) -> Any:
+    """A list of accepted answers as one gold text. Any other value is returned as it is."""
     if isinstance(value, str) and value.startswith(('["', "['")):
         value = parse_collection(value) or value
     if not isinstance(value, list) or len(value) < 2:
@@ -39,6 +40,7 @@ def _join_alternatives(value: Any, row: Row) -> Any:
 
 
 def _answer_in_assertion(value: Any, row: Row) -> Any:
+    """The answer in a promptfoo assertion such as "equals: 4". Raises if it has none."""
     if not (isinstance(value, str) and (assertion := _ASSERTION.fullmatch(value.strip()))):
         return value
     if assertion["kind"] in ("equals", "contains", "icontains", "starts-with"):

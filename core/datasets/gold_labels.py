@@ -79,6 +79,7 @@ def _agreed_labels(
     reading: Reading,
     style: GoldStyle | None,
 ) -> list[str]:
+    """Each gold's label, read in the user's style or else in the styles that fit all golds."""
     if style:
         return [fit[style] for fit in fits]
     shared = set(_STYLE_WORDS).intersection(*fits)
@@ -93,6 +94,7 @@ def _agreed_labels(
 
 
 def _pick_label(gold: ChoiceGold, fit: dict[GoldStyle, str], reading: Reading) -> str:
+    """The one label that these styles give a gold. Raises if there is none, or it is ambiguous."""
     if not fit:
         raise gold.row.error(
             f"the gold {quoted(gold.text)} is an index, but the file's golds do not all count "
@@ -116,6 +118,7 @@ def _pick_label(gold: ChoiceGold, fit: dict[GoldStyle, str], reading: Reading) -
 
 
 def _label_by_style(gold: ChoiceGold) -> dict[GoldStyle, str]:
+    """The option that a gold names in each style that fits: label, text, or index from 0 or 1."""
     texts, labels = gold.options
     fit: dict[GoldStyle, str] = {}
     if label := _as_label(gold.text, gold.options):
@@ -137,6 +140,7 @@ def _label_by_style(gold: ChoiceGold) -> dict[GoldStyle, str]:
 
 
 def _as_label(text: str, options: OptionList) -> str | None:
+    """The label that a text such as "b" or "(B) glass" names, or None."""
     text = unicodedata.normalize("NFKC", text)
     text = text.removesuffix(".0") if _INDEX.fullmatch(text) else _LATEX_TEXT.sub(r"\1", text)
     if not (match := _LABEL.fullmatch(text)):
@@ -153,6 +157,7 @@ def _as_label(text: str, options: OptionList) -> str | None:
 
 
 def _folded(text: str) -> str:
+    """The text for comparison: a plain number, or without case, extra spaces and a final stop."""
     return read_number(text, "point") or " ".join(text.casefold().split()).rstrip(".")
 
 

@@ -113,6 +113,7 @@ def _read_written(
 
 
 def _tool_gold(raw: RawGold, table: Table) -> str | None:
+    """A gold of tool calls as JSON text. A bad one is recorded as its row's fault."""
     try:
         return read_calls(raw.value, raw.tools, raw.row, table)
     except RowError as error:
@@ -121,6 +122,7 @@ def _tool_gold(raw: RawGold, table: Table) -> str | None:
 
 
 def are_mostly_sums(golds: Sequence[str]) -> bool:
+    """Whether at least 60% of the golds are numbers or formulas."""
     return sum(kind_of(gold) == "math" for gold in golds) >= len(golds) * 0.6
 
 
@@ -195,12 +197,14 @@ def _is_numeric(value: Any) -> bool:
 
 
 def _list_text(value: Any, row: Row) -> str:
+    """A gold as text, with a list written as [1, 2] at any depth."""
     if not isinstance(value, list):
         return cell_text(value, row, "gold")
     return f"[{', '.join(_list_text(item, row) for item in value)}]" if value else ""
 
 
 def _join_distinct(texts: list[str]) -> str | None:
+    """Accepted answers as one gold text, without repeats. None if there are none."""
     distinct: dict[str, str] = {}
     for text in texts:
         distinct.setdefault(text.casefold() if text.isalpha() else text, text)
@@ -222,6 +226,7 @@ def final_answer(text: str, row: Row) -> str:
 
 
 def _note_odd_golds(golds: Sequence[tuple[Row, str]], table: Table) -> None:
+    """Add a note if golds look like missing values or worked solutions."""
     for looks_like, doubt in _ODD_GOLDS.items():
         if doubted := [gold for gold in golds if doubt.fullmatch(gold[1])]:
             graded = f"the gold {quoted(doubted[0][1])} is graded as written"

@@ -66,6 +66,7 @@ def _choose_name(
 
 
 def _layout_from_card(files: list[str], configs: Sequence[dict[str, Any]]) -> FilesByConfig:
+    """The data files by config and split, as the dataset's card declares them."""
     layout: FilesByConfig = {}
     for entry in configs:
         folder = f"{entry['data_dir'].rstrip('/')}/" if entry.get("data_dir") else ""
@@ -95,6 +96,7 @@ def _matches_glob(file: str, glob: str) -> bool:
 
 
 def _layout_from_paths(files: list[str]) -> FilesByConfig:
+    """The data files by config and split, guessed from their folders and names."""
     layout: FilesByConfig = {}
     for file in files:
         folders = PurePosixPath(file).parts[:-1]
@@ -104,6 +106,7 @@ def _layout_from_paths(files: list[str]) -> FilesByConfig:
 
 
 def _split_of(file: str) -> str:
+    """The split that a file's path names, or else "train"."""
     names = _SPLIT.findall(file.lower())
     return str(names[-1]) if names else "train"
 

@@ -58,6 +58,7 @@ def apply_reader(table: Table) -> Table:
 
 
 def _with_values(row: Row, values: object) -> Row:
+    """The row with a plain copy of these values. Raises unless they are a mapping."""
     if not isinstance(values, Mapping):
         raise row.error(f'{quoted(values)} is not a dict. Give {{"question": ..., "answer": ...}}.')
     return row._replace(values=_as_plain_data(values, row))

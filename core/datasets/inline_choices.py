@@ -99,6 +99,7 @@ def _starts_line(text: str, marker: re.Match[str]) -> bool:
 
 
 def _options_at(text: str, markers: list[re.Match[str]]) -> OptionList:
+    """The options that follow these label markers, without the separators between them."""
     ends = [marker.start() for marker in markers[1:]] + [len(text)]
     texts = [text[marker.end() : end].strip() for marker, end in zip(markers, ends, strict=True)]
     if all(option.endswith((",", ";")) for option in texts[:-1]):
@@ -109,6 +110,7 @@ def _options_at(text: str, markers: list[re.Match[str]]) -> OptionList:
 
 
 def _may_be_options(stem: str, texts: list[str], on_own_lines: bool) -> bool:
+    """Whether labelled texts could be options: none is empty, and the question does not go on."""
     # "A: ... B: ... Who is right?" states facts; a set of options that are questions is fine.
     asks_last = "?" in texts[-1] and not all("?" in text for text in texts)
     if not all(texts) or "\n" in texts[-1] or (asks_last and not stem.endswith("?")):
@@ -118,6 +120,7 @@ def _may_be_options(stem: str, texts: list[str], on_own_lines: bool) -> bool:
 
 
 def _asks_to_pick(stem: str, options: OptionList) -> bool:
+    """Whether the stem asks for one of the items, and does not merely list facts or conditions."""
     is_mere_list = options.labels[0] == "1" and not stem.endswith("?")
     are_conditions = _CONDITIONS.search(stem) or all(map(_SENTENCE.search, options.texts))
     return bool(_ASKS_TO_PICK.search(stem)) or not (is_mere_list or are_conditions)

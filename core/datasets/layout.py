@@ -106,6 +106,7 @@ class Layout:
         self._is_mostly_choice = picks >= len(chats) / 2
 
     def read(self, row: Row) -> RowQuestion:
+        """A row's question with its options, raw gold, paraphrases and context, or a RowError."""
         chat = self._read_chat(row)
         stem = chat.asked
         if chat.calls and not self.tools:
@@ -146,6 +147,7 @@ class Layout:
         )
 
     def _read_chat(self, row: Row) -> Chat:
+        """The row's question as a chat, with its several columns joined. Raises if it is empty."""
         *before, last = (column.value(row) for column in self.question)
         chat = read_chat(last, row)
         parts = [passage_text(value, row) for value in before]
@@ -158,6 +160,7 @@ class Layout:
         return chat._replace(asked=text)
 
     def _sample_rows(self, table: Table) -> tuple[list[Row], list[Chat]]:
+        """Evenly spaced rows whose question can be read, and their chats."""
         rows, chats = [], []
         for row in table.rows[:: max(1, len(table.rows) // _SAMPLE_SIZE)]:
             with suppress(RowError):  # It is reported when the row is read.
@@ -192,6 +195,7 @@ class Layout:
         return needed
 
     def _split_options(self, text: str, row: Row) -> tuple[str, OptionList | None]:
+        """The question less any options written in it, and its options from there or a column."""
         given = read_options(row, self.options) if self.options else None
         stem, inline, is_sure, _ = split_question(text) if self._splits_options else Split(text)
         if inline and given is None and (is_sure or self._is_mostly_choice):
@@ -209,6 +213,7 @@ def join_sentences(*parts: str) -> str:
 
 
 def _gold_column(columns: Columns) -> tuple[Column, GoldStyle | None]:
+    """The gold's column, and its style if the column is declared as an index from 0 or 1."""
     for style in ("from_0", "from_1"):
         if column := columns.find_one(f"answer_{style}"):
             return column, style
@@ -230,6 +235,7 @@ def _read_paraphrases(
 
 
 def _split_paraphrases(value: Any, row: Row, question: str) -> list[Any]:
+    """The paraphrases in one cell: a list, or text split at any | or newline the question lacks."""
     if isinstance(value, list):
         return value
     text = cell_text(value, row, "paraphrase")

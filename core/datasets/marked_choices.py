@@ -59,6 +59,7 @@ def from_wrong_answers(row: Row, columns: Sequence[Column], gold: Any, question:
 
 
 def _are_texts(items: list[Any]) -> bool:
+    """Whether these are options' texts, and not their scores."""
     return any(isinstance(item, str) and item not in ("0", "1") for item in items)
 
 

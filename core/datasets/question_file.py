@@ -51,6 +51,7 @@ def write_questions(questions: pl.DataFrame, path: Path) -> list[str]:
 
 
 def _file_row(question: dict[str, Any], as_chat: bool) -> dict[str, Any]:
+    """A question as a row of the file. An extra column with a reserved name gets `file_` first."""
     row = {"id": question["question_id"], "question": question["question"]}
     if as_chat:
         earlier = json.loads(question["earlier_turns"] or "[]")

@@ -70,6 +70,7 @@ def question_frame(
 
 
 def turns_text(turns: Sequence[Turn]) -> str:
+    """The turns as a JSON list, or "" if there are none."""
     return json_text([turn._asdict() for turn in turns]) if turns else ""
 
 
@@ -99,6 +100,7 @@ def _list_column(lists: Sequence[Sequence[str] | None]) -> pl.Series:
 
 
 def _check_same_question(question: RowQuestion, first: RowQuestion) -> None:
+    """Raise RowError if two rows with one id ask different questions."""
     if _identity_text(question) != _identity_text(first):
         raise question.raw.row.error(
             f"the id {quoted(question.given_id)} belongs to another question "
@@ -108,6 +110,7 @@ def _check_same_question(question: RowQuestion, first: RowQuestion) -> None:
 
 
 def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> list[str]:
+    """Each question's id: the file's or else a hash of the question, with repeats numbered."""
     ids = [
         q.given_id or hashlib.sha256(_identity_text(q).encode()).hexdigest()[:12] for q in questions
     ]
@@ -121,6 +124,7 @@ def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> l
 
 
 def _identity_text(question: RowQuestion) -> str:
+    """The text that tells questions apart: passage, stem, options, earlier turns and tools."""
     options = question.raw.options.texts if question.raw.options else ()
     context = (question.system_turn, turns_text(question.earlier_turns), question.raw.tools)
     return "\0".join(
@@ -129,6 +133,7 @@ def _identity_text(question: RowQuestion) -> str:
 
 
 def _number_repeats(ids: list[str]) -> list[str]:
+    """The ids made unique, with -2, -3 and so on after a repeat."""
     taken = set(ids)
     uses: Counter[str] = Counter()
     unique = []

@@ -31,6 +31,7 @@ class Row(NamedTuple):
 
     @property
     def where(self) -> str:
+        """The row's place for a message, such as "questions.csv, line 7"."""
         return self.place if self.number is None else f"{self.place} {self.number}"
 
     def error(self, message: str) -> RowError:
@@ -75,6 +76,7 @@ class Reading:
 
     @property
     def required(self) -> str:
+        """Our name for the one column that the file must have."""
         return next(iter(self.usual_names))
 
     def flag_remedy(self, flag: str) -> str:
@@ -88,6 +90,7 @@ class Reading:
 
     @cached_property
     def _keys_by_role(self) -> dict[str, set[str]]:
+        """For each of our column names, the `name_key` of every file name that may stand for it."""
         sought = dict(self.usual_names)
         for ours, theirs in self.columns.items():
             sought[ours] = (theirs, *re.split(r"[+.]", theirs))
@@ -115,6 +118,7 @@ class Table:
         return list(dict.fromkeys(key for row in self.rows for key in row.values))
 
     def note(self, message: str, row: Row | None = None) -> None:
+        """Add a note for the user, about a row or else the whole file."""
         self.notes.append(f"{row.where if row else self.name}: {message}")
 
     def error(self, message: str) -> InputError:
@@ -157,6 +161,7 @@ class Table:
         return Row(f"{self.name}, line", number, {})
 
     def missing_column(self, names: Iterable[str]) -> InputError:
+        """The error for a file that lacks the required column. `names` are those that it has."""
         ours = self.reading.required
         if theirs := self.reading.columns.get(ours):
             return self.unknown_column(theirs, names)
@@ -164,6 +169,7 @@ class Table:
         return self.error(f"has no {ours} column among {listed(names)}. {remedy}")
 
     def unknown_column(self, name: str, names: Iterable[str]) -> InputError:
+        """The error for a --column that names none of the file's `names`."""
         return self.error(f"has no column {quoted(name)}. Give --column one of {listed(names)}.")
 
 
@@ -181,10 +187,12 @@ def quoted(value: object) -> str:
 
 
 def listed(values: Iterable[object]) -> str:
+    """The first 12 values for a message, quoted, with a count of the rest."""
     texts = [quoted(value) for value in values]
     more = f" and {len(texts) - 12} more" if len(texts) > 12 else ""
     return ", ".join(texts[:12]) + more
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "9 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

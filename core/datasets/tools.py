@@ -178,6 +178,7 @@ def _is_bfcl_call(call: Any) -> bool:
 
 
 def _lists_values(value: Any) -> bool:
+    """Whether this is a dict in which every value is a list."""
     return isinstance(value, dict) and all(isinstance(each, list) for each in value.values())
 
 

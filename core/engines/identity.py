@@ -56,6 +56,7 @@ class Identity:
 
     @property
     def has_probabilities(self) -> bool:
+        """Whether the canaries hold real logprobs, which a chat endpoint may not give."""
         return all(_OTHER_TEXTS not in canary and len(canary) > 1 for canary in self.canaries)
 
     @property
@@ -118,6 +119,7 @@ async def identify(engine: Engine, tokenizer: Tokenizer, known: Identity) -> Ide
 
 
 async def ask_canaries(engine: _TopTokenSource, tokenizer: Tokenizer) -> Canaries:
+    """The model's top tokens after each canary text, all asked at once."""
     return await asyncio.gather(
         *(_ask_canary(engine, tokenizer.text_prompt(text)) for text in _CANARY_TEXTS)
     )

@@ -22,6 +22,7 @@ class ThinkBlock:
     has_channels: bool = False
 
     def is_open(self, response: str) -> bool:
+        """Whether the response ends inside a think block."""
         return response.rfind(self.opener) > response.rfind(self.closer)
 
     def skip(self, prompt: str) -> str:

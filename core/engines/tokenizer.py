@@ -243,11 +243,13 @@ class Tokenizer:
         return []
 
     def _prompt_with_one_bos(self, text: str, affinity: str, open_thought: str = "") -> Prompt:
+        """The text as a Prompt, less a leading BOS token that encoding would add again."""
         if self.adds_bos:
             text = text.removeprefix(self._chat.bos_token)
         return Prompt(text, self.encode(text), affinity, open_thought)
 
     def _continue_text(self, text: str, prefix: tuple[int, ...]) -> tuple[str, bool]:
+        """The text that `prefix` adds, and whether the whole would be tokenised otherwise."""
         added = self.continuation_text(prefix)
         return added, self.encode(text + added) != self.encode(text) + prefix
 
@@ -269,6 +271,7 @@ class Tokenizer:
         return self._control.sub(lambda found: found[0][0] + _WORD_JOINER + found[0][1:], text)
 
     def _render(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
+        """The messages under the chat template, or "" if there is none."""
         if not self._chat.chat_template:
             return ""
         text: str = self._chat.apply_chat_template(
@@ -280,6 +283,7 @@ class Tokenizer:
 
     @cached_property
     def _template(self) -> str:
+        """The chat template, with a fixed date wherever it would insert today's."""
         # The date is written in, since transformers hands a template only plain data.
         return _TODAY.sub(
             lambda call: call[1] + _TEMPLATE_DATE.strftime(call[2]) + call[1],

@@ -20,6 +20,7 @@ _DEEP_KEY = re.compile(
 
 
 def config_path(config: str | Path | None = None) -> Path:
+    """The settings file: `config`, or else $PPCV_CONFIG, or else ppcv.toml."""
     return Path(config or os.environ.get("PPCV_CONFIG") or "ppcv.toml")
 
 

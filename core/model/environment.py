@@ -17,6 +17,7 @@ def environment(values: Mapping[str, str]) -> Iterator[dict[str, str | None]]:
 
 
 def set_variables(values: Mapping[str, str | None]) -> None:
+    """Set these environment variables, and unset those whose value is None."""
     for name, value in values.items():
         if value is None:
             os.environ.pop(name, None)

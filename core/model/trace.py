@@ -253,6 +253,7 @@ class Trace:
 
     @property
     def paraphrase_variants(self) -> range:
+        """The numbers of the usable paraphrases, from 1. Variant 0 is the original."""
         return range(1, len(self.wordings))
 
     @property
@@ -265,4 +266,5 @@ class Trace:
         return [candidate for candidate in self.candidates if candidate.method == method]
 
     def with_responses(self, responses: Iterable[Response]) -> "Trace":
+        """A copy with these responses added to its own."""
         return replace(self, responses=(*self.responses, *responses))

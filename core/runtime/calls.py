@@ -37,6 +37,7 @@ class _Request:
 
     @property
     def length(self) -> int:
+        """The number of tokens in the prompt and the prefix."""
         return len(self.prompt.token_ids) + len(self.prefix)
 
 
@@ -56,6 +57,7 @@ def generation_key(
 
 
 def _key(stage: Stage, model_id: str, operation: str, prompt: Prompt, *more: object) -> str:
+    """A call's cache key: a hash of its stage, model, operation, prompt and arguments."""
     return content_key([stage.name, stage.version], model_id, operation, prompt.token_ids, *more)
 
 

@@ -61,6 +61,7 @@ def project(spec: RunSpec, offered: Sequence[Method], work: Callable[[Job], None
 
 
 def _as_rows(counts: dict[str, Counter[str]]) -> pl.DataFrame:
+    """The counts as a row for each stage. A question stopped at one is to do in all later ones."""
     names = ("cached_calls", "cached_tokens", "known_misses")
     return pl.DataFrame(
         {

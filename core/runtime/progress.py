@@ -109,6 +109,7 @@ class Progress:
             return self._report()
 
     def report(self) -> Report:
+        """The share of the work that is done, and a line with the counts and the time left."""
         with self._lock:
             return self._report()
 
@@ -122,10 +123,12 @@ class Progress:
         return Report(share, "; ".join(filter(None, parts)))
 
     def _left(self) -> str:
+        """The time left in words, or "" if it is unknown."""
         seconds = round(self._estimate.seconds_left() or 0)
         return f"about {timedelta(seconds=seconds)} left" if seconds else ""
 
     def _show(self) -> None:
+        """Redraw the bars or, without them, print a line, unless that was just done."""
         now = time.monotonic()
         pause = _LINE_SECONDS if self._bars.disable else _BAR_SECONDS
         if not self._is_shown or now - self._shown_at < pause:

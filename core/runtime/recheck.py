@@ -207,6 +207,7 @@ async def _count_rare_changes(
 
 
 async def _ask(model: Model, call: _Call) -> Generated:
+    """Generate a stored call's response again, greedily and without the cache."""
     most = call.spec.settings.max_tokens
     reply = await generate_response(model.engine, model.tokenizer, call.prompt, (), max_tokens=most)
     tokens = reply.tokens or model.tokenizer.pieces(reply.token_ids)

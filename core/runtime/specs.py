@@ -187,6 +187,7 @@ def read_dataset(source: Source, settings: Settings) -> Dataset:
 
 
 def load_questions(source: Source, settings: Settings) -> Dataset:
+    """Call `load_dataset` as these settings ask. Unlike `read_dataset`, it logs no notes."""
     return load_dataset(
         source,
         columns=settings.columns,

@@ -49,6 +49,7 @@ def _connect(models: Models, plan: Plan) -> None:
 
 
 def _check_same_models(models: Models, plan: Plan) -> None:
+    """Raise InputError unless this worker reaches the models that the run started with."""
     for role, expected in plan.identities.items():
         found = models.for_role(role, plan.settings).identity
         if expected.info != found.info or not expected.matches(found):

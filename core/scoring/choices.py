@@ -107,6 +107,7 @@ def _find_choice_statements(text: str, options: Options) -> list[Statement]:
 
 
 def _read_statement(text: str, statement: Statement, options: Options) -> list[Mention]:
+    """The options that an answer statement names: none, one, or several for a list or a hedge."""
     start, end = statement.start, statement.end
     if options.is_multi_select and (listed := options.match_all(text, start, end)):
         return [read for each in listed if (read := read_field(text, each, end, options))]
@@ -185,6 +186,7 @@ def _find_in_prose(text: str, options: Options) -> Extraction | None:
 
 
 def _single_option(mentions: list[Mention]) -> Extraction | None:
+    """The option that all these mentions name, or None if they name none or several."""
     if len({mention.label for mention in mentions}) != 1:
         return None
     return Extraction(mentions[0].label, mentions[0].start)

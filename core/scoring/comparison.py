@@ -114,6 +114,7 @@ def _compare_as_lists(first: str, second: str) -> bool | None:
 
 
 def _compare_as_formulas(first: str, second: str) -> bool:
+    """Whether two formulas are equal: as text, else by value, else by Math-Verify."""
     if first.replace(" ", "") == second.replace(" ", "") and not re.search(
         r"\d,? \d", first + second
     ):

@@ -58,6 +58,7 @@ def find_values(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
 
 
 def is_delimited(expression: re.Match[str]) -> bool:
+    """Whether the expression was found between LaTeX delimiters, such as $...$."""
     return expression.re is _DELIMITED
 
 
@@ -84,6 +85,7 @@ def plain_value(expression: re.Match[str]) -> str:
 
 
 def _is_prose_between_prices(text: str) -> bool:
+    """Whether what looks like $...$ is the text between two prices, as in "$5 or $6"."""
     is_price = re.match(r"\$ *[\d.]", text)
     sign_of_prose = r"[a-zA-Z]{3}|\b(?:or|to|is) |[-+*/=x] \$$|[-+*/=]\$$"
     return bool(is_price and re.search(sign_of_prose, _LATEX_WORDS.sub("#", text)))

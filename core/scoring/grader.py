@@ -125,4 +125,5 @@ class Grader:
         return kind.with_grader(self._model) if self._model else kind
 
     def _submit(self, question: Question, response: Response) -> Submission:
+        """The response as a Submission, which is what a Kind scores."""
         return Submission(question, response, self._extractor)

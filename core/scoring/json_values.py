@@ -60,10 +60,12 @@ def canonical(text: str) -> str | None:
 
 
 def _value_in(text: str, start: int, end: int) -> str | None:
+    """The canonical JSON of this span, less a final stop. None if it is not JSON."""
     return canonical(text[start:end].strip().removesuffix("."))
 
 
 def _is_denied(text: str, start: int) -> bool:
+    """Whether the words just before `start` deny the value that begins there."""
     return bool(_DENIAL.search(text[max(0, start - 40) : start]))
 
 

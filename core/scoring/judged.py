@@ -109,6 +109,7 @@ def _with_json_as_text(text: str) -> str:
 
 
 def _read_verdict(text: str) -> float | None:
+    """The last verdict as 0 or 1. None if there is none, or doubt follows a pass."""
     verdicts = list(_VERDICT.finditer(text))
     if not verdicts:
         return None
@@ -119,6 +120,7 @@ def _read_verdict(text: str) -> float | None:
 
 
 def _read_mark(text: str, scale: Scale) -> float | None:
+    """The last mark, scaled from 0 to 1. None if there is none, or it does not fit the scale."""
     marks = [[group for group in found.groups() if group] for found in _MARK.finditer(text)]
     if not marks:
         return None

@@ -25,6 +25,7 @@ _CONFIG = [LatexExtractionConfig(boxed_match_priority=0, normalization_config=_N
 
 @lru_cache(maxsize=4096)
 def _parse(formula: str) -> Any:
+    """A formula as SymPy, with decimals exact and a lone i imaginary. None if unreadable."""
     # Math-Verify rounds decimals to a fixed number of places, so it gets them as fractions.
     exact = re.sub(
         r"(\d*)\.(\d+)",
@@ -43,6 +44,7 @@ def _parse(formula: str) -> Any:
 
 
 def _evaluate(formula: str) -> list[str] | str:
+    """A real constant as its numerator and denominator in hex, or "symbolic" or "unreadable"."""
     parsed = _parse(formula)
     if parsed is None:
         return "unreadable"

@@ -98,6 +98,7 @@ def is_right_value(found: Extraction, gold: str, unit: str | None) -> bool:
 
 
 def _find_stated(text: str, is_truncated: bool) -> Extraction | None:
+    """The value of the last box or answer phrase that has one; failing that, one in a sentence."""
     statements = find_statements(text)
     loose = None
     for statement in reversed(statements):
@@ -117,6 +118,7 @@ def _find_stated(text: str, is_truncated: bool) -> Extraction | None:
 
 
 def _find_unstated(text: str) -> Extraction | None:
+    """The answer of a response that states none: a yes or no, a number in prose, or a few words."""
     if not SENTENCE_END.search(text.strip()[:-1]) and (verdict := opening_verdict(text)):
         return verdict
     if (found := find_in_prose(text)) or re.search(r"[\d\\]", text):
@@ -126,6 +128,7 @@ def _find_unstated(text: str) -> Extraction | None:
 
 
 def _read_boxes(text: str, boxes: list[Statement]) -> Extraction | None:
+    """The joined contents of these boxes, or None if the last is only a placeholder."""
     contents = [plain_form(text[box.start : box.end]) for box in boxes]
     if _PLACEHOLDER.fullmatch(contents[-1]):
         return None

@@ -82,6 +82,7 @@ def plain_number(text: str) -> str | None:
 
 
 def read_plain_number(plain: str) -> Number | None:
+    """The value of a plain form such as "0.5" or "13/4", or None for any other text."""
     match = _PLAIN.fullmatch(plain)
     if match is None:
         return None
@@ -108,6 +109,7 @@ def are_close(first: Number, second: Number) -> bool:
 
 
 def _is_rounding(number: Number, exact: Fraction) -> bool:
+    """Whether a decimal is `exact`, rounded or cut off at its last place."""
     if not number.places:
         return False
     last_places: Fraction = (abs(exact) - abs(number.value)) * 10**number.places
@@ -115,6 +117,7 @@ def _is_rounding(number: Number, exact: Fraction) -> bool:
 
 
 def _plain_decimal(text: str) -> str | None:
+    """The plain digits of a decimal with any separators, exponent or scale word, or None."""
     if match := _SCIENTIFIC.fullmatch(text):
         digits = re.sub(r"[^\d.]", "", match["digits"])
         scale = SCALE_EXPONENTS.get((match["scale"] or "").lower(), 0)
@@ -128,6 +131,7 @@ def _plain_decimal(text: str) -> str | None:
 
 
 def _read_fraction(text: str) -> Fraction | None:
+    """The value of a fraction, a mixed number, a repeating decimal or number words, or None."""
     if text and text[-1] in VULGAR_FRACTIONS:
         spelled = unicodedata.normalize("NFKC", text[-1]).replace("⁄", "/")
         text = f"{text[:-1].strip()} {spelled}".strip()

@@ -106,6 +106,7 @@ class Options:
         return ", ".join(label for label in self.labels if any(m.label == label for m in mentions))
 
     def match_label(self, text: str, start: int, end: int) -> Mention | None:
+        """The option whose label is at `start`, unless that is a word or a count, as in "a dog"."""
         found = self._label.match(text, start, end)
         if found is None or found[0].casefold() not in self._label_of:
             return None
@@ -194,10 +195,12 @@ _cached_options = lru_cache(maxsize=4096)(Options)
 
 
 def _comparable(text: str) -> str:
+    """The form in which an answer and an option's text are compared."""
     return fold(text) if is_words(text) else plain_form(text).casefold()
 
 
 def _text_pattern(choice: str, keeps_case: bool) -> re.Pattern[str]:
+    """A pattern for an option's text as whole words, whatever its article and hyphens."""
     words = re.split(r"\s+|(?<=[a-zA-Z]{2})[_-](?=[a-zA-Z]{2})", choice.strip().rstrip(".").strip())
     if len(words) > 1 and words[0].lower() in ("a", "an", "the"):
         words = words[1:]

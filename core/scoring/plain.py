@@ -144,6 +144,7 @@ def _cached_plain_form(text: str) -> str:
 
 
 def _comma_for_conjunction(styled: re.Match[str]) -> str:
+    """A comma in place of a styled "and" or "or" in LaTeX. Other matches stay as they are."""
     return ", " if styled[1].strip() in ("and", "or") else styled[0]
 
 
@@ -165,6 +166,7 @@ def _plain_quantity(text: str) -> str | None:
 
 
 def _without_style(styled: re.Match[str]) -> str:
+    """The content of a LaTeX style command, after a space if it starts with a letter."""
     return f" {styled[1]}" if styled[1].strip()[:1].isalpha() else styled[1]
 
 

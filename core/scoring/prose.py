@@ -106,6 +106,7 @@ def _declines_to_answer(text: str) -> bool:
 
 
 def _is_check_or_aside(text: str, start: int, end: int) -> bool:
+    """Whether this sentence checks the result, supposes another case after it, or is a question."""
     is_afterthought = _SUBJUNCTIVE.match(text, start, end) and CONCLUSION.search(text, 0, start)
     return bool(is_afterthought or _CHECK.match(text, start, end)) or text[start:end].endswith("?")
 
@@ -113,6 +114,7 @@ def _is_check_or_aside(text: str, start: int, end: int) -> bool:
 def _find_number_in_words(
     text: str, start: int, end: int, *, needs_conclusion: bool
 ) -> Extraction | None:
+    """The last spelled-out number that a sentence without digits asserts, or None."""
     sentence = text[start:end]
     if re.search(r"\d", sentence) or (needs_conclusion and not CONCLUSION.match(sentence.lstrip())):
         return None

@@ -85,6 +85,7 @@ def _is_score(value: Any) -> bool:
 
 
 def _serve() -> None:
+    """Load the scorer that the first request names, then answer each later request with it."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # The scorer and its children must not read the requests or print into the replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

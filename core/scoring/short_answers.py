@@ -133,6 +133,7 @@ def _is_listed(masked: str) -> bool:
 
 
 def _is_part_of_other_name(sentence: str, masked: str, start: int, end: int) -> bool:
+    """Whether the gold at this span is only part of a longer name or compound."""
     written = sentence[start:end]
     is_one_name = written.istitle() and " " not in written
     is_brief = len(sentence.split()) < 10

@@ -69,6 +69,7 @@ class Extraction:
 
     @property
     def readings(self) -> tuple[str, ...]:
+        """The answer, followed by its fuller forms."""
         return (self.answer, *self.fuller)
 
     @property
@@ -151,6 +152,7 @@ def skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
 
 
 def _first_and_last(items: list[_T]) -> list[_T]:
+    """The items, without the middle ones if there are very many."""
     return items[:_MAX_STATEMENTS] + items[_MAX_STATEMENTS:][-_MAX_STATEMENTS:]
 
 
@@ -163,6 +165,7 @@ def is_counterfactual(text: str, at: int) -> bool:
 
 
 def _is_asserted(text: str, phrase: re.Match[str]) -> bool:
+    """Whether an answer phrase is meant: a bare "Answer" opens its line, and none is supposed."""
     before = text[max(0, phrase.start() - 40) : phrase.start()]
     if phrase[0].rstrip("*_ ").lower().endswith("answer"):  # a heading, with the value below it
         return bool(re.search(r"(?i)(?:^|\n)[#*_ ]*(?:final )?$", before))
@@ -170,6 +173,7 @@ def _is_asserted(text: str, phrase: re.Match[str]) -> bool:
 
 
 def find_boxes(text: str) -> Iterator[Statement]:
+    """The content of each LaTeX box, in the order in which they close."""
     if "box" not in text:
         return
     opened: list[int | None] = []

@@ -155,6 +155,7 @@ def find_in_words(text: str) -> Extraction | None:
 def _read_statement(
     text: str, statement: Statement, statements: list[Statement], is_truncated: bool
 ) -> Extraction | None:
+    """The text of a box or after an answer phrase. None for a heading, or if a box follows."""
     if statement.kind == "box":
         boxes = joined_boxes(text, statement, statements)
         answer = ", ".join(dict.fromkeys(_strip_markup(text[box.start : box.end]) for box in boxes))

@@ -56,6 +56,7 @@ def _read_calls(text: str) -> list[dict[str, Any]] | None:
 
 
 def _can_pair(calls: list[dict[str, Any]], wanted: list[dict[str, Any]]) -> bool:
+    """Whether each wanted call can be matched with a different one of `calls`."""
     # Backtracks, since one call may fit two wanted calls that accept several values.
     return not wanted or any(
         _fits(call, wanted[0]) and _can_pair(calls[:n] + calls[n + 1 :], wanted[1:])
@@ -85,6 +86,7 @@ def _fits(value: Any, wanted: Any, *, is_loose: bool = False) -> bool:
 
 
 def _loose_form(text: str) -> str:
+    """The text without case, spaces and some punctuation, as BFCL compares it."""
     return re.sub(r"[ ,./\-_*^]", "", text).lower().replace("'", '"')
 
 

@@ -71,6 +71,7 @@ _COMPOUND = re.compile(rf"(?<![\d.,/]){_PART}(?:,? *(?:and +)?{_PART}){{1,3}}")
 
 
 def _known_units() -> dict[str, tuple[str, Fraction]]:
+    """Each unit's name or symbol, with its base unit and its size in that."""
     known = {}
     for symbol, word in (unit.split("=") for unit in _METRIC.split()):
         for short, size, long in (prefix.split("=") for prefix in _PREFIXES.split()):
@@ -188,6 +189,7 @@ def _measures_beside(quantity: Quantity, other: Quantity) -> list[Measure]:
 
 
 def _find_unit(name: str) -> tuple[str, Fraction] | None:
+    """A unit's base unit and its size in that, or None if it is unknown."""
     spellings = (name, name.lower(), name.lower().removesuffix("s"))[
         : 3 if len(name) > 2 else len(name)
     ]
@@ -195,6 +197,7 @@ def _find_unit(name: str) -> tuple[str, Fraction] | None:
 
 
 def _sum_of_parts(compound: str) -> Quantity | None:
+    """An amount such as "2 hours 30 minutes" in its first unit. None if the parts do not fit."""
     (count, unit), *parts = re.findall(_PART, compound)
     total, first = Fraction(count), _find_unit(unit)
     for count, name in parts:

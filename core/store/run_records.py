@@ -145,6 +145,7 @@ class RunRecords:
 
 
 def _insert(connection: DuckDBPyConnection, runs: Mapping[str, NewRun]) -> None:
+    """Store these runs as running, with their methods and what a rerun inherits."""
     if not runs:
         return
     tags = {tag for (tag,) in connection.sql("select distinct tag from store.runs").fetchall()}

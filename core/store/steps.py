@@ -28,6 +28,7 @@ class Steps:
             self._connection.execute(f"set variable {name} = ?", [value])
 
     def add_frames(self, **frames: pl.DataFrame) -> None:
+        """Let the SQL read each frame as a table of its keyword's name."""
         for name, frame in frames.items():
             self._connection.register(name, frame.to_arrow())
 
@@ -37,6 +38,7 @@ class Steps:
             self._connection.execute(f"create or replace temp table {step} as {self._text(step)}")
 
     def run_script(self, name: str) -> None:
+        """Execute a file's statements as they are, without making a table of its name."""
         self._connection.execute(self._text(name))
 
     def records(self, step: str, record: Callable[..., Record]) -> list[Record]:
@@ -44,6 +46,7 @@ class Steps:
         return [record(**row) for row in fetch_rows(self._connection, f"from {step}")]
 
     def frame(self, step: str) -> pl.DataFrame:
+        """The table of a step that has run."""
         return fetch_frame(self._connection, f"from {step}")
 
     def _text(self, name: str) -> str:

@@ -155,12 +155,14 @@ def rule_verdicts(
 def _verdicts(
     frames: Mapping[str, pl.DataFrame], methods: Sequence[Method], *, has_scorer: bool
 ) -> pl.DataFrame:
+    """Each method's result on each question, from sql/rules/verdicts.sql."""
     runs = frames["questions"].select("run_id").unique()
     traits = method_rows(methods, main="").drop("run_id").join(runs, how="cross")
     return apply_rule("verdicts", {**frames, "methods": traits}, methods, has_scorer=has_scorer)
 
 
 def _weights(paraphrases: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The paraphrases' weights, from sql/rules/weights.sql."""
     if paraphrases.is_empty():
         return frame_of("weights")
     return apply_rule(

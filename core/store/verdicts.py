@@ -81,6 +81,7 @@ def read_verdicts(database: Database, suite: str, night: str) -> StoredVerdicts:
 
 
 def _encoded(rows: Sequence[Row]) -> Iterator[Row]:
+    """The rows as they are stored: numbered, and with their nested fields as JSON."""
     for position, row in enumerate(rows):
         yield row | {name: json_text(row[name]) for name in _AS_JSON} | {"position": position}
 

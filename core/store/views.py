@@ -45,6 +45,7 @@ def read_sql(path: str) -> str:
 
 @cache
 def _common_comments() -> dict[str, str]:
+    """The descriptions that views share for their columns, from sql/columns.toml."""
     return tomllib.loads(read_sql("columns.toml"))
 
 
@@ -56,6 +57,7 @@ def list_sql(folder: str) -> list[str]:
 
 @cache
 def views_in(folder: str, *, prefix: str = "") -> dict[str, View]:
+    """A View for each SQL file in a folder, by `prefix` and the file's name."""
     views = (View(prefix + name, read_sql(f"{folder}/{name}.sql")) for name in list_sql(folder))
     return {view.name: view for view in views}
 

@@ -37,6 +37,7 @@ class Writer:
             )
 
     def add_attempt(self, attempt: Attempt) -> None:
+        """Queue a finished call, to be saved with the next batch."""
         self._unsaved.put(attempt)
 
     def add_results(self, frames: Mapping[str, pl.DataFrame]) -> None:
@@ -51,6 +52,7 @@ class Writer:
         self._save()
 
     def _repeat(self, seconds: float, work: Callable[[], None]) -> None:
+        """Call `work` every so many seconds until the writer closes."""
         while not self._closing.wait(seconds):
             work()
 

@@ -28,6 +28,7 @@ def read_table(path: Path, reading: Reading) -> Table:
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's content, or an InputError if it is missing, unreadable or too large."""
     try:
         path = path.expanduser()
         if path.is_dir():
@@ -60,6 +61,7 @@ def parse_table(data: bytes, name: str, reading: Reading) -> Table:
 
 
 def _parse_text(data: bytes, table: Table) -> None:
+    """Fill the table from JSON, CSV or plain lines, and refuse a file that is none of them."""
     suffix = PurePath(table.name).suffix.lower()
     if data.startswith(_COMPRESSED_MAGIC):
         raise table.error("is compressed. Unpack it first.")

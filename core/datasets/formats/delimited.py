@@ -63,6 +63,7 @@ def parse_delimited(text: str, table: Table) -> None:
 
 
 def _choose_separator(text: str, table: Table) -> tuple[str, Header | None]:
+    """The separator that gives the best header, or else the most even rows, and that header."""
     heads = {separator: _top_lines(text, table, separator) for separator in _SEPARATORS}
     headers = {separator: find_header(head, table.reading) for separator, head in heads.items()}
 
@@ -79,6 +80,7 @@ def _choose_separator(text: str, table: Table) -> tuple[str, Header | None]:
 
 
 def _top_lines(text: str, table: Table, separator: str) -> list[Line]:
+    """The first lines, among which the header may be, as this separator splits them."""
     with _allow_long_cells():
         lines = _read_lines(text[:_HEAD_CHARACTERS], table, separator)
         return list(islice(lines, MAX_ROWS_ABOVE_HEADER + 1))

@@ -19,6 +19,7 @@ class Line(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
+        """The texts of the cells that are not blank."""
         return [str(cell).strip() for cell in self.cells if not is_blank(cell)]
 
 
@@ -72,6 +73,7 @@ def implied_header(lines: Sequence[Line], reading: Reading) -> list[str]:
 
 
 def _lines_from_header(lines: Sequence[Line], table: Table) -> Sequence[Line]:
+    """The lines from the header on. A table that has none gets its implied one."""
     if names := implied_header(lines, table.reading):
         table.note(f"there is no header, so the columns are read as {listed(names)}.")
         return [Line(0, names), *lines]
@@ -96,6 +98,7 @@ def _is_data(line: Line, above: Sequence[Line]) -> bool:
 
 
 def _used_width(line: Line) -> int:
+    """The number of cells up to the last that is not blank."""
     return max(index for index, cell in enumerate(line.cells) if not is_blank(cell)) + 1
 
 
@@ -105,6 +108,7 @@ def _is_totals_row(line: Line) -> bool:
 
 
 def _width_problem(line: Line, width: int) -> str | None:
+    """A message if the line has too few or too many cells for the header, else None."""
     if len(line.cells) < width:
         remedy = "Add the empty cells, or put quotes around text that spans lines."
     elif _used_width(line) > width:

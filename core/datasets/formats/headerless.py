@@ -42,4 +42,5 @@ def _mostly(truths: Sequence[bool]) -> bool:
 
 
 def _is_sentence(text: str) -> bool:
+    """Whether the text is long, has five words or more, or ends as a sentence or a sum does."""
     return len(text) > 30 or text.endswith(("?", "？", "。", "؟", ".", "=")) or text.count(" ") > 3

@@ -66,6 +66,7 @@ def _flatten(record: dict[str, Any], reading: Reading) -> list[dict[str, Any]]:
 
 
 def _lists_questions(value: Any, depth: int = 3) -> bool:
+    """Whether this is a list of objects with questions in them, at most `depth` lists down."""
     if not (depth and isinstance(value, list) and all(isinstance(item, dict) for item in value)):
         return False
     return any(
@@ -112,6 +113,7 @@ def _read_records(text: str, table: Table) -> Iterator[tuple[int, Any]]:
 
 
 def _decode_at(decoder: json.JSONDecoder, text: str, position: int, row: Row) -> tuple[Any, int]:
+    """The JSON value at `position` and the offset of its end, or a RowError with a remedy."""
     try:
         return decoder.raw_decode(text, position)
     except json.JSONDecodeError as error:

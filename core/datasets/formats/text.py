@@ -30,6 +30,7 @@ def decode(data: bytes, table: Table) -> str:
 
 
 def parse_lines(text: str, table: Table) -> None:
+    """Fill the table with a question for each line. Raises if some lines look like options."""
     if options := _OPTION_LINES.search(text):
         raise table.line(text.count("\n", 0, options.start()) + 1).error(
             "this looks like an option, but in a text file each line is a question. "

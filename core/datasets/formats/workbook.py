@@ -161,6 +161,7 @@ def _read_sheet(
 
 
 def _as_number(value: float) -> int | float | DamagedCell:
+    """A whole number as an int, or as a DamagedCell if Excel seems to have cut its digits."""
     if not value.is_integer():
         return value
     if abs(value) < 1e15:

@@ -55,9 +55,11 @@ class Slots:
         return self.layers[index]
 
     def read(self, slot: int, length: int) -> list[torch.Tensor]:
+        """Each layer's keys and values for the first `length` tokens of a slot, as views."""
         return [layer[:, slot, :, :length] for layer in self.layers]
 
     def write(self, slot: int, layers: list[torch.Tensor], length: int) -> None:
+        """Copy each layer's keys and values for the first `length` tokens into a slot."""
         for target, source in zip(self.layers, layers, strict=True):
             target[:, slot, :, :length] = source[:, :, :length]
 

@@ -129,6 +129,7 @@ class PackedBatch:
             self._slots.write(slot, self._slots.read(len(self.rows), last.fed), last.fed)
 
     def _reserve(self) -> None:
+        """Size the KV cache for the rows that are now in the batch."""
         length = max(len(row.token_ids) for row in self.rows)
         longest = max(row.longest for row in self.rows)
         self._slots.reserve(len(self.rows), length, longest=longest)

@@ -126,6 +126,7 @@ class EmbeddedEngine:
                 self._waiting.remove(row)
 
     def _fail_rows_if_crashed(self, drain: Future[None]) -> None:
+        """If the batch's thread raised, fail every running and waiting request."""
         cause = drain.exception()
         if cause is None:
             return

@@ -18,6 +18,7 @@ class Prefix:
     layers: list[torch.Tensor]
 
     def shared_length(self, token_ids: list[int]) -> int:
+        """How many leading tokens this prefix has in common with these."""
         return sum(takewhile(bool, map(eq, self.token_ids, token_ids)))
 
 
@@ -41,6 +42,7 @@ class PrefixCache:
         return best, best.shared_length(token_ids)
 
     def add(self, prefix: Prefix) -> None:
+        """Store a prefix, in place of one that it extends, and evict down to the budget."""
         older, shared = self.find(prefix.token_ids)
         if older and shared == len(older.token_ids):
             self._drop(older)
@@ -50,6 +52,7 @@ class PrefixCache:
         self.keep_bytes(self._budget)
 
     def keep_bytes(self, most: int) -> None:
+        """Evict the least recently used prefixes until at most `most` bytes are left."""
         while self._bytes > most:
             self._drop(next(iter(self._sizes_by_age)))
 

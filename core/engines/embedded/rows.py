@@ -71,6 +71,7 @@ class GenerateRow(Row):
             self.reply = Reply(generated, self._probabilities, "length")
 
     def _sample_rank(self, reading: Reading, sampling: Sampling) -> int:
+        """Draw a token by temperature and top_p, and return its index in the reading."""
         weights = (torch.tensor(reading.logits) / sampling.temperature).softmax(-1)
         if sampling.top_p:
             weights *= weights.cumsum(0) - weights < sampling.top_p

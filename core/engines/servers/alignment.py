@@ -33,6 +33,7 @@ def align(tokenizer: Tokenizer, meant: Sequence[int], found: Sequence[int]) -> l
 
 
 def _spans(tokenizer: Tokenizer, token_ids: Sequence[int]) -> tuple[str, list[_Span]]:
+    """The tokens' text, and each token's start, end, id and rank among those of that start."""
     pieces = tokenizer.pieces(token_ids)
     spans: list[_Span] = []
     starts: Counter[int] = Counter()

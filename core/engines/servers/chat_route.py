@@ -141,6 +141,7 @@ class ChatRoute:
                 self.capabilities.min_tokens = min(each for each in _SHORT_LIMITS if each > most)
 
     async def _run_trials(self, needs: Needs) -> None:
+        """Find by trial whether the endpoint thinks, gives logprobs and takes stop strings."""
         found = self.capabilities
         found.trial_limit = max(needs.max_tokens, _TRIAL_LIMIT)
         trial = await self._send_trial({"logprobs": True, "top_logprobs": 5, "seed": 0})

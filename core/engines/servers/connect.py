@@ -110,6 +110,7 @@ async def _run_model_checks(inspections: list[Inspection]) -> None:
 
 
 def _raise_wrong_setting(inspections: list[Inspection]) -> None:
+    """Raise the first InputError that any check found, if there is one."""
     for inspection in inspections:
         for error in inspection.errors:
             if isinstance(error, InputError):

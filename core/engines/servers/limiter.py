@@ -28,6 +28,7 @@ class AdaptiveLimiter:
 
     @property
     def load(self) -> float:
+        """The requests in flight or waiting, as a multiple of the limit."""
         return (self.in_flight + len(self._waiting)) / self.limit
 
     async def enter(self, priority: int) -> bool:
@@ -47,21 +48,25 @@ class AdaptiveLimiter:
         self._admit()
 
     def reject_waiters(self) -> None:
+        """Make every waiting `enter` return False."""
         while self._waiting:
             self._wake(is_admitted=False)
 
     def note_success(self) -> None:
+        """Raise the limit: slowly at first, and by one after a streak of successes."""
         self._streak += 1
         self._limit = min(
             self._limit + (1 if self._streak > _FAST_GROWTH_STREAK else _SLOW_GROWTH), self.cap
         )
 
     def note_overload(self) -> None:
+        """Lower the limit by one."""
         # A full server refuses exactly the excess, so one step per refusal finds its capacity.
         self._streak = 0
         self._limit = max(min(self._limit, self.cap) - 1, 1)
 
     def note_timeout(self, sent_at: float) -> None:
+        """Halve the limit, unless that was already done since this request was sent."""
         # Requests sent together time out together, so halve once for all of them.
         self._streak = 0
         if sent_at > self._halved_at:
@@ -73,6 +78,7 @@ class AdaptiveLimiter:
             self._wake(is_admitted=True)
 
     def _wake(self, *, is_admitted: bool) -> None:
+        """End the wait of the first request in line, with or without a slot."""
         if not (turn := heapq.heappop(self._waiting)[-1]).cancelled():
             self.in_flight += is_admitted
             turn.set_result(is_admitted)

@@ -188,4 +188,5 @@ def _sampling_options(sampling: Sampling | None) -> dict[str, Any]:
 
 
 def _top(entry: Any) -> _Position:
+    """An entry's top logprobs, by token id."""
     return {each["id"]: each["logprob"] for each in entry["top_logprobs"]}

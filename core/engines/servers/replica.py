@@ -124,6 +124,7 @@ class Replica:
         await self._wait_until_back()
 
     async def _answers_ping(self, server: Server) -> bool:
+        """Whether the server answers a ping within a few tries, or another request meanwhile."""
         for failures in range(1, _PING_TRIES + 1):
             try:
                 async with asyncio.timeout(_PING_SECONDS):
@@ -142,6 +143,7 @@ class Replica:
         return False
 
     async def _wait_until_back(self) -> None:
+        """Poll the server until it passes its checks again, and mark it up."""
         failures = 0
         while not self.is_up:
             failures += 1

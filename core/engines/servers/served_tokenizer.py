@@ -36,4 +36,5 @@ def load_tokenizer(description: Description, name: str | None) -> Tokenizer:
 
 @lru_cache(maxsize=4)
 def _at_commit(name: str, commit: str) -> Tokenizer:
+    """The tokenizer of this Hub repository at this commit."""
     return Tokenizer(name, revision=commit)

@@ -135,6 +135,7 @@ class Server(ABC):
 
     @property
     def subject(self) -> str:
+        """The words "The server at URL", to start a message."""
         return self.transport.subject
 
     @abstractmethod
@@ -188,6 +189,7 @@ class Server(ABC):
     def _generation_reply(
         self, tokens: list[Scored], finish: FinishReason, sampling: Sampling | None = None
     ) -> Reply:
+        """Generated tokens as a Reply, without probabilities if sampling has scaled them."""
         if sampling and self.scales_sample_logprobs:
             tokens = [(token_id, None) for token_id, _ in tokens]
         # An end-of-sequence token that is also the last one allowed is reported as "length".

@@ -39,6 +39,7 @@ async def check_tokenizer(server: Server) -> Tokenizer:
 
 
 async def check_adapter(adapted: Server, base: Server) -> str:
+    """Check that the server has loaded the LoRA adapter. `base` is the same without it."""
     remedy = f"Launch it with {base.flags.adapter}, or correct --adapter."
     try:
         own = await base.transport.retry(partial(adapted.top_tokens, _sample_prompt(base), (), 5))
@@ -58,6 +59,7 @@ async def check_adapter(adapted: Server, base: Server) -> str:
 
 
 async def check_prompt_logprobs(server: Server) -> str:
+    """Check that the server can score a given text and, on TGI, that batching does not shift it."""
     prompt = server.tokenizer.text_prompt(_STORY)
     sequel = server.tokenizer.encode(_STORY + _SEQUEL)[len(prompt.token_ids) :]
 
@@ -89,6 +91,7 @@ async def check_prompt_logprobs(server: Server) -> str:
 
 
 async def check_top_tokens(server: Server, count: int) -> str:
+    """Check that the server gives `count` top tokens, with real logprobs."""
     remedy = f"Launch it with {server.flags.top_tokens} {count}, or lower --top-k."
     try:
         reply = await server.transport.retry(

@@ -68,6 +68,7 @@ def given_values(config: str | Path | None = None, **flags: Any) -> dict[str, An
 
 
 def load_settings(config: str | Path | None = None, **flags: Any) -> Settings:
+    """The checked settings, from these flags, then PPCV_* variables, then ppcv.toml."""
     return validate(Settings, given_values(config, **flags))
 
 

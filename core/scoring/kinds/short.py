@@ -136,6 +136,7 @@ def kind_of(gold: str) -> str:
 
 
 def _suggested_by(gold: str) -> Kind:
+    """The kind that a gold's own form suggests: JSON, text or math."""
     gold = gold.strip()
     if re.match(r'\{|\[[\s\[]*["{\]tfn]', gold) and canonical(gold):
         return JSON
