@@ -21,6 +21,7 @@ def score_alike(database: Database, steps: Steps, runs: Mapping[str, RunInfo]) -
     from ppcv.core.store.rules import view_of
 
     def replace_scores(run_id: str, like_id: str, question_ids: list[str] | None) -> None:
+        """Grade a run as `like_id` is graded, and put those scores in the gate's tables."""
         frames = rescore(database, run_id, like_id)
         steps.add_frames(
             rescored_answers=frames["verdicts"],

@@ -82,6 +82,7 @@ def payload_for(host: str, night: Night) -> Row:
 
 
 def _cut_to(characters: int, lines: list[str]) -> str:
+    """The lines as one text of at most so many characters, ending in "..." if it was cut."""
     text = "\n".join(lines)
     return text if len(text) <= characters else text[: characters - 3] + "..."
 
