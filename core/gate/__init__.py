@@ -5,7 +5,8 @@ from ppcv.core.gate.drift_verdicts import drift_verdict, with_drift
 from ppcv.core.gate.inputs import GatedSet, Reference, Rules
 from ppcv.core.gate.judging import judge
 from ppcv.core.gate.rendering import check_targets, write_verdicts
-from ppcv.core.gate.verdict import EXIT_CODES, Verdict, save_verdicts, verdicts_of_night
+from ppcv.core.model.verdict import EXIT_CODES, Verdict
+from ppcv.core.store.verdicts import save_verdicts, verdicts_of_night
 
 __all__ = [
     "EXIT_CODES",

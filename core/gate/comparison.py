@@ -17,11 +17,11 @@ from ppcv.core.gate.inputs import (
 )
 from ppcv.core.gate.judging import model_verdict
 from ppcv.core.gate.outcomes import find_outcomes
-from ppcv.core.gate.records import Difference, Gate, MethodFigures, ModelOutcome, Overlap
-from ppcv.core.gate.verdict import Verdict, worst_first
+from ppcv.core.gate.records import ModelOutcome
 from ppcv.core.model.check import Check
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
+from ppcv.core.model.verdict import Difference, Gate, MethodFigures, Overlap, Verdict, worst_first
 from ppcv.core.store import Database
 from ppcv.core.store.nights import run_ids_of_night, runs_of_night
 from ppcv.core.store.results import open_database

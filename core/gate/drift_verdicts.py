@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from ppcv.core.drift import Drift
-from ppcv.core.gate.records import Status
-from ppcv.core.gate.verdict import Verdict, worst
 from ppcv.core.gate.wording import model_description
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
+from ppcv.core.model.verdict import Status, Verdict, worst
 
 _STATUSES: dict[str, Status] = {
     "unchanged": "success",

@@ -10,7 +10,7 @@ from ppcv.core.gate.inputs import GatedSet, Reference, Rules
 from ppcv.core.gate.messages import Messages
 from ppcv.core.gate.outcomes import Outcomes, find_outcomes
 from ppcv.core.gate.records import SetOutcome
-from ppcv.core.gate.verdict import Verdict, worst, worst_first
+from ppcv.core.model.verdict import Verdict, worst, worst_first
 from ppcv.core.store import Database
 
 QUESTIONS_SHOWN = 20

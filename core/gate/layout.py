@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ppcv.core.gate.verdict import Verdict
 from ppcv.core.gate.wording import CHECK_HEADER, check_cells, counted, method_rows, points
 from ppcv.core.model.check import Check
 from ppcv.core.model.text import one_line
+from ppcv.core.model.verdict import Verdict
 
 _ROWS_SHOWN = 15
 _SETS_DETAILED = 3

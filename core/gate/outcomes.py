@@ -9,18 +9,12 @@ from typing import Any
 import polars as pl
 
 from ppcv.core.gate.inputs import NEARLY_ALL, GatedSet, Reference, Rules
-from ppcv.core.gate.records import (
-    Difference,
-    MethodFigures,
-    ModelOutcome,
-    NamedQuestion,
-    Overlap,
-    SetOutcome,
-)
+from ppcv.core.gate.records import ModelOutcome, NamedQuestion, SetOutcome
 from ppcv.core.gate.rescoring import score_alike
 from ppcv.core.model.check import ACCURACY, MEASURES, REWORDED_GAIN, Check
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings
+from ppcv.core.model.verdict import Difference, MethodFigures, Overlap
 from ppcv.core.store import Database
 from ppcv.core.store.runs import find_runs
 from ppcv.core.store.steps import Steps

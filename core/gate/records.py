@@ -1,63 +1,10 @@
-"""The rows that the files in sql/gate end with. Those that users get as dicts are TypedDicts."""
+"""The rows that the files in sql/gate end with."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from ppcv.core.model.check import Role
-
-Gate = Literal["pass", "regression", "inconclusive", "incomplete", "incomparable", "baseline"]
-# The worst first. Only a night of release 0.2 or earlier is unknown.
-Status = Literal["regression", "outage", "failure", "inconclusive", "unknown", "success"]
-
-
-class Overlap(TypedDict):
-    """How many distinct questions two sides share, and why others are left out."""
-
-    shared: int
-    only_in_base: int
-    only_in_new: int
-    without_gold: int
-    regraded: int
-    other_gold_ids: list[str]
-    other_paraphrases: int
-    reused_paths: int
-
-
-class MethodFigures(TypedDict):
-    """One pair of methods on one set, or on all. docs/gate.md describes the fields."""
-
-    method: str
-    base_method: str
-    questions: int
-    base_questions: int
-    base_accuracy: float
-    new_accuracy: float
-    difference: float
-    ci_low: float
-    ci_high: float
-    p_value: float
-    level: float | None
-    fixed: int
-    broken: int
-    more_wrong: int
-    more_unparsed: int
-    more_truncated: int
-    more_refused: int
-    more_errors: int
-    is_main: bool
-    is_gated: bool
-    is_significant_drop: bool
-    broken_to_fail: int | None
-    smallest_visible_drop: float | None
-    finding: str
-
-
-class Difference(TypedDict):
-    """A fact or setting in which two runs differ. The values are JSON, and None where unset."""
-
-    name: str
-    base: str | None
-    new: str | None
+from ppcv.core.model.verdict import Gate, Status
 
 
 class Gradings(TypedDict):

@@ -6,9 +6,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ppcv.core.gate.layout import Block, Lines, Table, Title, details, set_details, summary
-from ppcv.core.gate.verdict import Verdict, worst_first
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.text import one_line
+from ppcv.core.model.verdict import Verdict, worst_first
 from ppcv.core.model.whole_files import replacing
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$@#]|:(?=//)|(?<=www)\.")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from ppcv.core.gate.records import Difference, MethodFigures, Overlap
 from ppcv.core.model.check import ACCURACY, Check
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
+from ppcv.core.model.verdict import Difference, MethodFigures, Overlap
 
 CHECK_HEADER = ("Subject", "Questions", "Base", "New", "Change", "95% interval", "Finding")
 

@@ -9,8 +9,8 @@ from ppcv.core.drift import drift_of_night
 from ppcv.core.drift.explanations import explanations_of
 from ppcv.core.gate import Verdict, compare_runs
 from ppcv.core.gate.baselines import target_of
-from ppcv.core.gate.records import Difference
 from ppcv.core.model.drift import MovedToken
+from ppcv.core.model.verdict import Difference
 from ppcv.core.report.queries import grouped, read_by_run
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from ppcv.core.gate import Verdict
-from ppcv.core.gate.records import Difference
-from ppcv.core.gate.verdict import worst_first
 from ppcv.core.gate.wording import check_cells
 from ppcv.core.model.check import Check
+from ppcv.core.model.verdict import Difference, worst_first
 from ppcv.core.report.files import Links
 from ppcv.core.report.history import History
 from ppcv.core.report.leaderboard import read_leaderboard

@@ -3,12 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
-import polars as pl
 
 from ppcv.core.datasets.export import json_text
 from ppcv.core.model.check import Check
+from ppcv.core.model.verdict import Verdict
 from ppcv.core.store.database import Database, fetch_rows
 from ppcv.core.store.tables import Row, frame_of
 
@@ -25,25 +23,19 @@ _MODELS = f"select {_FIELDS} from store.model_verdicts {_OF_NIGHT} order by deci
 _CHECKS = f"select * exclude (suite, night) from store.checks {_OF_NIGHT} order by position"
 
 
-class StoredVerdicts(NamedTuple):
-    """A night's verdicts, each as the fields of a Verdict. The two dicts are by target."""
+def save_verdicts(database: Database, suite: str, night: str, verdicts: Sequence[Verdict]) -> None:
+    """Store the verdicts of models, with their sets and checks, and those of lone entries."""
 
-    models: list[Row]
-    entries: dict[str | None, list[Row]]
-    checks: dict[str, list[Check]]
+    def row(verdict: Verdict, target: str | None) -> Row:
+        return vars(verdict) | {"headline": verdict.headline, "target": target}
 
-
-def store_verdicts(
-    database: Database,
-    suite: str,
-    night: str,
-    *,
-    entries: Sequence[Row],
-    models: Sequence[Row],
-    checks: Sequence[Row],
-    flips: Sequence[pl.DataFrame],
-) -> None:
-    """Add these rows in one transaction. Keys that are no column of their table are ignored."""
+    of_models = [verdict for verdict in verdicts if verdict.sets]
+    models = [row(model, model.entry) for model in of_models]
+    entries = [
+        row(own, each.entry if each.sets else None) for each in verdicts for own in each.entries
+    ]
+    checks = [vars(check) | {"model": model.entry} for model in of_models for check in model.checks]
+    flips = [model.flips for model in of_models if model.flips is not None]
     place = {"suite": suite, "night": night}
     arrivals = [
         ("night_verdicts", frame_of("night_verdicts", _encoded(entries))),
@@ -67,17 +59,23 @@ def store_verdicts(
             )
 
 
-def read_verdicts(database: Database, suite: str, night: str) -> StoredVerdicts:
-    stored = StoredVerdicts([], defaultdict(list), defaultdict(list))
+def verdicts_of_night(database: Database, suite: str, night: str) -> list[Verdict]:
+    """A night's verdicts as they were saved: those of models, then those of lone entries."""
     names = {"suite": suite, "night": night}
+    sets, checks = defaultdict(list), defaultdict(list)
     with database.read() as connection:
-        stored.models.extend(map(_decoded, fetch_rows(connection, _MODELS, names)))
+        models = fetch_rows(connection, _MODELS, names)
         for row in fetch_rows(connection, _ENTRIES, names):
-            stored.entries[row["target"]].append(_decoded(row))
+            sets[row["target"]].append(Verdict(**_decoded(row)))
         for row in fetch_rows(connection, _CHECKS, names):
             model = row.pop("model")
-            stored.checks[model].append(Check(**row))
-    return stored
+            checks[model].append(Check(**row))
+    with_sets = (
+        Verdict(**_decoded(row), sets=tuple(sets[name]), checks=tuple(checks[name]))
+        for row in models
+        if sets[name := row["entry"]]
+    )
+    return [*with_sets, *sets[None]]
 
 
 def _encoded(rows: Sequence[Row]) -> Iterator[Row]:

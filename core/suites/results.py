@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ppcv.core.gate.layout import details, summary
-from ppcv.core.gate.records import Status
 from ppcv.core.gate.rendering import plain_lines
-from ppcv.core.gate.verdict import EXIT_CODES, Verdict, worst, worst_first
 from ppcv.core.model.errors import InputError, PpcvError
 from ppcv.core.model.text import one_line
+from ppcv.core.model.verdict import EXIT_CODES, Status, Verdict, worst, worst_first
 from ppcv.core.store.tables import Row
 
 

@@ -1,16 +1,16 @@
 """The one record of a verdict, which is stored and which everything else renders."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
-from typing import get_args
+from typing import Any, Literal, TypedDict, get_args
 
 import polars as pl
 
-from ppcv.core.gate.records import Difference, Gate, MethodFigures, Overlap, Status
 from ppcv.core.model.check import Check
-from ppcv.core.store import Database
-from ppcv.core.store.tables import Row
-from ppcv.core.store.verdicts import read_verdicts, store_verdicts
+
+Gate = Literal["pass", "regression", "inconclusive", "incomplete", "incomparable", "baseline"]
+# The worst first. Only a night of release 0.2 or earlier is unknown.
+Status = Literal["regression", "outage", "failure", "inconclusive", "unknown", "success"]
 
 EXIT_CODES = {"regression": 3, "outage": 1, "failure": 1, "inconclusive": 4, "success": 0}
 
@@ -24,6 +24,56 @@ _IN_JSON = (
     *("entry", "status", "headline", "message", "gate", "reason", "run_id", "tag", "model", "meta"),
     *("baseline_run_id", "compare_command", "margin", "methods", "is_sample"),
 )
+
+
+class Overlap(TypedDict):
+    """How many distinct questions two sides share, and why others are left out."""
+
+    shared: int
+    only_in_base: int
+    only_in_new: int
+    without_gold: int
+    regraded: int
+    other_gold_ids: list[str]
+    other_paraphrases: int
+    reused_paths: int
+
+
+class MethodFigures(TypedDict):
+    """One pair of methods on one set, or on all. docs/gate.md describes the fields."""
+
+    method: str
+    base_method: str
+    questions: int
+    base_questions: int
+    base_accuracy: float
+    new_accuracy: float
+    difference: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+    level: float | None
+    fixed: int
+    broken: int
+    more_wrong: int
+    more_unparsed: int
+    more_truncated: int
+    more_refused: int
+    more_errors: int
+    is_main: bool
+    is_gated: bool
+    is_significant_drop: bool
+    broken_to_fail: int | None
+    smallest_visible_drop: float | None
+    finding: str
+
+
+class Difference(TypedDict):
+    """A fact or setting in which two runs differ. The values are JSON, and None where unset."""
+
+    name: str
+    base: str | None
+    new: str | None
 
 
 def worst(*statuses: Status) -> Status:
@@ -80,7 +130,7 @@ class Verdict:
     # These are not read back from the store. A model's flips are saved in store.flips.
     flips: pl.DataFrame | None = field(default=None, repr=False, compare=False)
     compare_command: str | None = None
-    drift_figures: Row | None = None
+    drift_figures: dict[str, Any] | None = None
     is_bad_input: bool = False
 
     @property
@@ -146,45 +196,8 @@ class Verdict:
         )
         return replace(self, sets=tuple(sets))
 
-    def to_dict(self) -> Row:
+    def to_dict(self) -> dict[str, Any]:
         """Its JSON. A model's also has its overall check, and those that moved."""
         fields = {name: getattr(self, name) for name in _IN_JSON} | {"drift": self.drift_figures}
         checks = map(asdict, filter(None, (self.overall, *self.moved)))
         return fields | ({"checks": list(checks)} if self.sets else {})
-
-
-def save_verdicts(database: Database, suite: str, night: str, verdicts: Sequence[Verdict]) -> None:
-    """Store the verdicts of models, with their sets and checks, and those of lone entries."""
-
-    def row(verdict: Verdict, target: str | None) -> Row:
-        return vars(verdict) | {"headline": verdict.headline, "target": target}
-
-    models = [verdict for verdict in verdicts if verdict.sets]
-    store_verdicts(
-        database,
-        suite,
-        night,
-        entries=[
-            row(entry, verdict.entry if verdict.sets else None)
-            for verdict in verdicts
-            for entry in verdict.entries
-        ],
-        models=[row(model, model.entry) for model in models],
-        checks=[vars(check) | {"model": model.entry} for model in models for check in model.checks],
-        flips=[model.flips for model in models if model.flips is not None],
-    )
-
-
-def verdicts_of_night(database: Database, suite: str, night: str) -> list[Verdict]:
-    """A night's verdicts as they were saved: those of models, then those of lone entries."""
-    stored = read_verdicts(database, suite, night)
-
-    def sets_of(target: str | None) -> tuple[Verdict, ...]:
-        return tuple(Verdict(**row) for row in stored.entries.get(target, ()))
-
-    models = [
-        Verdict(**row, sets=sets, checks=tuple(stored.checks.get(row["entry"], ())))
-        for row in stored.models
-        if (sets := sets_of(row["entry"]))
-    ]
-    return [*models, *sets_of(None)]
