@@ -10,6 +10,10 @@ from ppcv.core.report import words
 from ppcv.core.report.leaderboard import Leaderboard
 from ppcv.core.store.tables import Row
 
+KEY = (
+    "Accuracy is that of each run's own method, and so are the generated tokens and the cost, "
+    "which are per question. Brackets hold 95% intervals."
+)
 _MEASURES = {
     "method_accuracy": "Accuracy",
     "accuracy": "Plain decoding",
@@ -73,8 +77,7 @@ def footnotes(board: Leaderboard) -> list[str]:
             for row in board.missed
         ),
         *[f"The runs are of {min(dates)}."] * (len(dates) == 1),
-        "Accuracy is that of each run's own method, and so are the generated tokens and the cost, "
-        "which are per question. Brackets hold 95% intervals.",
+        KEY,
     ]
     if tests := len(board.differences):
         notes.append(

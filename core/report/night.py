@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
@@ -13,7 +13,7 @@ from ppcv.core.model.verdict import Difference, worst_first
 from ppcv.core.report.files import Links
 from ppcv.core.report.history import History
 from ppcv.core.report.leaderboard import read_leaderboard
-from ppcv.core.report.leaderboard_text import footnotes, sections
+from ppcv.core.report.leaderboard_text import KEY, Section, sections
 from ppcv.core.report.page import Report
 from ppcv.core.report.queries import grouped, read_rows
 from ppcv.core.report.templates import render
@@ -33,6 +33,12 @@ class TableRow:
     check: Check | None
     # Only a set has one.
     verdict: Verdict | None = None
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the set, or else the check, is one."""
+        judged = self.verdict or self.check
+        return judged is not None and judged.gate == "regression"
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,8 @@ def night_page(
         problems=problems,
         check_cells=check_cells,
         next_night=NEXT_NIGHT,
-        **_ranking(database, reports),
+        sections=_ranking(database, reports),
+        footnotes=[KEY],
         data={"night": night, "staleAfter": history.stale_after},
     )
 
@@ -118,7 +125,7 @@ def _with_one_cause_once(suite: str, verdicts: Sequence[Verdict]) -> Sequence[Ve
 
 
 def _table_rows(verdict: Verdict, reports: list[Report]) -> list[TableRow]:
-    """Sets that could not be compared; then what moved, in the gate's order; then the rest."""
+    """Sets that could not be compared; then what moved, regressions first; then the rest."""
     accuracy = {c.entry: c for c in verdict.checks if c.is_accuracy}
 
     def covering(entry: str | None) -> list[Report]:
@@ -131,16 +138,15 @@ def _table_rows(verdict: Verdict, reports: list[Report]) -> list[TableRow]:
     unsound = {each.entry for each in verdict.entries if each.gate == "incomplete"}
     checks = [c for c in verdict.moved if c.entry not in unsound and (c.entry or not unsound)]
     moved = [set_of.get(each) or TableRow(covering(each.entry), each) for each in checks]
+    moved.sort(key=lambda row: not row.is_regression)
     return list({id(row): row for row in (*stopped, *moved, *sets)}.values())
 
 
-def _ranking(database: Database, reports: Sequence[Report]) -> Row:
-    """The leaderboard's tables and notes, for the sets that several models completed."""
+def _ranking(database: Database, reports: Sequence[Report]) -> list[Section]:
+    """The leaderboard's tables, for the sets that several models completed."""
     complete = [report.figures.run for report in reports if report.figures.run.status == "complete"]
     models = Counter(run.dataset for run in complete)
     rivals = [run.run_id for run in complete if models[run.dataset] > 1]
-    board = read_leaderboard(database, rivals, by=None) if rivals else None
-    return {
-        "sections": list(sections(board)) if board else [],
-        "footnotes": board and footnotes(board),
-    }
+    tables = sections(read_leaderboard(database, rivals, by=None)) if rivals else ()
+    # Its tests, of one set at a time, could contradict the verdict above them.
+    return [replace(table, findings=[]) for table in tables]

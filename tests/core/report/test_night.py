@@ -79,7 +79,7 @@ def test_the_night_has_its_verdicts_worst_first_its_ranking_and_links(nights, br
         for row, verdict in zip(table(page, "#leaderboard"), (a, b), strict=True):
             assert verdict["entry"] in row[0]
             assert row[2].startswith(f"{verdict['new_accuracy']:.1%}")
-        assert "points (p" in page.inner_text("#leaderboard li")
+        assert "significant" not in page.inner_text("#leaderboard")
         assert fits_the_screen(page)
 
         question_id = page.text_content(".change a")
