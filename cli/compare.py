@@ -13,6 +13,9 @@ from ppcv.core.gate.layout import details, summary
 from ppcv.core.gate.rendering import plain_lines
 from ppcv.core.store.results import open_database
 
+# Longer output scrolls the verdict away, so it is repeated at the end.
+_SCREEN_LINES = 24
+
 
 def compare(
     base: Annotated[
@@ -21,12 +24,12 @@ def compare(
             help="A run (its id or tag, a suite entry, or latest), or a night as SUITE@NIGHT."
         ),
     ],
-    new: Annotated[str, Argument(help="The run or night to judge against it.")],
+    new: Annotated[str, Argument(help="The newer run or night, to compare with BASE.")],
     gate: Annotated[
         bool, Option("--gate", help="Exit 3 on a regression, and 4 if it is inconclusive.")
     ] = False,
     alpha: Annotated[
-        float, Option(metavar="P", help="How often an unchanged model may be called a regression.")
+        float, Option(metavar="P", help="The highest chance of a false regression.")
     ] = DEFAULT_ALPHA,
     margin: Annotated[
         float, Option(metavar="SHARE", help="The drop in accuracy that a pass must rule out.")
@@ -44,9 +47,13 @@ def compare(
     if as_json:
         print(json_text(comparison.to_dict()))
     else:
-        for verdict in comparison.verdicts:
-            say("\n".join(plain_lines([*summary(verdict), *details(verdict, is_whole=True)])))
-        # Again, since a long list of flips scrolls the first line away.
-        say(f"\n{worst.headline}: {worst.message}", "bold")
+        lines = [
+            line
+            for verdict in comparison.verdicts
+            for line in plain_lines([*summary(verdict), *details(verdict, is_whole=True)])
+        ]
+        say("\n".join(lines))
+        if len(lines) > _SCREEN_LINES:
+            say(f"\n{worst.headline}: {worst.message}", "bold")
     if gate:
         raise Exit(2 if comparison.gate == "incomparable" else EXIT_CODES[worst.status])

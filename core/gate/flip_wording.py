@@ -7,6 +7,7 @@ from operator import itemgetter
 import polars as pl
 
 from ppcv.core.gate.records import NamedQuestion
+from ppcv.core.model.method import COT
 from ppcv.core.model.text import one_line
 from ppcv.core.store.tables import Row
 
@@ -16,9 +17,11 @@ _ANSWER_WIDTH = 40
 
 def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str, list[str]]:
     """A set's questions with this kind of flip, as lines under a heading. Empty if it has none."""
-    rows = flips.filter("is_gated", flip=flip).iter_rows(named=True)
+    gated = flips.filter("is_gated")
+    is_plain = set(gated["method"]) == {COT.name}
+    rows = gated.filter(flip=flip).iter_rows(named=True)
     questions = [list(own) for _, own in groupby(rows, itemgetter("question_id"))]
-    lines = [line for own in questions[:limit] for line in _question_lines(own)]
+    lines = [line for own in questions[:limit] for line in _question_lines(own, is_plain)]
     if limit is not None and len(questions) > limit:
         lines.append(f"... and {len(questions) - limit} more, which `ppcv compare` lists.")
     return {f"{flip.capitalize()} ({len(questions)})": lines} if lines else {}
@@ -36,13 +39,16 @@ def narrow_gain_section(
     return {f"Gained only as first worded ({len(questions)})": lines} if lines else {}
 
 
-def _question_lines(rows: list[Row]) -> Iterator[str]:
-    """One question, its answers under each method and score, and where its responses part."""
+def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
+    """One question, its answers under each method and score, and where its responses part.
+
+    If `is_plain`, only plain decoding changed, and the method is not named.
+    """
     first = rows[0]
     golds = dict.fromkeys(first[f"{side}_gold"] or "none" for side in ("base", "new"))
-    changes = map(_change, rows)
+    changes = (_change(row, "answer" if is_plain else row["method"]) for row in rows)
     yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
-    yield f"  gold {one_line(' -> '.join(golds), 2 * _ANSWER_WIDTH)}; {'; '.join(changes)}"
+    yield f"  {'; '.join(changes)}; gold {one_line(' -> '.join(golds), 2 * _ANSWER_WIDTH)}"
     yield f"  {_parting(first)}"
     for row in rows if first["is_same_path"] or len(rows) == 1 else ():
         if not row["score_name"] and (row["base_branch_token"] or row["new_branch_token"]):
@@ -51,10 +57,10 @@ def _question_lines(rows: list[Row]) -> Iterator[str]:
             yield f"  {row['method']} chose {before}{now}"
 
 
-def _change(row: Row) -> str:
+def _change(row: Row, subject: str) -> str:
     if name := row["score_name"]:
-        return f"{row['method']} {one_line(name)} {row['base_score']:.2g} -> {row['new_score']:.2g}"
-    return f"{row['method']} {_answer(row, 'base')} -> {_answer(row, 'new')}"
+        return f"{subject} {one_line(name)} {row['base_score']:.2g} -> {row['new_score']:.2g}"
+    return f"{subject} {_answer(row, 'base')} -> {_answer(row, 'new')}"
 
 
 def _answer(row: Row, side: str) -> str:
@@ -73,7 +79,7 @@ def _parting(row: Row) -> str:
     positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
     place = "(by words)" if row["new_position"] is None else f"at token {'/'.join(positions)}"
     context = f" after {row['text_before']!r}" if row["text_before"] else ""
-    return f"the responses part {place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
+    return f"first difference {place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
 
 
 def _winner(row: Row, side: str) -> str:

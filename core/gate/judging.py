@@ -114,7 +114,7 @@ def _set_verdict(
     evidence = {}
     if limit is None or own.gate != "pass":
         lines = list(wording.difference_lines(differences, overlap, run))
-        evidence["What differs"] = lines or ["Nothing that is known of the model or the run."]
+        evidence["What differs"] = lines or ["No known difference in the model or the settings."]
         flips = outcomes.flips.filter(entry=own.entry)
         for flip in ("broken",) if limit else ("broken", "fixed", "other gold"):
             evidence |= flip_section(flips, flip, limit)

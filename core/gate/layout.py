@@ -75,7 +75,7 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
             evidence = [block for block in _evidence(own, _ITEMS_AMONG_SETS) if block not in said]
             said += evidence
             yield from evidence
-            yield Lines(None, [f"Every flip: {own.compare_command}"] * bool(own.compare_command))
+            yield Lines(None, [f"All changes: {own.compare_command}"] * bool(own.compare_command))
         if more := failed[_SETS_DETAILED:]:
             yield Lines(None, [f"{counted(len(more), 'more set')} did not pass."])
     if verdict.sets:
@@ -89,7 +89,7 @@ def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[
         yield Table(method_rows(verdict.methods))
     yield from _evidence(verdict, items)
     if verdict.compare_command:
-        yield Lines(None, [f"Every flip: {verdict.compare_command}"])
+        yield Lines(None, [f"All changes: {verdict.compare_command}"])
 
 
 def _has_own_fault(own: Verdict) -> bool:
@@ -148,7 +148,7 @@ def _facts(verdict: Verdict) -> Iterator[str]:
     """Both sides' runs and models, the questions compared, and the margin."""
     for side, names, meta in (
         (
-            "Base",
+            "Baseline",
             (verdict.baseline_tag, verdict.baseline_run_id, verdict.baseline_model),
             verdict.baseline_meta,
         ),

@@ -19,8 +19,8 @@ _OBSTACLES = {
     "no golds": f"{_NO_GOLDS} Set fail_on_drift.",
     "only drift": _NO_GOLDS,
     "not asked": (
-        "The model was not asked: {cached:,} of the new run's {compared:,} responses came from the "
-        "cache. Run it with --fresh."
+        "{cached:,} of the new run's {compared:,} responses came from the cache, so they say "
+        "nothing about the model as it is now. Run it again with --fresh."
     ),
     "questions left out": (
         "{change} But {lost} were not compared, and a pass needs {nearly_all:.0%} of them. "
@@ -40,8 +40,8 @@ _OBSTACLES = {
     ),
     "first run": "{own_accuracy} This is the baseline for later nights.",
     "no baseline": (
-        "{own_accuracy} There is no baseline, and here that is no pass. Give --against a model or "
-        "a baseline file, or keep the database between jobs."
+        "{own_accuracy} There is no baseline to compare with, so this cannot pass. Use --against "
+        "with a model or a baseline file, or keep the database between jobs."
     ),
     "reference": "{own_accuracy} The other models are compared with this one.",
     "with suite": "{change} The set is too small to settle alone, so it passes with the suite.",
@@ -148,26 +148,26 @@ class Messages:
             case "significant drop":
                 return f"{change}. The drop is significant (p = {check.p_value:.2g})."
             case "over limit":
-                return f"{change}. The limit is {check.ratio_limit:g} times the base's."
+                return f"{change}. The limit is {check.ratio_limit:g} times the baseline's."
             case "near limit":
                 return (
-                    f"{change}. That is over the limit of {check.ratio_limit:g} times the base's, "
-                    f"but may be chance ({missed}). More questions would settle it."
+                    f"{change}. That is over the limit of {check.ratio_limit:g} times the "
+                    f"baseline's, but may be chance ({missed}). More questions would settle it."
                 )
             case "none broke":
                 return f"{change}. No right answer broke."
             case "within margin":
-                return f"{change}. A loss of more than the margin, {margin}, is ruled out."
+                return f"{change}. A drop of more than {margin} (the margin) is ruled out."
             case "nothing to lose":
                 return (
-                    f"{change}. The base has too few right answers to lose for a margin of "
-                    f"{margin}. Choose a better base, or questions that it can answer."
+                    f"{change}. The baseline's accuracy is too low to show a drop of "
+                    f"{margin}. Choose a better baseline, or easier questions."
                 )
             case "likely drop":
                 said = f"The drop looks larger than the margin of {margin}, but may be chance"
                 said += f" ({missed})."
             case "collapsed":
-                said = f"Nearly all right answers were lost, but too few to be sure ({missed})."
+                said = f"Most right answers broke, but there are too few to be sure ({missed})."
             case _:
                 said = f"The drop is not significant ({missed}). " * (check.difference < 0)
                 said += f"The new run may be up to {-100 * check.ci_low:.1f} points worse, and "
@@ -187,7 +187,7 @@ class Messages:
         said = f"About {float(f'{model.questions_to_settle:.2g}'):,.0f} questions would settle it"
         if wider := model.margin_to_pass:
             said += f", and a margin of {points(wider)} (margin = {wider:g}) would pass it"
-        rewording = " So might the method all-wordings, which asks each question in several ways."
+        rewording = " The method all-wordings, which also asks paraphrases, may settle it too."
         return f"{said}.{rewording * model.may_reword}"
 
     def _other_grading(self, own: SetOutcome) -> str:
@@ -198,7 +198,7 @@ class Messages:
             "Import both logs with the same --score, or let ppcv grade each imported run with "
             "`ppcv rerun RUN --stage decide`."
         )
-        return f"The base was graded by '{base}', and the new run by '{new}'. {remedy}"
+        return f"The baseline was graded by '{base}', and the new run by '{new}'. {remedy}"
 
 
 def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
@@ -223,14 +223,14 @@ def _unfinished_sentence(run: RunInfo) -> str:
 
 def _lost_questions(own: SetOutcome) -> str:
     if own.missing is None:
-        return "the questions of another of the base's sets"
-    return f"{own.missing:,} of the base's {own.base_questions:,} questions"
+        return "the questions of another of the baseline's sets"
+    return f"{own.missing:,} of the baseline's {own.base_questions:,} questions"
 
 
 def _why_unfit(own: SetOutcome) -> str:
     if own.unanswered_share:
         return f"{own.unanswered_share:.0%} of its responses are cut off or state no answer"
-    return "it has no right answer to lose"
+    return "it has no right answer"
 
 
 def _accuracy_sentence(sets: Sequence[SetOutcome]) -> str:

@@ -8,7 +8,7 @@ from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 from ppcv.core.model.verdict import Difference, MethodFigures, Overlap
 
-CHECK_HEADER = ("Subject", "Questions", "Base", "New", "Change", "95% interval", "Finding")
+CHECK_HEADER = ("Subject", "Questions", "Baseline", "New", "Change", "95% interval", "Finding")
 
 _MEASURE_NAMES = {
     "tokens": "Response length",
@@ -57,7 +57,9 @@ def change_sentence(check: Check, where: str = "") -> str:
 
 def check_cells(check: Check) -> tuple[str, ...]:
     """A check as a row under CHECK_HEADER."""
-    metric = "" if check.metric == ACCURACY else f", {check.metric}"
+    is_measure = not check.is_score and check.metric in _MEASURE_NAMES
+    name = _MEASURE_NAMES[check.metric].lower() if is_measure else check.metric
+    metric = "" if name == ACCURACY else f", {name}"
     finding = check.finding
     if check.gate == "pass" and finding in ("too few questions", "nothing to lose"):
         finding = "too few to tell alone" if check.ci_high >= 0 else "lower, may be chance"
@@ -98,7 +100,7 @@ def headline_remark(checks: Sequence[Check]) -> str | None:
     remarks = [_growth(firsts[metric]) for metric in _MEASURE_NAMES if metric in firsts]
     if any(check.finding == "gain shrank" for check in checks):
         remarks.append("the gain shrinks under rewording")
-    return " and ".join(remarks) or None
+    return "; ".join(remarks) or None
 
 
 def _growth(check: Check) -> str:
@@ -114,7 +116,7 @@ def _growth(check: Check) -> str:
 
 def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:
     """A table of the pairs of methods, under its header."""
-    header = ("Method", "Base", "New", "Change", "95% interval", "p", "Fixed", "Broken", "Misses")
+    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Misses")
     return [header, *map(_method_cells, methods)] if methods else []
 
 
@@ -139,10 +141,10 @@ def _method_cells(row: MethodFigures) -> tuple[str, ...]:
 def coverage_sentence(overlap: Overlap) -> str:
     """How many questions were compared, and how many were left out for each reason."""
     left_out = {
-        "only in the base": overlap["only_in_base"],
+        "only in the baseline": overlap["only_in_base"],
         "only in the new run": overlap["only_in_new"],
         "without a gold": overlap["without_gold"],
-        "whose base could not be scored as the new run was": overlap["regraded"],
+        "that could not be scored alike in both runs": overlap["regraded"],
     }
     compared = overlap["shared"] - overlap["without_gold"] - overlap["regraded"]
     notes = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count) or "none"
@@ -165,7 +167,7 @@ def difference_lines(
     distance, tolerance = new.canary_distance, new.canary_tolerance
     # Anything less is rounding.
     if distance is not None and distance >= _LEAST_DISTANCE:
-        yield f"canaries: {distance:.2g} from the stored ones; up to {tolerance:.2g} is one model"
+        yield f"logprobs on test prompts: moved by {distance:.2g} (tolerance {tolerance:.2g})"
 
 
 def _difference(name: str, values: list[str]) -> str:

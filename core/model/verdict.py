@@ -146,7 +146,9 @@ class Verdict:
             words = _HEADLINES.get(str(self.reason), words)
         words += " on a sample" * self.is_sample
         remarks = ["the model changed" * (self.drift == "changed"), self.remark]
-        also = " and ".join(filter(None, remarks))
+        also = "; ".join(filter(None, remarks))
+        if ";" in also and not is_sound:
+            return f"{words} ({also})"
         return f"{words}, {'but' if is_sound else 'and'} {also}" if also else words
 
     @property

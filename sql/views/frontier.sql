@@ -1,5 +1,5 @@
 -- One row per run, method and budget: accuracy against tokens, replayed with no call to a model.
---   setting: The setting that is the method's budget: samples, paraphrases or top_k. Null if none is.
+--   setting: The setting that controls the method's cost: samples, paraphrases or top_k. Null if it has none.
 --   budget: That setting's value; 1 where there is none. Null for samples that match PPCV's tokens.
 --   questions: Finished questions that have a gold answer.
 --   accuracy: The share of them that a run at this budget answers correctly.

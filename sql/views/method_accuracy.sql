@@ -11,7 +11,7 @@
 --   refused: Responses that the provider refused or filtered.
 --   errors: Questions that failed.
 --   fixed: Correct here and not under plain decoding.
---   rescued: Of those fixed, how many had a path cut off before its answer.
+--   rescued: Of those fixed, how many had a plain response that was cut off before its answer.
 --   broken: Correct under plain decoding and not here.
 --   gain: Accuracy minus that of plain decoding. Null where max_tokens switched that off beside likelihood.
 --   gain_ci_low: The lower end of the gain's paired 95% interval (Agresti and Min), which excludes 0 exactly when p_value is below 0.05.

@@ -29,7 +29,7 @@
 --   drift: changed, unchanged or inconclusive; null if it was not checked.
 --   drift_message: What the drift check found.
 --   is_drift_gated: The suite had fail_on_drift.
---   target: The entry's name without its set. The entries of one target are judged together.
+--   target: The model and settings: the entry's name without its set. Each target gets one verdict over all its entries.
 --   reason: Why the gate decided so, such as significant drop, with suite or too few questions.
 --   meta: The run's --meta labels, as JSON.
 --   is_sample: The night stopped early, so the figures cover a sample of the questions.

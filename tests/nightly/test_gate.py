@@ -54,11 +54,11 @@ def test_what_would_settle_it_does(database, broken, fixed):
     ("counts", "flags", "code", "words"),
     [
         ({"both": 3, "neither": 9}, (), 0, "No right answer broke"),
-        ({"both": 99, "broken": 1}, (), 0, "more than the margin, 5 points, is ruled out"),
+        ({"both": 99, "broken": 1}, (), 0, "more than 5 points (the margin) is ruled out"),
         ({"both": 98, "broken": 2}, (), 4, "up to 5.3 points worse"),
-        ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "the margin, 6 points"),
-        ({"neither": 100}, (), 4, "too few right answers to lose"),
-        ({"neither": 298, "broken": 2}, (), 4, "too few right answers to lose"),
+        ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "6 points (the margin)"),
+        ({"neither": 100}, (), 4, "accuracy is too low"),
+        ({"neither": 298, "broken": 2}, (), 4, "accuracy is too low"),
         ({"both": 994, "broken": 6}, (), 3, "6 broken, 0 fixed"),
     ],
 )
@@ -86,7 +86,7 @@ def test_cached_paths_say_nothing_of_a_server(database, ppcv, record, code):
     attempts = add_run(database, "base", [{"path": ["a"]}] * 3)
     add_run(database, "new", [{"path": ["a"], "attempt": each} for each in attempts], **record)
     found, out, _ = ppcv("compare", "base", "new", "--gate")
-    assert (found, "The model was not asked" in out) == (code, code == 4)
+    assert (found, "say nothing about the model" in out) == (code, code == 4)
     assert ppcv("compare", "base", "base", "--gate").code == 4
 
 
@@ -146,9 +146,9 @@ def test_markdown_and_junit_are_enough_to_refuse_a_pull_request(database, folder
     assert (suite.get("tests"), suite.get("failures")) == ("1", "1")
     for text in (markdown.replace("\\", ""), suite.find("testcase/failure").text):
         for part in (
-            *("Inconclusive", "Base: main, base, old", "New: new, *new* (4.5 bits)"),
+            *("Inconclusive", "Baseline: main, base, old", "New: new, *new* (4.5 bits)"),
             *("58.3%", "33.3%", "-47.1 to +4.2", "Margin: 5 points", "Broken (3)"),
-            *("Questions compared: 12. Left out: 1 only in the base.", "q4: Is <b>this</b>"),
+            *("Questions compared: 12. Left out: 1 only in the baseline.", "q4: Is <b>this</b>"),
         ):
             assert part in text
     page = MarkdownIt("commonmark").enable("table").render(markdown)

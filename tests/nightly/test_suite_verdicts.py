@@ -336,7 +336,7 @@ def test_meta_and_the_models_version_are_in_the_verdict(database):
     add_run(database, "base", [RIGHT], meta=json.dumps({"commit": "abc"}))
     add_run(database, "new", [RIGHT], meta='{"step": "20"}', settings={"model_version": "v2"})
     text = markdown([against(database, "new", "base")])
-    assert re.search(r"Base: base, m, commit=abc\n- New: new, m \(v2\), step=20", text)
+    assert re.search(r"Baseline: base, m, commit=abc\n- New: new, m \(v2\), step=20", text)
 
 
 def test_markdown_mentions_nobody():
