@@ -7,14 +7,11 @@ from typer import Argument, Exit, Option
 from ppcv.cli.options import AsJson, Config, Db, VerdictFiles
 from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
-from ppcv.core.gate import EXIT_CODES, check_targets, compare_runs, write_verdicts
+from ppcv.core.gate import EXIT_CODES, compare_runs, write_verdicts
 from ppcv.core.gate.inputs import DEFAULT_ALPHA, DEFAULT_MARGIN
 from ppcv.core.gate.layout import details, summary
 from ppcv.core.gate.rendering import plain_lines
 from ppcv.core.store.results import open_database
-
-# Longer output scrolls the verdict away, so it is repeated at the end.
-_SCREEN_LINES = 24
 
 
 def compare(
@@ -40,20 +37,15 @@ def compare(
     config: Config = None,
 ) -> None:
     """Compare two runs, or two nights, on the questions they share."""
-    check_targets(out or ())
     comparison = compare_runs(open_database(db, config), base, new, alpha=alpha, margin=margin)
     write_verdicts(comparison.verdicts, out or ())
     worst = comparison.verdicts[0]
     if as_json:
         print(json_text(comparison.to_dict()))
     else:
-        lines = [
-            line
-            for verdict in comparison.verdicts
-            for line in plain_lines([*summary(verdict), *details(verdict, is_whole=True)])
-        ]
-        say("\n".join(lines))
-        if len(lines) > _SCREEN_LINES:
-            say(f"\n{worst.headline}: {worst.message}", "bold")
+        for verdict in comparison.verdicts:
+            say("\n".join(plain_lines([*summary(verdict), *details(verdict, is_whole=True)])))
+        # Again, since a long list of flips scrolls the first line away.
+        say(f"\n{worst.headline}: {worst.message}", "bold")
     if gate:
         raise Exit(2 if comparison.gate == "incomparable" else EXIT_CODES[worst.status])

@@ -35,7 +35,7 @@ def drift(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Check, token by token, whether the model is still the one that a stored run met."""
+    """Check whether the model's token probabilities have changed since a stored run."""
     check_targets(out or ())
     database = open_database(db, config)
     run = find_run(database, base)
@@ -48,7 +48,7 @@ def drift(
     if as_json:
         print(json_text(found.to_dict()))
     else:
-        say(f"Base: {run.label}, {run.dataset} on {run.model}", "bold")
+        say(f"Baseline: {run.label}, {run.dataset} on {run.model}", "bold")
         for line in found.evidence_lines():
             say(line)
         say(found.sentence, "bold")
@@ -66,7 +66,7 @@ def explain(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Find, by experiment, a token at which each broken answer turns from wrong to right."""
+    """Find the token at which each broken answer goes wrong."""
     from ppcv.tasks.night.explain import ExplainPair
     from ppcv.tasks.night.explain import explain as task
 

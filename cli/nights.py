@@ -21,7 +21,7 @@ from ppcv.cli.options import (
 )
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.datasets.export import json_text
-from ppcv.core.gate import check_targets, write_verdicts
+from ppcv.core.gate import write_verdicts
 from ppcv.core.model.config_file import config_path, read_config
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
@@ -75,7 +75,6 @@ def nightly(
     config: Config = None,
 ) -> None:
     """Run the suites in ppcv.toml once, and test whether each model got worse."""
-    check_targets(out or ())
     meta = flags.get("meta", {})
     chosen = load_suites(suites or (), config=config, db=db, meta=meta)
     nights = []

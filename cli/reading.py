@@ -32,7 +32,7 @@ def show(
     db: Db = None,
     config: Config = None,
 ) -> None:
-    """Print the trace of one question."""
+    """Show how one question was answered, step by step."""
     # Skip the garbage collection at exit, which takes a seventh of this command's time.
     atexit.register(gc.freeze)
     print_story(results.open_database(db, config), run, question_id, texts=texts)

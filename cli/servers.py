@@ -27,7 +27,7 @@ _LOCK_SECONDS = 2
 
 @with_flags(MODEL_FLAGS | {"db": Db})
 def doctor(flags: Flags, config: Config = None) -> None:
-    """Check that the servers and this machine can run the job, and say how to fix each failure."""
+    """Check that the servers and this machine are ready for a run, and say what to fix."""
     settings = load_settings(config, **flags)
     all_passed = True
     for subject, checks in groupby(_run_checks(settings), attrgetter("server")):

@@ -50,7 +50,7 @@ def ask_until_settled(tonight: Tonight, connections: Connections) -> None:
             if stop.is_borne_out(verdict):
                 tonight.settled[target] = verdict
             else:
-                log.info("The sample of %s leaves a doubt, so it is asked the rest.", target)
+                log.info("The verdict on %s is not yet certain, so it gets every question.", target)
                 unsettled.append(target)
     ask(tonight, unsettled, connections)
 

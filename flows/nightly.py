@@ -77,7 +77,7 @@ def nightly_flow(
         name = None
         try:
             if night_runs.is_superseded(chosen, fresh=fresh):
-                return Cancelled(name="Skipped", message="A night has begun since this was due.")
+                return Cancelled(name="Skipped", message="A later night has already begun.")
             with night_under_way(chosen.reports, suite), night_runs.lock_database(chosen):
                 reference = read_against(chosen, against) if against is not None else None
                 with night_runs.open_night(chosen, fresh=fresh) as name:

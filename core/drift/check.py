@@ -216,5 +216,5 @@ def _why_no_tokens(bases: Sequence[RunInfo]) -> str:
         return _NO_LOGPROBS
     return (
         f"Run {bases[0].run_id} has no token probabilities for these questions: it was imported, "
-        "its tokens were pruned, or its questions are others."
+        "its tokens were pruned, or it has other questions."
     )

@@ -35,8 +35,8 @@ class Explanations:
             parts += [
                 f"By kind: {', '.join(f'{count} {kind}' for kind, count in kinds)}.",
                 f"By place in the response: {', '.join(f'{n} {place}' for place, n in places)}.",
-                f"In {sum(not token.is_first_parting for token in found)} it is not where the two "
-                "responses first part. An answer may have several such tokens; each here is one.",
+                f"In {sum(not token.is_first_parting for token in found)}, the two responses "
+                "already differ before that token. An answer may have other breaking tokens too.",
             ]
         if noisy := len(self.tokens) - len(found):
             parts.append(f"In {noisy} the change is the server's noise.")
@@ -46,7 +46,7 @@ class Explanations:
         """The summary, then a line for each of the first `limit` questions."""
         said = [(token.question_id, describe(token)) for token in self.tokens]
         said += [(name, f"Not explained. {why}") for name, why in self.unexplained.items()]
-        lines = [f"  {one_line(name)}: {text}" for name, text in said[:limit]]
+        lines = [f"{one_line(name)}: {text}" for name, text in said[:limit]]
         return [self.summary, *lines] if self else []
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,22 +64,22 @@ def describe(token: BreakingToken) -> str:
     """The experiment that found this token, in two sentences."""
     before, old, new = token.text_before, token.base_token, token.new_token
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    given = f"the base's words up to {shown!r}" if before else "none of the base's words"
+    given = f"the baseline's response up to {shown!r}" if before else "only the question"
     if token.is_noise:
         return f"Noise. Given {given}, the answer varies: the change there did not repeat."
     wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
     chances = _chances(then=token.base_probability, now=token.base_probability_now)
     return (
         f"Given {given}, the new model {f'writes {new!r}' if new else 'stops'}"
-        f"{_chances(now=token.new_probability).replace(' now', '')} and ends {wrong}. "
-        f"Given the base's next token too, {repr(old) if old else 'its end'}{chances}, "
-        f"it ends {right}."
+        f"{_chances(now=token.new_probability).replace(' now', '')} and {wrong}. "
+        f"Given the baseline's next token too, {repr(old) if old else 'its end'}{chances}, "
+        f"it {right}."
     )
 
 
 def _ending(answer: str | None) -> str:
-    """How a rollout ends, to follow the word "ends"."""
-    return "with no answer" if answer is None else f"at {one_line(answer, 60)}"
+    """What a rollout answers, as the verb and object of a sentence."""
+    return "gives no answer" if answer is None else f"answers {one_line(answer, 60)}"
 
 
 def _chances(**chances: float | None) -> str:

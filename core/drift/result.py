@@ -90,7 +90,7 @@ def drift_of_night(database: Database, run_id: str) -> Drift | None:
 
 def _finding(check: DriftCheck) -> str:
     read, high = check.questions, check.moved_share_high
-    moved = f"{check.moved_questions} of {read} questions moved"
+    moved = f"token probabilities moved on {check.moved_questions} of {read} questions"
     if check.status == "changed":
         size = f" ({moved})" if check.tokens else ""
         return f"The model changed{size}: {_CAUSES[str(check.cause)]}."
@@ -99,14 +99,14 @@ def _finding(check: DriftCheck) -> str:
     if high is None:
         return f"Drift was found {check.status}, with no bound on the share that moved: {moved}."
     if check.status == "unchanged":
-        scope = f"which rules out a move in over {high:.1%} of all"
+        scope = f"so at most {high:.1%} of all questions can have moved"
         if read == check.base_questions:
             scope = "and the baseline has no others"
         return f"The model is unchanged: {moved}, {scope}."
     remedy = "Use a baseline with more questions"
     if check.base_questions and read < check.base_questions:
-        remedy = f"Read more of the baseline's {check.base_questions} (ppcv drift --limit)"
-    remedy += "; 59 that stay put settle it" * (read < 59)
+        remedy = f"Check more of the baseline's {check.base_questions} with `ppcv drift --limit`"
+    remedy += "; 59 unchanged questions would settle it" * (read < 59)
     return f"Drift is inconclusive: {moved}, and up to {high:.0%} may have. {remedy}."
 
 

@@ -60,5 +60,5 @@ def other_model(run: RunInfo, then: Identity, today: Identity) -> str | None:
     distance = median(replace(today, canaries=[new]).distance_to([old]) for new, old in pairs)
     allowed = max(today.tolerance_for(then), _NOISES_ALLOWED * least_noise(then))
     if distance > allowed:
-        return f"Its canaries lie {distance:.2g} away, where noise explains {allowed:.2g}."
+        return f"Its test prompts' logprobs moved {distance:.2g}; noise explains {allowed:.2g}."
     return None

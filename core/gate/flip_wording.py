@@ -46,7 +46,7 @@ def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
     """
     first = rows[0]
     golds = dict.fromkeys(first[f"{side}_gold"] or "none" for side in ("base", "new"))
-    changes = (_change(row, "answer" if is_plain else row["method"]) for row in rows)
+    changes = (_change(row, is_plain) for row in rows)
     yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
     yield f"  {'; '.join(changes)}; gold {one_line(' -> '.join(golds), 2 * _ANSWER_WIDTH)}"
     yield f"  {_parting(first)}"
@@ -57,9 +57,11 @@ def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
             yield f"  {row['method']} chose {before}{now}"
 
 
-def _change(row: Row, subject: str) -> str:
+def _change(row: Row, is_plain: bool) -> str:
     if name := row["score_name"]:
+        subject = "score" if is_plain else row["method"]
         return f"{subject} {one_line(name)} {row['base_score']:.2g} -> {row['new_score']:.2g}"
+    subject = "answer" if is_plain else row["method"]
     return f"{subject} {_answer(row, 'base')} -> {_answer(row, 'new')}"
 
 

@@ -105,6 +105,7 @@ def _set_verdict(
         model=wording.model_description(run),
         meta=run.meta,
         is_sample=own.is_sample,
+        has_gained=own.has_gained,
         questions=own.questions,
         accuracy=own.accuracy,
     )

@@ -6,7 +6,8 @@ from ppcv.core.gate.inputs import NEARLY_ALL, Reference, Rules
 from ppcv.core.gate.outcomes import Outcomes
 from ppcv.core.gate.records import SetOutcome
 from ppcv.core.gate.wording import change_sentence, counted, points
-from ppcv.core.model.check import Check
+from ppcv.core.model.check import ACCURACY, Check
+from ppcv.core.model.method import COT
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 
@@ -26,6 +27,11 @@ _OBSTACLES = {
         "{change} But {lost} were not compared, and a pass needs {nearly_all:.0%} of them. "
         f"Restore them, or {_ACCEPT}."
     ),
+    "base spoiled": (
+        "{change} But today's golds or scorer reject most of the baseline's right answers; it "
+        "used to score {stored_base_accuracy:.1%}. Check the golds and the scorer, or "
+        f"{_ACCEPT}."
+    ),
     "new questions": (
         "{change} Only {compared:,} of the {questions:,} questions have a baseline, which is "
         f"too few for a pass. Compare with a run that has them, or {_ACCEPT}."
@@ -44,11 +50,15 @@ _OBSTACLES = {
         "with a model or a baseline file, or keep the database between jobs."
     ),
     "reference": "{own_accuracy} The other models are compared with this one.",
+    "reference broken": (
+        "{own_accuracy} That is so low that any other model would pass against this one. Check "
+        "its server."
+    ),
     "with suite": "{change} The set is too small to settle alone, so it passes with the suite.",
     "suite unsettled": "{change} The set cannot pass alone, and the suite did not pass.",
     "suite regressed": "{change} That is part of a regression across the sets.",
 }
-_FIRST_RUNS = ("first run", "no baseline", "reference")
+_FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 
 
 class Messages:
@@ -125,13 +135,16 @@ class Messages:
             yield f"No set has the column '{one_line(name)}' that `slices` names."
 
     def _change(self, check: Check) -> str:
-        """A check's change, with its sets or slice, and its reference unless that is the usual."""
+        """A check's change and its sets or slice. An unusual method or reference is named too."""
         where = ""
         if check.scope == "slice":
             where = f" on {one_line(f'{check.column_name}={check.value}', 100)}"
         elif check.entry is None:
             parts = {c.entry for c in self._outcomes.checks if c.metric == check.metric} - {None}
             where = f" on {parts.pop()}" if len(parts) == 1 else f" over {len(parts) or 'all'} sets"
+        main = {row["method"] for row in self._outcomes.methods[check.entry] if row["is_main"]}
+        if check.metric == ACCURACY and len(main) == 1 and main != {COT.name}:
+            where = f" ({main.pop()}){where}"
         said = change_sentence(check, where)
         label = self._labels.get(check.reference)
         if check.reference == "baseline" and not label:
@@ -146,7 +159,9 @@ class Messages:
         missed = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
         match reason:
             case "significant drop":
-                return f"{change}. The drop is significant (p = {check.p_value:.2g})."
+                # A very large drop's p-value underflows to 0.
+                p_value = f"= {check.p_value:.2g}" if check.p_value else "< 1e-300"
+                return f"{change}. The drop is significant (p {p_value})."
             case "over limit":
                 return f"{change}. The limit is {check.ratio_limit:g} times the baseline's."
             case "near limit":
@@ -157,7 +172,7 @@ class Messages:
             case "none broke":
                 return f"{change}. No right answer broke."
             case "within margin":
-                return f"{change}. A drop of more than {margin} (the margin) is ruled out."
+                return f"{change}. A loss of more than {margin} (the margin) is ruled out."
             case "nothing to lose":
                 return (
                     f"{change}. The baseline's accuracy is too low to show a drop of "

@@ -132,6 +132,8 @@ class Verdict:
     compare_command: str | None = None
     drift_figures: dict[str, Any] | None = None
     is_bad_input: bool = False
+    # A set, or its whole suite, is clearly better than the baseline and the best night.
+    has_gained: bool = False
 
     @property
     def headline(self) -> str:

@@ -47,9 +47,9 @@ _CONNECTION_SETTINGS = {
     "device",
 }
 _UNLIKE_REPLICAS = (
-    "The servers report one model but answer the canary calls differently, so their weights "
-    "differ. Give --server only replicas of one model, or raise canary_tolerance if they run on "
-    "unlike hardware. `ppcv drift RUN` names the one that differs from a stored run."
+    "The servers have different weights: they report one model, but answer test prompts "
+    "differently. Give --server only replicas of one model, or raise canary_tolerance if their "
+    "hardware differs. `ppcv drift RUN` names the one that differs from a stored run."
 )
 
 

@@ -75,7 +75,7 @@ def _open(
     try:
         if spec.rule and spec.rule.name in (*STAGES, *(method.name for method in offered)):
             raise InputError(
-                f"A rule goes by its file's name, and {spec.rule.name} is taken. "
+                f"A method or stage is already named {spec.rule.name}, as this rule would be. "
                 f"Rename {spec.rule.path}."
             )
         session.grader_for(spec.settings)

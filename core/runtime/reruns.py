@@ -49,7 +49,7 @@ def resolve_rerun(
         raise InputError(f"There is no stage '{start}'. The stages are {', '.join(STAGES)}.")
     flags = {name: value for name, value in flags.items() if value is not None}
     if flags.get("fresh"):
-        raise InputError("A rerun reuses its parent's attempts. For --fresh, use `ppcv run`.")
+        raise InputError("A rerun reuses the earlier run's calls. For --fresh, use `ppcv run`.")
     here = load_settings(config, **{n: flags.get(n) for n in ("db", "lock_timeout")})
     database = Database(here.db, lock_timeout=here.lock_timeout)
     check_rerun_of_baseline_file(database, parent := find_run(database, run))
@@ -158,8 +158,8 @@ def _warn_of_unused(given: Values, settings: Settings) -> None:
     wanted = resolve_paths(validate(Settings, {name: given[name] for name in staged}))
     if unused := [name for name in staged if getattr(wanted, name) != getattr(settings, name)]:
         log.warning(
-            "The rerun keeps its parent's %s, whatever ppcv.toml or a variable says. To change "
-            "one, give its flag or, if it has none, leave out --stage.",
+            "The rerun keeps the earlier run's %s, whatever ppcv.toml or a variable says. To "
+            "change one, give its flag or, if it has none, leave out --stage.",
             ", ".join(unused),
         )
 
@@ -181,9 +181,9 @@ def _warn_of_changed_file(
         count = today["gold"].ne_missing(today["gold_then"]).sum()
         difference = f", with {count} other gold{'s' * (count != 1)}"
     log.warning(
-        "%s has changed since run %s%s, and a rerun keeps its parent's questions and golds. To "
-        "take the file as it is now, repeat `ppcv run` on it, which reuses every cached call. With "
-        "no model, give the new golds as --corrections.",
+        "%s has changed since run %s%s, but a rerun keeps the old questions and golds. To use the "
+        "new file, repeat `ppcv run`, which reuses every cached call. If the model is not "
+        "available, give the new golds as --corrections.",
         name,
         parent.run_id,
         difference,
@@ -228,7 +228,7 @@ def _check_change(name: str, parent: RunInfo, stage: Stage, settings: Settings) 
     owner = Settings.owner_of(name)
     if owner == Scope.QUESTIONS:
         kept = "defaults" if name == "preset" else "questions"
-        raise InputError(f"A rerun keeps its parent's {kept}. To change {name}, use `ppcv run`.")
+        raise InputError(f"A rerun cannot change the {kept}. To change {name}, use `ppcv run`.")
     if owner == Scope.MODEL and (name != "model" or settings.model != parent.model):
         raise other_model_error(parent)
     if _is_earlier(name, stage):

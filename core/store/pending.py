@@ -120,7 +120,7 @@ def _set_aside(batch: Path, error: Exception) -> None:
     kept = batch.rename(batch.with_suffix(".rejected"))
     log.warning(
         "Some results cannot be stored (%s), and were set aside in %s, which may be deleted. "
-        "The command of their run computes them again.",
+        "Repeat the run's command to compute them again.",
         str(error).splitlines()[0],
         kept,
     )

@@ -1,22 +1,22 @@
 -- One row per pair of runs and explained question: a token at which its answer turns from wrong to right.
 --   base_run_id: The run that answered it correctly.
 --   run_id: The run that did not, whose model made the rollouts.
---   position: How many of the base's tokens come before the breaking one.
---   base_token: The base's token there. Empty for the end of the response.
+--   position: How many of the baseline's tokens come before the breaking one.
+--   base_token: The baseline's token there. Empty for the end of the response.
 --   new_token: What the new model writes in its place. Empty for the end of the response.
---   text_before: The base's response up to there.
---   base_probability: The base's token's probability in the base run.
+--   text_before: The baseline's response up to there.
+--   base_probability: The baseline's token's probability in the baseline run.
 --   base_probability_now: Its probability under the new model, read in a call of its own. Null unless it is one of that model's five likeliest tokens.
 --   new_probability: The new token's probability.
 --   wrong_answer: The new model's answer, given text_before.
---   right_answer: Its answer, given the base's token too.
+--   right_answer: Its answer, given the baseline's token too.
 --   wrong_response: The whole response that has wrong_answer.
 --   right_response: The whole response that has right_answer.
---   is_noise: The turn did not repeat, or both rollouts have the same token there, so it shows nothing of the token. The rollouts shown are the repeats.
---   is_first_parting: The two runs' own paths first differ at this token.
+--   is_noise: The server's noise, not this token, changed the answer: the change did not repeat, or both rollouts have the same token there. The rollouts shown are the repeats.
+--   is_first_parting: The two runs' plain responses first differ at this token.
 --   token_kind: The first that fits either token: end, digit, operator, word or other.
---   place: The third of the base's response that it lies in: early, middle or late.
---   base_tokens: The length of the base's response.
+--   place: The third of the baseline's response that it lies in: early, middle or late.
+--   base_tokens: The length of the baseline's response.
 --   rollouts: How many it took to find, repeats included.
 select
     base_run_id,

@@ -1,9 +1,9 @@
 -- One row per run, question and call to a model, computed or reused.
---   stage: The stage or baseline that it is charged to.
+--   stage: The stage or method that made the call.
 --   operation: generate, score or top_tokens.
 --   branch: The branch, a sample's number, or the attempt at a paraphrase.
 --   position: Where in the response it starts.
---   is_cached: A stored attempt answered it.
+--   is_cached: It was answered from the cache.
 --   prompt: The text that was sent: the rendered chat, and any start of the response. Null once pruned, and before release 0.2.
 --   prompt_tokens: Tokens sent. Null, as is generated_tokens, where a chat endpoint reports no usage.
 --   latency: Seconds that the model had it when it was computed, summed over its tries, without the time in ppcv's queue. Null where prompt is.

@@ -9,7 +9,7 @@
 --   value: A slice's value in that column.
 --   metric: accuracy, a named score, tokens, latency, refusals, cut_offs, retries or reworded_gain. A method other than the main one follows in brackets.
 --   is_score: The metric is a score from 0 to 1, of which more is better.
---   reference: What the night was compared with: baseline, last pass or partial night. It is the accepted baseline, unless another gave a worse finding.
+--   reference: What the night was compared with: baseline, best night, last pass or partial night. It is the accepted baseline, unless another gave a worse finding.
 --   questions: The distinct questions compared.
 --   base_mean: The mean on them in that earlier night; for reworded_gain, the gain as first worded.
 --   new_mean: The night's mean on them; for reworded_gain, the gain over the paraphrases.

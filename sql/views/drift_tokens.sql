@@ -1,7 +1,7 @@
--- One row per drift check, question and position of the base's path.
+-- One row per drift check, question and position of the baseline's plain response.
 --   run_id: The night's run that the question belongs to; null for `ppcv drift`.
---   question_id: The question's id in that run, or else in the base.
---   probability: The token's probability in the base run.
+--   question_id: The question's id in that run, or else in the baseline.
+--   probability: The token's probability in the baseline run.
 --   new_probability: Its probability at the check.
 --   new_token: The likeliest token at the check, if that is another.
 --   divergence: The KL divergence of the two probabilities, in nats.

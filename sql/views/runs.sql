@@ -4,8 +4,8 @@
 --   status: running, complete, partial (some questions failed or were not reached), sampled (stopped by --until-settled), interrupted or failed.
 --   message: Why the run is not complete.
 --   tag: The run's name; a night's is ENTRY@DATE.
---   suite: The suite that a night belongs to.
---   suite_entry: The suite entry that a night belongs to.
+--   suite: The suite, if the run is part of a night.
+--   suite_entry: The suite entry, if the run is part of a night.
 --   model: The model's name.
 --   model_id: Equal for runs of the same weights on the same kind of engine.
 --   engine: embedded, tgi, vllm, sglang, llama.cpp or chat.
@@ -25,7 +25,7 @@
 --   quantization: The quantisation, where the server tells it; on llama.cpp, as in 8.5-bit weights.
 --   server_version: The version of the server, or of transformers.
 --   server_fingerprint: The server's own digest of its configuration.
---   canary_distance: How far the canaries lay from those stored under this name. Null for the first.
+--   canary_distance: How far the logprobs on fixed test prompts moved from those stored for this model name. Null for its first run.
 --   canary_tolerance: Up to this distance, it counted as the same model.
 --   rule: The text of the user's own decision rule.
 --   is_mixed: The model changed during the run, so its scores belong to no one model.

@@ -72,7 +72,7 @@ async def find_turning_point(trace: Trace, context: Context, broken: BrokenAnswe
     info = context.model.info
     cuts = Cuts(base, context.model.tokenizer, takes_text=info.takes_text)
     if len(cuts.prefix(cuts.whole - 1)) >= most:
-        raise QuestionError(f"The base's response does not fit in max_tokens, which is {most}.")
+        raise QuestionError(f"The baseline's response is longer than max_tokens ({most}).")
 
     async def roll_out(cut: int, stage: Stage = EXPLAIN) -> tuple[Attempt, Response]:
         prefix, attempt = cuts.prefix(cut) if cut < cuts.whole else (), base
@@ -84,7 +84,7 @@ async def find_turning_point(trace: Trace, context: Context, broken: BrokenAnswe
         return attempt, await context.grading.run(_graded, context.grader, broken.asked, response)
 
     if not (await roll_out(cuts.whole))[1].is_correct or new.text == base.text:
-        raise QuestionError("By the new run's gold and grader, the base's response is wrong too.")
+        raise QuestionError("With the new gold and grading, the baseline is wrong too.")
     low = parting = cuts.last_shared(new.text)
     high = cuts.whole
     while high - low > 1:
@@ -225,6 +225,6 @@ def _require_same_model(database: Database, run: RunInfo, today: Identity) -> No
     then = stored_identity(database, run.model_id, today)
     if difference := other_model(run, then, today):
         raise InputError(
-            f"This is not the model that run {run.run_id} met. {difference} "
+            f"This is not the model that answered run {run.run_id}. {difference} "
             "Give --server one that serves that model."
         )

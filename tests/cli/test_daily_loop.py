@@ -33,7 +33,7 @@ def test_a_changed_gold_is_noticed_and_a_rerun_finds_its_own_stage(ppcv, server,
     write_questions(folder / "q.jsonl", [asked[0] | {"answer": "7"}, *asked[1:]])
     stale = ppcv("rerun", "latest")
     assert "from the stage decide" in stale.out
-    assert "with 1 other gold, and a rerun keeps" in stale.err
+    assert "with 1 other gold, but a rerun keeps" in stale.err
     assert "repeat `ppcv run`" in stale.err
     again = json.loads(ppcv(*command, "--json").out)
     assert sum(stage["requests"] for stage in again["stage_costs"]) == 0

@@ -44,6 +44,7 @@ def test_it_is_in_the_accuracy_costs_trend_gate_and_report(server, folder, ppcv)
 
     [entry] = json.loads(out)["nights"][0]["entries"]
     assert (code, entry["status"]) == (3, "regression")
+    assert entry["message"].startswith("Accuracy (shortest) fell")
     assert {row["method"]: row["broken"] for row in entry["methods"]}["shortest"] == 10
 
     for subject in ("latest", "s"):

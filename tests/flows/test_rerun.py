@@ -78,7 +78,7 @@ def test_refusals(run_job, rerun, server):
     run_job(limit=1)
     with pytest.raises(InputError, match=r"top_k belongs to the stage candidates.*--stage candid"):
         rerun("latest", stage="rollout", top_k=5)
-    with pytest.raises(InputError, match="keeps its parent's questions"):
+    with pytest.raises(InputError, match="cannot change the questions"):
         rerun("latest", stage="solve", limit=2)
     with pytest.raises(InputError, match="no stage 'think'"):
         rerun("latest", stage="think")

@@ -114,7 +114,7 @@ def test_an_unchanged_noisy_server_passes_once_59_questions_stay_put(drift):
         found = drift(server)
     assert (found["is_changed"], found["cause"], found["basis"]) == (False, None, "path")
     assert (found["questions"], found["flipped_share"], found["status"]) == (59, 0, "unchanged")
-    assert "0 of 59 questions moved, which rules out a move in over 5.0%" in found["verdict"]
+    assert "moved on 0 of 59 questions, so at most 5.0%" in found["verdict"]
     assert found["noise"] > 0.05
     assert query("select is_changed, tokens from drift_checks").rows() == [(False, found["tokens"])]
 
@@ -125,7 +125,8 @@ def test_too_few_questions_are_inconclusive_and_say_what_would_settle_it(drift):
     assert (found["status"], found["is_changed"]) == ("inconclusive", None)
     assert "up to 31% may have" in found["verdict"]
     assert (
-        "Read more of the baseline's 60 (ppcv drift --limit); 59 that stay put" in found["verdict"]
+        "Check more of the baseline's 60 with `ppcv drift --limit`; 59 unchanged"
+        in found["verdict"]
     )
 
 
@@ -160,7 +161,7 @@ def test_other_canaries_are_a_change_though_no_question_moved(drift):
     with StandIn(Either(simulated(weights=1), simulated(), in_boxes(range(60)))) as server:
         found = drift(server, code=3)
     assert (found["cause"], found["moved_questions"]) == ("identity", 0)
-    assert "Its canaries lie" in found["verdict"]
+    assert "logprobs moved" in found["verdict"]
 
 
 def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):

@@ -148,7 +148,8 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
 
 
 @pytest.mark.parametrize(
-    ("options", "words"), [({"gold": 9}, "new run's gold"), ({"max_tokens": 20}, "max_tokens")]
+    ("options", "words"),
+    [({"gold": 9}, "new gold and grading"), ({"max_tokens": 20}, "max_tokens")],
 )
 def test_a_break_that_is_not_the_model_s_names_no_token(
     explain, new_server, folder, options, words

@@ -71,7 +71,7 @@ def test_a_pass_needs_evidence(gate, counts, flags, code, words):
 def test_a_pass_needs_nearly_all_of_the_bases_questions(gate, lost):
     others = [WRONG | {lost: f"Reworded {n}?" if lost == "text" else None} for n in range(90)]
     code, said = gate([RIGHT] * 100, [RIGHT] * 10 + others)
-    assert (code, "90 of the base's 100 questions were not" in said) == (4, True)
+    assert (code, "90 of the baseline's 100 questions were not" in said) == (4, True)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert code == 3
     for text in (out, (folder / "night.md").read_text()):
         assert text.index("Breaking tokens") < text.index("What differs") < text.index("Broken (")
-        assert "Given the base" in text
+        assert "Given the baseline" in text
 
     runs = database.query("from runs order by started_at")
     first, _, worse = runs["run_id"]
@@ -85,9 +85,9 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     broken = database.query("from final_answers where not is_initial_correct").to_dicts()
     assert len(broken) >= 6
     for row in broken:
-        story = rf"{row['question_id']}: Box .*\n.*cot {row['gold']} -> {row['initial_answer']}.*\n"
+        story = rf"{row['question_id']}: Box .*\n.* {row['gold']} -> {row['initial_answer']}.*\n"
         assert re.search(
-            story + r" +the responses part at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
+            story + r" +first difference at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
         )
     assert re.match(r"Suite s, night \S+: REGRESSION, and the model changed", out)
     flow_run, artifact = last_flow_run()
@@ -141,7 +141,7 @@ def test_the_baseline_stays_until_it_is_moved(server, folder, database, ppcv):
         assert ppcv("baseline", "latest", "--entry", "typo").code == 2
         assert ppcv("baseline", "s/q").code == 0
         code, moved = night(ppcv)
-        assert (code, "too few right answers" in moved["entries"][0]["message"]) == (4, True)
+        assert (code, "accuracy is too low" in moved["entries"][0]["message"]) == (4, True)
     verdicts = database.query("from verdicts order by decided_at")
     assert ppcv("prune", first, "--whole").code == 0
     assert database.query("from verdicts order by decided_at").equals(verdicts)

@@ -351,3 +351,6 @@ def test_a_failed_command_leaves_no_earlier_verdict_behind(database, folder, ppc
     assert (folder / "v.md").exists()
     assert ppcv("compare", "a", "missing", "--out", "v.md").code == 2
     assert not list(folder.glob("*v.md*"))
+    # As when a CI script's variable is empty.
+    (folder / "v.md").write_text("Pass")
+    assert (ppcv("compare", "a", "--out", "v.md").code, (folder / "v.md").exists()) == (2, False)

@@ -150,7 +150,7 @@ class Inspection:
         # TGI describes itself to anyone. The others have asked for the key by now.
         if description.kind == "tgi":
             await self.transport.retry(lambda: self.transport.fetch("/tokenize", {"inputs": "a"}))
-        return "requests are let in"
+        return "the server accepts requests"
 
     async def _check_model(self, description: Description) -> str:
         wanted = self._model.model
@@ -204,7 +204,7 @@ class Inspection:
             raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
         # Whether it gives probabilities shows only later, and the rest needs no call to know.
         self._needs.require(frozenset({"probabilities"}))
-        return "those asked for need only a chat"
+        return "the chosen methods work on a chat endpoint"
 
     async def _check_chat(self, description: Description) -> str:
         chat = Chat(self.transport, description, ChatPrompts(description.name), needs=self._needs)

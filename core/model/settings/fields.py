@@ -84,7 +84,7 @@ class Settings(ModelSettings):
     )
     stop: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], SOLVE] = ()
 
-    critical_tokens: Annotated[int, PROBE, Flag("Branch at the best M positions.", "M")] = Field(
+    critical_tokens: Annotated[int, PROBE, Flag("Positions to branch at.", "M")] = Field(
         1, ge=1, le=16
     )
     fork_before_answer: Annotated[bool, PROBE, Flag("Branch before the stated answer.")] = False
@@ -111,7 +111,7 @@ class Settings(ModelSettings):
         OneOrMore,
         AfterValidator(lambda names: tuple(sorted(set(names)))),
         BASELINES,
-        Flag("Another method to score beside it, such as self-consistency. Repeatable.", "NAME"),
+        Flag("Another method to run too, such as self-consistency. Repeatable.", "NAME"),
     ] = ()
     samples: Annotated[
         int | None, BASELINES, Flag("Samples per vote. [default: PPCV's cost, or else 40]", "N")
@@ -122,7 +122,7 @@ class Settings(ModelSettings):
     grader: Annotated[GraderSettings | None, GRADE] = None
 
     weight_lambda: Annotated[
-        float, DECIDE, Flag("How much more a less similar paraphrase weighs.", "L")
+        float, DECIDE, Flag("In a tie, how much less similar paraphrases are favoured.", "L")
     ] = Field(2, ge=0, le=100)
     tie_weights: Annotated[Literal["paper", "authors"], DECIDE] = "paper"
     rule: Annotated[Path | None, DECIDE, FileFlag("Your own decision rule.", "FILE.sql")] = None

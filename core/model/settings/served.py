@@ -51,7 +51,7 @@ class ModelSettings(Section):
         tuple[str, ...], OneOrMore, Scope.CONNECTION, Flag("Repeat it for replicas.", "URL")
     ] = ()
     tokenizer: Annotated[
-        _NameOrPath, Scope.MODEL, Flag("If the server's model id does not name one.", "NAME")
+        _NameOrPath, Scope.MODEL, Flag("A Hub name or folder, if the server names none.", "NAME")
     ] = None
     adapter: Annotated[str | None, Scope.MODEL, Flag("A LoRA adapter on the server.", "NAME")] = (
         None

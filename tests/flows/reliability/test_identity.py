@@ -47,7 +47,7 @@ def test_replicas_with_other_weights_are_refused(ppcv, server):
     with StandIn(model(weights=1)) as other:
         outcome = ppcv(*command(server, "--server", other.url))
     assert outcome.code == 2
-    assert "their weights differ" in outcome.err
+    assert "have different weights" in outcome.err
 
 
 def test_a_replica_that_died_unseen_does_not_fail_the_closing_canaries(ppcv, server, monkeypatch):
