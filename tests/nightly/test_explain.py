@@ -103,10 +103,10 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Given the base's words up to 'So', the new model writes ' -' (p 0.61) and ends at 1. "
-        "Given the base's next token too, ' +' (p 0.9 then, 0.22 now), it ends at 7."
+        "Given the baseline's response up to 'So', the new model writes ' -' (p 0.61) and "
+        "answers 1. Given the baseline's next token too, ' +' (p 0.9 then, 0.22 now), it answers 7."
     )
-    for words in ("4 of 4", "4 operator", "2 early", "In 4 it is not where", "is one"):
+    for words in ("4 of 4", "4 operator", "2 early", "In 4, the two", "other breaking tokens"):
         assert words in found["summary"]
 
     tokens = sum(each.generated_tokens for each in rollouts(new_server))
