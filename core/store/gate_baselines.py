@@ -22,7 +22,7 @@ class ReferenceRun(NamedTuple):
     entry: str
     run_id: str
     role: Role = "baseline"
-    is_inherited: bool = False
+    heir: str | None = None
     # The run's, by which a model is recognised under another name.
     settings: Mapping[str, Any] = MappingProxyType({})
 
@@ -35,7 +35,7 @@ def list_baselines(database: Database) -> pl.DataFrame:
 def reference_runs(database: Database) -> list[ReferenceRun]:
     """Those of every suite, in order of preference."""
     rows = database.query(
-        "select own.suite_entry, run_id, role, is_inherited, settings"
+        "select own.suite_entry, run_id, role, heir, settings"
         " from shared.reference_runs as own inner join store.runs using (run_id) order by position"
     ).rows()
     return [ReferenceRun(*row)._replace(settings=json.loads(row[-1])) for row in rows]

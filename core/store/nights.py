@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -104,7 +105,13 @@ def night_lock(database: Database, *, timeout: float | None) -> Iterator[None]:
 
 
 def begin_night(
-    database: Database, suite: str, today: date, *, fresh: bool, flow_run_id: str | None = None
+    database: Database,
+    suite: str,
+    today: date,
+    *,
+    fresh: bool,
+    flow_run_id: str | None = None,
+    config: Path | None = None,
 ) -> str:
     """Begin a night or resume the last, and return its name.
 
@@ -126,8 +133,8 @@ def begin_night(
     night = unused_night(database, suite, str(today))
     with database.write() as connection:
         connection.execute(
-            "insert into store.nights values (?, ?, ?, now(), 'running')",
-            [suite, night, flow_run_id],
+            "insert into store.nights values (?, ?, ?, now(), 'running', ?)",
+            [suite, night, flow_run_id, config and str(config)],
         )
     return night
 
@@ -162,6 +169,12 @@ def newest_runs(database: Database, suite: str, night: str) -> dict[str, RunInfo
     """Each entry's newest run of this night, whether or not it has ended or has a verdict."""
     runs = find_runs(database, database.query(_NEWEST_RUNS, [suite, night]).to_series())
     return {str(run.suite_entry): run for run in runs.values()}
+
+
+def configs_by_suite(database: Database) -> dict[str, Path]:
+    """The file that each suite was last read from."""
+    query = "select suite, arg_max(config, started_at) from store.nights where config is not null"
+    return {suite: Path(path) for suite, path in database.query(f"{query} group by suite").rows()}
 
 
 def stored_entries(database: Database) -> set[str]:

@@ -2,10 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from ppcv.core.gate.baseline_file import import_baseline_file
-from ppcv.core.gate.baselines import as_reference_runs, counterpart_runs, pair_by_content
+from ppcv.core.gate.baselines import (
+    BaseRuns,
+    as_reference_runs,
+    counterpart_runs,
+    entry_of,
+    pair_by_content,
+    set_of,
+    suite_of,
+    target_of,
+)
 from ppcv.core.model.errors import InputError
 from ppcv.core.store.gate_baselines import QuestionKeys, ReferenceRun
 from ppcv.core.store.nights import runs_of_night
@@ -44,7 +54,8 @@ class Against:
         paired = pair_by_content(suite.database, asked, candidates)
         if not any(paired.base_runs.values()):
             return References({}, paired.with_new_questions)
-        return References({"baseline": paired.base_runs}, paired.with_new_questions)
+        base_runs = _dropped_sets(suite, asked, candidates, paired.base_runs) | paired.base_runs
+        return References({"baseline": base_runs}, paired.with_new_questions)
 
 
 def check_against(suite: Suite, name: str) -> None:
@@ -80,6 +91,21 @@ def read_against(suite: Suite, name: str) -> Against:
             'List the nights with: ppcv sql "select distinct suite, night from verdicts"'
         )
     return Against(name, as_reference_runs(night))
+
+
+def _dropped_sets(
+    suite: Suite, asked: QuestionKeys, candidates: Sequence[ReferenceRun], paired: BaseRuns
+) -> BaseRuns:
+    """The reference's runs of sets that this suite no longer has, for the gate to miss them."""
+    [target] = {target_of(entry) for entry in asked}
+    sets, used = {entry.set_name for entry in suite.entries}, set(chain(*paired.values()))
+    return {
+        entry_of(target, set_of(run.entry)): (run.run_id,)
+        for run in candidates
+        if suite_of(run.entry) == suite.name
+        and set_of(run.entry) not in sets
+        and run.run_id not in used
+    }
 
 
 def _model_names(suite: Suite) -> list[str]:

@@ -52,6 +52,9 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
     [target] = {target_of(entry) for entry in asked}
     known = [run for run in reference_runs(database) if run.run_id not in tonights]
     own = by_target(known).get(target, [])
+    if _is_renamed_back(suite, asked, own, known):
+        change_reference_runs(database, add=(), drop=own)
+        known, own = [run for run in known if run not in own], []
     paired = pair_by_content(database, asked, _in_role(own, "baseline"))
     new = {name: asked[name] for name in paired.with_new_questions}
     for orphans in orphaned_runs(suite, new, known):
@@ -139,7 +142,7 @@ def export_baselines(database: Database, path: Path, suites: Collection[str]) ->
     for run in reference_runs(database):
         if run.role == "best night":
             accepted = [each for each in accepted if each.entry != run.entry]
-        if run.role in ("baseline", "best night") and not run.is_inherited:
+        if run.role in ("baseline", "best night") and not run.heir:
             accepted.append(run)
     if not accepted:
         raise InputError(
@@ -158,6 +161,18 @@ def export_baselines(database: Database, path: Path, suites: Collection[str]) ->
         database, [BaselineRun(run.entry, runs[run.run_id]) for run in accepted], path
     )
     return len(accepted)
+
+
+def _is_renamed_back(
+    suite: Suite, asked: QuestionKeys, own: Sequence[ReferenceRun], known: Sequence[ReferenceRun]
+) -> bool:
+    """Whether another target took over this one's runs and is now gone, so that its are newer."""
+    if not (heirs := {target_of(run.heir) for run in own if run.heir}):
+        return False
+    if not all(run.heir for run in _in_role(own, "baseline")):
+        return False
+    orphans = orphaned_runs(suite, asked, [run for run in known if run not in own])
+    return bool(orphans) and target_of(orphans[0][0].entry) in heirs
 
 
 def _passed_runs(

@@ -1,9 +1,13 @@
 """Finding the baselines that a renamed model or suite, or a moved set, has left behind."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ppcv.core.gate.baselines import by_target, set_of, suite_of, target_of, variants_of
+from ppcv.core.model.config_file import read_config
+from ppcv.core.model.errors import InputError
 from ppcv.core.store.gate_baselines import QuestionKeys, ReferenceRun, overlapping_runs
+from ppcv.core.store.nights import configs_by_suite
 from ppcv.core.suites.entries import Entry
 from ppcv.core.suites.suites import Suite
 
@@ -22,16 +26,15 @@ def orphaned_runs(
     others = [
         run
         for run in known
-        if target_of(run.entry) != target and not run.is_inherited and run.role != "partial night"
+        if target_of(run.entry) != target and not run.heir and run.role != "partial night"
     ]
     if not others:
         return []
     entries, unreadable = suite.all_entries()
+    kept = unreadable | (_suites_of_other_files(suite) - {each.suite for each in entries})
     names, targets = {each.name for each in entries}, {each.target for each in entries}
     settled = {target_of(run.entry) for run in known if run.role == "baseline"}
-    gone = [
-        run for run in others if run.entry not in names and suite_of(run.entry) not in unreadable
-    ]
+    gone = [run for run in others if run.entry not in names and suite_of(run.entry) not in kept]
     overlapping = overlapping_runs(suite.database, new, [run.run_id for run in gone])
     own, found = suite.targets[target][0], []
     for former, runs in by_target(gone).items():
@@ -54,6 +57,19 @@ def orphaned_runs(
     found.sort(key=lambda runs: _likeness(own, runs))
     closest = {suite_of(runs[0].entry): runs for runs in found}.values()
     return sorted(closest, key=lambda runs: _likeness(own, runs), reverse=True)
+
+
+def _suites_of_other_files(suite: Suite) -> set[str]:
+    """The suites that share this one's database, and are still in the file that they came from.
+
+    A file with this one's name may be an older checkout of it, and so does not count.
+    """
+    found = set()
+    for name, config in configs_by_suite(suite.database).items():
+        with suppress(InputError):
+            if config.name != suite.config.name and name in read_config(config).get("suites", ()):
+                found.add(name)
+    return found
 
 
 def _likeness(entry: Entry, runs: Sequence[ReferenceRun]) -> tuple[bool, int, bool]:

@@ -95,7 +95,12 @@ def open_night(suite: Suite, *, fresh: bool) -> Iterator[str]:
     run = _deployed_run()
     flow_run_id = str(run.id) if run else None
     name = nights.begin_night(
-        suite.database, suite.name, suite.today(), fresh=fresh, flow_run_id=flow_run_id
+        suite.database,
+        suite.name,
+        suite.today(),
+        fresh=fresh,
+        flow_run_id=flow_run_id,
+        config=suite.config,
     )
     close_dead_nights(suite, name)
     _show_in_prefect(lambda: name_flow_run(f"{suite.name}@{name}"))

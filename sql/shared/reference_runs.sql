@@ -10,8 +10,8 @@ with recorded as (
         role,
         set_at,
         rowid as position,
-        -- A renamed entry has taken this run over.
-        suite_entry != arg_max(suite_entry, rowid) over (partition by run_id) as is_inherited
+        -- The renamed entry that has taken this run over, if one has.
+        nullif(arg_max(suite_entry, rowid) over (partition by run_id), suite_entry) as heir
     from store.gate_baselines
     qualify role != 'replaced'
 ),
@@ -24,7 +24,7 @@ partial_nights as (
         row_number() over (
             partition by suite_entry order by count(*) filter (is_correct) desc, run_number
         ) as position,
-        false as is_inherited
+        null as heir
     from store.runs
     inner join store.verdicts using (run_id)
     where
