@@ -20,6 +20,7 @@ from (
     ('new questions', 'inconclusive', 'inconclusive'),
     ('too few questions', 'inconclusive', 'inconclusive'),
     ('limit not measured', 'inconclusive', 'inconclusive'),
+    ('reference broken', 'inconclusive', 'inconclusive'),
     ('unfit', 'inconclusive', 'inconclusive'),
     ('suite unsettled', 'inconclusive', 'inconclusive'),
     ('no golds', 'incomparable', 'inconclusive'),

@@ -43,6 +43,9 @@ suite as (
             as compared_share,
         (select bool_and(gate = 'pass') from ranked where must_pass and scope = 'all')
             as is_settled,
+        -- As when production is down for repairs, and any candidate would look better.
+        bool_and(is_all_wrong or unanswered_share is not null and accuracy <= getvariable('margin'))
+            as is_broken,
         exists (from left_out anti join sets using (entry)) as has_lost_a_set,
         exists (
             from (select unnest(json_keys(getvariable('limits'))) as metric)
@@ -60,7 +63,7 @@ judged as (
             when worst.gate = 'regression' then worst.finding
             when inherited.gate = 'regression' then 'suite regressed'
             when unfinished_run_id is not null then 'incomplete'
-            when getvariable('is_reference') then 'reference'
+            when getvariable('is_reference') then if(is_broken, 'reference broken', 'reference')
             when not has_baseline and 2 * compared < greatest(1, questions) then case
                 when is_sample then 'new questions'
                 -- A baseline that is broken would let an equally broken run pass.
@@ -74,6 +77,7 @@ judged as (
                 then 'nothing shared'
             when cached > (1 - getvariable('nearly_all')) * compared + 1e-9 then 'not asked'
             when missing is not null or has_lost_a_set then 'questions left out'
+            when stored_base_accuracy is not null then 'base spoiled'
             when worst.finding != 'too few questions' then worst.finding
             when
                 compared < least_share * questions

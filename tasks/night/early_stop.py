@@ -92,7 +92,8 @@ class StopWhenSettled:
             for check in verdict.checks
             if check.is_score and check.is_gated
         )
-        return not is_in_doubt
+        has_gained = self._keeps_gains and any(each.has_gained for each in verdict.sets)
+        return not (is_in_doubt or has_gained)
 
 
 def early_stop_for(tonight: Tonight, target: str) -> StopWhenSettled | None:

@@ -70,7 +70,8 @@ def update_baselines(tonight: Tonight, verdict: Verdict, references: References)
     }
     has_passed = verdict.gate == "pass" and verdict.status == "success"
     passed = {each.entry: complete[each.entry] for each in sets if has_passed}
-    record_night(tonight.database, verdict.entry, new=new, passed=passed)
+    gained = [each.entry for each in sets if has_passed and each.has_gained]
+    record_night(tonight.database, verdict.entry, new=new, passed=passed, gained=gained)
 
 
 def _as_judged_tonight(tonight: Tonight, base_runs: BaseRuns) -> BaseRuns:

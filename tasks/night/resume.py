@@ -21,7 +21,8 @@ def resume_unless_changed(tonight: Tonight, connections: Connections) -> None:
     """Give each entry the tag of its earlier run tonight, or a new one if its model has drifted.
 
     A run takes over the answers of one with its tag. It asks a few of them again, but that can
-    miss a change in only some answers, which a drift check finds.
+    miss a change in only some answers, which a drift check finds. Where that check cannot tell,
+    as without logprobs, the run asks many again.
     """
     database, suite = tonight.database, tonight.suite.name
     with database.read():
@@ -36,7 +37,8 @@ def resume_unless_changed(tonight: Tonight, connections: Connections) -> None:
         specs = {name: spec for name, spec in tonight.specs_of([target]).items() if name in earlier}
         tags = {name: earlier[name].settings["tag"] for name in specs}
         runs = {earlier[name].run_id: spec.settings for name, spec in specs.items()}
-        if runs and _has_changed(database, runs, connections):
+        drift = _drift_status(database, runs, connections) if runs else None
+        if drift == "changed":
             log.info(
                 "The model of %s has changed since the night began, so it starts over.", target
             )
@@ -44,15 +46,17 @@ def resume_unless_changed(tonight: Tonight, connections: Connections) -> None:
             tags = {name: f"{name}@{later}" for name in specs}
         for name, spec in specs.items():
             settings = spec.settings.model_copy(update={"tag": tags[name]})
-            tonight.specs[name] = replace(spec, settings=settings)
+            tonight.specs[name] = replace(
+                spec, settings=settings, is_model_in_doubt=drift == "inconclusive"
+            )
 
 
-def _has_changed(
+def _drift_status(
     database: Database, runs: Mapping[str, Settings], connections: Connections
-) -> bool:
-    """Whether one model has drifted from these runs. False where that cannot be measured."""
+) -> str:
+    """Whether one model is changed or unchanged since these runs, or that is inconclusive."""
     try:
         models = open_models(connections, next(iter(runs.values())))
-        return check_runs(database, runs, models).status == "changed"
+        return check_runs(database, runs, models).status
     except PpcvError:
-        return False
+        return "inconclusive"

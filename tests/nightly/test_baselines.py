@@ -6,7 +6,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from ppcv.core.store import Database
 from tests.conftest import write_questions
+from tests.core.scoring.scripted import Judge, saying
 from tests.standins import ReplyingModel, StandIn, smol_tokenizer
 
 
@@ -266,3 +268,126 @@ def test_a_settled_night_stops_early_and_is_no_baseline(nights, folder, database
     assert database.query("from verdicts where is_sample").height == 6
     assert database.query("from shared.reference_runs").height == 3
     assert "must be complete" in ppcv("baseline", "s").err
+
+
+def test_a_gain_is_kept_in_a_file_and_through_a_slow_decline(nights, folder, ppcv):
+    write_sums(folder / "q.jsonl", range(100))
+    assert [nights.of(percent, "margin = 0.15") for percent in (60, 90)] == [0, 0]
+    assert "Wrote 1 run" in ppcv("baseline", "--out", "main.jsonl").out
+    # Each night loses five answers, which is no significant drop from the last.
+    assert [nights.of(percent, "margin = 0.15") for percent in (85, 80)] == [0, 3]
+    assert "against the best night" in nights.entries["s/q"]["message"]
+    assert nights.of(60, flags=("--against", "main.jsonl", "--db", "other.duckdb")) == 3
+
+
+def test_a_sample_that_gains_is_asked_the_rest_so_that_the_gain_is_kept(nights, folder):
+    write_sums(folder / "q.jsonl", range(300))
+    codes = [nights.of(each, "margin = 0.1", flags=["--until-settled"]) for each in (50, 100, 50)]
+    assert codes == [0, 0, 3]
+
+
+def test_a_sample_overlooks_no_small_topic_that_collapsed(nights, folder):
+    rows = [
+        {"question": f"What is {n} plus 1?", "answer": n + 1, "topic": "rare" if n < 6 else "usual"}
+        for n in range(600)
+    ]
+    write_questions(folder / "q.jsonl", rows)
+    assert nights.of(100, "margin = 0.1") == 0
+    nights.serve(answering(lambda number: number >= 6))
+    assert nights.run("--until-settled") in (3, 4)
+    assert not nights.entries["s/q"]["is_sample"]
+
+
+def test_a_base_that_todays_scorer_or_golds_spoil_passes_nothing(nights, folder):
+    assert nights.of(90) == 0
+    write_sums(folder / "q.jsonl", range(40), wrong_golds=range(1, 40))
+    assert nights.of(30) == 4
+    write_sums(folder / "q.jsonl", range(40))
+    (folder / "mine.py").write_text("def arrow(row, text):\n    return text == '=> 1'\n")
+    nights.serve(ReplyingModel(smol_tokenizer(), lambda p: f"=> {int('What is 1' in p)}"))
+    nights.write('scorer = "mine.py:arrow"')
+    assert (nights.run(), nights.entries["s/q"]["reason"]) == (4, "base spoiled")
+    assert "the base had 90.0%" in nights.entries["s/q"]["message"]
+
+
+def test_excluding_or_blanking_what_broke_hides_no_drop(nights, folder):
+    def write(gold_of):
+        rows = [
+            {"id": f"q{n}", "question": f"What is {n} plus 1?", "answer": gold_of(n)}
+            for n in range(40)
+        ]
+        write_questions(folder / "q.jsonl", rows)
+
+    write(lambda n: n + 1)
+    assert nights.of(90) == 0
+    excluded = "".join(f"q{n},true\n" for n in range(40) if n % 20 >= 10)
+    (folder / "fix.csv").write_text(f"id,exclude\n{excluded}")
+    assert [nights.of(percent, 'corrections = "fix.csv"') for percent in (50, 90)] == [4, 0]
+    # The one corrected gold has the baseline scored again.
+    write(lambda n: n + 1 + (n == 0) if n % 20 < 10 else None)
+    assert (nights.of(50), nights.entries["s/q"]["reason"]) == (4, "questions left out")
+
+
+def test_a_night_in_which_a_model_never_ran_does_not_pass_a_comparison(nights, ppcv):
+    nights.write(models=[nights.serve(right_on(90), name) for name in "ab"])
+    nights.run()
+    first = nights.night["night"]
+    nights.servers["b"].stop()
+    assert nights.run() == 1
+    code, _, err = ppcv("compare", f"s@{first}", f"s@{nights.night['night']}", "--gate")
+    assert (code, "no run of s/model2" in err) == (2, True)
+
+
+def test_a_judged_set_is_gated_on_a_fresh_runner_and_by_corrected_golds(nights, folder, ppcv):
+    grader = nights.stack.enter_context(saying(Judge()))
+    lines = ['kind = "judged"', f'grader = {{ server = "{grader.url}" }}']
+    write_sums(folder / "q.jsonl", range(10, 22))
+    assert nights.of(100, *lines) == 0
+    ppcv("baseline", "--out", "main.jsonl")
+    against = ("--against", "main.jsonl", "--db", "other.duckdb")
+    assert [nights.of(percent, *lines, flags=against) for percent in (100, 0)] == [0, 3]
+    reruns = "select count(parent_run_id), arg_max(suite, run_number) from runs"
+    assert Database(folder / "other.duckdb").query(reruns).row(0) == (1, "s")
+
+    write_sums(folder / "q.jsonl", range(10, 22), wrong_golds=range(10, 13))
+    assert nights.of(100, *lines) == 0
+    assert nights.entries["s/q"]["methods"][0]["questions"] == 12
+
+
+def test_a_night_resumed_without_logprobs_keeps_no_answers_of_a_better_model(nights, folder):
+    write_sums(folder / "more.jsonl", [100])
+    assert nights.of(100, sets=["q", "more"]) == 0
+    server = nights.servers["a"]
+    server.fault = lambda body: 422 if "is 100 plus" in str(body) else None
+    assert nights.run() == 1
+    kept = nights.entries["s/q"]["run_id"]
+    assert (nights.run(), nights.entries["s/q"]["run_id"]) == (1, kept)
+    server.fault = None
+    nights.serve(answering(lambda number: number % 4 != 1))
+    assert nights.run() == 3
+
+
+def test_a_suite_of_another_file_is_not_taken_for_a_renamed_one(nights, folder):
+    assert nights.of(90) == 0
+    nights.write(suite="t", models=[nights.serve(right_on(30), "b")])
+    (folder / "ppcv.toml").rename(folder / "small.toml")
+    nights.write()
+    assert (nights.run("--config", "small.toml"), nights.entries["t/q"]["gate"]) == (0, "baseline")
+
+
+def test_a_suite_that_gets_its_old_name_back_keeps_what_it_gained_since(nights):
+    assert [nights.of(60), nights.of(90, suite="t"), nights.of(60)] == [0, 0, 3]
+
+
+def test_a_candidate_does_not_pass_by_dropping_a_set_of_the_file(nights, folder, ppcv):
+    write_sums(folder / "more.jsonl", range(100, 120))
+    assert nights.of(90, sets=["q", "more"]) == 0
+    ppcv("baseline", "--out", "main.jsonl")
+    assert nights.of(90, flags=["--against", "main.jsonl"]) == 4
+    assert nights.entries["s/q"]["reason"] == "questions left out"
+
+
+def test_a_candidate_does_not_pass_against_a_production_that_answers_nothing(nights):
+    down = ReplyingModel(smol_tokenizer(), lambda prompt: "Back soon.")
+    nights.write(models=['name = "prod", ' + nights.serve(down), nights.serve(right_on(30), "b")])
+    assert nights.run("--against", "prod") == 4
