@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ppcv.core.scoring.controls import CONTROLS
 from tests.releases.conftest import only_format, open_format
 from tests.releases.fixture import plain_model, stand_in
 from tests.standins import SMOL, ScriptedModel, StandIn, smol_tokenizer
@@ -57,11 +58,11 @@ def has(row, kind):
 
 
 def fair_grader():
-    """Says correct where the gold, such as "box 7", stands in the response too."""
+    """Says correct to right controls, and where a gold such as "box 7" is in the response."""
 
     def next_tokens(prompt, response):
         boxes = re.findall(r"box \d+", prompt)
-        is_named = len(set(boxes)) < len(boxes)
+        is_named = len(set(boxes)) < len(boxes) or any(each.right in prompt for each in CONTROLS)
         return None if response else {"correct" if is_named else " incorrect": 0.9}
 
     return StandIn(ScriptedModel(smol_tokenizer(), next_tokens))
