@@ -56,7 +56,7 @@ def model_verdict(
     sets = tuple(
         _set_verdict(own, messages.of_set(own), outcomes, rules, limit) for own in outcomes.sets
     )
-    verdict = sets[0]
+    verdict, is_sample = sets[0], any(own.is_sample for own in outcomes.sets)
     if sets[1:]:
         based = next((each for each in sets if each.baseline_run_id), None)
         verdict = Verdict(
@@ -70,7 +70,11 @@ def model_verdict(
             alpha=rules.alpha,
             margin=rules.margin,
             questions=sum(own.questions for own in outcomes.sets),
-            coverage=wording.coverage_sentence(outcomes.overlaps[None]) if based else None,
+            coverage=(
+                wording.coverage_sentence(outcomes.overlaps[None], is_sample=is_sample)
+                if based
+                else None
+            ),
             methods=outcomes.methods[None],
         )
     return replace(
@@ -81,7 +85,7 @@ def model_verdict(
         reason=model.reason,
         message=" ".join([verdict.message, *messages.notes()]),
         remark=wording.headline_remark(outcomes.checks),
-        is_sample=any(own.is_sample for own in outcomes.sets),
+        is_sample=is_sample,
         evidence=narrow_gain_section(outcomes.narrow_gains, limit),
         flips=outcomes.flips,
         sets=sets,
@@ -131,7 +135,7 @@ def _set_verdict(
         baseline_meta=base.meta,
         alpha=rules.alpha,
         margin=own.margin or rules.margin,
-        coverage=wording.coverage_sentence(overlap),
+        coverage=wording.coverage_sentence(overlap, is_sample=own.is_sample),
         methods=outcomes.methods[own.entry],
         overlap=overlap,
         differences=differences,

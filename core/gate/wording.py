@@ -138,10 +138,11 @@ def _method_cells(row: MethodFigures) -> tuple[str, ...]:
     )
 
 
-def coverage_sentence(overlap: Overlap) -> str:
+def coverage_sentence(overlap: Overlap, *, is_sample: bool) -> str:
     """How many questions were compared, and how many were left out for each reason."""
+    unasked = "not asked, as the night stopped early" if is_sample else "only in the baseline"
     left_out = {
-        "only in the baseline": overlap["only_in_base"],
+        unasked: overlap["only_in_base"],
         "only in the new run": overlap["only_in_new"],
         "without a gold": overlap["without_gold"],
         "that could not be scored alike in both runs": overlap["regraded"],
