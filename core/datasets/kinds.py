@@ -81,17 +81,17 @@ def _kind_of_set(
     if given:
         return given, [], "as given"
     if "tools" in questions and questions["tools"].count():
-        return "tool", [], "as the questions come with tools"
+        return "tool", [], "because the questions come with tools"
     if not golds:
         texts = questions["question"].drop_nulls().to_list() if "question" in asked else []
         return _kind_without_golds(texts, scored_by)
     if _are_closed_set(labels, golds):
-        return "choice", labels, f"as every gold is one of the labels {listed(labels)}"
+        return "choice", labels, f"because every gold is one of the labels {listed(labels)}"
     forms = Counter(map(kind_of, golds))
     kind: KindName = "math" if are_mostly_sums(golds) else "text"
     kind = "json" if forms["json"] > len(golds) / 2 else kind
     form = {"math": "numbers or formulas", "text": "words or names", "json": "JSON"}[kind]
-    return kind, [], f"as {forms[kind]:,} of {counted(len(golds), 'gold')} are {form}"
+    return kind, [], f"because {forms[kind]:,} of {counted(len(golds), 'gold')} are {form}"
 
 
 def _kind_without_golds(
@@ -100,12 +100,12 @@ def _kind_without_golds(
     if not (any(questions) or scored_by):  # a file of responses alone
         return "math", [], "the default, as the file has no golds or questions"
     if scored_by == "scorer":
-        return "open", [], "as there is a scorer and no golds, so each question is sent as written"
+        return "open", [], "because there is a scorer and no golds; questions are sent as written"
     if sum(map(_is_sum, questions)) >= len(questions) * 2 / 3:
-        return "math", [], "as there are no golds, and the questions look like maths"
+        return "math", [], "because there are no golds, and the questions look like maths"
     if scored_by == "rubric":
-        return "judged", [], "as there is a rubric and no golds"
-    return "open", [], "as there are no golds, so each question is sent as written"
+        return "judged", [], "because there is a rubric and no golds"
+    return "open", [], "because there are no golds, so each question is sent as written"
 
 
 def _is_sum(question: str) -> bool:

@@ -90,7 +90,7 @@ def drift_of_night(database: Database, run_id: str) -> Drift | None:
 
 def _finding(check: DriftCheck) -> str:
     read, high = check.questions, check.moved_share_high
-    moved = f"token probabilities moved on {check.moved_questions} of {read} questions"
+    moved = f"token probabilities moved on {check.moved_questions} of {read} questions checked"
     if check.status == "changed":
         size = f" ({moved})" if check.tokens else ""
         return f"The model changed{size}: {_CAUSES[str(check.cause)]}."
@@ -101,7 +101,7 @@ def _finding(check: DriftCheck) -> str:
     if check.status == "unchanged":
         scope = f"so at most {high:.1%} of all questions can have moved"
         if read == check.base_questions:
-            scope = "and the baseline has no others"
+            scope = "which is all of them"
         return f"The model is unchanged: {moved}, {scope}."
     remedy = "Use a baseline with more questions"
     if check.base_questions and read < check.base_questions:

@@ -52,7 +52,7 @@ def other_model(run: RunInfo, then: Identity, today: Identity) -> str | None:
         ("revision", run.model_revision, today.info.revision),
     ):
         if is_same_engine and old and new and old != new:
-            return f"Its {name} was {old} and is {new}."
+            return f"Its {name} was {old} and is now {new}."
     if not is_same_engine and "chat" in (run.engine, today.info.engine):
         return None
     # The median, since rare large noise may fall on any one canary.

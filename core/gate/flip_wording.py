@@ -79,9 +79,9 @@ def _parting(row: Row) -> str:
     if row["is_same_path"]:
         return "the responses are the same"
     positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
-    place = "(by words)" if row["new_position"] is None else f"at token {'/'.join(positions)}"
-    context = f" after {row['text_before']!r}" if row["text_before"] else ""
-    return f"first difference {place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
+    place = "" if row["new_position"] is None else f" at token {'/'.join(positions)}"
+    context = f", after {row['text_before']!r}" if row["text_before"] else ""
+    return f"first difference{place}: {_token(row, 'base')} -> {_token(row, 'new')}{context}"
 
 
 def _winner(row: Row, side: str) -> str:

@@ -44,7 +44,7 @@ _OBSTACLES = {
         "This run did not become the baseline, since {flaw}. Check the model, max_tokens and the "
         f"golds, or {_ACCEPT}."
     ),
-    "first run": "{own_accuracy} This is the baseline for later nights.",
+    "first run": "{own_accuracy} Nothing was compared. Later nights are compared with this one.",
     "no baseline": (
         "{own_accuracy} There is no baseline to compare with, so this cannot pass. Use --against "
         "with a model or a baseline file, or keep the database between jobs."
@@ -229,7 +229,7 @@ def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
     ]
     if part := min(parts, key=lambda check: check.ci_high, default=None):
         subject = one_line(part.subject, 100)
-        yield f"Worst: {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
+        yield f"The largest drop is in {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
 
 
 def _unfinished_sentence(run: RunInfo) -> str:

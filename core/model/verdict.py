@@ -15,7 +15,7 @@ Status = Literal["regression", "outage", "failure", "inconclusive", "unknown", "
 EXIT_CODES = {"regression": 3, "outage": 1, "failure": 1, "inconclusive": 4, "success": 0}
 
 _HEADLINES = {
-    "first run": "Baseline: nothing was compared",
+    "first run": "Stored as the baseline",
     "no baseline": "Inconclusive: nothing was compared",
     "reference": "Reference",
     "with suite": "Pass with the suite",

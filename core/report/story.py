@@ -38,7 +38,7 @@ def question_story(
     if story["rollouts"]:
         yield from _grid(story)
     for row in story["rollouts"] * texts:
-        yield Line(f"\nBranch {row['branch']}, variant {row['variant']}", "bold")
+        yield Line(f"\nBranch {row['branch']}, wording {row['variant']}", "bold")
         yield Line(row["text"].strip())
     answers = {row["method"]: row["answer"] or "none" for row in story["methods"]}
     for method, ballots in groupby(story["ballots"], lambda row: row["method"]):
@@ -94,7 +94,7 @@ def _path(story: Story) -> Iterator[Block]:
     """The plain response, with its critical tokens marked and explained."""
     for path in story["response"]:
         yield Line(
-            "\nPath of plain decoding" + " (cut off)" * (path["finish_reason"] == "length"), "bold"
+            "\nPlain response" + " (cut off)" * (path["finish_reason"] == "length"), "bold"
         )
         critical = {fork["position"] for fork in story["forks"]}
         parts, is_critical = [], False
@@ -118,7 +118,7 @@ def _path(story: Story) -> Iterator[Block]:
 
 def _grid(story: Story) -> Iterator[Block]:
     """The table of answers by branch and wording."""
-    yield Line("\nAnswers by branch and variant (* agrees with the original, . skipped)", "bold")
+    yield Line("\nAnswers by branch and wording (* agrees with the original, . skipped)", "bold")
     variants = sorted({cell["variant"] for cell in story["branch_grid"]})
     names = [f"para {variant}" if variant else "original" for variant in variants]
     yield Table(
@@ -189,7 +189,7 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:
-        yield Line(f"Gold: {gold_text(final['gold']) or 'none'} ({final['verdict']})")
+        yield Line(f"Gold: {gold_text(final['gold']) or 'none'}. Result: {final['verdict']}")
     scores = [row for row in story["scores"] if row["method"] == main["method"]]
     if scores[1:] or any(0 < row["value"] < 1 for row in scores):
         yield Line("Scores: " + ", ".join(f"{row['name']} {row['value']:.2f}" for row in scores))

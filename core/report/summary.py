@@ -66,7 +66,7 @@ def _rerun(run: RunInfo, changes: ChangedSettings, changed: Row) -> Iterator[Blo
     for name, (old, new) in changes.items():
         change = "changed" if isinstance(new, dict) else f"{json.dumps(old)} -> {json.dumps(new)}"
         yield Line(f"  {name}: {change}")
-    yield Line(f"Changed: {changed['answers']} final answers and {changed['verdicts']} verdicts.\n")
+    yield Line(f"Changed: {changed['answers']} final answers and {changed['verdicts']} results.\n")
 
 
 def _answers(figures: Figures) -> Iterator[Block]:
@@ -80,7 +80,7 @@ def _answers(figures: Figures) -> Iterator[Block]:
     else:
         columns["initial" if is_branching else "plain"] = "initial_answer"
         columns["final"] = "final_answer"
-    columns |= {"gold": "gold", "verdict": "verdict"}
+    columns |= {"gold": "gold", "result": "verdict"}
     if any(row["confidence"] is not None for row in answers):
         columns[support] = "support"
     if is_branching:
@@ -162,7 +162,7 @@ def _wordings(row: Row | None, flagged: int) -> Iterator[Block]:
         )
     if flagged:
         yield Line(
-            f"Paraphrases used in spite of a flag: {flagged}. The view paraphrases says why.\n"
+            f"Doubtful paraphrases that were used: {flagged}. The view paraphrases says why.\n"
         )
 
 
@@ -194,9 +194,9 @@ def _next_steps(
         yield Line(f"Question {row['question_id']} failed: {row['error']}")
     if undecided := sum(row["outcome"] == "undecided" for row in answers):
         fill = command("rerun", run_id, "--stage", "candidates")
-        yield Line(f"{undecided} questions are undecided: skipped cells could change the winner.")
-        yield Line(f"Roll out only those cells with: {fill}")
+        yield Line(f"{undecided} questions are undecided: skipped rollouts could change the winner.")
+        yield Line(f"Make only those rollouts with: {fill}")
     yield Line(f"Database: {database.path}")
     if answers:
         example = max(answers, key=lambda row: row["outcome"] == "revised")["question_id"]
-        yield Line(f"A question's trace: {command('show', run_id, example)}")
+        yield Line(f"To see one question: {command('show', run_id, example)}")

@@ -7,14 +7,14 @@ from ppcv.core.store.tables import Row
 
 MISSES = {"unparsed": "no answer", "truncated": "cut off", "error": "failed"}
 OUTCOMES = {
-    "stable": "No paraphrase changes any token of the path, so the initial answer stands.",
+    "stable": "No paraphrase changes any token of the plain response, so its answer stands.",
     "confirmed": "The winning branch gives the initial answer, and a paraphrase agrees.",
     "unconfirmed": "No paraphrase agrees with the winning branch.",
     "revised": "The winning branch gives another answer, which replaces the initial one.",
     "unverified": "No paraphrase checked the initial answer, which stands.",
     "voted": "The answer with the largest share of the vote wins.",
     "plain": "Nothing checked this answer.",
-    "undecided": "Cells that were not rolled out could change the winner.",
+    "undecided": "Rollouts that were skipped could change the winner.",
     "no_answer": "No response that could be chosen states an answer.",
     "error": "The question failed.",
 }

@@ -2,9 +2,9 @@
 --   paraphrases: How many paraphrases were answered, beside the original.
 --   is_original_correct: The greedy answer to the original equals the gold.
 --   paraphrase_accuracy: The share of its paraphrases that were answered correctly.
---   is_every_correct: So were the original and every paraphrase.
---   is_any_correct: At least one of those wordings was.
---   changed_variants: The paraphrases whose answer is not the original's. No answer equals only no answer.
+--   is_every_correct: The original and every paraphrase were answered correctly.
+--   is_any_correct: At least one wording was answered correctly.
+--   changed_variants: The paraphrases whose answer is not the original's. Two missing answers count as equal.
 --   unanswered: How many of its wordings got no answer.
 with wordings as (
     select run_id, question_id, variant, answer, is_correct

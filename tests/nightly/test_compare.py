@@ -138,14 +138,14 @@ def test_words_stand_in_for_dropped_tokens(database, ppcv):
         database, [{"path": ["It is", " 1", "0"]}], [{"path": ["It is", " 12"], "cot": "wrong"}]
     )
     prune(database, ["base"], days=0, whole=False, dry_run=False)
-    assert "(by words) after 'It is': ' 10' -> ' 12'" in ppcv("compare", "base", "new").out
+    assert "difference: ' 10' -> ' 12', after 'It is'" in ppcv("compare", "base", "new").out
 
 
 def test_words_stand_in_where_an_endpoint_gave_no_logprobs(database, ppcv):
     compared(
         database, [{"path": [("It is 10", None)]}], [{"path": [("It is 12", None)], "cot": "wrong"}]
     )
-    assert "(by words) after 'It is': ' 10' -> ' 12'" in ppcv("compare", "base", "new").out
+    assert "difference: ' 10' -> ' 12', after 'It is'" in ppcv("compare", "base", "new").out
 
 
 def test_text_never_acts_on_the_terminal_or_starts_a_line(database, ppcv):

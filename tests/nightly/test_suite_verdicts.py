@@ -120,7 +120,7 @@ def test_a_regression_names_its_worst_slice_and_a_misspelt_column(database):
     base, new = joined(fell, with_columns(flipping(both=60), topic="y"))
     add_runs(database, {"a": base, "b": new}, settings={"slices": ["topic", "levle"]})
     message = compare("a", "b").verdicts[0].message
-    assert "Worst: topic=x, from 100.0% to 33.3%. No set has the column 'levle'" in message
+    assert "in topic=x, from 100.0% to 33.3%. No set has the column 'levle'" in message
 
 
 def test_a_slice_is_tested_across_sets_too(database):
@@ -256,7 +256,7 @@ def test_a_baseline_of_a_few_questions_passes_nothing(database):
 def test_a_first_run_says_that_nothing_was_compared(database):
     add_run(database, "first", right_up_to(80))
     first, in_ci = (against(database, "first", needs_comparison=ci) for ci in (False, True))
-    assert (first.status, first.headline) == ("success", "Baseline: nothing was compared")
+    assert (first.status, first.headline) == ("success", "Stored as the baseline")
     assert first.message.startswith("Accuracy is 80.0% on 100 questions.")
     assert (in_ci.status, junit_elements(in_ci)) == ("inconclusive", {"s/q": "failure"})
     assert Night("s", "n", (first,)).headline.endswith("SUCCESS, and nothing was compared")

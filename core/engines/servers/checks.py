@@ -139,7 +139,7 @@ class Inspection:
         if self._needs.weighs and kind.scales_sample_logprobs:
             self._needs = replace(self._needs, scores=True)
         self.description = found
-        return found.kind
+        return "an OpenAI-compatible chat endpoint" if found.kind == "chat" else found.kind
 
     def _card_order(self, card: dict[str, Any]) -> tuple[bool, bool]:
         """Sort key that puts the model asked for first, and adapters last."""
@@ -204,7 +204,7 @@ class Inspection:
             raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
         # Whether it gives probabilities shows only later, and the rest needs no call to know.
         self._needs.require(frozenset({"probabilities"}))
-        return "the chosen methods work on a chat endpoint"
+        return "those in the flags or ppcv.toml work on a chat endpoint"
 
     async def _check_chat(self, description: Description) -> str:
         chat = Chat(self.transport, description, ChatPrompts(description.name), needs=self._needs)

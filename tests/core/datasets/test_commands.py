@@ -46,7 +46,7 @@ def test_data_shows_the_prompt_that_a_run_sends(ppcv, server, folder):
     rows = [row | {"passage": "Count with care."} for row in simulated_questions(2)]
     save(folder / "q.jsonl", rows)
     run = ppcv("run", "q.jsonl", "--server", server.url, "--method", "cot")
-    assert run.err.startswith("Kind: math, as 2 of 2 golds are numbers")
+    assert run.err.startswith("Kind: math, because 2 of 2 golds are numbers")
     sent = ppcv("sql", "select prompt from calls order by question_id", "--format", "json")
     shown = ppcv("data", "q.jsonl", "--prompt", "--tokenizer", SMOL, "--format", "json")
     prompts = [[row["prompt"] for row in json.loads(each.out)] for each in (sent, shown)]

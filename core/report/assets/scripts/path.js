@@ -7,7 +7,7 @@ function pathView(question, trace) {
   // Without logprobs, the whole response is stored as one token.
   if (!isProbed(trace) && trace.path.every((row) => row.probability === null)) {
     const isDropped = trace.forks.length > 0;
-    return [readable, callNote(response), isDropped && note("The tokens were dropped, so the path is not shaded."), forkViews(trace)];
+    return [readable, callNote(response), isDropped && note("The tokens were dropped, so the response is not shaded."), forkViews(trace)];
   }
   const views = [make("div", "", tokensView(trace)), readable];
   const names = ["Tokens", "Text"];

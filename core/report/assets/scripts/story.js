@@ -28,7 +28,7 @@ function storyView(question, trace) {
 }
 
 function pathTitle(trace) {
-  if (trace.forks.length) return "The path, and where it is most fragile";
+  if (trace.forks.length) return "The plain response, and where it is most fragile";
   if (mainMethod.is_plain) return "The response";
   return mainMethod.has_grid ? "The path" : "Plain decoding, for comparison";
 }
