@@ -93,9 +93,7 @@ def _paraphrases(paraphrases: list[Row]) -> Iterator[Block]:
 def _path(story: Story) -> Iterator[Block]:
     """The plain response, with its critical tokens marked and explained."""
     for path in story["response"]:
-        yield Line(
-            "\nPlain response" + " (cut off)" * (path["finish_reason"] == "length"), "bold"
-        )
+        yield Line("\nPlain response" + " (cut off)" * (path["finish_reason"] == "length"), "bold")
         critical = {fork["position"] for fork in story["forks"]}
         parts, is_critical = [], False
         for row in story["path"] if critical else ():

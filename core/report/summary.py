@@ -194,7 +194,7 @@ def _next_steps(
         yield Line(f"Question {row['question_id']} failed: {row['error']}")
     if undecided := sum(row["outcome"] == "undecided" for row in answers):
         fill = command("rerun", run_id, "--stage", "candidates")
-        yield Line(f"{undecided} questions are undecided: skipped rollouts could change the winner.")
+        yield Line(f"{undecided} questions are undecided: a skipped rollout could still win.")
         yield Line(f"Make only those rollouts with: {fill}")
     yield Line(f"Database: {database.path}")
     if answers:

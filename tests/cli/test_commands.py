@@ -54,7 +54,7 @@ def test_ask_prints_the_story_and_keeps_text_inert(ppcv, server):
     assert "[bold]What" in outcome.out
     assert "is 2 plus {question} 3?" in outcome.out
     assert not {"\x1b", "\u202e"} & set(outcome.out)
-    for heading in ("Paraphrases", "Path", "Final answer: ", "Gold: 5"):
+    for heading in ("Paraphrases", "Plain response", "Final answer: ", "Gold: 5"):
         assert heading in outcome.out
 
 

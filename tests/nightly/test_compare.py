@@ -24,8 +24,8 @@ def test_the_gate_exits_3_only_when_asked(database, ppcv):
     assert "Broken (9):" in out
     assert "Fixed (1):" in out
     assert out.splitlines()[0] == (
-        "new: Regression. Accuracy fell from 95.0% to 55.0% (-40.0 points, 95% interval -61.7 to "
-        "-11.0; 9 broken, 1 fixed). The drop is significant (p = 0.021)."
+        "new: Regression. Accuracy (ppcv) fell from 95.0% to 55.0% (-40.0 points, 95% interval "
+        "-61.7 to -11.0; 9 broken, 1 fixed). The drop is significant (p = 0.021)."
     )
     assert ppcv("compare", "new", "base", "--gate").code == 0
     code, out, _ = ppcv("compare", "base", "new", "--gate", "--json")

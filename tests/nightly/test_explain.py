@@ -168,7 +168,7 @@ def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
 
     assert "no plain response went from right to wrong" in ppcv("explain", "new", "base").out
     with StandIn(planted(is_new=False)) as old:
-        assert "not the model that run" in refusal(old)
+        assert "not the model that answered run" in refusal(old)
     with StandIn(planted(is_new=True), "chat") as chat:
         run(chat, folder, "chat")
         assert "cannot continue" in refusal(chat, "chat")
@@ -186,7 +186,7 @@ def test_a_night_that_does_not_pass_leads_with_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        assert text.index("an operator in 4") < text.index("What differs")
+        assert text.index("4 operator") < text.index("What differs")
         assert text.count("the new model writes") == 4
 
 
