@@ -1,6 +1,7 @@
 """What a run is asked to do, fixed before any model is loaded."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from ppcv.core.datasets import (
     load_dataset,
 )
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.keys import content_key
 from ppcv.core.model.method import Method, stages_of
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.score import Score
@@ -146,14 +148,23 @@ def run_spec(source: Source | Dataset, settings: Settings) -> RunSpec:
     dataset = source if isinstance(source, Dataset) else read_dataset(source, settings)
     settings = suit_to_kinds(settings, set(dataset.questions["kind"]))
     questions = with_prompts(dataset.questions.drop("written_gold"), settings)
-    keys = [question.key for question in questions_of(questions)]
-    questions = questions.with_row_index("ordinal").with_columns(question_key=pl.Series(keys))
+    questions = questions.with_row_index("ordinal").with_columns(question_key=_keys(questions))
     return RunSpec(
         resolve_paths(settings),
         dataset.name,
         dataset.revision,
         with_corrections(questions, settings),
         read_rule(settings.rule.resolve()) if settings.rule else None,
+    )
+
+
+def _keys(questions: pl.DataFrame) -> pl.Series:
+    """Each row's key. Rows that differ only in a column that the template takes are no repeats."""
+    asked = questions_of(questions)
+    keys = [content_key(each.key, each.template_values) for each in asked]
+    variants = Counter(dict(zip(keys, (each.key for each in asked), strict=True)).values())
+    return pl.Series(
+        key if variants[each.key] > 1 else each.key for each, key in zip(asked, keys, strict=True)
     )
 
 
