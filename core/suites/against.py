@@ -37,6 +37,12 @@ class Against:
         """Whether this entry belongs to the model that the others are gated against."""
         return self.stored is None and entry.variants["model"].name == self.name
 
+    def is_same_as(self, suite: Suite, entry: Entry) -> bool:
+        """Whether an entry has the very settings of the reference model's, its server included."""
+        return any(
+            other.settings == entry.settings for other in filter(self.is_reference, suite.entries)
+        )
+
     def references(
         self, suite: Suite, asked: QuestionKeys, tonights: Mapping[str, str]
     ) -> References:

@@ -166,10 +166,9 @@ def export_baselines(database: Database, path: Path, suites: Collection[str]) ->
 def _is_renamed_back(
     suite: Suite, asked: QuestionKeys, own: Sequence[ReferenceRun], known: Sequence[ReferenceRun]
 ) -> bool:
-    """Whether another target took over this one's runs and is now gone, so that its are newer."""
-    if not (heirs := {target_of(run.heir) for run in own if run.heir}):
-        return False
-    if not all(run.heir for run in _in_role(own, "baseline")):
+    """Whether a target that is now gone took over all these runs, so that it has the newer ones."""
+    heirs = {run.heir and target_of(run.heir) for run in own}
+    if not heirs or None in heirs:
         return False
     orphans = orphaned_runs(suite, asked, [run for run in known if run not in own])
     return bool(orphans) and target_of(orphans[0][0].entry) in heirs

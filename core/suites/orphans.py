@@ -1,6 +1,6 @@
 """Finding the baselines that a renamed model or suite, or a moved set, has left behind."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from ppcv.core.gate.baselines import by_target, set_of, suite_of, target_of, variants_of
@@ -36,19 +36,12 @@ def orphaned_runs(
     settled = {target_of(run.entry) for run in known if run.role == "baseline"}
     gone = [run for run in others if run.entry not in names and suite_of(run.entry) not in kept]
     overlapping = overlapping_runs(suite.database, new, [run.run_id for run in gone])
-    own, found = suite.targets[target][0], []
-    for former, runs in by_target(gone).items():
+    formers, own, found = by_target(gone), suite.targets[target][0], []
+    unsettled = [each for each in entries if each.target not in settled]
+    for former, runs in formers.items():
         asked = [run for run in runs if run.run_id in overlapping]
         if asked and target not in settled and former not in targets:
-            sets = {set_of(run.entry) for run in runs}
-            # The first entry of each target that could be the same model under a new name.
-            heirs = {
-                each.target: each
-                for each in reversed(entries)
-                if each.target not in settled
-                and (each.suite == suite.name or each.set_name in sets)
-            }
-            if _likeness(own, runs) == max(_likeness(each, runs) for each in heirs.values()):
+            if not _has_closer_heir(own, runs, unsettled, formers.values()):
                 # Also the sets that cannot be run tonight.
                 found.append(runs)
         elif asked and variants_of(former) == variants_of(target):
@@ -57,6 +50,25 @@ def orphaned_runs(
     found.sort(key=lambda runs: _likeness(own, runs))
     closest = {suite_of(runs[0].entry): runs for runs in found}.values()
     return sorted(closest, key=lambda runs: _likeness(own, runs), reverse=True)
+
+
+def _has_closer_heir(
+    own: Entry,
+    runs: Sequence[ReferenceRun],
+    unsettled: Sequence[Entry],
+    formers: Collection[Sequence[ReferenceRun]],
+) -> bool:
+    """Whether another target without a baseline is more like these runs, and would choose them."""
+    sets = {set_of(run.entry) for run in runs}
+    rivals = {
+        each.target: each
+        for each in reversed(unsettled)
+        if each.target != own.target and (each.suite == own.suite or each.set_name in sets)
+    }
+    return any(
+        _likeness(own, runs) < _likeness(rival, runs) == max(_likeness(rival, f) for f in formers)
+        for rival in rivals.values()
+    )
 
 
 def _suites_of_other_files(suite: Suite) -> set[str]:

@@ -28,7 +28,12 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
         for role, runs in references.by_role.items()
     ]
     rules, stopped = tonight.rules(target), _stopped_entries(tonight, target)
-    return judge(tonight.database, target, sets, against, rules, stopped=stopped)
+    verdict = judge(tonight.database, target, sets, against, rules, stopped=stopped)
+    suite, first = tonight.suite, tonight.targets[target][0]
+    if verdict.gate == "pass" and tonight.against and tonight.against.is_same_as(suite, first):
+        said = f"It has the same server and settings as {label}, so one model was asked twice."
+        return replace(verdict, message=f"{verdict.message} {said}")
+    return verdict
 
 
 def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:

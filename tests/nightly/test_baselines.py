@@ -391,3 +391,17 @@ def test_a_candidate_does_not_pass_against_a_production_that_answers_nothing(nig
     down = ReplyingModel(smol_tokenizer(), lambda prompt: "Back soon.")
     nights.write(models=['name = "prod", ' + nights.serve(down), nights.serve(right_on(30), "b")])
     assert nights.run("--against", "prod") == 4
+
+
+def test_rows_that_only_a_templates_column_tells_apart_are_gated_one_by_one(nights, folder):
+    rows = [{"question": "Add one.", "n": n, "answer": n + 1} for n in range(20)]
+    write_questions(folder / "q.jsonl", rows)
+    template = 'prompts.math.template = "{question} What is {n} plus 1?"'
+    assert [nights.of(90, template), nights.of(30, template)] == [0, 3]
+
+
+def test_a_candidate_that_is_production_itself_says_so(nights):
+    server = nights.serve(right_on(90))
+    nights.write(models=[f'name = "{name}", {server}' for name in ("prod", "cand")])
+    assert nights.run("--against", "prod") == 0
+    assert "one model was asked twice" in nights.night["models"][1]["message"]

@@ -125,6 +125,13 @@ def test_a_baseline_goes_to_the_model_that_was_renamed_and_not_to_one_listed_bef
     assert [find(f"s/q/{name}", text) for name in ("new", "prod")] == [(), ("a",)]
 
 
+def test_a_renamed_model_does_not_yield_to_one_that_has_a_closer_baseline(served):
+    store, find = served
+    store(a=("s/q/a", "one", 0), b=("s/q/b", "two", 0))
+    text = S + 'models = [{ name = "y", model = "new", seed = 1 }, { name = "x", model = "one" }]'
+    assert [find(f"s/q/{name}", text) for name in "yx"] == [("b",), ("a",)]
+
+
 def test_suites_that_are_renamed_together_each_keep_their_own(served):
     store, find = served
     store(a=("x/q", "one", 0), b=("y/q", "two", 0))
