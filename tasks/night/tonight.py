@@ -74,8 +74,8 @@ class Tonight:
             for note in dataset.notes:
                 notes[note][entry.set_name] = note
         for (name, note), *others in (by_set.items() for by_set in notes.values()):
-            more = f" (and {len(others)} more like it)" if others else ""
-            log.info("%s%s: %s", name, more, note)
+            more = f" and {len(others)} more set{'s' * (len(others) > 1)}" if others else ""
+            log.info("[%s%s] %s", name, more, note)
 
     def check_references(self) -> None:
         """Raise InputError, before any call, if several models of a file or night fit a target."""
