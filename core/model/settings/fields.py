@@ -1,6 +1,7 @@
 """Every setting of a run. None holds a secret, so all of them can be stored and shown."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -27,10 +28,16 @@ from ppcv.core.model.stages import (
 )
 
 QUESTIONS, CONNECTION, INVOCATION = Scope.QUESTIONS, Scope.CONNECTION, Scope.INVOCATION
+# A URL with a login, as a CI system's URL of its repository has, or a well-known kind of key.
+_SECRET = re.compile(
+    r"https?://[^/\s]+@|://[^/\s]*:[^/\s]*@|\b(?:sk-[\w-]*|hf_|gh[pos]_)[^\W_]{24}"
+)
 
 
-def _scalar_as_text(value: Any) -> Any:
-    """So that `step = 1000` in ppcv.toml is stored as `--meta step=1000` is."""
+def _as_label(value: Any) -> Any:
+    """A value of `meta` as text, so that `step = 1000` is stored as `--meta step=1000` is."""
+    if isinstance(value, str) and _SECRET.search(value):
+        raise ValueError("must not hold a password or key, since labels are stored and shown")
     return json.dumps(value) if isinstance(value, int | float) else value
 
 
@@ -154,7 +161,7 @@ class Settings(ModelSettings):
         Field(None, min_length=1)
     )
     meta: Annotated[
-        dict[Annotated[str, Field(min_length=1)], Annotated[str, BeforeValidator(_scalar_as_text)]],
+        dict[Annotated[str, Field(min_length=1)], Annotated[str, BeforeValidator(_as_label)]],
         INVOCATION,
         Flag("A label to store, such as commit=4f2a1c. Repeatable.", "KEY=VALUE"),
     ] = Field({})
