@@ -128,3 +128,10 @@ def test_a_key_in_a_url_is_refused_and_not_echoed(ppcv, server):
     assert outcome.code == 2
     assert "PPCV_API_KEY" in outcome.err
     assert KEY not in outcome.err + outcome.out
+
+
+@pytest.mark.parametrize("label", [f"https://ci:{KEY}@example.com/x.git", "sk-proj-" + "a1" * 20])
+def test_a_label_with_a_key_is_refused_and_not_echoed(ppcv, server, label):
+    outcome = ppcv("run", "demo", "--server", server.url, "--meta", f"repo={label}")
+    assert (outcome.code, "password or key" in outcome.err) == (2, True)
+    assert label not in outcome.err + outcome.out
