@@ -94,6 +94,7 @@ def record_night(
     """Add the `new` runs to a target's baseline, and make those that `passed` its last pass.
 
     Both are run ids by entry. For the entries that `gained`, the pass is their best night too.
+    It was picked for its score and may have been lucky, so the next pass takes its place, once.
     """
     if not new and not passed:
         return
@@ -103,10 +104,18 @@ def record_night(
         for entry, run_id in new.items()
         if run_id not in _run_ids(own, "baseline", entry)
     ]
-    added += [ReferenceRun(entry, run_id, "last pass") for entry, run_id in passed.items()]
-    added += [ReferenceRun(entry, passed[entry], "best night") for entry in gained]
+    # A best night that is also the last pass is one that was picked for its score.
+    confirmed = [
+        entry
+        for entry in passed
+        if entry not in gained
+        and {*_run_ids(own, "best night", entry)} & {*_run_ids(own, "last pass", entry)}
+    ]
+    best = [*gained, *confirmed]
+    added += [ReferenceRun(e, passed[e], "last pass") for e in passed if e not in confirmed]
+    added += [ReferenceRun(entry, passed[entry], "best night") for entry in best]
     replaced = _in_role(own, "last pass") if passed else []
-    replaced += [run for run in _in_role(own, "best night") if run.entry in gained]
+    replaced += [run for run in _in_role(own, "best night") if run.entry in best]
     change_reference_runs(database, add=added, drop=replaced)
 
 

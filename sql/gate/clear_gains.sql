@@ -1,5 +1,5 @@
 -- One row per set whose accuracy, or that of all sets, is clearly above the baseline's and the best
--- night's. The level is strict, since later nights would fail against a lucky one. A sample that
+-- night's. The level is strict, since the next night may fail against a lucky one. A sample that
 -- suggests a gain is only asked the rest.
 with gained as (
     select entry

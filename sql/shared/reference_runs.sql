@@ -1,6 +1,7 @@
 -- One row per suite entry and run that later nights are gated against. Its role is one of:
 -- baseline: the accepted run. Questions that are added later bring a further one;
--- best night: the last run that passed with a clear gain, so that a slow loss of it adds up;
+-- best night: the last run that passed with a clear gain, and then the pass after it, so that a slow
+-- loss of the gain adds up;
 -- last pass: the run of the last night that passed, so that a gain is kept;
 -- partial night: while an entry has no baseline, its two best partial runs. One may be tonight's.
 with recorded as (

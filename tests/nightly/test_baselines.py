@@ -275,7 +275,7 @@ def test_a_gain_is_kept_in_a_file_and_through_a_slow_decline(nights, folder, ppc
     assert [nights.of(percent, "margin = 0.15") for percent in (60, 90)] == [0, 0]
     assert "Wrote 1 run" in ppcv("baseline", "--out", "main.jsonl").out
     # Each night loses five answers, which is no significant drop from the last.
-    assert [nights.of(percent, "margin = 0.15") for percent in (85, 80)] == [0, 3]
+    assert [nights.of(percent, "margin = 0.15") for percent in (85, 80, 75)] == [0, 0, 3]
     assert "against the best night" in nights.entries["s/q"]["message"]
     assert nights.of(60, flags=("--against", "main.jsonl", "--db", "other.duckdb")) == 3
 

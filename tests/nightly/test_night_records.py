@@ -8,7 +8,7 @@ import pytest
 from ppcv.core.gate import Verdict, save_verdicts
 from ppcv.core.gate.baselines import target_of
 from ppcv.core.model.keys import question_key
-from ppcv.core.store.gate_baselines import ReferenceRun
+from ppcv.core.store.gate_baselines import ReferenceRun, reference_runs
 from ppcv.core.store.nights import begin_night, end_night, has_night_since, was_cut_off
 from ppcv.core.suites import load_suites
 from ppcv.core.suites.baselines import own_references, record_night
@@ -144,6 +144,15 @@ def test_a_renamed_model_keeps_the_baseline_of_a_set_that_fails_that_night(serve
     store(a=("s/q", "m", 0), b=("s/far", "m", 10))
     text = S.replace('"q.csv"', '"q.csv", "far.csv"') + 'models = [{ name = "v2" }]'
     assert [find("s/q/v2", text), find("s/far/v2", text, 10)] == [("a",), ("b",)]
+
+
+def test_a_night_that_may_have_been_lucky_is_the_best_only_until_the_next_pass(database):
+    best = []
+    for run_id, gained in (("lucky", ["s/q"]), ("next", []), ("third", []), ("fourth", [])):
+        add_run(database, run_id, [{}])
+        record_night(database, "s", new={}, passed={"s/q": run_id}, gained=gained)
+        best += [run.run_id for run in reference_runs(database) if run.role == "best night"]
+    assert best == ["lucky", "next", "next", "next"]
 
 
 def test_the_last_unnamed_model_left_keeps_its_name(folder):
