@@ -178,5 +178,5 @@ def _difference(name: str, values: list[str]) -> str:
     if shared > _VALUE_WIDTH // 2 and max(map(len, values)) > _VALUE_WIDTH:
         values = ["..." + value[shared - _VALUE_WIDTH // 4 :] for value in values]
     change = " -> ".join(one_line(value, _VALUE_WIDTH) for value in values)
-    meaning = " (so ppcv treats them as two models)" if name == "model_id" else ""
+    meaning = " (ppcv's own id for the weights)" if name == "model_id" else ""
     return f"{one_line(name)}: {change}{meaning}"
