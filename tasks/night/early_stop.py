@@ -11,7 +11,7 @@ from ppcv.core.gate import Verdict
 from ppcv.core.gate.sequential import StoppingRule, asking_order
 from ppcv.core.model.method import COT
 from ppcv.core.runtime.specs import QuestionResult, RunSpec
-from ppcv.core.store.gate_baselines import slices_by_question
+from ppcv.core.store.gate_baselines import question_keys, slices_by_question
 from ppcv.core.suites.baselines import References
 from ppcv.tasks.night.tonight import Tonight
 
@@ -97,13 +97,20 @@ class StopWhenSettled:
 
 
 def early_stop_for(tonight: Tonight, target: str) -> StopWhenSettled | None:
-    """A target's stop, or None if it must be asked everything since questions lack a baseline."""
-    references = tonight.references(target)
-    if references.by_role and not references.with_new_questions:
-        return StopWhenSettled(tonight, target, references)
-    if tonight.specs_of([target]):
+    """None if the target must be asked everything, since its questions are not its baseline's."""
+    references, specs = tonight.references(target), tonight.specs_of([target])
+    if not specs:
+        return None
+    if not references.by_role or references.with_new_questions:
         log.info("%s is asked every question, since some have no baseline.", target)
-    return None
+        return None
+    # In a sample, the gate could not tell a set's removed questions from those not yet asked.
+    asked = {key for spec in specs.values() for key in spec.questions["question_key"]}
+    held = question_keys(tonight.database, references.run_ids("baseline")).values()
+    if any(2 * len({*keys} - asked) > len({*keys}) for keys in held):
+        log.info("%s is asked every question, since most of a baseline's set is gone.", target)
+        return None
+    return StopWhenSettled(tonight, target, references)
 
 
 def _overlooked(parts: Sequence[Sequence[str]]) -> set[int]:

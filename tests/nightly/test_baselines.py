@@ -298,6 +298,14 @@ def test_a_sample_overlooks_no_small_topic_that_collapsed(nights, folder):
     assert not nights.entries["s/q"]["is_sample"]
 
 
+def test_a_sample_does_not_hide_that_most_of_a_small_set_is_gone(nights, folder):
+    write_sums(folder / "q.jsonl", range(200))
+    write_sums(folder / "few.jsonl", range(300, 308))
+    assert nights.of(100, "margin = 0.2", sets=["q", "few"]) == 0
+    write_sums(folder / "few.jsonl", [300])
+    assert nights.run("--until-settled") == 4
+
+
 def test_a_base_that_todays_scorer_or_golds_spoil_passes_nothing(nights, folder):
     assert nights.of(90) == 0
     write_sums(folder / "q.jsonl", range(40), wrong_golds=range(1, 40))
