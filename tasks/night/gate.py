@@ -8,7 +8,7 @@ from ppcv.core.gate.baselines import BaseRuns
 from ppcv.core.store.nights import newest_runs
 from ppcv.core.suites.baselines import References, record_night
 from ppcv.core.suites.results import error_verdict
-from ppcv.tasks.night.tonight import Tonight
+from ppcv.tasks.night.tonight import Tonight, is_ci
 
 
 def gate_target(tonight: Tonight, target: str, references: References) -> Verdict:
@@ -42,6 +42,13 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     is_complete = all(run and run.status == "complete" for run in runs)
     if verdict.status == "success" or not is_complete or verdict.reason == "no baseline":
         return verdict
+    if tonight.against and is_ci():
+        # Such a job seldom keeps its database, so a command that needs it would be of no use.
+        lines = ["The night's pages have every response. Keep them as an artifact of this job."]
+        if file := tonight.against.file:
+            accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
+            lines.append(f"To accept this change, run `ppcv nightly` yourself, then: {accept}")
+        return verdict.with_evidence("Next", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", str(verdict.entries[0].run_id)
     advice = {"To see a question's responses": ["show", worst, "QUESTION_ID"]}
     if not tonight.against:

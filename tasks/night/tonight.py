@@ -122,7 +122,7 @@ class Tonight:
             alpha_share=(GATE_SHARE_OF_ALPHA if self.until_settled else 1)
             / len(self.gated_targets),
             is_drift_gated=options.fail_on_drift,
-            needs_comparison=bool(self.against) or _is_ci(),
+            needs_comparison=bool(self.against) or is_ci(),
         )
 
 
@@ -134,5 +134,5 @@ def as_ppcv_error(error: BaseException) -> PpcvError:
     return UnforeseenError(f"{type(error).__name__}: {error}")
 
 
-def _is_ci() -> bool:
+def is_ci() -> bool:
     return os.environ.get("CI", "").strip().lower() not in ("", "0", "false", "no")
