@@ -72,7 +72,9 @@ failed as (
     select
         run_id,
         count(*) as finished,
-        arg_min(question_id || ': ' || error, ordinal) as first_error
+        -- A grading error names its question already.
+        arg_min(question_id || ': ' || replace(error, 'Question ' || question_id || ': ', ''), ordinal)
+            as first_error
     from asked
     group by run_id
 )

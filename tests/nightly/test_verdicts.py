@@ -1,5 +1,7 @@
 """How a night's verdicts give an exit code and reach a webhook."""
 
+from pathlib import Path
+
 import pytest
 
 from ppcv.core.gate import Verdict
@@ -9,7 +11,7 @@ from ppcv.core.suites import Night
 from ppcv.core.suites.results import error_verdict, exit_code
 from ppcv.core.suites.webhook import notify, payload_for, webhook_url
 from tests.nightly.conftest import SECRET
-from tests.nightly.stored import add_run
+from tests.nightly.stored import add_run, add_runs
 
 RIGHT, WRONG = {"cot": "correct"}, {"cot": "wrong"}
 
@@ -77,3 +79,15 @@ def test_a_malformed_url_is_refused_without_being_shown(monkeypatch, url):
     with pytest.raises(InputError, match="HOOK is not an http") as refusal:
         webhook_url("HOOK")
     assert SECRET not in str(refusal.value)
+
+
+def test_a_failed_write_leaves_no_part_of_a_verdict(database, folder, ppcv, monkeypatch):
+    def fill_disk(path, text, **options):
+        path.write_bytes(text[:9].encode())
+        raise OSError(28, "No space left on device")
+
+    add_runs(database, {"a": [{}], "b": [{}]})
+    before = set(folder.iterdir())
+    monkeypatch.setattr(Path, "write_text", fill_disk)
+    code, _, err = ppcv("compare", "a", "b", "--out", "v.md")
+    assert (code, "No space left" in err, set(folder.iterdir())) == (1, True, before)
