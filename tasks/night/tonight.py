@@ -8,10 +8,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ppcv.core.gate import Rules, Verdict
+from ppcv.core.gate.baselines import target_of
 from ppcv.core.gate.sequential import GATE_SHARE_OF_ALPHA
 from ppcv.core.model.errors import PpcvError
 from ppcv.core.runtime.specs import RunSpec, load_questions
-from ppcv.core.store.gate_baselines import reference_runs
+from ppcv.core.store.gate_baselines import ReferenceRun, reference_runs
+from ppcv.core.store.nights import run_ids_of_night
 from ppcv.core.store.results import Run
 from ppcv.core.suites import Entry, Suite
 from ppcv.core.suites.against import Against
@@ -33,7 +35,7 @@ class Tonight:
         self.suite, self.name, self.against = suite, name, against
         self.until_settled = until_settled
         self.database = suite.database
-        suite.keep_names((against and against.stored) or reference_runs(self.database))
+        suite.keep_names((against and against.stored) or _recent_references(suite))
         self.targets = suite.targets
         # By entry. One that has an error has no run.
         self.specs: dict[str, RunSpec] = {}
@@ -124,6 +126,13 @@ class Tonight:
             is_drift_gated=options.fail_on_drift,
             needs_comparison=bool(self.against) or is_ci(),
         )
+
+
+def _recent_references(suite: Suite) -> list[ReferenceRun]:
+    """Those of the last night's targets. A model that left earlier may have passed its URL on."""
+    targets = set(map(target_of, run_ids_of_night(suite.database, suite.name)))
+    known = reference_runs(suite.database)
+    return [run for run in known if target_of(run.entry) in targets]
 
 
 def as_ppcv_error(error: BaseException) -> PpcvError:

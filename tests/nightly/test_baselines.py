@@ -161,6 +161,15 @@ def test_unnamed_models_may_change_places_and_a_new_one_inherits_nothing(nights)
     assert (nights.run(), nights.entries["s/q"]["gate"]) == (3, "regression")
 
 
+def test_a_model_that_moves_to_a_removed_ones_url_keeps_its_own_baseline(nights):
+    good, poor = nights.serve(right_on(90)), nights.serve(right_on(30), "b")
+    codes = []
+    for models in ([good, poor], [good], [poor]):
+        nights.write(models=models)
+        codes.append(nights.run())
+    assert codes == [0, 0, 3]
+
+
 def test_corrected_golds_fail_no_unchanged_model(nights, folder):
     write_sums(folder / "q.jsonl", range(40), wrong_golds=range(8))
     assert nights.of(90) == 0
