@@ -10,7 +10,7 @@ from ppcv.cli.output import say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.drift.check import DEFAULT_LIMIT, check_runs
 from ppcv.core.drift.served import settings_today
-from ppcv.core.gate import EXIT_CODES, check_targets, drift_verdict, write_verdicts
+from ppcv.core.gate import EXIT_CODES, drift_verdict, write_verdicts
 from ppcv.core.model.config_file import read_config
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.settings import Settings
@@ -36,7 +36,6 @@ def drift(
     config: Config = None,
 ) -> None:
     """Check whether the model's token probabilities have changed since a stored run."""
-    check_targets(out or ())
     database = open_database(db, config)
     run = find_run(database, base)
     settings = _settings(run, config, flags, "prompts")

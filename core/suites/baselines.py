@@ -23,6 +23,7 @@ from ppcv.core.store.gate_baselines import (
     QuestionKeys,
     ReferenceRun,
     change_reference_runs,
+    question_keys,
     reference_runs,
 )
 from ppcv.core.store.runs import find_runs
@@ -57,9 +58,14 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
         known, own = [run for run in known if run not in own], []
     paired = pair_by_content(database, asked, _in_role(own, "baseline"))
     new = {name: asked[name] for name in paired.with_new_questions}
+    borrowed: list[ReferenceRun] = []
     for orphans in orphaned_runs(suite, new, known):
         if not paired.with_new_questions:
             break
+        # Another suite with a few of their questions is no rename, but can still show a drop.
+        if suite_of(orphans[0].entry) != suite.name and not _has_half_of(database, asked, orphans):
+            borrowed += _in_role(orphans, "baseline")
+            continue
         inherited = [run._replace(entry=entry_of(target, set_of(run.entry))) for run in orphans]
         change_reference_runs(database, add=inherited)
         own += inherited
@@ -69,12 +75,13 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
         entry: tuple(dict.fromkeys((*runs, *_run_ids(own, "baseline", entry))))
         for entry, runs in paired.base_runs.items()
     }
+    stand_ins = pair_by_content(database, asked, borrowed).base_runs if borrowed else {}
     by_role: dict[Role, BaseRuns] = {
         "baseline": baseline,
         "best night": _passed_runs(database, asked, own, "best night"),
         "last pass": _passed_runs(database, asked, own, "last pass"),
         "partial night": {
-            entry: _run_ids(own, "partial night", entry)[:1]
+            entry: _run_ids(own, "partial night", entry)[:1] or stand_ins.get(entry, ())
             for entry in asked
             if not baseline[entry]
         },
@@ -170,6 +177,13 @@ def export_baselines(database: Database, path: Path, suites: Collection[str]) ->
         database, [BaselineRun(run.entry, runs[run.run_id]) for run in accepted], path
     )
     return len(accepted)
+
+
+def _has_half_of(database: Database, asked: QuestionKeys, runs: Sequence[ReferenceRun]) -> bool:
+    """Whether the entries together ask at least half of the questions of one of these runs."""
+    keys = set(chain(*asked.values()))
+    held = map(set, question_keys(database, [run.run_id for run in runs]).values())
+    return any(2 * len(own & keys) >= len(own) for own in held)
 
 
 def _is_renamed_back(

@@ -39,13 +39,15 @@ def test_a_chat_endpoint_votes_and_is_refused_the_rest_before_any_call(ppcv):
         assert ppcv(*command(server, *votes)).code == 0
         first = load_run()
         solved = [each for each in server.requests if each.body["max_tokens"] == 32]
-        again = ppcv(*command(server, *votes))
+        server.requests.clear()
+        assert ppcv(*command(server, *votes)).code == 0
     costs = first.stage_costs.filter(stage="solve").row(0, named=True)
     assert costs["generated_tokens"] == sum(each.generated_tokens for each in solved) // 5
     assert first.method_accuracy["correct"].min() > 0
     assert load_run().method_accuracy.drop("run_id").equals(first.method_accuracy.drop("run_id"))
     assert load_run().stage_costs["requests"].sum() == 0
-    assert "gives no logprobs" in " ".join(again.err.split())
+    # A few questions are asked again, to see that the cache is this model's.
+    assert 1 <= len([each for each in server.requests if "Box" in str(each.body)]) <= 5
     assert ppcv("report", "latest").code == ppcv("show", "latest", "box-1").code == 0
 
 

@@ -134,6 +134,13 @@ def test_a_suite_that_is_renamed_with_its_file_keeps_its_baseline(nights, folder
     assert nights.run() == 3
 
 
+@pytest.mark.parametrize(("percent", "code", "gate"), [(90, 0, "baseline"), (10, 3, "regression")])
+def test_a_new_suite_with_a_few_old_questions_can_only_show_a_drop(nights, percent, code, gate):
+    assert nights.of(90) == 0
+    assert nights.of(percent, "limit = 15", suite="t") == code
+    assert nights.entries["t/q"]["gate"] == gate
+
+
 def test_a_dropped_set_is_not_missed_but_dropped_questions_are(nights, folder):
     write_sums(folder / "more.jsonl", range(100, 120))
     assert nights.of(90, sets=["q", "more"]) == 0

@@ -122,9 +122,9 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
         published = database.query(f"from 'out/{view}/*.parquet' order by all")
         assert published.rows() == database.query(f"from {view} order by all").rows()
 
-    # Pruning spares the baseline, and a run without tokens can still be decided again.
+    # Pruning spares the baseline and the last pass. A run without tokens can be decided again.
     assert "keep: it is a baseline" in ppcv("prune", "--older-than", 0).out
-    assert set(database.query("from path_tokens")["run_id"]) == {first}
+    assert set(database.query("from path_tokens")["run_id"]) == set(runs["run_id"][:2])
     assert ppcv("rerun", "s/q", "--stage", "decide").code == 0
     assert ppcv("rerun", "latest", "--stage", "probe").code == 2
 

@@ -112,7 +112,7 @@ def test_the_file_shrinks_and_keeps_everything_else(database, ppcv):
     assert database.path.stat().st_size < before - 2_000_000
     assert database.path.stat().st_mode & 0o777 == 0o640
     assert database.query(catalogue).equals(columns)
-    assert all(runs_in(database, view) <= {"kept"} for view in public_views())
+    assert all(runs_in(database, view) <= {"kept"} for view in {*public_views()} - {"checks"})
     assert database.query("from notes").item() == "mine"
     tags = database.query(
         "select tags['storage_version'] from duckdb_databases() where not internal"

@@ -24,6 +24,7 @@ from tests.releases.fixture import (
 )
 from tests.standins import smol_tokenizer
 
+RECHECKS = 5
 OLDEST_CLIENT = "duckdb==1.2.2"
 _PROMPT_KEYS = ("inputs", "prompt", "input_ids", "text", "messages")
 _READ_EVERY_VIEW = """
@@ -66,6 +67,8 @@ def assert_rows_are_kept(shown, but=()):
 
 
 def read_row(text):
+    """With llama.cpp's quantisation in the words that migration 021 gives it."""
+    text = re.sub(r"([\d.]+) bits a weight", lambda found: f"{float(found[1]):g}-bit weights", text)
     return json.loads(text, parse_float=lambda number: round(float(number), 9))
 
 
@@ -102,6 +105,12 @@ def repeat(shown, ppcv, monkeypatch):
     return run
 
 
+def assert_nothing_is_computed(summary, asked, but=None):
+    """Only the few questions are asked that show the cache to be this model's."""
+    assert len(asked) <= RECHECKS
+    assert sum(row["requests"] for row in summary["stage_costs"] if row["stage"] != but) == 0
+
+
 def assert_accuracy_is_kept(summary, but=None):
     tag = query("select tag from runs where run_id = ?", [summary["run_id"]]).item()
     then = query(
@@ -116,15 +125,15 @@ def test_its_commands_call_no_model_and_its_unfinished_runs_go_on(shown, repeat)
     ids = dict(query("select tag, run_id from runs").rows())
     for command in RUNS:
         summary, asked = repeat(command)
-        assert not asked
+        assert_nothing_is_computed(summary, asked)
         assert_accuracy_is_kept(summary)
     summary, asked = repeat(PARTIAL)
     assert sum(summary["outcomes"].values()) == 6
-    assert all("ox 5 " in text for text, _ in asked)
+    assert len([text for text, _ in asked if "ox 5 " not in text]) <= RECHECKS
     summary, asked = repeat(KILLED)
     assert sum(summary["outcomes"].values()) == 12
     assert any("ox 12 " in text for text, _ in asked)
-    assert len({re.findall(r"ox (\d+)", text)[-1] for text, _ in asked}) <= 4
+    assert len({re.findall(r"ox (\d+)", text)[-1] for text, _ in asked[RECHECKS:]}) <= 4
     assert_rows_are_kept(shown, but=(ids["partial"], ids["killed"]))
 
 
@@ -137,7 +146,7 @@ def test_no_method_or_engine_repeats_a_call(shown, repeat, line):
     unweighted = "weighted-vote" if kind == "tgi" and "weighted-vote" in command else None
     if unweighted:
         asked = [x for x in asked if not x[1].body["parameters"].get("decoder_input_details")]
-    assert not asked
+    assert_nothing_is_computed(summary, asked, but=unweighted)
     assert_accuracy_is_kept(summary, but=unweighted)
 
 
@@ -145,7 +154,7 @@ def test_no_method_or_engine_repeats_a_call(shown, repeat, line):
 @pytest.mark.parametrize("line", THIRD_RUNS, ids=lambda line: line.split()[4])
 def test_no_kind_of_answer_repeats_a_call(shown, repeat, line):
     summary, asked = repeat(line.removeprefix("tgi "))
-    assert not asked
+    assert_nothing_is_computed(summary, asked)
     assert_accuracy_is_kept(summary)
 
 

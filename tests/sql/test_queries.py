@@ -46,7 +46,8 @@ def test_the_manual_lists_each_query():
 
 
 def test_the_manual_lists_each_public_view():
-    assert sorted(re.findall(r"^\| `(\w+)` \|", MANUAL.read_text(), re.M)) == public_views()
+    section = MANUAL.read_text().partition("## The views")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"^\| `(\w+)` \|", section, re.M)) == public_views()
 
 
 @pytest.mark.parametrize("name", list_sql("queries"))

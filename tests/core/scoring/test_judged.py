@@ -92,7 +92,7 @@ def test_a_response_cannot_add_a_line_to_the_graders_prompt():
 REPLIES = Path(__file__).with_name("judge-replies.jsonl").read_text(encoding="utf-8").splitlines()
 
 
-@pytest.mark.parametrize("case", map(json.loads, REPLIES), ids=lambda case: case["reply"][:30])
+@pytest.mark.parametrize("case", [*map(json.loads, REPLIES)], ids=lambda case: case["reply"][:30])
 def test_the_grader_s_last_word_counts(case):
     assert read_judgement(case["reply"]) == case["verdict"].startswith("correct")
 
