@@ -26,7 +26,7 @@ def words(outcome):
 def test_a_plain_run_speaks_of_no_check_and_no_other_method(server, folder, ppcv):
     write_questions(folder / "q.jsonl", 2)
     printed = words(ppcv("run", "q.jsonl", "--server", server.url, "--method", "cot"))
-    assert "question answer gold verdict" in printed
+    assert "question answer gold result" in printed
     printed += words(ppcv("show", "latest", "box-1"))
     for word in ("unverified", "(before)", "consistency", "Initial", "against"):
         assert word not in printed
