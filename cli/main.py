@@ -126,10 +126,12 @@ class _Stopped(BaseException):
 
 
 def _stop(signal_number: int, frame: FrameType | None) -> None:
+    """The handler of SIGINT and SIGTERM: raise _Stopped, so that cleanup runs."""
     raise _Stopped(signal_number)
 
 
 def main() -> None:
+    """Set up output and signals, run the command, and turn an error into its exit code."""
     # Imports and replies make millions of objects, and the usual setting walks them many times.
     gc.set_threshold(50_000)
     # Whatever the locale: questions hold any character, and JSON and CSV are read as UTF-8.

@@ -100,6 +100,7 @@ def paraphrase(
 
 
 def _tell_what_to_review(traces: list[Trace]) -> None:
+    """Print the counts of flagged paraphrases, and the questions that have no usable one."""
     for source, verb in (("model", "Rejected"), ("file", "Doubtful paraphrases from your file")):
         flags = Counter(p.flag for t in traces for p in t.paraphrases if p.source == source)
         if counts := [f"{count} {flag}" for flag, count in flags.most_common() if flag]:

@@ -115,6 +115,7 @@ class _Check:
         return {base.run_id: validate(Settings, base.settings) for base in self.bases}
 
     def _check_server(self, checks: pl.DataFrame, folder: Path, shared: Models | None) -> None:
+        """Check one replica and store its rows. Raises InputError if it cannot be checked."""
         if not len(self.paths):
             raise InputError(_why_no_tokens(self.bases))
         with self._connected(checks["server"][0], shared) as models:
@@ -141,6 +142,7 @@ class _Check:
 
     @contextmanager
     def _connected(self, server: str | None, shared: Models | None) -> Iterator[Models]:
+        """Yield the `shared` connection, or else one opened to this server alone."""
         if shared:
             yield shared
             return

@@ -73,6 +73,7 @@ class Evidence:
         return map(pl.read_parquet, self._files)
 
     def _save(self, measurements: Sequence[Measurement], *, first_number: int) -> pl.DataFrame:
+        """Write these readings' tokens to a file, as rows of `drift_tokens`, and return them."""
         schema = schema_of("drift_tokens")
         columns = {name: schema[name] for name in TokenReading._fields}
         parts = [

@@ -97,6 +97,7 @@ class Reader:
         return replace(reply, tokens=reply.tokens or tokenizer.pieces(reply.token_ids))
 
     async def _sample_noise(self, response: Attempt | Reply | None) -> list[TokenReading]:
+        """Read a few of today's tokens twice, to measure the server's own noise."""
         if response and not self.can_score:
             return _shared_start(response, await self._generate(_NOISE_TOKENS))
         ids = self.path.base.token_ids

@@ -89,6 +89,7 @@ def drift_of_night(database: Database, run_id: str) -> Drift | None:
 
 
 def _finding(check: DriftCheck) -> str:
+    """A check's result in a sentence, with the remedy if it is inconclusive."""
     read, high = check.questions, check.moved_share_high
     moved = f"token probabilities moved on {check.moved_questions} of {read} questions checked"
     if check.status == "changed":
@@ -111,6 +112,8 @@ def _finding(check: DriftCheck) -> str:
 
 
 def _figures(check: DriftCheck) -> str:
+    """A check's divergence, flipped tokens, noise and sample size, in one line."""
+
     def interval(low: float | None, high: float | None, spec: str) -> str:
         return "" if low is None else f" ({low:{spec}} to {high:{spec}})"
 

@@ -58,6 +58,7 @@ def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
 
 
 def _change(row: Row, is_plain: bool) -> str:
+    """A method's answer, or a named score, as "base -> new"."""
     if name := row["score_name"]:
         subject = "score" if is_plain else row["method"]
         return f"{subject} {one_line(name)} {row['base_score']:.2g} -> {row['new_score']:.2g}"
@@ -66,6 +67,7 @@ def _change(row: Row, is_plain: bool) -> str:
 
 
 def _answer(row: Row, side: str) -> str:
+    """One side's answer, or its verdict if it has none, with any partial score."""
     answer = row[f"{side}_answer"]
     said = f"({row[f'{side}_verdict']})" if answer is None else one_line(answer, _ANSWER_WIDTH)
     score = row[f"{side}_score"]
@@ -91,6 +93,7 @@ def _winner(row: Row, side: str) -> str:
 
 
 def _token(row: Row, prefix: str) -> str:
+    """A token in quotes with its probability, or "the end" if there is none."""
     token, probability = row[f"{prefix}_token"], row[f"{prefix}_probability"]
     if token is None:
         return "the end"

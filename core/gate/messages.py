@@ -237,12 +237,14 @@ def _unfinished_sentence(run: RunInfo) -> str:
 
 
 def _lost_questions(own: SetOutcome) -> str:
+    """A phrase for the base's questions that the new run lacks."""
     if own.missing is None:
         return "the questions of another of the baseline's sets"
     return f"{own.missing:,} of the baseline's {own.base_questions:,} questions"
 
 
 def _why_unfit(own: SetOutcome) -> str:
+    """A clause on why a run cannot serve as a baseline."""
     if own.unanswered_share:
         return f"{own.unanswered_share:.0%} of its responses are cut off or state no answer"
     return "it has no right answer"

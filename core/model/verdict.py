@@ -155,6 +155,7 @@ class Verdict:
 
     @property
     def sentences(self) -> list[str]:
+        """Its message and its drift check's, where it has them."""
         return [each for each in (self.message, self.drift_message) if each]
 
     @property

@@ -136,6 +136,7 @@ def _grid(story: Story) -> Iterator[Block]:
 
 
 def _grid_cell(cell: Row) -> str:
+    """A rollout's answer, with * if it agrees with the original wording's; "." if skipped."""
     if cell["is_skipped"]:
         return "."
     return (cell["answer"] or "none") + ("*" if cell["variant"] and cell["agrees"] else "")

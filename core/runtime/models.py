@@ -87,6 +87,7 @@ class Models:
 
     @property
     def solver(self) -> Model:
+        """The model under test. `open` must have been called."""
         assert self._solver, "no model has been opened"
         return self._solver
 
@@ -129,6 +130,7 @@ class Models:
         return self.open_helper(helper, settings) if helper else self.solver
 
     def submit(self, coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
+        """Start a coroutine on the models' event loop, without waiting for it."""
         future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
         if self.is_interrupted:
             future.cancel()
@@ -290,6 +292,7 @@ def connection_key(settings: Settings) -> str:
 
 
 def _model_key(model: ModelSettings) -> str:
+    """A hash of the settings that say which model this is and where it is served."""
     named = model.model_dump(mode="json", include=set(ModelSettings.model_fields))
     return content_key(named if model.server else named | {"model": model.embedded_name})
 

@@ -78,6 +78,7 @@ def _with_template_values(rows: pl.DataFrame, prompt: KindPrompt, where: str) ->
 
 
 def _other_columns(extra: str) -> dict[str, object]:
+    """A row's extra columns from their JSON, by `name_key`."""
     return {name_key(name): value for name, value in json.loads(extra).items()}
 
 

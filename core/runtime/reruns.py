@@ -143,6 +143,7 @@ def changes_from(parent: RunInfo, settings: Values) -> dict[str, tuple[Any, Any]
 
 
 def _inherited(parent: RunInfo) -> Values:
+    """The parent's settings that a rerun keeps."""
     return {name: value for name, value in parent.settings.items() if not _is_per_start(name)}
 
 
@@ -219,6 +220,7 @@ def _flatten(settings: Values) -> Iterator[tuple[str, Any]]:
 
 
 def _is_earlier(name: str, stage: Stage) -> bool:
+    """Whether the setting `name` belongs to a stage before this one."""
     order, owner = list(STAGES.values()), Settings.owner_of(name)
     return isinstance(owner, Stage) and order.index(owner) < order.index(stage)
 

@@ -32,10 +32,12 @@ class _Worker:
         self.reset()
 
     def reset(self) -> None:
+        """Forget the child process without stopping it, and take a new lock."""
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def ask(self, *formulas: str) -> object:
+        """The child's value for one formula, or whether two are equal. None after a time-out."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self._start()

@@ -111,6 +111,7 @@ def _try_insert(connection: duckdb.DuckDBPyConnection, batches: list[Path]) -> E
 
 
 def _roll_back(connection: duckdb.DuckDBPyConnection) -> None:
+    """Roll the transaction back, and begin another."""
     connection.rollback()
     connection.begin()
 

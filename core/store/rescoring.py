@@ -105,6 +105,7 @@ def keep_behind_parent(database: Database, run_id: str) -> None:
 
 
 def _grading_settings(run: RunInfo) -> Settings:
+    """Settings with the run's values for grading, and defaults for the rest."""
     names = run.settings.keys() & GRADING_SETTINGS
     return validate(Settings, {name: run.settings[name] for name in names})
 

@@ -171,12 +171,14 @@ def _set_name(where: str, dataset: Any) -> str:
 
 
 def _refuse_night_settings(where: str, table: Table) -> None:
+    """Raise InputError if the table sets something that each night sets itself."""
     for key, reason in _SET_BY_THE_NIGHT.items():
         if key in table:
             raise InputError(f"{where} cannot set '{key}'. {reason}")
 
 
 def _refuse_dataset_settings(where: str, table: Table) -> None:
+    """Raise InputError if the table sets something that only a suite or a dataset may."""
     if "dataset" in table:
         raise InputError(f"{where} cannot set 'dataset'. List it under datasets.")
     if "margin" in table:

@@ -45,6 +45,7 @@ class SuiteOptions(Section):
     @field_validator("datasets", mode="before")
     @classmethod
     def _as_tables(cls, datasets: Any) -> Any:
+        """Turn each dataset that is given by its name alone into a table."""
         if not isinstance(datasets, list):
             return datasets
         return [{"dataset": each} if isinstance(each, str) else each for each in datasets]
@@ -52,6 +53,7 @@ class SuiteOptions(Section):
     @field_validator("limits")
     @classmethod
     def _are_measures(cls, limits: dict[str, float]) -> dict[str, float]:
+        """Refuse a limit on anything that is not a known measure."""
         if unknown := limits.keys() - MEASURES:
             raise ValueError(f"has no '{min(unknown)}', only {', '.join(MEASURES)}")
         return limits

@@ -32,6 +32,7 @@ def attach_run_summary(run_id: str, status: str, database: Database) -> None:
 
 
 def _attach(key: str, status: str, body: str) -> None:
+    """Attach Markdown, headed by the status, to the current flow run if there is one."""
     if FlowRunContext.get():
         create_markdown_artifact(
             f"## {status.capitalize()}\n\n{body}",

@@ -220,6 +220,7 @@ def _explain_all(
 
 
 def _require_same_model(database: Database, run: RunInfo, today: Identity) -> None:
+    """Raise InputError unless today's model is the run's, and can continue a response."""
     if "continue" not in today.info.abilities:
         raise InputError(_CANNOT_CONTINUE)
     then = stored_identity(database, run.model_id, today)

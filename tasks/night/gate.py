@@ -87,6 +87,7 @@ def update_baselines(tonight: Tonight, verdict: Verdict, references: References)
 
 
 def _as_judged_tonight(tonight: Tonight, base_runs: BaseRuns) -> BaseRuns:
+    """The base runs, each replaced by its rerun if tonight's grader model judged it again."""
     return {
         entry: tuple(tonight.rejudged.get((entry, run_id), run_id) for run_id in run_ids)
         for entry, run_ids in base_runs.items()

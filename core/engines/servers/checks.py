@@ -122,11 +122,13 @@ class Inspection:
         return isinstance(outcome, str)
 
     def _record(self, name: str, outcome: str | PpcvError) -> None:
+        """Add a check: passed if `outcome` is a text, and failed if it is an error."""
         self.checks.append(Check(self.transport.url, name, isinstance(outcome, str), str(outcome)))
         if isinstance(outcome, PpcvError):
             self.errors.append(outcome)
 
     async def _check_reachable(self) -> str:
+        """Recognise the server, set `description`, and return its kind."""
         listing = await self.transport.metadata("/v1/models", needs_key=not self._model.model)
         with faults.reading_reply():
             cards = sorted(listing.get("data") or [], key=self._card_order)
@@ -147,12 +149,14 @@ class Inspection:
         return bool(card.get("parent")), not is_wanted
 
     async def _check_key(self, description: Description) -> str:
+        """Try the API key on TGI, with a request to /tokenize. Other kinds pass at once."""
         # TGI describes itself to anyone. The others have asked for the key by now.
         if description.kind == "tgi":
             await self.transport.retry(lambda: self.transport.fetch("/tokenize", {"inputs": "a"}))
         return "the server accepts requests"
 
     async def _check_model(self, description: Description) -> str:
+        """Raise InputError if --model names another model than the one served."""
         wanted = self._model.model
         served = {name.rstrip("/").lower() for name in (description.name, description.served_name)}
         if wanted and wanted.rstrip("/").lower() not in served:
@@ -164,6 +168,7 @@ class Inspection:
         return str(description)
 
     async def _check_context(self, description: Description) -> str:
+        """Raise InputError if the server's context cannot hold a prompt and its response."""
         limits = [description.max_total_tokens]
         longest = SERVERS[description.kind].longest_generation or self._needs.max_tokens
         # The probe sends a whole response back as input, and so does continuing a long one.
@@ -180,6 +185,7 @@ class Inspection:
         return f"{limit} tokens" if limit else "no limit reported"
 
     async def _check_tokenizer(self, description: Description, tokenizer: Tokenizer | None) -> str:
+        """Load the tokenizer, check it against the server's, and set `server`."""
         tokenizer = tokenizer or await asyncio.to_thread(
             load_tokenizer, description, self._model.tokenizer
         )
@@ -200,6 +206,7 @@ class Inspection:
         return f"{limit} tokens"
 
     async def _check_chat_methods(self) -> str:
+        """Raise InputError if the run needs what no chat endpoint can do, before any trial call."""
         if self._model.adapter:
             raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
         # Whether it gives probabilities shows only later, and the rest needs no call to know.
@@ -207,6 +214,7 @@ class Inspection:
         return "those in the flags or ppcv.toml work on a chat endpoint"
 
     async def _check_chat(self, description: Description) -> str:
+        """Find by trial what a chat endpoint can do, set `server`, and check that it is enough."""
         chat = Chat(self.transport, description, ChatPrompts(description.name), needs=self._needs)
         try:
             self.server = chat = await chat.negotiate()

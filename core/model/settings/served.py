@@ -94,6 +94,7 @@ class ModelSettings(Section):
     @field_validator("server")
     @classmethod
     def _are_plain_urls(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
+        """Refuse a URL that is malformed or could hold a secret, and drop repeats and final /."""
         for server in servers:
             if set(server) & set("@?#"):
                 raise ValueError("must not carry a password or query; put the key in PPCV_API_KEY")
