@@ -24,7 +24,10 @@ def prefect_ready(*, is_embedded: bool = False) -> Iterator[None]:
 
 @contextmanager
 def prefect_starting(*, is_embedded: bool = False) -> Iterator[LocalServer | None]:
-    """Import the flows while a temporary Prefect server starts, and yield that for `connected`."""
+    """Import the flows while a temporary Prefect server starts, and yield that server.
+
+    It is None if PREFECT_API_URL is set. `is_embedded` imports torch in that time too.
+    """
     os.environ.update(no_analytics())
     with nullcontext() if os.environ.get("PREFECT_API_URL") else closing(LocalServer()) as ahead:
         for name in ("ppcv.flows", *_NEEDED_SOON):

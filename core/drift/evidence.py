@@ -31,6 +31,7 @@ class Evidence:
     """Keeps a summary of each reading in memory, and its tokens in files in `folder`."""
 
     def __init__(self, check_id: str, folder: Path, *, least_noise: float = 0) -> None:
+        """`least_noise` is the noise in log-odds to assume even of a server that shows none."""
         self._check_id, self._folder, self._least_noise = check_id, folder, least_noise
         self._questions = [frame_of("drift_questions")]
         self._summaries = frame_of("drift_readings")
@@ -59,7 +60,10 @@ class Evidence:
         self._summarise(pl.concat([first, self._save(measurements, first_number=1)]))
 
     def judge(self, checks: pl.DataFrame, *, replicas: int = 1) -> dict[str, pl.DataFrame]:
-        """The check's rows in every table but `drift_tokens`. `checks` are those in its own."""
+        """Apply the drift rules. Returns the check's rows by table, all but `drift_tokens`.
+
+        `checks` are its rows in `drift_checks`. The model's `replicas` share the test's level.
+        """
         frames = {
             "drift_checks": checks,
             "drift_questions": pl.concat(self._questions),
@@ -96,5 +100,6 @@ class Evidence:
         return frame
 
     def _summarise(self, tokens: pl.DataFrame) -> None:
+        """Reduce these tokens to a row for each reading, and keep those rows."""
         summaries = apply_rule("drift_readings", {"drift_tokens": tokens})
         self._summaries = pl.concat([self._summaries, summaries])

@@ -14,7 +14,10 @@ class LeftForLater(Exception):
 
 
 async def together(calls: Iterable[Awaitable[Result]]) -> list[Result]:
-    """Like `asyncio.gather`, but after a question's error the other calls finish and are kept."""
+    """Like `asyncio.gather`, but a question's error is raised only once the other calls end.
+
+    Their replies then reach the cache.
+    """
     tasks = [asyncio.ensure_future(call) for call in calls]
     try:
         return list(await asyncio.gather(*tasks))

@@ -91,7 +91,7 @@ class Progress:
     def note_landed(
         self, traces: Sequence[Trace], stages: Sequence[Stage], *, is_remote: bool
     ) -> None:
-        """Count questions that have passed every stage. A Ray worker's work is known only now."""
+        """Count stored questions as done. Of a cluster's, count their calls and stages too."""
         for trace in traces:
             question = (trace.run_id, trace.question.key)
             for call in trace.calls if is_remote else ():
@@ -115,6 +115,7 @@ class Progress:
 
     def _report(self) -> Report:
         def weighted(counts: Counter[Stage]) -> int:
+            """The sum of the counts, each times its stage's share of the work."""
             return sum(max(1, stage.share) * count for stage, count in counts.items())
 
         share = weighted(self._done) / max(1, weighted(self._totals))

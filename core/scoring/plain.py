@@ -149,7 +149,7 @@ def _comma_for_conjunction(styled: re.Match[str]) -> str:
 
 
 def _plain_quantity(text: str) -> str | None:
-    """The number in "-$5", "12 apples" or "1.8 \\text{ billion}"."""
+    """The plain number if the whole text is one quantity, as in "12 apples", or else None."""
     text = " ".join(_STYLED.sub(_without_style, text).split())
     text = _CURRENCY.sub(r"\1", text)
     if with_unit := _UNIT_IN_BRACKETS.fullmatch(text):
@@ -171,7 +171,7 @@ def _without_style(styled: re.Match[str]) -> str:
 
 
 def _unwrap(text: str) -> str:
-    """Remove one layer of whatever surrounds the value."""
+    """Strip one layer: markup, brackets, a lead-in, an equation's left side or a unit."""
     if (bare := text.strip("*`").removesuffix(".").rstrip(",;:")) != text:
         return text if text.endswith(("^*", "...")) else bare
     for opening, closing in _PAIRS:
@@ -195,6 +195,7 @@ def _unwrap(text: str) -> str:
 
 
 def _is_balanced(text: str) -> bool:
+    """Whether the curly braces pair up. Other brackets are ignored."""
     depth = 0
     for brace in re.findall("[{}]", text):
         depth += 1 if brace == "{" else -1

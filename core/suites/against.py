@@ -46,7 +46,7 @@ class Against:
     def references(
         self, suite: Suite, asked: QuestionKeys, tonights: Mapping[str, str]
     ) -> References:
-        """The references of one target's entries. `tonights` has tonight's run ids, by entry."""
+        """Pair each entry in `asked` with the reference's runs, by question content."""
         if self.stored is None:
             [table] = {each.variants["settings"] for each in suite.entries if each.name in asked}
             candidates = [
@@ -65,7 +65,7 @@ class Against:
 
 
 def check_against(suite: Suite, name: str) -> None:
-    """Raise InputError if `name` can be none of the three. It opens no database."""
+    """Raise InputError unless `name` is a file, has an "@", or is one of several models."""
     models = _model_names(suite)
     if not name:
         raise InputError("--against is empty. Give a model's name, a night or a baseline file.")

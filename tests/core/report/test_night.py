@@ -83,7 +83,6 @@ def test_the_night_has_its_verdicts_worst_first_its_ranking_and_links(nights, br
         assert fits_the_screen(page)
 
         question_id = page.text_content(".change a")
-        page.click("details:has(.change) > summary")
         page.click(".change a")
         wait_for_question(page, question_id)
         [text] = Database("ppcv.duckdb").query(
