@@ -331,7 +331,7 @@ def test_a_base_that_todays_scorer_or_golds_spoil_passes_nothing(nights, folder)
     nights.serve(ReplyingModel(smol_tokenizer(), lambda p: f"=> {int('What is 1' in p)}"))
     nights.write('scorer = "mine.py:arrow"')
     assert (nights.run(), nights.entries["s/q"]["reason"]) == (4, "base spoiled")
-    assert "the base had 90.0%" in nights.entries["s/q"]["message"]
+    assert "it used to score 90.0%" in nights.entries["s/q"]["message"]
 
 
 def test_excluding_or_blanking_what_broke_hides_no_drop(nights, folder):
