@@ -15,7 +15,7 @@ from ppcv.core.engines.responses import generate_response
 from ppcv.core.model.drift import Ending, StoredPath, TokenReading
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.stages import SOLVE
-from ppcv.core.model.trace import Attempt
+from ppcv.core.model.trace import Attempt, without_eos
 from ppcv.core.runtime.calls import generation_key
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.models import Model
@@ -193,4 +193,4 @@ def _ending(base: Attempt, today: Attempt | Reply, limit: int) -> Ending | None:
 def _body(response: Attempt | Reply) -> list[str]:
     """A response's tokens, less the one that ends it."""
     tokens = response.tokens or []
-    return tokens[:-1] if response.finish_reason == "eos" else tokens
+    return without_eos(tokens, response.finish_reason)

@@ -7,6 +7,7 @@ from itertools import accumulate
 from ppcv.core.engines.protocol import Engine, Prompt, Reply, Sampling
 from ppcv.core.engines.tokenizer import Tokenizer
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.trace import without_eos
 
 
 async def generate_response(
@@ -95,7 +96,7 @@ def _cut_at_stop(
     if not prompt.stop or reply.finish_reason == "refusal":
         return None
     pieces = reply.tokens or tokenizer.pieces([*prefix, *reply.token_ids])
-    text = "".join(pieces[:-1] if reply.finish_reason == "eos" else pieces)
+    text = "".join(without_eos(pieces, reply.finish_reason))
     ends = [end for _, end in prompt.stop_spans(text)]
     if not ends:
         return None

@@ -1,9 +1,9 @@
 """A question's progress through a run. Each record here is a row of a table in the store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import exp, fsum, log
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ppcv.core.model.question import Question
 from ppcv.core.model.score import Scores, is_correct
@@ -12,6 +12,12 @@ from ppcv.core.model.score import Scores, is_correct
 FinishReason = Literal["eos", "stop", "length", "refusal"]
 # A run's id and a question's. A shard may hold questions of several runs.
 TraceId = tuple[str, str]
+Token = TypeVar("Token")
+
+
+def without_eos(tokens: Sequence[Token], finish_reason: FinishReason | None) -> list[Token]:
+    """The tokens, less the end-of-sequence token if the model ended with one."""
+    return list(tokens[:-1] if finish_reason == "eos" else tokens)
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Attempt:
     @property
     def text(self) -> str:
         """What was generated, less the end-of-sequence token."""
-        return "".join(self.tokens[:-1] if self.finish_reason == "eos" else self.tokens)
+        return "".join(without_eos(self.tokens, self.finish_reason))
 
 
 @dataclass(frozen=True)

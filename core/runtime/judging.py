@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ppcv.core.engines.responses import generate_response
 from ppcv.core.model.question import Turn
 from ppcv.core.model.settings.grader import GraderSettings
+from ppcv.core.model.trace import without_eos
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.models import Model
 from ppcv.core.runtime.prompts import as_messages
@@ -25,5 +26,5 @@ async def ask_grader(model: Model, settings: GraderSettings, chat: Sequence[Turn
         model.engine, tokenizer, prompt, (), max_tokens=settings.max_tokens
     )
     pieces = reply.tokens or tokenizer.pieces(reply.token_ids)
-    text = "".join(pieces[:-1] if reply.finish_reason == "eos" else pieces)
+    text = "".join(without_eos(pieces, reply.finish_reason))
     return as_judgement(text, reply.finish_reason)

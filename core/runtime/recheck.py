@@ -20,7 +20,7 @@ from ppcv.core.model.method import PPCV
 from ppcv.core.model.question import Question
 from ppcv.core.model.stages import SOLVE
 from ppcv.core.model.tool_calls import ToolReply
-from ppcv.core.model.trace import Attempt, FinishReason, Response
+from ppcv.core.model.trace import Attempt, FinishReason, Response, without_eos
 from ppcv.core.runtime.calls import generation_key
 from ppcv.core.runtime.concurrency import together
 from ppcv.core.runtime.models import Model
@@ -61,7 +61,7 @@ class Generated:
 
     @property
     def text(self) -> str:
-        return "".join(self.tokens[:-1] if self.finish_reason == "eos" else self.tokens)
+        return "".join(without_eos(self.tokens, self.finish_reason))
 
     def parts_at_near_tie(self, other: "Generated") -> bool:
         """Whether both were unsure of the first token in which they differ."""
