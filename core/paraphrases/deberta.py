@@ -1,6 +1,6 @@
 """A quantised DeBERTa-v3 classifier in ONNX Runtime, built from safetensors with no torch."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,11 +53,13 @@ _LAYER = """
     states{next} = LayerNormalization <epsilon = {epsilon:e}> (fed#, end_weight#, end_bias#)
 """
 _LINEAR_MAP = """
-    {output}# = com.microsoft.DynamicQuantizeMatMul
-        ({source}#, {output}_weight#, {output}_step#, "", {output}_bias#)
+    {output}# = com.microsoft.MatMulNBits
+        <N = {outputs}, K = {inputs}, bits = 8, block_size = {block}, accuracy_level = 4>
+        ({source}#, {output}_weight#, {output}_step#, "", "", {output}_bias#)
 """
-# Seven bits, since AVX2 adds pairs of 8-bit products in 16 bits, which can overflow.
-_LARGEST_WEIGHT = 63
+# Weights and activations are quantised in blocks. With one scale for all, a few very large
+# activations round the others away, and the large model is no better than the smallest.
+_BLOCK = 64
 # Each linear map of a layer: its output, its input, and its name among the weights.
 _LINEAR = (
     ("query", "states", "attention.self.query_proj"),
@@ -89,16 +91,13 @@ class Deberta:
             and not config.get("conv_kernel_size")
         )
 
-    def embed(self, token_ids: Iterable[int]) -> np.ndarray:
-        """The word embedding of each token, a row each."""
-        return np.concatenate([self._words[i : i + 1] for i in token_ids], dtype=np.float32)
-
     def logits(self, token_ids: Sequence[int]) -> np.ndarray:
         """The classifier's logits for one text."""
         places = np.arange(len(token_ids))
         distances, pairs = np.unique(self._bucket(places[:, None] - places), return_inverse=True)
+        words = [self._words[token_id : token_id + 1] for token_id in token_ids]
         feed = {
-            "embedded": self.embed(token_ids),
+            "embedded": np.concatenate(words, dtype=np.float32),
             "distances": distances,
             "pairs": np.tile(pairs, (self._config["num_attention_heads"], 1, 1)),
         }
@@ -118,7 +117,7 @@ class Deberta:
         return weight.astype(np.float32), bias.astype(np.float32)
 
     def _build(self) -> bytes:
-        """The model as a serialised ONNX graph, with its linear maps quantised to 7 bits."""
+        """The model as a serialised ONNX graph, with its linear maps quantised to 8 bits."""
         import onnx
 
         heads, depth = self._config["num_attention_heads"], self._config["num_hidden_layers"]
@@ -139,10 +138,15 @@ class Deberta:
                 weights[f"{ours}_weight{layer}"], weights[f"{ours}_bias{layer}"] = pair
             for output, source, theirs in _LINEAR:
                 weight, bias = self._read(f"{prefix}.{theirs}")
-                step = abs(weight).max(axis=1, initial=1e-12) / _LARGEST_WEIGHT
-                weights[f"{output}_weight{layer}"] = np.rint(weight.T / step).astype(np.int8)
+                outputs, inputs = weight.shape
+                blocks = weight.reshape(outputs, -1, _BLOCK)
+                step = abs(blocks).max(axis=2, initial=1e-12) / 127
+                levels = np.rint(blocks / step[..., None]) + 128
+                weights[f"{output}_weight{layer}"] = levels.astype(np.uint8)
                 weights[f"{output}_step{layer}"], weights[f"{output}_bias{layer}"] = step, bias
-                text += _LINEAR_MAP.format(output=output, source=source)
+                text += _LINEAR_MAP.format(
+                    output=output, source=source, outputs=outputs, inputs=inputs, block=_BLOCK
+                )
                 if output in ("query", "key"):
                     # In float32 the rounding depends on the threads, and moves scores by 0.01.
                     rows = (distances.astype(float) @ weight.T + bias).astype(np.float32)
@@ -152,9 +156,9 @@ class Deberta:
         model = onnx.parser.parse_model(
             _GRAPH.format(heads=heads, epsilon=epsilon, depth=depth, layers="".join(layers))
         )
-        model.graph.initializer.extend(
-            onnx.numpy_helper.from_array(array, name) for name, array in weights.items()
-        )
+        # Each array is dropped once it is copied, to keep the peak of memory down.
+        for name in list(weights):
+            model.graph.initializer.append(onnx.numpy_helper.from_array(weights.pop(name), name))
         return bytes(model.SerializeToString())
 
     def _distance_embeddings(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A model that says whether one text follows from another."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from ppcv.core.paraphrases.deberta import Deberta
 from ppcv.core.paraphrases.runtime import fetch_file, load_tokenizer
 
 _LONGEST_PAIR = 512
-_COMMON_WORDS = 30_000
 
 
 class EntailmentModel:
@@ -23,7 +21,9 @@ class EntailmentModel:
             labels = {label.lower(): int(at) for at, label in config.get("id2label", {}).items()}
             if not Deberta.can_run(config) or "entailment" not in labels:
                 raise ValueError("it is another kind of model")
-            self._label = labels["entailment"]
+            self._entailment = labels["entailment"]
+            # A model of two labels has only "not_entailment" beside it.
+            self._contradiction = labels.get("contradiction", 1 - self._entailment)
             try:
                 self._model = Deberta(config, fetch_file(name, "model.safetensors", what="judge"))
             except (SafetensorError, TypeError) as error:
@@ -31,22 +31,11 @@ class EntailmentModel:
         self._tokenizer = load_tokenizer(name, what="judge")
         # What is asked usually comes last.
         self._tokenizer.enable_truncation(_LONGEST_PAIR, direction="left")
-        # All words' vectors lean one way, which says nothing about any of them.
-        words = min(_COMMON_WORDS, config["vocab_size"])
-        self._centre = self._model.embed(range(words // 30, words, 30)).mean(axis=0)
 
-    def entailment(self, premise: str, hypothesis: str) -> float:
-        """The probability that the hypothesis follows from the premise."""
+    def agreement(self, premise: str, hypothesis: str) -> float:
+        """The probability of entailment, as a share of entailment and contradiction together.
+
+        The model calls a harmless new detail neutral, so that label is left out.
+        """
         logits = self._model.logits(self._tokenizer.encode(premise, hypothesis).ids)
-        odds = np.exp(logits - logits.max())
-        return float(odds[self._label] / odds.sum())
-
-    def relatedness(self, word: str, others: Iterable[str]) -> float:
-        """The cosine between a word's embedding and the nearest of the others'."""
-        return float((np.array([*map(self._vector, others)]) @ self._vector(word)).max())
-
-    def _vector(self, word: str) -> np.ndarray:
-        """A word's centred embedding, of length 1."""
-        ids = self._tokenizer.encode(word, add_special_tokens=False).ids
-        vector = (self._model.embed(ids or [0]) - self._centre).sum(axis=0)
-        return np.asarray(vector / np.linalg.norm(vector))
+        return float(1 / (1 + np.exp(logits[self._contradiction] - logits[self._entailment])))

@@ -94,7 +94,8 @@ ASKED_FOR = [
         ),
         (
             "left remain remains remained remaining",
-            "have has now still after back change end more need needs not rest other leftover",
+            "have has now still after back change end more need needs not rest other leftover "
+            "stay stays stayed currently free empty",
         ),
         (
             "initially originally",

@@ -19,7 +19,7 @@ from ppcv.core.paraphrases.words import Rewording, Word, Words
 
 # From this share of copied words, a paraphrase is an edit of its question, and each edit can be
 # judged by itself. In a freer one, what is removed in one place is often said in another.
-CLOSE_COPY = 0.8
+_CLOSE_COPY = 0.8
 # This many words in a row say something of their own.
 _CLAUSE = 6
 # A price or an age is understood without its unit.
@@ -41,7 +41,6 @@ def find_change(pair: Rewording) -> str | None:
         "sense reversed": _is_reversed,
         "asks something else": _asks_something_else,
         "fact dropped": _drops_a_fact,
-        "fact added": _adds_a_fact,
     }
     return next((change for change, applies in rules.items() if applies(pair)), None)
 
@@ -64,7 +63,7 @@ def _has_other_units(pair: Rewording) -> bool:
     kept = {word.number for word in pair.new}
     measures = {unit for number in old.keys() & kept for unit in old[number]}
     missing = measures - _UNSAID_UNITS - {word.unit for word in pair.new}
-    return bool(missing) and pair.copied_share >= CLOSE_COPY
+    return bool(missing) and pair.copied_share >= _CLOSE_COPY
 
 
 def _units_by_number(words: Words) -> dict[Fraction, set[str]]:
@@ -278,11 +277,9 @@ def _question_part(words: Words) -> Words:
 
 
 def _drops_a_fact(pair: Rewording) -> bool:
-    """Whether the paraphrase loses a clause, a mention of a number, a unit or a qualifier."""
-    if len(pair.lost) - 2 * len(pair.gained) >= 3:
-        return True
+    """Whether a near copy loses a clause, a mention of a number, a unit or a qualifier."""
     fewer = Counter(pair.old) - Counter(pair.new)
-    is_trimmed = pair.copied_share >= CLOSE_COPY and not pair.gained
+    is_trimmed = pair.copied_share >= _CLOSE_COPY and not pair.gained
     for edit in pair.edits:
         gone = [word for word in edit.removed if word in fewer]
         has_number = any(word.number is not None for word in gone)
@@ -296,20 +293,5 @@ def _drops_a_fact(pair: Rewording) -> bool:
         is_clause = len(gone) >= _CLAUSE and not pair.lost.isdisjoint(gone)
         is_replaced = any(word.is_content for word in edit.added)
         if is_trimmed and not is_replaced and (has_number or is_telling or is_clause):
-            return True
-    return False
-
-
-def _adds_a_fact(pair: Rewording) -> bool:
-    """Whether a near copy gains a clause, or a phrase with a number."""
-    if pair.copied_share < CLOSE_COPY:
-        return False
-    more = Counter(pair.new) - Counter(pair.old)
-    for edit in pair.edits:
-        come = [word for word in edit.added if word in more]
-        growth = len(come) - len(edit.removed)
-        if growth >= 3 and any(word.number is not None for word in come):
-            return True
-        if growth >= _CLAUSE and len(pair.lost) <= 1 and not pair.gained.isdisjoint(come):
             return True
     return False

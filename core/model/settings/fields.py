@@ -83,7 +83,9 @@ class Settings(ModelSettings):
     paraphraser: Annotated[ModelSettings | None, PARAPHRASE] = None
     embedding_model: Annotated[str, PARAPHRASE] = "Xenova/all-MiniLM-L6-v2"
     # An entailment model, or "rules" for none.
-    judge: Annotated[str, PARAPHRASE] = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
+    judge: Annotated[str, PARAPHRASE] = Field(
+        "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", min_length=1
+    )
 
     prompts: Annotated[Prompts, SOLVE] = Prompts()
     max_tokens: Annotated[int, SOLVE, Flag("The most tokens in a response.", "T")] = Field(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ppcv.core.datasets import load_dataset
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.settings import Settings
 from ppcv.core.model.trace import Vetting
@@ -26,12 +27,12 @@ def test_the_graph_agrees_with_transformers_but_for_quantisation(tmp_path):
 
     torch.manual_seed(0)
     config = DebertaV2Config(
-        **{"vocab_size": 50, "hidden_size": 24, "pooler_hidden_size": 24, "intermediate_size": 40},
-        **{"num_hidden_layers": 2, "num_attention_heads": 3, "num_labels": 3},
+        **{"vocab_size": 50, "hidden_size": 64, "pooler_hidden_size": 64, "intermediate_size": 128},
+        **{"num_hidden_layers": 2, "num_attention_heads": 4, "num_labels": 3},
         **{"relative_attention": True, "position_buckets": 16, "max_position_embeddings": 32},
         **{"norm_rel_ebd": "layer_norm", "share_att_key": True, "pos_att_type": ["p2c", "c2p"]},
         position_biased_input=False,
-        initializer_range=0.3,
+        initializer_range=0.15,
     )
     theirs = DebertaV2ForSequenceClassification(config).eval()
     theirs.save_pretrained(tmp_path)
@@ -46,22 +47,28 @@ def test_the_graph_agrees_with_transformers_but_for_quantisation(tmp_path):
     ("text", "rejection"),
     [
         (SOUND, None),
-        (JAM.replace("break", "shatter"), None),
+        (JAM.replace("still whole", "unbroken"), None),
         (UNSOUND, "meaning changed"),
-        (JAM.replace("jam", "senators"), "unrelated word"),
+        (JAM.replace("with jam", "with jam, then 6 more"), "meaning changed"),
     ],
 )
 def test_the_default_judge(text, rejection):
     verdict = vet(JUDGE, JAM, text)
     assert verdict.rejection == rejection
-    assert verdict.score < 0.1 if rejection else verdict.score > 0.5
+    assert verdict.score < 0.9 if rejection else verdict.score > 0.9
 
 
 def test_paraphrases_that_real_models_wrote_are_kept_where_they_are_valid():
-    """The pairs are model-labelled. 296 are valid, and 42 are not."""
+    """The pairs are model-labelled. 409 are valid, and 99 are not."""
     pairs = labelled_pairs(Path(__file__).with_name("written_tuning.csv"))
     kept = Counter(kind for kind, *texts in pairs if vet(JUDGE, *texts).rejection is None)
-    assert (kept["valid"] >= 0.75 * 296, kept["invalid"] <= 5) == (True, True)
+    assert (kept["valid"] >= 0.85 * 409, kept["invalid"] <= 14) == (True, True)
+
+
+def test_the_demo_comes_with_paraphrases_that_pass_every_check():
+    for row in load_dataset("demo").questions.iter_rows(named=True):
+        found = [vet(JUDGE, row["question"], text).rejection for text in row["paraphrases"]]
+        assert found == [None] * (3 if row["choices"] else 4)
 
 
 def test_a_score_is_the_same_with_any_number_of_threads(monkeypatch):

@@ -39,8 +39,6 @@ WALK = (
         ("at least ", "", "fact dropped"),
         ("buys 4", "buys several", "fact dropped"),
         ("Leo does not eat any fruit. ", "", "fact dropped"),
-        ("the walk.", "the walk, then rests for 50 minutes.", "fact added"),
-        ("How", "Later on she goes back by the same road. How", "fact added"),
         ("Mia walk for?", "Mia walk for the", "unfinished"),
         (" does Mia walk for?", "", "unfinished"),
     ],
