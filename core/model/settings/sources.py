@@ -17,7 +17,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _TABLES = ("columns", "prompts", "paraphraser", "grader", "extra_body", "meta")
 # Light enough for a laptop's CPU. Anything that the user sets wins over these.
-_DEMO_SETTINGS = {"paraphrases": 3, "top_k": 3, "max_tokens": 256}
+# The demo comes with sound paraphrases, so it need not download the checker.
+_DEMO_SETTINGS = {"judge": "rules", "top_k": 3, "max_tokens": 256}
 
 
 def anchor_paths(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def test_golds_are_replaced_and_questions_excluded(write, name):
     corrected, notes = apply_corrections(QUESTIONS, write(name, rows))
     assert corrected.select(ADDED).rows() == [
         ("1200.5", "12", False, "typo"),
-        ("24", "24", False, None),
+        ("30", "30", False, None),
         (None, "13", True, "ambiguous"),
         (None, "8", True, "too easy"),
         ("C", "B", False, "no reason given"),

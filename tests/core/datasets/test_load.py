@@ -16,7 +16,7 @@ def ids(dataset):
 def test_the_demo_has_both_kinds_with_golds():
     demo = load_dataset("demo")
     assert (demo.name, demo.notes) == ("demo", ())
-    assert demo.questions["gold"].to_list() == ["12", "24", "13", "8", "B"]
+    assert demo.questions["gold"].to_list() == ["12", "30", "13", "8", "B"]
     assert demo.questions["choices"].count() == 1
 
 
