@@ -41,7 +41,7 @@ def test_only_the_same_paraphrases_are_compared(database):
 
 @pytest.mark.parametrize("invalid", [0, 0.3])
 def test_an_honest_gain_is_flagged_at_most_5_times_in_100(database, invalid):
-    draws, nights = np.random.default_rng(0), NIGHTS // 5
+    draws, nights = np.random.default_rng(0), NIGHTS
     shape = (nights, 50, 5)
     chances = draws.beta(1, 2, (nights, 50, 1))
     is_valid = (draws.random(shape) >= invalid) | (np.arange(5) == 0)
