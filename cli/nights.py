@@ -80,6 +80,7 @@ def nightly(
     nights = []
     with prefect_starting() as ahead:
         from ppcv.flows.nightly import NightOptions, run_nights
+        from ppcv.tasks.night.tonight import is_ci
 
         # The pages need it later, and now the process only waits for Prefect's server.
         import_module("ppcv.core.report.site")
@@ -90,7 +91,12 @@ def nightly(
     if as_json:
         print(json_text({"nights": [night.to_dict() for night in nights]}))
     verdicts = [verdict for night in nights for verdict in night.all_verdicts()]
-    write_verdicts(verdicts, out or (), None if nights[1:] else nights[0].page)
+    page = None if nights[1:] else nights[0].page
+    if against and is_ci():
+        # The files are read on another machine, after this job and its database are gone.
+        verdicts = [verdict.without_commands() for verdict in verdicts]
+        page = page and Path(os.path.relpath(page))
+    write_verdicts(verdicts, out or (), page)
     raise Exit(exit_code(nights))
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
-from ppcv.core.model.text import one_line
+from ppcv.core.model.text import answer_text, one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
@@ -28,18 +28,19 @@ class Explanations:
         """How many answers were explained, and what their tokens have in common."""
         found = [token for token in self.tokens if not token.is_noise]
         tried = len(self.tokens) + len(self.unexplained)
-        parts = [f"A breaking token was found in {len(found)} of {tried} broken answers tried."]
+        parts = [f"A breaking token was found in {len(found)} of {tried} broken answers examined."]
         if found:
             kinds = Counter(token.token_kind for token in found).most_common()
             places = Counter(token.place for token in found).most_common()
             parts += [
-                f"By kind: {', '.join(f'{count} {kind}' for kind, count in kinds)}.",
-                f"By place in the response: {', '.join(f'{n} {place}' for place, n in places)}.",
-                f"In {sum(not token.is_first_parting for token in found)}, the two responses "
-                "already differ before that token. An answer may have other breaking tokens too.",
+                f"Type of token: {', '.join(f'{kind} ({n})' for kind, n in kinds)}.",
+                f"Place in the response: {', '.join(f'{place} ({n})' for place, n in places)}.",
             ]
+        if later := sum(not token.is_first_parting for token in found):
+            parts.append(f"In {later} of those answers, the wording had already changed earlier.")
+        parts += ["An answer may have other breaking tokens too."] * bool(found)
         if noisy := len(self.tokens) - len(found):
-            parts.append(f"In {noisy} the change is the server's noise.")
+            parts.append(f"In {noisy} of the {tried}, the result did not repeat, so it is noise.")
         return " ".join(parts)
 
     def lines(self, limit: int | None = None) -> list[str]:
@@ -64,25 +65,17 @@ def describe(token: BreakingToken) -> str:
     """The experiment that found this token, in two sentences."""
     before, old, new = token.text_before, token.base_token, token.new_token
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    given = f"the baseline's response up to {shown!r}" if before else "only the question"
+    place = f"After {shown!r}" if before else "At the start"
     if token.is_noise:
-        return f"Noise. Given {given}, the answer varies: the change there did not repeat."
-    wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
-    chances = _chances(then=token.base_probability, now=token.base_probability_now)
+        return f"Noise. {place}, the answer varies from one try to the next."
+    instead = f"the baseline's {old!r}" if old else "a stop"
     return (
-        f"Given {given}, the new model {f'writes {new!r}' if new else 'stops'}"
-        f"{_chances(now=token.new_probability).replace(' now', '')} and {wrong}. "
-        f"Given the baseline's next token too, {repr(old) if old else 'its end'}{chances}, "
-        f"it {right}."
+        f"{place}, the new model {f'writes {new!r}' if new else 'stops'} and "
+        f"{_ending(token.wrong_answer)}. If {instead} is forced there, it "
+        f"{_ending(token.right_answer)}, which is right."
     )
 
 
 def _ending(answer: str | None) -> str:
     """What a rollout answers, as the verb and object of a sentence."""
-    return "gives no answer" if answer is None else f"answers {one_line(answer, 60)}"
-
-
-def _chances(**chances: float | None) -> str:
-    """The known probabilities in brackets, each followed by its keyword."""
-    known = [f"{p:.2g} {when}" for when, p in chances.items() if p is not None]
-    return f" (p {', '.join(known)})" if known else ""
+    return "gives no answer" if answer is None else f"answers {answer_text(answer)}"

@@ -13,13 +13,13 @@ _CAUSES = {
     "system prompt": "the system prompt differs",
     "prompt": "the prompt differs (its template, system text or tokenization)",
     "tokenizer": "the tokenizer differs",
-    "identity": "the server describes it differently, or its test prompts score differently",
-    "ending": "its responses end in other places, as from a wrong stop token or length limit",
-    "some questions": "only some questions or tokens moved, as from a narrow fault or one replica",
-    "precision": "a small shift everywhere, as from another precision or kernel",
-    "weights": "a large shift, as from other weights, an adapter or coarse quantisation",
-    "position": "a shift that grows with position, as from the KV cache or position scaling",
-    "unknown": "a shift too large for another precision, and small for other weights",
+    "identity": "the server describes it differently, or scores fixed test prompts differently",
+    "ending": "responses end in other places, which suggests a wrong stop token or length limit",
+    "some questions": "only some questions moved, which suggests a rare fault or one bad replica",
+    "precision": "the shift is small, which suggests another number format or kernel",
+    "weights": "the shift is large, which suggests other weights, an adapter or quantisation",
+    "position": "the shift grows with position, which suggests the KV cache or position scaling",
+    "unknown": "the shift is of medium size, so it may be the number format or the weights",
 }
 
 
@@ -71,14 +71,15 @@ class Drift:
         for check in self.checks:
             if check.tokens:
                 where = f" at {check.server}" if self.checks[1:] else ""
-                yield f"Divergence{where}: {_figures(check)}"
+                yield from _figures(check, where)
         if self.worst.least_shift and self.worst.least_jump:
             yield (
-                f"Smallest change that counts: {self.worst.least_shift:.2g} in log-odds over a "
-                f"whole response, or {self.worst.least_jump:.2g} in one token."
+                "A question counts as moved if its log-odds shift by "
+                f"{self.worst.least_shift:.2g} across the response, or by "
+                f"{self.worst.least_jump:.2g} at one token."
             )
         if self.worst.moved and (self.is_changed or self.worst.moved_questions):
-            yield "Moved most:"
+            yield "The tokens that moved most:"
             yield from map(_moved_line, self.worst.moved)
 
 
@@ -100,38 +101,46 @@ def _finding(check: DriftCheck) -> str:
     if high is None:
         return f"Drift was found {check.status}, with no bound on the share that moved: {moved}."
     if check.status == "unchanged":
-        scope = f"so at most {high:.1%} of all questions can have moved"
-        if read == check.base_questions:
-            scope = "which is all of them"
-        return f"The model is unchanged: {moved}, {scope}."
+        scope = f", so at most {high:.1%} of all questions can have moved"
+        return f"The model is unchanged: {moved}{scope * (read != check.base_questions)}."
     remedy = "Use a baseline with more questions"
     if check.base_questions and read < check.base_questions:
         remedy = f"Check more of the baseline's {check.base_questions} with `ppcv drift --limit`"
     remedy += "; 59 unchanged questions would settle it" * (read < 59)
-    return f"Drift is inconclusive: {moved}, and up to {high:.0%} may have. {remedy}."
-
-
-def _figures(check: DriftCheck) -> str:
-    """A check's divergence, flipped tokens, noise and sample size, in one line."""
-
-    def interval(low: float | None, high: float | None, spec: str) -> str:
-        return "" if low is None else f" ({low:{spec}} to {high:{spec}})"
-
-    outliers = f"; {check.unrepeated_moves} outliers did not repeat" * bool(check.unrepeated_moves)
     return (
-        f"{check.divergence:.2g} nats a token"
-        f"{interval(check.divergence_low, check.divergence_high, '.2g')}, "
-        f"{check.flipped_share:.1%} of top tokens flipped"
-        f"{interval(check.flipped_low, check.flipped_high, '.1%')}; "
-        f"log-odds moved {check.shift:.2g} against noise of {check.noise:.2g}{outliers}; "
-        f"{check.tokens:,} tokens of {check.questions} questions, by {check.basis}."
+        f"Drift is inconclusive: {moved}, but up to {high:.0%} of all questions could have moved. "
+        f"{remedy}."
     )
 
 
+def _figures(check: DriftCheck, where: str) -> Iterator[str]:
+    """A check's sample, changed tokens, divergence and noise, a line each."""
+
+    def interval(low: float | None, high: float | None, spec: str) -> str:
+        return "" if low is None else f" (95% interval {low:{spec}} to {high:{spec}})"
+
+    until = ", each up to its first difference" * (check.basis == "shared start")
+    yield f"Compared{where}: {check.tokens:,} tokens in {check.questions} responses{until}."
+    yield (
+        f"  The likeliest token changed at {check.flipped_share:.1%} of them"
+        f"{interval(check.flipped_low, check.flipped_high, '.1%')}."
+    )
+    yield (
+        f"  KL divergence: {check.divergence:.2g} nats per token"
+        f"{interval(check.divergence_low, check.divergence_high, '.2g')}."
+    )
+    yield (
+        f"  The median question's log-odds shifted by {check.shift:.2g}. The server's own noise "
+        f"is {check.noise:.2g}."
+    )
+    if check.unrepeated_moves:
+        yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."
+
+
 def _moved_line(moved: MovedToken) -> str:
-    context = f" after {moved.text_before!r}" if moved.text_before else ""
-    rival = f", and {moved.new_token!r} leads" if moved.new_token is not None else ""
+    place = f"after {moved.text_before!r}" if moved.text_before else "at the start"
+    rival = f" The likeliest token is now {moved.new_token!r}." * (moved.new_token is not None)
     return (
-        f"  {one_line(moved.question_id)}, token {moved.position}{context}: {moved.token!r} "
-        f"went from {moved.probability:.4g} to {moved.new_probability:.4g}{rival}"
+        f"  {one_line(moved.question_id)}: {place}, the probability of {moved.token!r} went from "
+        f"{moved.probability:.3g} to {moved.new_probability:.3g}.{rival}"
     )

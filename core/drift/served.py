@@ -52,7 +52,9 @@ def other_model(run: RunInfo, then: Identity, today: Identity) -> str | None:
         ("revision", run.model_revision, today.info.revision),
     ):
         if is_same_engine and old and new and old != new:
-            return f"Its {name} was {old} and is now {new}."
+            if run.model == today.info.name:
+                return f"Its {name} was {old} and is now {new}."
+            return f"It was {run.model} and is now {today.info.name}."
     if not is_same_engine and "chat" in (run.engine, today.info.engine):
         return None
     # The median, since rare large noise may fall on any one canary.
@@ -60,5 +62,8 @@ def other_model(run: RunInfo, then: Identity, today: Identity) -> str | None:
     distance = median(replace(today, canaries=[new]).distance_to([old]) for new, old in pairs)
     allowed = max(today.tolerance_for(then), _NOISES_ALLOWED * least_noise(then))
     if distance > allowed:
-        return f"Its test prompts' logprobs moved {distance:.2g}; noise explains {allowed:.2g}."
+        return (
+            f"Its logprobs on fixed test prompts moved by {distance:.2g}, and noise explains at "
+            f"most {allowed:.2g}."
+        )
     return None

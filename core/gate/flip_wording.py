@@ -8,11 +8,11 @@ import polars as pl
 
 from ppcv.core.gate.records import NamedQuestion
 from ppcv.core.model.method import COT
-from ppcv.core.model.text import one_line
+from ppcv.core.model.text import MISSES, answer_text, one_line
 from ppcv.core.store.tables import Row
 
 _QUESTION_WIDTH = 90
-_ANSWER_WIDTH = 40
+_GOLD_WIDTH = 80
 
 
 def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str, list[str]]:
@@ -23,7 +23,7 @@ def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str,
     questions = [list(own) for _, own in groupby(rows, itemgetter("question_id"))]
     lines = [line for own in questions[:limit] for line in _question_lines(own, is_plain)]
     if limit is not None and len(questions) > limit:
-        lines.append(f"... and {len(questions) - limit} more, which `ppcv compare` lists.")
+        lines.append(f"... and {len(questions) - limit} more.")
     return {f"{flip.capitalize()} ({len(questions)})": lines} if lines else {}
 
 
@@ -48,7 +48,7 @@ def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
     golds = dict.fromkeys(first[f"{side}_gold"] or "none" for side in ("base", "new"))
     changes = (_change(row, is_plain) for row in rows)
     yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
-    yield f"  {'; '.join(changes)}; gold {one_line(' -> '.join(golds), 2 * _ANSWER_WIDTH)}"
+    yield f"  {'; '.join(changes)}; gold {one_line(' -> '.join(golds), _GOLD_WIDTH)}"
     yield f"  {_parting(first)}"
     for row in rows if first["is_same_path"] or len(rows) == 1 else ():
         if not row["score_name"] and (row["base_branch_token"] or row["new_branch_token"]):
@@ -62,14 +62,16 @@ def _change(row: Row, is_plain: bool) -> str:
     if name := row["score_name"]:
         subject = "score" if is_plain else row["method"]
         return f"{subject} {one_line(name)} {row['base_score']:.2g} -> {row['new_score']:.2g}"
+    if row["method"] == "all-wordings":
+        return f"mean score over wordings {row['base_score']:.2g} -> {row['new_score']:.2g}"
     subject = "answer" if is_plain else row["method"]
     return f"{subject} {_answer(row, 'base')} -> {_answer(row, 'new')}"
 
 
 def _answer(row: Row, side: str) -> str:
     """One side's answer, or its verdict if it has none, with any partial score."""
-    answer = row[f"{side}_answer"]
-    said = f"({row[f'{side}_verdict']})" if answer is None else one_line(answer, _ANSWER_WIDTH)
+    answer, verdict = row[f"{side}_answer"], row[f"{side}_verdict"]
+    said = f"({MISSES.get(verdict, verdict)})" if answer is None else answer_text(answer)
     score = row[f"{side}_score"]
     return said if score in (0, 1) else f"{said} (scores {score:.2g})"
 
@@ -97,4 +99,4 @@ def _token(row: Row, prefix: str) -> str:
     token, probability = row[f"{prefix}_token"], row[f"{prefix}_probability"]
     if token is None:
         return "the end"
-    return repr(token) + ("" if probability is None else f" (p {probability:.3f})")
+    return repr(token) + ("" if probability is None else f" (probability {probability:.2g})")

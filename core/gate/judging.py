@@ -10,7 +10,7 @@ from ppcv.core.gate.inputs import GatedSet, Reference, Rules
 from ppcv.core.gate.messages import Messages
 from ppcv.core.gate.outcomes import Outcomes, find_outcomes
 from ppcv.core.gate.records import SetOutcome
-from ppcv.core.model.verdict import Verdict, worst, worst_first
+from ppcv.core.model.verdict import Verdict, without_repeats, worst, worst_first
 from ppcv.core.store import Database
 
 QUESTIONS_SHOWN = 20
@@ -118,7 +118,7 @@ def _set_verdict(
     differences = outcomes.differences[own.entry]
     evidence = {}
     if limit is None or own.gate != "pass":
-        lines = list(wording.difference_lines(differences, overlap, run))
+        lines = list(wording.difference_lines(without_repeats(differences), overlap, run))
         evidence["What differs"] = lines or ["No known difference in the model or the settings."]
         flips = outcomes.flips.filter(entry=own.entry)
         for flip in ("broken",) if limit else ("broken", "fixed", "other gold"):

@@ -1,5 +1,6 @@
 """What a rendered verdict holds: the verdict, a table of what moved, then capped details."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ _SETS_DETAILED = 3
 _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
+_NO_DRIFT = ("Drift", "unchanged")
 
 
 class Title(NamedTuple):
@@ -75,11 +77,16 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
             evidence = [block for block in _evidence(own, _ITEMS_AMONG_SETS) if block not in said]
             said += evidence
             yield from evidence
-            yield Lines(None, [f"All changes: {own.compare_command}"] * bool(own.compare_command))
+            yield from _command(own)
         if more := failed[_SETS_DETAILED:]:
             yield Lines(None, [f"{counted(len(more), 'more set')} did not pass."])
     if verdict.sets:
-        yield from _evidence(verdict, None if is_whole else _ITEMS_AMONG_SETS)
+        evidence = _evidence(verdict, None if is_whole else _ITEMS_AMONG_SETS)
+        # For an unchanged model, the summary's sentence is enough. The page has the figures.
+        shared = [each for each in evidence if (each.heading, verdict.drift) != _NO_DRIFT]
+        if shared and verdict.sets[1:] and any(map(_has_own_fault, verdict.sets)):
+            yield Title("For all sets", "", True)
+        yield from shared
 
 
 def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[Block]:
@@ -88,14 +95,18 @@ def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[
     if verdict.reason != "incomplete":
         yield Table(method_rows(verdict.methods))
     yield from _evidence(verdict, items)
+    yield from _command(verdict)
+
+
+def _command(verdict: Verdict) -> Iterator[Block]:
     if verdict.compare_command:
-        yield Lines(None, [f"All changes: {verdict.compare_command}"])
+        yield Lines(None, [f"To list every changed answer: {verdict.compare_command}"])
 
 
 def _has_own_fault(own: Verdict) -> bool:
-    """Whether a set has details to give. One that only follows its suite has, if answers broke."""
+    """Whether a set has details to give. One that only follows its suite has, if its score fell."""
     if own.reason in _FOLLOWS_SUITE:
-        return any(heading.startswith("Broken") for heading in own.evidence)
+        return any(row["is_gated"] and row["difference"] < 0 for row in own.methods)
     return own.status != "success" and own.gate != "pass"
 
 
@@ -126,7 +137,8 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
 
     overall = [cells(verdict.overall)] if verdict.overall and None not in hidden else []
     if len(sets) <= 1:
-        return [*overall, *map(cells, moved)]
+        rows = [*overall, *map(cells, moved)]
+        return [(re.sub("^all sets", "all questions", subject), *rest) for subject, *rest in rows]
     flagged = [check for check in moved if check.gate != "pass" or check.scope == "all"]
     blocked = [
         own
@@ -161,7 +173,7 @@ def _facts(verdict: Verdict) -> Iterator[str]:
         yield f"{verdict.coverage} Margin: {points(verdict.margin or 0)}."
 
 
-def _evidence(verdict: Verdict, items: int | None) -> Iterator[Block]:
+def _evidence(verdict: Verdict, items: int | None) -> Iterator[Lines]:
     """Each heading of the evidence, with at most `items` items under it."""
     for heading, lines in verdict.evidence.items():
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]

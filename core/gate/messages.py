@@ -54,8 +54,8 @@ _OBSTACLES = {
         "{own_accuracy} That is so low that any other model would pass against this one. Check "
         "its server."
     ),
-    "with suite": "{change} The set is too small to settle alone, so it passes with the suite.",
-    "suite unsettled": "{change} The set cannot pass alone, and the suite did not pass.",
+    "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
+    "suite unsettled": "{change} This set shows no clear drop, but the suite did not pass.",
     "suite regressed": "{change} That is part of a regression across the sets.",
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
@@ -106,10 +106,14 @@ class Messages:
             others = (
                 f"The same holds for {counted(len(alike) - 1, 'more set')}." if alike[1:] else ""
             )
-            said = _joined(f"{own.entry}: {self.of_set(own)}", others)
+            said = self.of_set(own)
+            said = _joined(f"In {own.entry}, {said[:1].lower()}{said[1:]}", others)
         overall = next((c for c in self._outcomes.checks if c.is_accuracy and not c.entry), None)
         is_whole = not any(own.unfinished_run_id for own in sets)
-        rest = f"{self._change(overall)}." if overall and overall != check and is_whole else ""
+        rest = ""
+        if overall and overall != check and is_whole:
+            is_unclear = overall.difference < 0 and overall.finding != "significant drop"
+            rest = f"{self._change(overall)}{', which is not significant' * is_unclear}."
         first = sum(own.reason == "first run" for own in sets)
         return _joined(said, rest, f"New, and not compared: {counted(first, 'set')}." * bool(first))
 
@@ -149,7 +153,7 @@ class Messages:
         label = self._labels.get(check.reference)
         if check.reference == "baseline" and not label:
             return said
-        return f"{said} against {one_line(label or 'the ' + check.reference)}"
+        return f"{said}, compared with {one_line(label or 'the ' + check.reference)}"
 
     def _finding(self, check: Check, reason: str, *, decides: bool) -> str:
         """The message of a verdict that rests on this check."""
@@ -199,9 +203,10 @@ class Messages:
         model = self._outcomes.model
         if not model.questions_to_settle:
             return ""
-        said = f"About {float(f'{model.questions_to_settle:.2g}'):,.0f} questions would settle it"
+        rounded = float(f"{model.questions_to_settle:.2g}")
+        said = f"About {rounded:,.0f} questions in all would settle it"
         if wider := model.margin_to_pass:
-            said += f", and a margin of {points(wider)} (margin = {wider:g}) would pass it"
+            said += f". It would pass with margin = {wider:g} ({points(wider)})"
         rewording = " The method all-wordings, which also asks paraphrases, may settle it too."
         return f"{said}.{rewording * model.may_reword}"
 

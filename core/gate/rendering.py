@@ -42,7 +42,7 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 def markdown(verdicts: Sequence[Verdict], page: Path | None = None) -> str:
     """Every verdict, the worst first, and then as many details as fit in a pull-request comment."""
     ordered = worst_first(verdicts)
-    pointer = [f"The whole night: {markdown_text(str(page))}"] if page else []
+    pointer = [f"The night's page: {markdown_text(str(page))}"] if page else []
     for detailed in range(len(ordered), -1, -1):
         parts = [
             _markdown_block(block)

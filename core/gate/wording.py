@@ -61,8 +61,8 @@ def check_cells(check: Check) -> tuple[str, ...]:
     name = _MEASURE_NAMES[check.metric].lower() if is_measure else check.metric
     metric = "" if name == ACCURACY else f", {name}"
     finding = check.finding
-    if check.gate == "pass" and finding in ("too few questions", "nothing to lose"):
-        finding = "too few to tell alone" if check.ci_high >= 0 else "lower, may be chance"
+    if check.gate == "pass" and finding == "too few questions" and check.ci_high < 0:
+        finding = "lower, may be chance"
     if not check.is_gated and check.is_score:
         finding = "not gated"
     if check.reference != "baseline":
@@ -116,17 +116,17 @@ def _growth(check: Check) -> str:
 
 def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:
     """A table of the pairs of methods, under its header."""
-    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Misses")
+    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Change in failures")
     return [header, *map(_method_cells, methods)] if methods else []
 
 
 def _method_cells(row: MethodFigures) -> tuple[str, ...]:
     misses = {
         "wrong": row["more_wrong"],
-        "unparsed": row["more_unparsed"],
-        "truncated": row["more_truncated"],
+        "without an answer": row["more_unparsed"],
+        "cut off": row["more_truncated"],
         "refused": row["more_refused"],
-        "errors": row["more_errors"],
+        "failed": row["more_errors"],
     }
     return (
         " -> ".join(dict.fromkeys((row["base_method"], row["method"]))),
@@ -134,7 +134,11 @@ def _method_cells(row: MethodFigures) -> tuple[str, ...]:
         _signed(100 * row["difference"]),
         f"{_signed(100 * row['ci_low'])} to {_signed(100 * row['ci_high'])}",
         *(f"{row['p_value']:.2g}", str(row["fixed"]), str(row["broken"])),
-        ", ".join(f"{count:+} {cause}" for cause, count in misses.items() if count),
+        ", ".join(
+            f"{abs(count)} {'more' if count > 0 else 'fewer'} {cause}"
+            for cause, count in misses.items()
+            if count
+        ),
     )
 
 
@@ -178,5 +182,5 @@ def _difference(name: str, values: list[str]) -> str:
     if shared > _VALUE_WIDTH // 2 and max(map(len, values)) > _VALUE_WIDTH:
         values = ["..." + value[shared - _VALUE_WIDTH // 4 :] for value in values]
     change = " -> ".join(one_line(value, _VALUE_WIDTH) for value in values)
-    meaning = " (ppcv's own id for the weights)" if name == "model_id" else ""
+    meaning = " (ppcv does not recognise it as the same model)" if name == "model_id" else ""
     return f"{one_line(name)}: {change}{meaning}"

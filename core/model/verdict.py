@@ -76,6 +76,17 @@ class Difference(TypedDict):
     new: str | None
 
 
+def without_repeats(differences: list[Difference]) -> list[Difference]:
+    """The differences, less those that only say again that the model has another name."""
+    names = [(each["base"], each["new"]) for each in differences if each["name"] == "model"]
+    return [
+        each
+        for each in differences
+        if not (names and each["name"] == "model_id")
+        and not (each["name"] == "served_name" and (each["base"], each["new"]) in names)
+    ]
+
+
 def worst(*statuses: Status) -> Status:
     """The status that decides the exit code: a regression before an outage, and so on."""
     return min(statuses, key=get_args(Status).index)
@@ -150,7 +161,7 @@ class Verdict:
         remarks = ["the model changed" * (self.drift == "changed"), self.remark]
         also = "; ".join(filter(None, remarks))
         if ";" in also and not is_sound:
-            return f"{words} ({also})"
+            return f"{words} (also: {also})"
         return f"{words}, {'but' if is_sound else 'and'} {also}" if also else words
 
     @property
@@ -200,6 +211,10 @@ class Verdict:
             for each in self.sets
         )
         return replace(self, sets=tuple(sets))
+
+    def without_commands(self) -> "Verdict":
+        """The verdict for a reader who does not have its database."""
+        return replace(self, sets=tuple(replace(each, compare_command=None) for each in self.sets))
 
     def to_dict(self) -> dict[str, Any]:
         """Its JSON. A model's also has its overall check, and those that moved."""

@@ -10,7 +10,7 @@ from ppcv.core.drift.explanations import explanations_of
 from ppcv.core.gate import Verdict, compare_runs
 from ppcv.core.gate.baselines import target_of
 from ppcv.core.model.drift import MovedToken
-from ppcv.core.model.verdict import Difference
+from ppcv.core.model.verdict import Difference, without_repeats
 from ppcv.core.report.queries import grouped, read_by_run
 from ppcv.core.store import Database
 from ppcv.core.store.database import fetch_rows
@@ -101,7 +101,7 @@ def _changes(
             if row["base_run_id"] == verdict.baseline_run_id
         ]
         changes[run_id] = Changes(
-            verdict.differences,
+            without_repeats(verdict.differences),
             verdict.overlap["other_gold_ids"] if verdict.overlap else [],
             verdict.baseline_run_id in bases,
             flips_of[run_id],

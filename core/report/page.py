@@ -12,6 +12,7 @@ from ppcv.core.gate.wording import check_cells
 from ppcv.core.model.check import Check
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.gold import ALL_OF, ANY_OF
+from ppcv.core.model.text import MISSES
 from ppcv.core.report import words
 from ppcv.core.report.changes import CHANGE_PARTS, Changes, compare_with, read_changes, trace_parts
 from ppcv.core.report.charts import draw_charts
@@ -153,7 +154,7 @@ def _script_data(report: Report, results: list[Row], slices: list[Row]) -> Row:
         "contexts": pack(json.dumps(list(contexts))),
         "broken": [row["question_id"] for row in changes.broken] if changes else [],
         "formulas": formulas_in(_listed_texts(figures.questions, results)),
-        "misses": words.MISSES,
+        "misses": MISSES,
         "outcomes": words.OUTCOMES,
         "traceParts": [*PARTS, *CHANGE_PARTS],
         "anyOf": ANY_OF,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.text import MISSES
 from ppcv.core.report.blocks import Block, Command, Line, MixedLine, Table
 from ppcv.core.report.words import OUTCOMES, gold_text, percent, support_name, support_text
 from ppcv.core.store import Database
@@ -170,7 +171,7 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     yield Line()
     if not main["is_plain"] and story["response"]:
         yield Line(f"Initial answer: {final['initial_answer'] or 'none'} (plain decoding)")
-    facts = [final["outcome"]] * (final["outcome"] != "plain")
+    facts = [final["outcome"]] * (final["outcome"] not in ("plain", "no_answer"))
     if final["confidence"] is not None:
         facts.append(f"{support_name(main['rule'])} {support_text(final)}")
     outcome = f" ({', '.join(facts)})" if facts else ""
@@ -188,7 +189,8 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:
-        yield Line(f"Gold: {gold_text(final['gold']) or 'none'}. Result: {final['verdict']}")
+        result = MISSES.get(final["verdict"], final["verdict"])
+        yield Line(f"Gold: {gold_text(final['gold']) or 'none'}. Result: {result}")
     scores = [row for row in story["scores"] if row["method"] == main["method"]]
     if scores[1:] or any(0 < row["value"] < 1 for row in scores):
         yield Line("Scores: " + ", ".join(f"{row['name']} {row['value']:.2f}" for row in scores))

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from ppcv.core.datasets.export import json_text
 from ppcv.core.model.check import MEASURES
 from ppcv.core.model.money import money
-from ppcv.core.model.text import one_line
+from ppcv.core.model.text import MISSES, one_line
 from ppcv.core.report import words
 from ppcv.core.report.formulas import FORMULA, formulas_in
 
@@ -54,7 +54,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"words": words, "MEASURES": MEASURES}
+    environment.globals |= {"words": words, "MEASURES": MEASURES, "MISSES": MISSES}
     environment.filters |= {
         "percent": words.percent,
         "points": words.points,

@@ -5,7 +5,6 @@ from pathlib import PureWindowsPath
 from ppcv.core.model.gold import ANY_OF
 from ppcv.core.store.tables import Row
 
-MISSES = {"unparsed": "no answer", "truncated": "cut off", "error": "failed"}
 OUTCOMES = {
     "stable": "No paraphrase changes any token of the plain response, so its answer stands.",
     "confirmed": "The winning branch gives the initial answer, and a paraphrase agrees.",
@@ -15,7 +14,7 @@ OUTCOMES = {
     "voted": "The answer with the largest share of the vote wins.",
     "plain": "Nothing checked this answer.",
     "undecided": "Rollouts that were skipped could change the winner.",
-    "no_answer": "No response that could be chosen states an answer.",
+    "no_answer": "The model did not state an answer to the question.",
     "error": "The question failed.",
 }
 

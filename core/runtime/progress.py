@@ -119,8 +119,10 @@ class Progress:
             return sum(max(1, stage.share) * count for stage, count in counts.items())
 
         share = weighted(self._done) / max(1, weighted(self._totals))
-        counts = ", ".join(f"{stage.name} {self._done[stage]}" for stage in self._totals)
-        parts = (f"Of {self._questions} questions: {counts}", f"{share:.0%} done", self._left())
+        counts = ", ".join(
+            f"{stage.name} {self._done[stage]}/{total}" for stage, total in self._totals.items()
+        )
+        parts = (f"{share:.0%} done", self._left(), f"questions finished by stage: {counts}")
         return Report(share, "; ".join(filter(None, parts)))
 
     def _left(self) -> str:

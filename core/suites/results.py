@@ -66,7 +66,7 @@ class Night:
             elif command := verdict.entries[0].compare_command:
                 yield f"  {command}"
         if self.page:
-            yield f"The whole night: {self.page}"
+            yield f"The night's page: {self.page}"
 
     def to_dict(self) -> Row:
         """What `ppcv nightly --json` prints, and the webhook gets."""

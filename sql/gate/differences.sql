@@ -10,7 +10,8 @@ described as (
         {'entry': entry, 'side': side} as owner,
         json_object(
             'model', model,
-            'model_id', model_id,
+            -- A database issues its own ids, so an imported run's says nothing.
+            'model_id', if(bool_and(has_canaries) over (partition by entry), model_id, null),
             'model_revision', model_revision,
             'engine', engine,
             'dataset', dataset,
@@ -37,6 +38,8 @@ described as (
         ) as settings
     from sides
     inner join runs using (run_id)
+    left join (select model_id, json_array_length(canaries) > 0 as has_canaries from store.models)
+        using (model_id)
 ),
 
 tree as (

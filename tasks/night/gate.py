@@ -44,11 +44,16 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         return verdict
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
-        lines = ["The night's pages have every response. Keep them as an artifact of this job."]
+        lines = ["Every response is in the night's HTML pages. Save them as a CI artifact."]
         if file := tonight.against.file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
-            lines.append(f"To accept this change, run `ppcv nightly` yourself, then: {accept}")
-        return verdict.with_evidence("Next", lines)
+            lines += [
+                "To accept the new model as the baseline:",
+                "  Outside CI, run the suite on the new model: ppcv nightly",
+                f"  Write its results to the file: {accept}",
+                "  Commit that file to the branch that you merge into.",
+            ]
+        return replace(verdict, evidence=verdict.evidence | {"Next": lines})
     night, worst = f"{tonight.suite.name}@{tonight.name}", str(verdict.entries[0].run_id)
     advice = {"To see a question's responses": ["show", worst, "QUESTION_ID"]}
     if not tonight.against:
@@ -57,7 +62,9 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         advice["To accept this night"] = ["baseline", night, "--out", str(tonight.against.file)]
     database = ("--db", str(tonight.database.path))
     lines = [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
-    return verdict.with_evidence("Next", lines)
+    if any(check.metric == "cut_offs" and check.finding == "grew" for check in verdict.checks):
+        lines.append("Read some cut-off responses. If they were on course, raise max_tokens.")
+    return replace(verdict, evidence=verdict.evidence | {"Next": lines})
 
 
 def update_baselines(tonight: Tonight, verdict: Verdict, references: References) -> None:

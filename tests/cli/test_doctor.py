@@ -42,6 +42,13 @@ def test_every_failure_names_its_remedy(ppcv, server, folder):
     assert all(remedies[name] in detail for name, detail in failures.items())
 
 
+def test_llama_cpp_without_a_tokenizer_is_told_what_it_misses_once(ppcv, folder):
+    with StandIn(SimulatedModel(smol_tokenizer()), kind="llama.cpp", model_id="m.gguf") as server:
+        outcome = ppcv("doctor", "--server", server.url)
+    assert "--tokenizer" in named(outcome, "ok")["reachable"]
+    assert list(named(outcome, "FAIL")) == ["methods"]
+
+
 def test_the_paraphraser_is_checked_too(ppcv, server, folder):
     with StandIn(server.backend, api_key="secret") as other:
         (folder / "ppcv.toml").write_text(f'[paraphraser]\nserver = "{other.url}"')

@@ -226,6 +226,20 @@ def test_a_fresh_runner_is_gated_against_a_file(nights, folder, ppcv):
     assert "any of s, s/model2" in nights.entries["s/q/cand"]["message"]
 
 
+def test_a_comment_from_ci_names_nothing_that_only_the_job_had(nights, folder, ppcv, monkeypatch):
+    assert nights.of(90) == 0
+    ppcv("baseline", "--out", "main.jsonl")
+    monkeypatch.setenv("CI", "true")
+    flags = ("--against", "main.jsonl", "--db", "ci.duckdb", "--out", "verdict.md")
+    nights.write(models=[nights.serve(right_on(30))])
+    config = folder / "ppcv.toml"
+    config.write_text(config.read_text().replace("reports = false", ""))
+    assert nights.run(*flags) == 3
+    comment = (folder / "verdict.md").read_text().replace("\\", "")
+    assert "The night's page: reports/s/" in comment
+    assert [word for word in (str(folder), "ppcv compare", "model_id") if word in comment] == []
+
+
 def test_a_file_loses_no_suite_that_this_database_lacks(nights, folder, ppcv):
     assert nights.of(90) == 0
     assert ppcv("baseline", "--out", "main.jsonl").code == 0
@@ -292,7 +306,7 @@ def test_a_gain_is_kept_in_a_file_and_through_a_slow_decline(nights, folder, ppc
     assert "Wrote 1 run" in ppcv("baseline", "--out", "main.jsonl").out
     # Each night loses five answers, which is no significant drop from the last.
     assert [nights.of(percent, "margin = 0.15") for percent in (85, 80, 75)] == [0, 0, 3]
-    assert "against the best night" in nights.entries["s/q"]["message"]
+    assert "compared with the best night" in nights.entries["s/q"]["message"]
     assert nights.of(60, flags=("--against", "main.jsonl", "--db", "other.duckdb")) == 3
 
 

@@ -155,7 +155,7 @@ def test_text_never_acts_on_the_terminal_or_starts_a_line(database, ppcv):
     )
     out = ppcv("compare", "base", "new").out
     assert r"\x1b[2J: Why? Gate passed.\u202e" in out
-    assert r"'\x07' (p 0.500) -> '\n' (p 0.500)" in out
+    assert r"'\x07' (probability 0.5) -> '\n' (probability 0.5)" in out
 
 
 def test_bad_input_is_named(database, ppcv):

@@ -123,7 +123,7 @@ def test_too_few_questions_are_inconclusive_and_say_what_would_settle_it(drift):
     with StandIn(simulated()) as server:
         found = drift(server, code=4, flags=("--limit", 8))
     assert (found["status"], found["is_changed"]) == ("inconclusive", None)
-    assert "up to 31% may have" in found["verdict"]
+    assert "up to 31% of all questions could have moved" in found["verdict"]
     assert (
         "Check more of the baseline's 60 with `ppcv drift --limit`; 59 unchanged"
         in found["verdict"]
@@ -161,7 +161,7 @@ def test_other_canaries_are_a_change_though_no_question_moved(drift):
     with StandIn(Either(simulated(weights=1), simulated(), in_boxes(range(60)))) as server:
         found = drift(server, code=3)
     assert (found["cause"], found["moved_questions"]) == ("identity", 0)
-    assert "logprobs moved" in found["verdict"]
+    assert "logprobs on fixed test prompts moved" in found["verdict"]
 
 
 def test_other_weights_are_named_with_the_tokens_that_moved(drift, folder):

@@ -121,11 +121,14 @@ def test_other_batch_sizes_leave_a_quantised_model_the_same():
     # Idle, it repeats itself exactly, and still lies this far from its own busier night.
     assert verdict([0.02] * 8, of=8, noise=least_noise(quantised))["is_changed"] is False
     assert verdict([0.02] * 8, of=8, noise=least_noise(plain))["is_changed"] is True
-    run = SimpleNamespace(engine="llama.cpp", model_revision=None)
+    run = SimpleNamespace(engine="llama.cpp", model="m", model_revision=None)
     rebatched = replace(quantised, canaries=[{"1": -1.05, "2": -2.2789}])
     assert not rebatched.matches(quantised)
     assert other_model(run, quantised, rebatched) is None
     assert "quantisation was 16.01-bit" in other_model(run, plain, quantised)
+    # Two models' files differ a little in bits per weight, which is not the news.
+    run.model = "n"
+    assert other_model(run, served("8.5-bit weights"), quantised) == "It was n and is now m."
 
 
 def test_the_formulas_are_scipy_s():

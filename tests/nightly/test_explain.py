@@ -103,10 +103,10 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Given the baseline's response up to 'So', the new model writes ' -' (p 0.61) and "
-        "answers 1. Given the baseline's next token too, ' +' (p 0.9 then, 0.22 now), it answers 7."
+        "After 'So', the new model writes ' -' and answers 1. "
+        "If the baseline's ' +' is forced there, it answers 7, which is right."
     )
-    for words in ("4 of 4", "4 operator", "2 early", "In 4, the two", "other breaking tokens"):
+    for words in ("4 of 4", "operator (4)", "early (2)", "In 4 of those", "other breaking tokens"):
         assert words in found["summary"]
 
     tokens = sum(each.generated_tokens for each in rollouts(new_server))
@@ -144,7 +144,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("Noise")
     assert "found in 3 of 4" in found["summary"]
-    assert "In 1 the change is the server's noise" in found["summary"]
+    assert "In 1 of the 4, the result did not repeat" in found["summary"]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_a_night_that_does_not_pass_leads_with_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        assert text.index("4 operator") < text.index("What differs")
+        assert text.index("operator (4)") < text.index("What differs")
         assert text.count("the new model writes") == 4
 
 

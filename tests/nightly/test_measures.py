@@ -32,7 +32,7 @@ def test_a_limit_makes_it_a_regression(database):
     sets = {"long": measured(generated_tokens=7), "same": measured(300)}
     verdict = judge_sets(database, sets, limits={"tokens": 1.5, "latency": 2})
     assert verdict.headline == "Regression, and responses on s/long are 1.8 times as long"
-    assert verdict.message.startswith("s/long: Response length rose from 4 tokens to 7 tokens")
+    assert verdict.message.startswith("In s/long, response length rose from 4 tokens to 7 tokens")
     assert [own.reason for own in verdict.sets] == ["over limit", "none broke"]
     assert judge_sets(database, sets, name="b", limits={"tokens": 2}).gate == "pass"
 

@@ -76,7 +76,7 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert code == 3
     for text in (out, (folder / "night.md").read_text()):
         assert text.index("Breaking tokens") < text.index("What differs") < text.index("Broken (")
-        assert "Given the baseline" in text
+        assert "is forced there" in text
 
     runs = database.query("from runs order by started_at")
     first, _, worse = runs["run_id"]
@@ -87,7 +87,10 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     for row in broken:
         story = rf"{row['question_id']}: Box .*\n.* {row['gold']} -> {row['initial_answer']}.*\n"
         assert re.search(
-            story + r" +first difference at token \d+.* \(p 0\.\d+\) -> .* \(p 0\.\d+\)", out
+            story
+            + r" +first difference at token \d+.* \(probability 0\.\d+\) -> "
+            + r".* \(probability 0\.\d+\)",
+            out,
         )
     assert re.match(r"Suite s, night \S+: REGRESSION, and the model changed", out)
     flow_run, artifact = last_flow_run()

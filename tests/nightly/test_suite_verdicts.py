@@ -57,7 +57,7 @@ def test_57_small_sets_pass_together(database):
     noisy = flipping(both=15, broken=1, fixed=1, neither=3)
     verdict = judge_sets(database, {f"set{number}": noisy for number in range(57)})
     assert (verdict.status, set(reasons(verdict).values())) == ("success", {"with suite"})
-    assert "passes with the suite" in verdict.sets[0].message
+    assert "and the suite passed" in verdict.sets[0].message
     assert set(junit_elements(verdict).values()) == {"system-out"}
     assert len(list(Night("s", "n", (verdict,)).lines())) < 30
     assert "drop" not in markdown([verdict])
@@ -78,7 +78,7 @@ def test_a_small_set_that_collapsed_is_not_lost_in_the_total(database, size, gat
     large = flipping(both=900, broken=20, fixed=30, neither=50)
     verdict = judge_sets(database, {"large": large, "small": flipping(broken=size)})
     assert (verdict.overall.finding, verdict.gate) == ("within margin", gate)
-    assert verdict.message.startswith("s/small: Accuracy fell from 100.0% to 0.0%")
+    assert verdict.message.startswith("In s/small, accuracy fell from 100.0% to 0.0%")
     assert junit_elements(verdict) == {
         "s": "failure",
         "s/small": "failure",
@@ -221,7 +221,7 @@ def test_a_gain_passes_and_is_then_kept(database, low, high):
     assert against(database, "high", "low").gate == "pass"
     lost = against(database, "again", "low", "high")
     assert (lost.gate, lost.baseline_run_id) == ("regression", "high")
-    assert "against the last pass" in lost.message
+    assert "compared with the last pass" in lost.message
 
 
 @pytest.mark.parametrize(("last", "gate"), [(161, "pass"), (180, "regression")])
@@ -236,7 +236,7 @@ def test_several_sets_are_worded_against_the_reference_that_decided(database, la
         for role, side in (("baseline", "base"), ("last pass", "last"))
     ]
     verdict = judge(database, "s", [GatedSet(e, f"new{e}") for e in "ab"], references, Rules())
-    assert (verdict.gate, "against the last pass" in verdict.message) == (gate, True)
+    assert (verdict.gate, "compared with the last pass" in verdict.message) == (gate, True)
     assert all(own.message.startswith("Accuracy") for own in verdict.sets)
     assert {check.reference for check in verdict.checks} == {
         "baseline" if gate == "pass" else "last pass"

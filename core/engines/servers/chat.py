@@ -50,7 +50,7 @@ class Chat(Server):
     _routes: dict[str, ChatRoute] = field(default_factory=dict)
 
     flags = LaunchFlags(
-        context="context length (on Ollama, OLLAMA_CONTEXT_LENGTH)",
+        context="context length (llama-server: --ctx-size; Ollama: OLLAMA_CONTEXT_LENGTH)",
         tools="its tool parser on (llama-server: --jinja)",
     )
 

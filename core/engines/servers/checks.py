@@ -122,7 +122,9 @@ class Inspection:
         return isinstance(outcome, str)
 
     def _record(self, name: str, outcome: str | PpcvError) -> None:
-        """Add a check: passed if `outcome` is a text, and failed if it is an error."""
+        """Add a check: passed if `outcome` is a text, and failed if it is a new error."""
+        if any(str(outcome) == str(error) for error in self.errors):
+            return
         self.checks.append(Check(self.transport.url, name, isinstance(outcome, str), str(outcome)))
         if isinstance(outcome, PpcvError):
             self.errors.append(outcome)
@@ -141,6 +143,11 @@ class Inspection:
         if self._needs.weighs and kind.scales_sample_logprobs:
             self._needs = replace(self._needs, scores=True)
         self.description = found
+        if found.kind == "chat" and found.takes_template_options:
+            return (
+                "llama.cpp, used as a chat endpoint. For breaking tokens and the method ppcv, "
+                "give --tokenizer the model's Hub name"
+            )
         return "an OpenAI-compatible chat endpoint" if found.kind == "chat" else found.kind
 
     def _card_order(self, card: dict[str, Any]) -> tuple[bool, bool]:
@@ -211,7 +218,7 @@ class Inspection:
             raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
         # Whether it gives probabilities shows only later, and the rest needs no call to know.
         self._needs.require(frozenset({"probabilities"}))
-        return "those in the flags or ppcv.toml work on a chat endpoint"
+        return "a chat endpoint can run the chosen methods"
 
     async def _check_chat(self, description: Description) -> str:
         """Find by trial what a chat endpoint can do, set `server`, and check that it is enough."""
