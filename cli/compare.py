@@ -1,5 +1,6 @@
 """The command that compares two runs or two nights."""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -45,7 +46,8 @@ def compare(
     else:
         for verdict in comparison.verdicts:
             say("\n".join(plain_lines([*summary(verdict), *details(verdict, is_whole=True)])))
-        # Again, since a long list of flips scrolls the first line away.
-        say(f"\n{worst.headline}: {worst.message}", "bold")
+        if sys.stdout.isatty():
+            # A long list of flips scrolls the first line away.
+            say(f"\nTo repeat: {worst.headline}. {worst.message}", "bold")
     if gate:
         raise Exit(2 if comparison.gate == "incomparable" else EXIT_CODES[worst.status])

@@ -63,7 +63,7 @@ def follow(ppcv, folder, monkeypatch):
             outcome = ppcv(*words[1:])
         stated = re.search(r"# exits (\d)", line)
         assert outcome.code == int(stated[1] if stated else 0), (line, outcome)
-        return outcome.out
+        return outcome.err + outcome.out
 
     def follow(page):
         text = re.sub(r"http://\w+:8080", good.url, (ROOT / page).read_text())

@@ -37,7 +37,7 @@ class Explanations:
                 f"Place in the response: {', '.join(f'{place} ({n})' for place, n in places)}.",
             ]
         if later := sum(not token.is_first_parting for token in found):
-            parts.append(f"In {later} of those answers, the wording had already changed earlier.")
+            parts.append(f"In {later} of them, the responses already differ before that token.")
         parts += ["An answer may have other breaking tokens too."] * bool(found)
         if noisy := len(self.tokens) - len(found):
             parts.append(f"In {noisy} of the {tried}, the result did not repeat, so it is noise.")
@@ -65,7 +65,7 @@ def describe(token: BreakingToken) -> str:
     """The experiment that found this token, in two sentences."""
     before, old, new = token.text_before, token.base_token, token.new_token
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    place = f"After {shown!r}" if before else "At the start"
+    place = f"Continuing the baseline's text {shown!r}" if before else "From the question alone"
     if token.is_noise:
         return f"Noise. {place}, the answer varies from one try to the next."
     instead = f"the baseline's {old!r}" if old else "a stop"

@@ -15,7 +15,6 @@ _SETS_DETAILED = 3
 _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
-_NO_DRIFT = ("Drift", "unchanged")
 
 
 class Title(NamedTuple):
@@ -50,7 +49,9 @@ def summary(verdict: Verdict) -> Iterator[Block]:
         yield Lines(None, [verdict.drift_message])
     rows = _rows(verdict)
     if rows[1:]:
-        columns = zip(CHECK_HEADER, *rows[:_ROWS_SHOWN], strict=True)
+        # Changes in length and the like decide nothing, so they follow the scores.
+        shown = sorted(rows[:_ROWS_SHOWN], key=lambda row: row[-1] in ("grew", "shrank"))
+        columns = zip(CHECK_HEADER, *shown, strict=True)
         yield Table(list(zip(*(cells for cells in columns if any(cells[1:])), strict=True)))
     if len(rows) > _ROWS_SHOWN:
         yield Lines(None, [f"... and {len(rows) - _ROWS_SHOWN:,} more."])
@@ -82,10 +83,10 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
             yield Lines(None, [f"{counted(len(more), 'more set')} did not pass."])
     if verdict.sets:
         evidence = _evidence(verdict, None if is_whole else _ITEMS_AMONG_SETS)
-        # For an unchanged model, the summary's sentence is enough. The page has the figures.
-        shared = [each for each in evidence if (each.heading, verdict.drift) != _NO_DRIFT]
+        # The summary has the drift check's finding, and the night's page has its figures.
+        shared = [each for each in evidence if each.heading != "Drift"]
         if shared and verdict.sets[1:] and any(map(_has_own_fault, verdict.sets)):
-            yield Title("For all sets", "", True)
+            yield Title("Whole suite", "", True)
         yield from shared
 
 

@@ -112,8 +112,10 @@ class Messages:
         is_whole = not any(own.unfinished_run_id for own in sets)
         rest = ""
         if overall and overall != check and is_whole:
-            is_unclear = overall.difference < 0 and overall.finding != "significant drop"
-            rest = f"{self._change(overall)}{', which is not significant' * is_unclear}."
+            rest = f"{self._change(overall)}."
+            if overall.difference < 0 and overall.finding != "significant drop":
+                decides = ", but one regression is enough to fail" * (model.gate == "regression")
+                rest += f" That overall drop is not significant{decides}."
         first = sum(own.reason == "first run" for own in sets)
         return _joined(said, rest, f"New, and not compared: {counted(first, 'set')}." * bool(first))
 
@@ -251,7 +253,7 @@ def _lost_questions(own: SetOutcome) -> str:
 def _why_unfit(own: SetOutcome) -> str:
     """A clause on why a run cannot serve as a baseline."""
     if own.unanswered_share:
-        return f"{own.unanswered_share:.0%} of its responses are cut off or state no answer"
+        return f"{own.unanswered_share:.0%} of its responses state no answer, or are cut off before one"
     return "it has no right answer"
 
 

@@ -24,7 +24,7 @@ def plain_lines(blocks: Iterable[Block]) -> Iterator[str]:
         match block:
             case Title(heading, message, is_detail):
                 yield from [""] * is_detail
-                yield f"{heading}. {message}".strip()
+                yield f"{heading}{':' if is_detail and not message else '.'} {message}".strip()
             case Table(rows) if rows:
                 yield from ("", *(f"  {line}" for line in _aligned(rows)), "")
             case Lines(heading, lines):

@@ -116,17 +116,17 @@ def _growth(check: Check) -> str:
 
 def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:
     """A table of the pairs of methods, under its header."""
-    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Change in failures")
+    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Incorrect responses")
     return [header, *map(_method_cells, methods)] if methods else []
 
 
 def _method_cells(row: MethodFigures) -> tuple[str, ...]:
     misses = {
-        "wrong": row["more_wrong"],
+        "with a wrong answer": row["more_wrong"],
         "without an answer": row["more_unparsed"],
-        "cut off": row["more_truncated"],
+        "cut off before an answer": row["more_truncated"],
         "refused": row["more_refused"],
-        "failed": row["more_errors"],
+        "with an error": row["more_errors"],
     }
     return (
         " -> ".join(dict.fromkeys((row["base_method"], row["method"]))),

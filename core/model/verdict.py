@@ -1,5 +1,6 @@
 """The one record of a verdict, which is stored and which everything else renders."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypedDict, get_args
@@ -79,12 +80,16 @@ class Difference(TypedDict):
 def without_repeats(differences: list[Difference]) -> list[Difference]:
     """The differences, less those that only say again that the model has another name."""
     names = [(each["base"], each["new"]) for each in differences if each["name"] == "model"]
-    return [
-        each
-        for each in differences
-        if not (names and each["name"] == "model_id")
-        and not (each["name"] == "served_name" and (each["base"], each["new"]) in names)
-    ]
+
+    def is_repeat(each: Difference) -> bool:
+        values = each["base"], each["new"]
+        if each["name"] == "quantization":
+            # llama.cpp reports a mean, which varies a little between models quantised alike.
+            bits = [float(found) for found in re.findall(r"([\d.]+)-bit weights", str(values))]
+            return len(bits) == 2 and abs(bits[0] - bits[1]) < 0.1
+        return each["name"] == "model_id" or (each["name"] == "served_name" and values in names)
+
+    return [each for each in differences if not (names and is_repeat(each))]
 
 
 def worst(*statuses: Status) -> Status:

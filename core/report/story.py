@@ -109,7 +109,7 @@ def _path(story: Story) -> Iterator[Block]:
     for fork in story["forks"]:
         yield Line(
             f"\nCritical token {_quote(fork['token'])} at position {fork['position']}: paraphrase "
-            f"{fork['variant']} gives it {fork['expected_probability']:.2f} and prefers "
+            f"{fork['variant']} gives it probability {fork['expected_probability']:.2f} and prefers "
             f"{_quote(fork['top_token'])} at {fork['top_probability']:.2f} "
             f"(delta {fork['delta']:.2f})."
         )

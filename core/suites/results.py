@@ -42,7 +42,7 @@ class Night:
         if any(verdict.drift == "changed" for verdict in self.verdicts):
             return f"{words}, and the model changed"
         is_first = all(verdict.gate == "baseline" for verdict in self.verdicts)
-        return words + ", and nothing was compared" * is_first
+        return words + " (no baseline yet, so nothing was compared)" * is_first
 
     def all_verdicts(self) -> list[Verdict]:
         """The verdicts and a failure for each problem, the worst first."""

@@ -35,7 +35,8 @@ jobs:
           SOURCE: ${{ vars.PPCV_SOURCE }}
         run: uv tool install "${SOURCE:?Set the repository variable PPCV_SOURCE.}"
 
-      # A pull request cannot pass by rewriting the file. Only the first to add it uses its own.
+      # So that a pull request cannot pass by rewriting the file. If the base branch has no such
+      # file yet, the pull request's copy is used.
       - name: Take the base branch's baselines
         run: |
           if [ -n "$(git ls-tree --name-only HEAD^1 -- "$BASELINE")" ]; then

@@ -42,9 +42,12 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     is_complete = all(run and run.status == "complete" for run in runs)
     if verdict.status == "success" or not is_complete or verdict.reason == "no baseline":
         return verdict
+    lines = []
+    if any(check.metric == "cut_offs" and check.finding == "grew" for check in verdict.checks):
+        lines += ["Read some cut-off responses. If they are right so far, raise max_tokens."]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
-        lines = ["Every response is in the night's HTML pages. Save them as a CI artifact."]
+        lines += ["Every response is in the night's HTML pages. Save them as a CI artifact."]
         if file := tonight.against.file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
@@ -55,15 +58,13 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             ]
         return replace(verdict, evidence=verdict.evidence | {"Next": lines})
     night, worst = f"{tonight.suite.name}@{tonight.name}", str(verdict.entries[0].run_id)
-    advice = {"To see a question's responses": ["show", worst, "QUESTION_ID"]}
+    advice = {"To read tonight's response to a question": ["show", worst, "QUESTION_ID"]}
     if not tonight.against:
         advice["To accept this night as the baseline"] = ["baseline", night]
     elif tonight.against.file:
         advice["To accept this night"] = ["baseline", night, "--out", str(tonight.against.file)]
     database = ("--db", str(tonight.database.path))
-    lines = [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
-    if any(check.metric == "cut_offs" and check.finding == "grew" for check in verdict.checks):
-        lines.append("Read some cut-off responses. If they were on course, raise max_tokens.")
+    lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
     return replace(verdict, evidence=verdict.evidence | {"Next": lines})
 
 

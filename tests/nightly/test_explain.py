@@ -103,10 +103,10 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "After 'So', the new model writes ' -' and answers 1. "
+        "Continuing the baseline's text 'So', the new model writes ' -' and answers 1. "
         "If the baseline's ' +' is forced there, it answers 7, which is right."
     )
-    for words in ("4 of 4", "operator (4)", "early (2)", "In 4 of those", "other breaking tokens"):
+    for words in ("4 of 4", "operator (4)", "early (2)", "In 4 of them", "other breaking tokens"):
         assert words in found["summary"]
 
     tokens = sum(each.generated_tokens for each in rollouts(new_server))

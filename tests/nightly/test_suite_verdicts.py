@@ -259,7 +259,7 @@ def test_a_first_run_says_that_nothing_was_compared(database):
     assert (first.status, first.headline) == ("success", "Stored as the baseline")
     assert first.message.startswith("Accuracy is 80.0% on 100 questions.")
     assert (in_ci.status, junit_elements(in_ci)) == ("inconclusive", {"s/q": "failure"})
-    assert Night("s", "n", (first,)).headline.endswith("SUCCESS, and nothing was compared")
+    assert Night("s", "n", (first,)).headline.endswith("so nothing was compared)")
 
 
 @pytest.mark.parametrize(
