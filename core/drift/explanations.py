@@ -28,7 +28,10 @@ class Explanations:
         """How many answers were explained, and what their tokens have in common."""
         found = [token for token in self.tokens if not token.is_noise]
         tried = len(self.tokens) + len(self.unexplained)
-        parts = [f"A breaking token was found in {len(found)} of {tried} broken answers examined."]
+        parts = [
+            "In this experiment, the new model finishes the start of the baseline's response.",
+            f"A breaking token was found in {len(found)} of {tried} broken answers examined.",
+        ]
         if found:
             kinds = Counter(token.token_kind for token in found).most_common()
             places = Counter(token.place for token in found).most_common()
@@ -37,7 +40,10 @@ class Explanations:
                 f"Place in the response: {', '.join(f'{place} ({n})' for place, n in places)}.",
             ]
         if later := sum(not token.is_first_parting for token in found):
-            parts.append(f"In {later} of them, the responses already differ before that token.")
+            parts.append(
+                f"In {later} of the {len(found)} answers, the breaking token comes later than the "
+                "first difference between the two responses."
+            )
         parts += ["An answer may have other breaking tokens too."] * bool(found)
         if noisy := len(self.tokens) - len(found):
             parts.append(f"In {noisy} of the {tried}, the result did not repeat, so it is noise.")
@@ -65,17 +71,19 @@ def describe(token: BreakingToken) -> str:
     """The experiment that found this token, in two sentences."""
     before, old, new = token.text_before, token.base_token, token.new_token
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    place = f"Continuing the baseline's text {shown!r}" if before else "From the question alone"
     if token.is_noise:
-        return f"Noise. {place}, the answer varies from one try to the next."
-    instead = f"the baseline's {old!r}" if old else "a stop"
+        return "Noise: the answer varies from one try to the next."
+    start, goes_on, which = "Given no start", "begins", "first"
+    if before:
+        start, goes_on, which = f"Given the start {shown!r}", "goes on", "next"
+    help_given = f"Given the baseline's {which} token, {old!r}" if old else "Made to stop there"
     return (
-        f"{place}, the new model {f'writes {new!r}' if new else 'stops'} and "
-        f"{_ending(token.wrong_answer)}. If {instead} is forced there, it "
-        f"{_ending(token.right_answer)}, which is right."
+        f"{start}, the new model {f'{goes_on} with {new!r}' if new else 'stops'} and "
+        f"{_ending(token.wrong_answer)}. {help_given}, it {_ending(token.right_answer)}, "
+        "which is right."
     )
 
 
 def _ending(answer: str | None) -> str:
     """What a rollout answers, as the verb and object of a sentence."""
-    return "gives no answer" if answer is None else f"answers {answer_text(answer)}"
+    return "never reaches an answer" if answer is None else f"answers {answer_text(answer)}"

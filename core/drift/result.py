@@ -74,9 +74,9 @@ class Drift:
                 yield from _figures(check, where)
         if self.worst.least_shift and self.worst.least_jump:
             yield (
-                "A question counts as moved if its response's tokens shift by "
-                f"{self.worst.least_shift:.2g} on average, or one token by "
-                f"{self.worst.least_jump:.2g}."
+                "A question counts as moved if its tokens' log-odds change by "
+                f"{self.worst.least_shift:.2g} on average, or by {self.worst.least_jump:.2g} for "
+                "any one token."
             )
         if self.worst.moved and (self.is_changed or self.worst.moved_questions):
             yield "The tokens that moved most:"
@@ -120,7 +120,8 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
         return "" if low is None else f" (95% interval {low:{spec}} to {high:{spec}})"
 
     until = ", each up to its first difference" * (check.basis == "shared start")
-    yield f"Compared{where}: {check.tokens:,} token positions in {check.questions} responses{until}."
+    sample = f"{check.tokens:,} token positions in {check.questions} responses"
+    yield f"Compared{where}: {sample}{until}."
     yield (
         f"  The likeliest token changed at {check.flipped_share:.1%} of the positions"
         f"{interval(check.flipped_low, check.flipped_high, '.1%')}."
@@ -130,8 +131,8 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
         f"{interval(check.divergence_low, check.divergence_high, '.2g')}."
     )
     yield (
-        f"  In a typical response, the tokens' log-odds shifted by {check.shift:.2g}. With an "
-        f"unchanged model, they shift by about {check.noise:.2g}."
+        f"  Typical change in a token's log-odds: {check.shift:.2g}. "
+        f"The server's noise alone gives {check.noise:.2g}."
     )
     if check.unrepeated_moves:
         yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."

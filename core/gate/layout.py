@@ -15,6 +15,7 @@ _SETS_DETAILED = 3
 _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
+_MORE = "The rest are on the night's page."
 
 
 class Title(NamedTuple):
@@ -179,4 +180,4 @@ def _evidence(verdict: Verdict, items: int | None) -> Iterator[Lines]:
     for heading, lines in verdict.evidence.items():
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
         is_cut = items is not None and len(starts) > items
-        yield Lines(heading, [*lines[: starts[items or 0]], "..."] if is_cut else lines)
+        yield Lines(heading, [*lines[: starts[items or 0]], _MORE] if is_cut else lines)

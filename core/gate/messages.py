@@ -253,7 +253,7 @@ def _lost_questions(own: SetOutcome) -> str:
 def _why_unfit(own: SetOutcome) -> str:
     """A clause on why a run cannot serve as a baseline."""
     if own.unanswered_share:
-        return f"{own.unanswered_share:.0%} of its responses state no answer, or are cut off before one"
+        return f"{own.unanswered_share:.0%} of its responses have no finished answer"
     return "it has no right answer"
 
 

@@ -116,17 +116,17 @@ def _growth(check: Check) -> str:
 
 def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:
     """A table of the pairs of methods, under its header."""
-    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Incorrect responses")
+    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Net change by cause")
     return [header, *map(_method_cells, methods)] if methods else []
 
 
 def _method_cells(row: MethodFigures) -> tuple[str, ...]:
     misses = {
-        "with a wrong answer": row["more_wrong"],
-        "without an answer": row["more_unparsed"],
-        "cut off before an answer": row["more_truncated"],
+        "wrong": row["more_wrong"],
+        "no answer": row["more_unparsed"],
+        "cut off": row["more_truncated"],
         "refused": row["more_refused"],
-        "with an error": row["more_errors"],
+        "error": row["more_errors"],
     }
     return (
         " -> ".join(dict.fromkeys((row["base_method"], row["method"]))),
@@ -134,11 +134,7 @@ def _method_cells(row: MethodFigures) -> tuple[str, ...]:
         _signed(100 * row["difference"]),
         f"{_signed(100 * row['ci_low'])} to {_signed(100 * row['ci_high'])}",
         *(f"{row['p_value']:.2g}", str(row["fixed"]), str(row["broken"])),
-        ", ".join(
-            f"{abs(count)} {'more' if count > 0 else 'fewer'} {cause}"
-            for cause, count in misses.items()
-            if count
-        ),
+        ", ".join(f"{cause} {count:+}" for cause, count in misses.items() if count),
     )
 
 

@@ -109,8 +109,8 @@ def _path(story: Story) -> Iterator[Block]:
     for fork in story["forks"]:
         yield Line(
             f"\nCritical token {_quote(fork['token'])} at position {fork['position']}: paraphrase "
-            f"{fork['variant']} gives it probability {fork['expected_probability']:.2f} and prefers "
-            f"{_quote(fork['top_token'])} at {fork['top_probability']:.2f} "
+            f"{fork['variant']} gives it probability {fork['expected_probability']:.2f} "
+            f"and prefers {_quote(fork['top_token'])} at {fork['top_probability']:.2f} "
             f"(delta {fork['delta']:.2f})."
         )
 
@@ -186,6 +186,8 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
             f"Branch {row['branch']} ({_quote(row['token'])}) wins: {support_text(final)} "
             f"paraphrases agree with its answer. {row['reason']}"
         )
+    elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
+        yield Line("The response reached max_tokens, so any answer in it may be unfinished.")
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

@@ -44,14 +44,14 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         return verdict
     lines = []
     if any(check.metric == "cut_offs" and check.finding == "grew" for check in verdict.checks):
-        lines += ["Read some cut-off responses. If they are right so far, raise max_tokens."]
+        lines += ["Read some cut-off responses. If their reasoning is sound, raise max_tokens."]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
-        lines += ["Every response is in the night's HTML pages. Save them as a CI artifact."]
+        lines += ["To read the responses, open the night's page from the CI job's artifacts."]
         if file := tonight.against.file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "To accept the new model as the baseline:",
+                "If this change is intended, make the new model the baseline:",
                 "  Outside CI, run the suite on the new model: ppcv nightly",
                 f"  Write its results to the file: {accept}",
                 "  Commit that file to the branch that you merge into.",
