@@ -29,7 +29,8 @@ class Explanations:
         found = [token for token in self.tokens if not token.is_noise]
         tried = len(self.tokens) + len(self.unexplained)
         parts = [
-            "In this experiment, the new model finishes the start of the baseline's response.",
+            "ppcv gave the new model the first part of the baseline's response, and let it write "
+            "the rest. So the answers here may differ from the run's own.",
             f"A breaking token was found in {len(found)} of {tried} broken answers examined.",
         ]
         if found:
@@ -39,14 +40,9 @@ class Explanations:
                 f"Type of token: {', '.join(f'{kind} ({n})' for kind, n in kinds)}.",
                 f"Place in the response: {', '.join(f'{place} ({n})' for place, n in places)}.",
             ]
-        if later := sum(not token.is_first_parting for token in found):
-            parts.append(
-                f"In {later} of the {len(found)} answers, the breaking token comes later than the "
-                "first difference between the two responses."
-            )
-        parts += ["An answer may have other breaking tokens too."] * bool(found)
+            parts.append("An answer may have other breaking tokens too.")
         if noisy := len(self.tokens) - len(found):
-            parts.append(f"In {noisy} of the {tried}, the result did not repeat, so it is noise.")
+            parts.insert(2, f"In {noisy}, a second try gave another answer, so no token is named.")
         return " ".join(parts)
 
     def lines(self, limit: int | None = None) -> list[str]:
@@ -73,9 +69,9 @@ def describe(token: BreakingToken) -> str:
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
     if token.is_noise:
         return "Noise: the answer varies from one try to the next."
-    start, goes_on, which = "Given no start", "begins", "first"
+    start, goes_on, which = "On its own", "begins", "first"
     if before:
-        start, goes_on, which = f"Given the start {shown!r}", "goes on", "next"
+        start, goes_on, which = f"Given {shown!r}", "goes on", "next"
     help_given = f"Given the baseline's {which} token, {old!r}" if old else "Made to stop there"
     return (
         f"{start}, the new model {f'{goes_on} with {new!r}' if new else 'stops'} and "
@@ -86,4 +82,8 @@ def describe(token: BreakingToken) -> str:
 
 def _ending(answer: str | None) -> str:
     """What a rollout answers, as the verb and object of a sentence."""
-    return "never reaches an answer" if answer is None else f"answers {answer_text(answer)}"
+    return (
+        "stops or is cut off without an answer"
+        if answer is None
+        else f"answers {answer_text(answer)}"
+    )

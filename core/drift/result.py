@@ -131,8 +131,8 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
         f"{interval(check.divergence_low, check.divergence_high, '.2g')}."
     )
     yield (
-        f"  Typical change in a token's log-odds: {check.shift:.2g}. "
-        f"The server's noise alone gives {check.noise:.2g}."
+        f"  A token's log-odds typically changed by {check.shift:.2f}, against {check.noise:.2f} "
+        "from the server's noise."
     )
     if check.unrepeated_moves:
         yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."

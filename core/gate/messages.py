@@ -56,7 +56,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} This set shows no clear drop, but the suite did not pass.",
-    "suite regressed": "{change} That is part of a regression across the sets.",
+    "suite regressed": "{change} That is significant only together with the other sets.",
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 

@@ -116,13 +116,13 @@ def _growth(check: Check) -> str:
 
 def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:
     """A table of the pairs of methods, under its header."""
-    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Net change by cause")
+    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Incorrect responses, by cause")
     return [header, *map(_method_cells, methods)] if methods else []
 
 
 def _method_cells(row: MethodFigures) -> tuple[str, ...]:
     misses = {
-        "wrong": row["more_wrong"],
+        "wrong answer": row["more_wrong"],
         "no answer": row["more_unparsed"],
         "cut off": row["more_truncated"],
         "refused": row["more_refused"],
@@ -134,7 +134,11 @@ def _method_cells(row: MethodFigures) -> tuple[str, ...]:
         _signed(100 * row["difference"]),
         f"{_signed(100 * row['ci_low'])} to {_signed(100 * row['ci_high'])}",
         *(f"{row['p_value']:.2g}", str(row["fixed"]), str(row["broken"])),
-        ", ".join(f"{cause} {count:+}" for cause, count in misses.items() if count),
+        "; ".join(
+            f"{cause}: {'up' if count > 0 else 'down'} by {abs(count)}"
+            for cause, count in misses.items()
+            if count
+        ),
     )
 
 

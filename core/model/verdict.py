@@ -162,6 +162,8 @@ class Verdict:
         words = str(self.gate if is_sound and self.status == "success" else self.status).title()
         if self.gate == "baseline" or (is_sound and self.status == "success"):
             words = _HEADLINES.get(str(self.reason), words)
+        if self.reason == "suite regressed":
+            words = "Part of a regression"
         words += " on a sample" * self.is_sample
         remarks = ["the model changed" * (self.drift == "changed"), self.remark]
         also = "; ".join(filter(None, remarks))
@@ -189,7 +191,8 @@ class Verdict:
     def moved(self) -> list[Check]:
         """The other checks that are worth showing, the worst first.
 
-        A slice of a regressed set is left out unless it fell a quarter further than its set.
+        The slices of a regressed set say nothing new if they all fell alike. So a column's slices
+        are left out, unless one of them fell a quarter further than its set.
         """
         overall = self.overall
         drops = {
@@ -197,15 +200,13 @@ class Verdict:
             for check in self.checks
             if check.is_accuracy and check.gate == "regression"
         }
-        return [
-            check
-            for check in self.checks
-            if check.has_moved
-            and check is not overall
-            and not (
-                check.scope == "slice" and 1.25 * drops.get(check.entry, 0) < check.difference < 0
-            )
-        ]
+        moved = [check for check in self.checks if check.has_moved and check is not overall]
+        telling = {
+            (check.entry, check.column_name)
+            for check in moved
+            if check.scope != "slice" or not 1.25 * drops.get(check.entry, 0) < check.difference < 0
+        }
+        return [check for check in moved if (check.entry, check.column_name) in telling]
 
     def with_evidence(self, heading: str, lines: list[str], entry: str | None = None) -> "Verdict":
         """Put these lines first in its own evidence, or in that of the set `entry`."""

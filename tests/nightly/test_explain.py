@@ -103,10 +103,10 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Given the start 'So', the new model goes on with ' -' and answers 1. "
+        "Given 'So', the new model goes on with ' -' and answers 1. "
         "Given the baseline's next token, ' +', it answers 7, which is right."
     )
-    for words in ("4 of 4", "operator (4)", "early (2)", "In 4 of the 4", "other breaking tokens"):
+    for words in ("4 of 4", "operator (4)", "early (2)", "other breaking tokens"):
         assert words in found["summary"]
 
     tokens = sum(each.generated_tokens for each in rollouts(new_server))
@@ -144,7 +144,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("Noise")
     assert "found in 3 of 4" in found["summary"]
-    assert "In 1 of the 4, the result did not repeat" in found["summary"]
+    assert "In 1, a second try gave another answer" in found["summary"]
 
 
 @pytest.mark.parametrize(

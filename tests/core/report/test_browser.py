@@ -297,4 +297,4 @@ def test_the_policy_would_stop_markup_that_got_through(database, browser, folder
         open_page(browser, path) as page,
     ):
         title = page.title()
-    assert title.endswith("PPCV report")
+    assert title.endswith("ppcv report")
