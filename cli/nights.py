@@ -1,6 +1,7 @@
 """Commands for suites: write one, run it, schedule it, and move its gate's baseline."""
 
 import os
+from collections.abc import Collection
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
@@ -22,6 +23,7 @@ from ppcv.cli.options import (
 from ppcv.cli.output import notice, print_frame, say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.gate import write_verdicts
+from ppcv.core.gate.wording import counted
 from ppcv.core.model.config_file import config_path, read_config
 from ppcv.core.model.errors import InputError
 from ppcv.core.model.run import RunInfo
@@ -153,8 +155,19 @@ def baseline(
     elif name:
         _accept_run(database, find_run(database, name), entry, config)
     if out:
-        count = export_baselines(database, out, read_config(config).get("suites", ()))
-        say(f"Wrote {count} run{'s' * (count > 1)} to {out}. Use it with `ppcv nightly --against`.")
+        _write_baselines(database, out, read_config(config).get("suites", ()))
+
+
+def _write_baselines(database: Database, out: Path, suites: Collection[str]) -> None:
+    """Write the file, and warn of each entry of a suite's last night that it lacks."""
+    written = export_baselines(database, out, suites)
+    say(f"Wrote {counted(len(written), 'run')} to {out}. Use it with `ppcv nightly --against`.")
+    for suite in suites:
+        if missing := sorted({*(run_ids_of_night(database, suite) or ())} - {*written}):
+            notice(
+                f"The file lacks {', '.join(missing)}, for which there is no baseline yet. To "
+                f"accept the last night and write it: ppcv baseline {suite} --out {out}"
+            )
 
 
 def _accept_night(database: Database, name: str, night: dict[str, str | None]) -> None:

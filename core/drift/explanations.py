@@ -9,7 +9,7 @@ from ppcv.core.model.text import answer_text, one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
-_CHARACTERS_BEFORE = 50
+_CHARACTERS_BEFORE = 40
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Explanations:
         found = [token for token in self.tokens if not token.is_noise]
         tried = len(self.tokens) + len(self.unexplained)
         parts = [
-            "ppcv gave the new model the first part of the baseline's response, and let it write "
-            "the rest. So the answers here may differ from the run's own.",
-            f"A breaking token was found in {len(found)} of {tried} broken answers examined.",
+            "In these extra experiments, ppcv prefilled part of the baseline's response, and let "
+            "the new model finish it. The breaking token is the one that makes the answer right.",
+            f"It was found in {len(found)} of {tried} broken answers examined.",
         ]
         if found:
             kinds = Counter(token.token_kind for token in found).most_common()
@@ -39,8 +39,8 @@ class Explanations:
             parts += [
                 f"Type of token: {', '.join(f'{kind} ({n})' for kind, n in kinds)}.",
                 f"Place in the response: {', '.join(f'{place} ({n})' for place, n in places)}.",
+                "An answer may have other breaking tokens too.",
             ]
-            parts.append("An answer may have other breaking tokens too.")
         if noisy := len(self.tokens) - len(found):
             parts.insert(2, f"In {noisy}, a second try gave another answer, so no token is named.")
         return " ".join(parts)
@@ -65,25 +65,18 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 def describe(token: BreakingToken) -> str:
     """The experiment that found this token, in two sentences."""
-    before, old, new = token.text_before, token.base_token, token.new_token
-    shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
     if token.is_noise:
         return "Noise: the answer varies from one try to the next."
-    start, goes_on, which = "On its own", "begins", "first"
-    if before:
-        start, goes_on, which = f"Given {shown!r}", "goes on", "next"
-    help_given = f"Given the baseline's {which} token, {old!r}" if old else "Made to stop there"
+    before = token.text_before
+    shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
+    start = f"Prefilled with {shown!r}" if before else "With no prefill"
+    helped = f"Prefilled with {shown + token.base_token!r}" if token.base_token else "Ending there"
     return (
-        f"{start}, the new model {f'{goes_on} with {new!r}' if new else 'stops'} and "
-        f"{_ending(token.wrong_answer)}. {help_given}, it {_ending(token.right_answer)}, "
-        "which is right."
+        f"{start}, the new model {_ending(token.wrong_answer)}. "
+        f"{helped}, it {_ending(token.right_answer)}, which is right."
     )
 
 
 def _ending(answer: str | None) -> str:
     """What a rollout answers, as the verb and object of a sentence."""
-    return (
-        "stops or is cut off without an answer"
-        if answer is None
-        else f"answers {answer_text(answer)}"
-    )
+    return "gives no final answer" if answer is None else f"answers {answer_text(answer)}"

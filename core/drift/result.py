@@ -131,8 +131,8 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
         f"{interval(check.divergence_low, check.divergence_high, '.2g')}."
     )
     yield (
-        f"  A token's log-odds typically changed by {check.shift:.2f}, against {check.noise:.2f} "
-        "from the server's noise."
+        f"  A token's log-odds typically changed by {check.shift:.2f}. "
+        f"The server's noise alone changes them by about {check.noise:.2f}."
     )
     if check.unrepeated_moves:
         yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."

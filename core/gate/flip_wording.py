@@ -1,5 +1,6 @@
 """The questions that flipped, each with the place where the two runs parted."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -13,6 +14,7 @@ from ppcv.core.store.tables import Row
 
 _QUESTION_WIDTH = 90
 _GOLD_WIDTH = 80
+_CAUSES = MISSES | {"unparsed": "without an answer", "refused": "refused"}
 
 
 def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str, list[str]]:
@@ -24,7 +26,13 @@ def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str,
     lines = [line for own in questions[:limit] for line in _question_lines(own, is_plain)]
     if limit is not None and len(questions) > limit:
         lines.append(f"... and {len(questions) - limit} more.")
-    return {f"{flip.capitalize()} ({len(questions)})": lines} if lines else {}
+    misses = Counter(own[0]["new_verdict"] for own in questions if own[0]["new_answer"] is None)
+    causes = "".join(
+        f", {count} of them {_CAUSES[verdict]}"
+        for verdict, count in misses.most_common()
+        if flip == "broken" and verdict in _CAUSES
+    )
+    return {f"{flip.capitalize()} ({len(questions)}{causes})": lines} if lines else {}
 
 
 def narrow_gain_section(
@@ -85,7 +93,7 @@ def _parting(row: Row) -> str:
     positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
     place = "" if row["new_position"] is None else f" at token {'/'.join(positions)}"
     context = f", after {row['text_before']!r}" if row["text_before"] else ""
-    return f"first difference{place}: {_token(row, 'base')} -> {_token(row, 'new')}{context}"
+    return f"first difference{place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
 
 
 def _winner(row: Row, side: str) -> str:

@@ -15,6 +15,7 @@ _SETS_DETAILED = 3
 _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
+_REASONS = {"unfit": "too poor for a baseline"}
 _MORE = "The rest are on the night's page."
 
 
@@ -133,9 +134,10 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
         if (check := accuracies.get(own.entry)) and own.entry not in hidden:
             row = cells(check)
             return row if own.gate == "pass" else (*row[:-1], str(own.reason))
+        reason = own.reason or own.status
         is_scored = own.accuracy is not None and own.entry not in hidden
         size, share = (f"{own.questions:,}", f"{own.accuracy:.1%}") if is_scored else ("", "")
-        return (one_line(own.entry, 100), size, "", share, "", "", own.reason or own.status)
+        return (one_line(own.entry, 100), size, "", share, "", "", _REASONS.get(reason, reason))
 
     overall = [cells(verdict.overall)] if verdict.overall and None not in hidden else []
     if len(sets) <= 1:

@@ -11,7 +11,7 @@ from ppcv.core.model.method import COT
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 
-_ACCEPT = "accept the run with `ppcv baseline`"
+_ACCEPT = "accept this night with `ppcv baseline SUITE`"
 _NO_GOLDS = "The questions have no golds, so only drift can be gated."
 # What a set's message says where it does not rest on a check. {change} is its accuracy's change.
 _OBSTACLES = {
@@ -56,7 +56,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} This set shows no clear drop, but the suite did not pass.",
-    "suite regressed": "{change} That is significant only together with the other sets.",
+    "suite regressed": "{change} This drop alone could be chance, but the sets together got significantly worse.",
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 
@@ -79,6 +79,9 @@ class Messages:
             said = ""
         elif own.reason == "graded differently":
             said = self._other_grading(own)
+        elif own.reason in ("unfit", "no baseline") and (against := self._labels.get("baseline")):
+            said = f"{against} has no results for this set, so it cannot pass. Add them there."
+            said = f"{_accuracy_sentence([own])} But {said}"
         elif check and own.reason not in _OBSTACLES:
             said = self._finding(check, own.reason, decides=self._outcomes.model.entry == own.entry)
         else:
@@ -114,10 +117,13 @@ class Messages:
         if overall and overall != check and is_whole:
             rest = f"{self._change(overall)}."
             if overall.difference < 0 and overall.finding != "significant drop":
-                decides = ", but one regression is enough to fail" * (model.gate == "regression")
+                decides = ". But a regression in any one set or slice fails the whole" * (
+                    model.gate == "regression"
+                )
                 rest += f" That overall drop is not significant{decides}."
-        first = sum(own.reason == "first run" for own in sets)
-        return _joined(said, rest, f"New, and not compared: {counted(first, 'set')}." * bool(first))
+        first = [own.entry for own in sets if own.reason == "first run"]
+        named = counted(len(first), "new set") if first[1:] else "".join(first)
+        return _joined(said, rest, f"Stored as a first baseline: {named}." * bool(first))
 
     def notes(self) -> Iterator[str]:
         """Sentences that follow a model's message, where they apply."""

@@ -116,29 +116,17 @@ def _growth(check: Check) -> str:
 
 def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:
     """A table of the pairs of methods, under its header."""
-    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken", "Incorrect responses, by cause")
+    header = ("Method", *CHECK_HEADER[2:6], "p", "Fixed", "Broken")
     return [header, *map(_method_cells, methods)] if methods else []
 
 
 def _method_cells(row: MethodFigures) -> tuple[str, ...]:
-    misses = {
-        "wrong answer": row["more_wrong"],
-        "no answer": row["more_unparsed"],
-        "cut off": row["more_truncated"],
-        "refused": row["more_refused"],
-        "error": row["more_errors"],
-    }
     return (
         " -> ".join(dict.fromkeys((row["base_method"], row["method"]))),
         *(f"{row['base_accuracy']:.1%}", f"{row['new_accuracy']:.1%}"),
         _signed(100 * row["difference"]),
         f"{_signed(100 * row['ci_low'])} to {_signed(100 * row['ci_high'])}",
         *(f"{row['p_value']:.2g}", str(row["fixed"]), str(row["broken"])),
-        "; ".join(
-            f"{cause}: {'up' if count > 0 else 'down'} by {abs(count)}"
-            for cause, count in misses.items()
-            if count
-        ),
     )
 
 

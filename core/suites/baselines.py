@@ -148,8 +148,8 @@ def accept(database: Database, runs: Mapping[str, RunInfo], *, is_whole_night: b
     change_reference_runs(database, add=added, drop=replaced)
 
 
-def export_baselines(database: Database, path: Path, suites: Collection[str]) -> int:
-    """Write the baselines of every suite to a file, and return how many runs they are.
+def export_baselines(database: Database, path: Path, suites: Collection[str]) -> list[str]:
+    """Write the baselines of every suite to a file, and return the entry of each run written.
 
     A best night takes the place of the runs that its entry had before, so that its gain is kept.
     It refuses to write over the baselines of one of `suites` that this database has none for.
@@ -176,7 +176,7 @@ def export_baselines(database: Database, path: Path, suites: Collection[str]) ->
     write_baseline_file(
         database, [BaselineRun(run.entry, runs[run.run_id]) for run in accepted], path
     )
-    return len(accepted)
+    return [run.entry for run in accepted]
 
 
 def _has_half_of(database: Database, asked: QuestionKeys, runs: Sequence[ReferenceRun]) -> bool:

@@ -1,6 +1,6 @@
 # Gates a pull request against committed baselines, and posts the verdict as a comment.
-# Copy it to .github/workflows/, beside your ppcv.toml and the baseline.jsonl that
-# `ppcv baseline --out baseline.jsonl` wrote. See docs/deployment.md.
+# Copy it to .github/workflows/. It reads ppcv.toml and baseline.jsonl from the root of your
+# repository. See docs/guides/pull-request.md.
 name: Evaluation gate
 
 on: pull_request

@@ -240,6 +240,15 @@ def test_a_comment_from_ci_names_nothing_that_only_the_job_had(nights, folder, p
     assert [word for word in (str(folder), "ppcv compare", "model_id") if word in comment] == []
 
 
+def test_a_set_that_the_file_lacks_is_named_on_writing_and_on_gating(nights, folder, ppcv):
+    write_sums(folder / "hard.jsonl", range(100, 120), wrong_golds=range(100, 120))
+    nights.write(datasets=["q.jsonl", "hard.jsonl"], models=[nights.serve(right_on(90))])
+    assert nights.run() == 4
+    assert "The file lacks s/hard" in ppcv("baseline", "--out", "main.jsonl").err
+    assert nights.run("--against", "main.jsonl", "--db", "ci.duckdb") == 4
+    assert "main.jsonl has no results for this set" in nights.entries["s/hard"]["message"]
+
+
 def test_a_file_loses_no_suite_that_this_database_lacks(nights, folder, ppcv):
     assert nights.of(90) == 0
     assert ppcv("baseline", "--out", "main.jsonl").code == 0

@@ -103,8 +103,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Given 'So', the new model goes on with ' -' and answers 1. "
-        "Given the baseline's next token, ' +', it answers 7, which is right."
+        "Prefilled with 'So', the new model answers 1. "
+        "Prefilled with 'So +', it answers 7, which is right."
     )
     for words in ("4 of 4", "operator (4)", "early (2)", "other breaking tokens"):
         assert words in found["summary"]
@@ -187,7 +187,7 @@ def test_a_night_that_does_not_pass_leads_with_its_breaking_tokens(
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
         assert text.index("operator (4)") < text.index("What differs")
-        assert text.count("the new model goes on") == 4
+        assert text.count("the new model answers") == 4
 
 
 def test_a_base_with_other_tokens_is_cut_where_both_split(explain, folder):
