@@ -1,6 +1,5 @@
 """The command that compares two runs or two nights."""
 
-import sys
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -46,8 +45,7 @@ def compare(
     else:
         for verdict in comparison.verdicts:
             say("\n".join(plain_lines([*summary(verdict), *details(verdict, is_whole=True)])))
-        if sys.stdout.isatty():
-            # A long list of flips scrolls the first line away.
-            say(f"\nTo repeat: {worst.headline}. {worst.message}", "bold")
+        # Again, since a long list of flips scrolls the first line away.
+        say(f"\n{worst.headline}: {worst.message}", "bold")
     if gate:
         raise Exit(2 if comparison.gate == "incomparable" else EXIT_CODES[worst.status])

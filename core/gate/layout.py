@@ -84,9 +84,9 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
         if more := failed[_SETS_DETAILED:]:
             yield Lines(None, [f"{counted(len(more), 'more set')} did not pass."])
     if verdict.sets:
-        evidence = _evidence(verdict, None if is_whole else _ITEMS_AMONG_SETS)
+        items = None if is_whole else _ITEMS_AMONG_SETS
         # The summary has the drift check's finding, and the night's page has its figures.
-        shared = [each for each in evidence if each.heading != "Drift"]
+        shared = [each for each in _evidence(verdict, items) if each.heading != "Drift"]
         if shared and verdict.sets[1:] and any(map(_has_own_fault, verdict.sets)):
             yield Title("For the whole suite", "", True)
         yield from shared

@@ -56,7 +56,9 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} This set shows no clear drop, but the suite did not pass.",
-    "suite regressed": "{change} This drop alone could be chance, but the sets together got significantly worse.",
+    "suite regressed": (
+        "{change} This alone could be chance, but the sets together got significantly worse."
+    ),
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 

@@ -242,7 +242,7 @@ def test_a_comment_from_ci_names_nothing_that_only_the_job_had(nights, folder, p
 
 def test_a_set_that_the_file_lacks_is_named_on_writing_and_on_gating(nights, folder, ppcv):
     write_sums(folder / "hard.jsonl", range(100, 120), wrong_golds=range(100, 120))
-    nights.write(datasets=["q.jsonl", "hard.jsonl"], models=[nights.serve(right_on(90))])
+    nights.write(sets=["q", "hard"], models=[nights.serve(right_on(90))])
     assert nights.run() == 4
     assert "The file lacks s/hard" in ppcv("baseline", "--out", "main.jsonl").err
     assert nights.run("--against", "main.jsonl", "--db", "ci.duckdb") == 4

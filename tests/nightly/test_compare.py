@@ -138,14 +138,14 @@ def test_words_stand_in_for_dropped_tokens(database, ppcv):
         database, [{"path": ["It is", " 1", "0"]}], [{"path": ["It is", " 12"], "cot": "wrong"}]
     )
     prune(database, ["base"], days=0, whole=False, dry_run=False)
-    assert "difference: ' 10' -> ' 12', after 'It is'" in ppcv("compare", "base", "new").out
+    assert "difference, after 'It is': ' 10' -> ' 12'" in ppcv("compare", "base", "new").out
 
 
 def test_words_stand_in_where_an_endpoint_gave_no_logprobs(database, ppcv):
     compared(
         database, [{"path": [("It is 10", None)]}], [{"path": [("It is 12", None)], "cot": "wrong"}]
     )
-    assert "difference: ' 10' -> ' 12', after 'It is'" in ppcv("compare", "base", "new").out
+    assert "difference, after 'It is': ' 10' -> ' 12'" in ppcv("compare", "base", "new").out
 
 
 def test_text_never_acts_on_the_terminal_or_starts_a_line(database, ppcv):
@@ -156,6 +156,13 @@ def test_text_never_acts_on_the_terminal_or_starts_a_line(database, ppcv):
     out = ppcv("compare", "base", "new").out
     assert r"\x1b[2J: Why? Gate passed.\u202e" in out
     assert r"'\x07' (probability 0.5) -> '\n' (probability 0.5)" in out
+
+
+def test_broken_answers_are_counted_by_cause(database, ppcv):
+    after = ["wrong", "truncated", "truncated", "unparsed"]
+    compared(database, [{}] * 4, [{"cot": each} for each in after])
+    heading = "Broken (4, 2 of them cut off, 1 of them without an answer):"
+    assert heading in ppcv("compare", "base", "new").out
 
 
 def test_bad_input_is_named(database, ppcv):

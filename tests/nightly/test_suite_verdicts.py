@@ -123,6 +123,14 @@ def test_a_regression_names_its_worst_slice_and_a_misspelt_column(database):
     assert "in topic=x, from 100.0% to 33.3%. No set has the column 'levle'" in message
 
 
+@pytest.mark.parametrize(("kept", "shown"), [(10, []), (0, ["topic=x", "topic=y"])])
+def test_a_regressed_sets_slices_are_listed_together_or_not_at_all(database, kept, shown):
+    x = with_columns(flipping(both=kept, broken=20), topic="x")
+    y = with_columns(flipping(both=20, broken=20), topic="y")
+    verdict = judge_sets(database, {"q": joined(x, y)})
+    assert [check.subject for check in verdict.moved if check.scope == "slice"] == shown
+
+
 def test_a_slice_is_tested_across_sets_too(database):
     own = joined(
         with_columns(flipping(both=60, fixed=2), language="en"),

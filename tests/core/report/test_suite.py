@@ -167,7 +167,7 @@ def test_a_named_score_and_a_longer_response_have_rows_that_lead_on(store, brows
     worse[0]["scores"] = {"style": 1}
     publish(store, SECOND, {"a": worse}, baseline=FIRST)
     with read_page(browser, folder / "s/index.html") as page:
-        assert "4 tokens → 184 tokens" in page.locator("summary .means").all_text_contents()
+        assert "4 → 184 tokens" in page.locator("summary .means").all_text_contents()
         page.locator("summary:has-text(', style')").first.click()
         page.click("details[open] a[href*='style']")
         page.wait_for_selector("a.entry")
