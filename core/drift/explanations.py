@@ -29,9 +29,10 @@ class Explanations:
         found = [token for token in self.tokens if not token.is_noise]
         tried = len(self.tokens) + len(self.unexplained)
         parts = [
-            "In these extra experiments, ppcv prefilled part of the baseline's response, and let "
-            "the new model finish it. The breaking token is the one that makes the answer right.",
-            f"It was found in {len(found)} of {tried} broken answers examined.",
+            "To find where each answer broke, ppcv asked the new model again, with part of the "
+            "baseline's response prefilled. The breaking token is the baseline's token that the "
+            "new model fails to write.",
+            f"One was found in {len(found)} of {tried} broken answers examined.",
         ]
         if found:
             kinds = Counter(token.token_kind for token in found).most_common()

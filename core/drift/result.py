@@ -74,7 +74,7 @@ class Drift:
                 yield from _figures(check, where)
         if self.worst.least_shift and self.worst.least_jump:
             yield (
-                "A question counts as moved if its tokens' log-odds change by "
+                "Threshold: a question counts as moved if its tokens' log-odds change by "
                 f"{self.worst.least_shift:.2g} on average, or by {self.worst.least_jump:.2g} for "
                 "any one token."
             )

@@ -184,7 +184,7 @@ class Messages:
                     f"baseline's, but may be chance ({missed}). More questions would settle it."
                 )
             case "none broke":
-                return f"{change}. No right answer broke."
+                return f"{change}. No right answer broke, which is enough to pass."
             case "within margin":
                 return f"{change}. A loss of more than {margin} (the margin) is ruled out."
             case "nothing to lose":

@@ -63,6 +63,8 @@ def check_cells(check: Check) -> tuple[str, ...]:
     finding = check.finding
     if check.gate == "pass" and finding == "too few questions" and check.ci_high < 0:
         finding = "lower, may be chance"
+    if finding == "collapsed":
+        finding = "collapsed, but too few to be sure"
     if not check.is_gated and check.is_score:
         finding = "not gated"
     if check.reference != "baseline":
