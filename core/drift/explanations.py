@@ -32,7 +32,7 @@ class Explanations:
             "To find where each answer broke, ppcv asked the new model again, with part of the "
             "baseline's response prefilled. The breaking token is the baseline's token that the "
             "new model fails to write.",
-            f"One was found in {len(found)} of {tried} broken answers examined.",
+            f"{len(found)} of {tried} broken answers examined have such a token.",
         ]
         if found:
             kinds = Counter(token.token_kind for token in found).most_common()
@@ -43,7 +43,7 @@ class Explanations:
                 "An answer may have other breaking tokens too.",
             ]
         if noisy := len(self.tokens) - len(found):
-            parts.insert(2, f"In {noisy}, a second try gave another answer, so no token is named.")
+            parts.insert(2, f"For {noisy} more, the result did not repeat on a second try.")
         return " ".join(parts)
 
     def lines(self, limit: int | None = None) -> list[str]:

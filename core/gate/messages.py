@@ -214,7 +214,7 @@ class Messages:
         if not model.questions_to_settle:
             return ""
         rounded = float(f"{model.questions_to_settle:.2g}")
-        said = f"About {rounded:,.0f} questions in all would settle it"
+        said = f"A total of about {rounded:,.0f} questions would settle it"
         if wider := model.margin_to_pass:
             said += f". It would pass with margin = {wider:g} ({points(wider)})"
         rewording = " The method all-wordings, which also asks paraphrases, may settle it too."

@@ -57,8 +57,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 "  Commit that file to the branch that you merge into.",
             ]
         return replace(verdict, evidence=verdict.evidence | {"Next": lines})
-    night, worst = f"{tonight.suite.name}@{tonight.name}", str(verdict.entries[0].run_id)
-    advice = {"To read tonight's response to a question": ["show", worst, "QUESTION_ID"]}
+    night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]
+    advice = {"To read tonight's response to a question": ["show", str(worst.tag), "QUESTION_ID"]}
     if not tonight.against:
         advice["To accept this night as the baseline"] = ["baseline", night]
     elif tonight.against.file:

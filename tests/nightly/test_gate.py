@@ -30,7 +30,7 @@ def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle
     code, said = gate(*flipping(both=4, broken=3, neither=5))
     assert code == 4
     assert said.startswith("Inconclusive: Accuracy (ppcv) fell from 58.3% to 33.3%")
-    assert re.search(r"About \d\d questions in all would settle it. .* margin = 0.48 ", said)
+    assert re.search(r"A total of about \d\d questions would settle it. .* margin = 0.48 ", said)
     assert "(p = 0.25, and a regression needs p < 0.05)" in said
 
 
