@@ -143,7 +143,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     found = explain()
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("Noise")
-    assert "found in 3 of 4" in found["summary"]
+    assert "3 of 4 broken answers" in found["summary"]
     assert "For 1 more, the result did not repeat" in found["summary"]
 
 
