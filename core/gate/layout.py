@@ -16,7 +16,7 @@ _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
 _REASONS = {"unfit": "too poor for a baseline"}
-_MORE = "The rest are on the night's page."
+_MORE = "The rest are not shown."
 
 
 class Title(NamedTuple):

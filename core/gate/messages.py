@@ -11,7 +11,7 @@ from ppcv.core.model.method import COT
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 
-_ACCEPT = "accept this night with `ppcv baseline SUITE`"
+_ACCEPT = "accept the run with `ppcv baseline RUN`"
 _NO_GOLDS = "The questions have no golds, so only drift can be gated."
 # What a set's message says where it does not rest on a check. {change} is its accuracy's change.
 _OBSTACLES = {
