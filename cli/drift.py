@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from ppcv.cli.options import MODEL_FLAGS, AsJson, Config, Db, Flags, VerdictFiles, with_flags
-from ppcv.cli.output import say
+from ppcv.cli.output import print_table, say
 from ppcv.core.datasets.export import json_text
 from ppcv.core.drift.check import DEFAULT_LIMIT, check_runs
+from ppcv.core.drift.explanations import PLACES
 from ppcv.core.drift.served import settings_today
 from ppcv.core.gate import EXIT_CODES, drift_verdict, write_verdicts
 from ppcv.core.model.config_file import read_config
@@ -79,6 +80,9 @@ def explain(
         print(json_text(found.to_dict()))
     else:
         say("\n".join(lines))
+        if counts := found.counts():
+            say("")
+            print_table(("breaking token", *(f"{place} in the response" for place in PLACES)), counts)
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:

@@ -57,7 +57,7 @@ def with_kinds(
     if with_options:
         needs = f", {several:,} of which need several at once" if several else ""
         reasons.append(f"choice, for {counted(with_options, 'question')} with options{needs}")
-    remedy = " --kind changes that." if rest.height and not given else ""
+    remedy = " If that is wrong, set `kind` or --kind." if rest.height and not given else ""
     return questions.with_columns(**columns), f"Kind: {'; '.join(reasons)}.{remedy}"
 
 

@@ -103,7 +103,7 @@ def dataset_from_question(
     return replace(
         dataset,
         questions=dataset.questions.with_columns(kind=pl.lit("text")),
-        kind_line="Kind: text, because the question is not maths. --kind changes that.",
+        kind_line="Kind: text, because the question is not maths. Use --kind to change it.",
     )
 
 

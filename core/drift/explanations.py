@@ -9,6 +9,7 @@ from ppcv.core.model.text import answer_text, one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
+PLACES = ("early", "middle", "late")
 _CHARACTERS_BEFORE = 40
 
 
@@ -25,38 +26,39 @@ class Explanations:
 
     @property
     def summary(self) -> str:
-        """How many answers were explained, and what their tokens have in common."""
-        found = [token for token in self.tokens if not token.is_noise]
-        tried = len(self.tokens) + len(self.unexplained)
-        parts = [
-            "To find where each answer broke, ppcv asked the new model again, with part of the "
-            "baseline's response prefilled. The breaking token is the baseline's token that the "
-            "new model fails to write.",
-            f"{len(found)} of {tried} broken answers examined have such a token.",
-        ]
-        if found:
-            kinds = Counter(token.token_kind for token in found).most_common()
-            places = Counter(token.place for token in found).most_common()
-            parts += [
-                f"Type of token: {', '.join(f'{kind} ({n})' for kind, n in kinds)}.",
-                f"Place in the response: {', '.join(f'{place} ({n})' for place, n in places)}.",
-                "An answer may have other breaking tokens too.",
-            ]
-        if noisy := len(self.tokens) - len(found):
-            parts.insert(2, f"For {noisy} more, the result did not repeat on a second try.")
-        return " ".join(parts)
+        """How many answers were explained, and how."""
+        tried, noisy = len(self.tokens) + len(self.unexplained), len(self.tokens) - len(self.found)
+        return (
+            "ppcv prefilled the start of the baseline's response, and let the new model finish it. "
+            f"For {len(self.found)} of {tried} broken answers, this shows the token at which the "
+            "new model goes wrong."
+        ) + f" For {noisy} more, the result did not repeat on a second try." * bool(noisy)
 
-    def lines(self, limit: int | None = None) -> list[str]:
-        """The summary, then a line for each of the first `limit` questions."""
+    @property
+    def found(self) -> list[BreakingToken]:
+        """The tokens that were not noise."""
+        return [token for token in self.tokens if not token.is_noise]
+
+    def counts(self) -> list[tuple[str | int, ...]]:
+        """A row for each type of token, with its count at each of PLACES in the response."""
+        cells = Counter((token.token_kind, token.place) for token in self.found)
+        kinds = Counter(token.token_kind for token in self.found).most_common()
+        return [(kind, *(cells[kind, place] for place in PLACES)) for kind, _ in kinds]
+
+    def lines(self) -> list[str]:
+        """The summary, then a line for each question."""
         said = [(token.question_id, describe(token)) for token in self.tokens]
         said += [(name, f"Not explained. {why}") for name, why in self.unexplained.items()]
-        lines = [f"{one_line(name)}: {text}" for name, text in said[:limit]]
-        return [self.summary, *lines] if self else []
+        return [self.summary, *(f"{one_line(name)}: {text}" for name, text in said)] if self else []
 
     def to_dict(self) -> dict[str, Any]:
         """What `ppcv explain --json` prints."""
         explained = [asdict(token) | {"sentence": describe(token)} for token in self.tokens]
-        return {"summary": self.summary, "explained": explained, "unexplained": self.unexplained}
+        summary = self.summary
+        for title, field in (("Type of token", "token_kind"), ("Place in the response", "place")):
+            if counts := Counter(getattr(token, field) for token in self.found).most_common():
+                summary += f" {title}: {', '.join(f'{name} ({n})' for name, n in counts)}."
+        return {"summary": summary, "explained": explained, "unexplained": self.unexplained}
 
 
 def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explanations:
@@ -65,19 +67,16 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 
 def describe(token: BreakingToken) -> str:
-    """The experiment that found this token, in two sentences."""
+    """What each model does at this token, and the answer that follows."""
     if token.is_noise:
         return "Noise: the answer varies from one try to the next."
     before = token.text_before
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    start = f"Prefilled with {shown!r}" if before else "With no prefill"
-    helped = f"Prefilled with {shown + token.base_token!r}" if token.base_token else "Ending there"
-    return (
-        f"{start}, the new model {_ending(token.wrong_answer)}. "
-        f"{helped}, it {_ending(token.right_answer)}, which is right."
-    )
-
-
-def _ending(answer: str | None) -> str:
-    """What a rollout answers, as the verb and object of a sentence."""
-    return "gives no final answer" if answer is None else f"answers {answer_text(answer)}"
+    place = f"After {shown!r}" if before else "As its first token"
+    base = f"wrote {token.base_token!r}" if token.base_token else "stopped"
+    new = f"writes {token.new_token!r}" if token.new_token else "stops"
+    ending = "gives no final answer"
+    if token.wrong_answer is not None:
+        right = f" instead of {answer_text(token.right_answer)}" if token.right_answer else ""
+        ending = f"answers {answer_text(token.wrong_answer)}{right}"
+    return f"{place}, the baseline {base}. The new model {new} there, and {ending}."

@@ -17,7 +17,7 @@ _CAUSES = {
     "ending": "responses end in other places, which suggests a wrong stop token or length limit",
     "some questions": "only some questions moved, which suggests a rare fault or one bad replica",
     "precision": "the shift is small, which suggests another number format or kernel",
-    "weights": "the shift is large, which suggests other weights, an adapter or quantisation",
+    "weights": "the shift is large, which suggests different weights, an adapter or quantisation",
     "position": "the shift grows with position, which suggests the KV cache or position scaling",
     "unknown": "the shift is of medium size, so it may be the number format or the weights",
 }
@@ -92,10 +92,13 @@ def drift_of_night(database: Database, run_id: str) -> Drift | None:
 def _finding(check: DriftCheck) -> str:
     """A check's result in a sentence, with the remedy if it is inconclusive."""
     read, high = check.questions, check.moved_share_high
-    moved = f"token probabilities moved on {check.moved_questions} of {read} questions checked"
+    sample = "questions" if read == check.base_questions else "sampled questions"
+    moved = f"its token probabilities moved on {check.moved_questions} of {read} {sample}"
     if check.status == "changed":
-        size = f" ({moved})" if check.tokens else ""
-        return f"The model changed{size}: {_CAUSES[str(check.cause)]}."
+        cause = _CAUSES[str(check.cause)]
+        if not check.moved_questions:
+            return f"The model changed: {cause}."
+        return f"The model changed: {moved}. {cause[0].upper()}{cause[1:]}."
     if not check.tokens:
         return "Drift cannot be measured."
     if high is None:
@@ -108,8 +111,8 @@ def _finding(check: DriftCheck) -> str:
         remedy = f"Check more of the baseline's {check.base_questions} with `ppcv drift --limit`"
     remedy += "; 59 unchanged questions would settle it" * (read < 59)
     return (
-        f"Drift is inconclusive: {moved}, but up to {high:.0%} of all questions could have moved. "
-        f"{remedy}."
+        f"It is unclear whether the model changed: {moved}, but up to {high:.0%} of all questions "
+        f"could have moved. {remedy}."
     )
 
 

@@ -31,7 +31,7 @@ from ppcv.core.store.tables import Row
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two runs or two nights, compared. docs/gate.md describes the fields.
+    """Two runs or two nights, compared. docs/outputs.md describes the fields.
 
     `verdicts` has one for each model, the worst first. `decision`, `overlap`, `methods` and
     `checks` are of that first one.

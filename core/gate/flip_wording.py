@@ -14,25 +14,36 @@ from ppcv.core.store.tables import Row
 
 _QUESTION_WIDTH = 90
 _GOLD_WIDTH = 80
-_CAUSES = MISSES | {"unparsed": "without an answer", "refused": "refused"}
+_CAUSES = {
+    "truncated": "the response was cut off before it gave an answer",
+    "unparsed": "the response states no answer",
+    "refused": "the provider refused to answer",
+    "error": "the call to the model failed",
+}
 
 
 def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str, list[str]]:
-    """A set's questions with this kind of flip, as lines under a heading. Empty if it has none."""
+    """A set's questions with this kind of flip, as lines under a heading. Empty if it has none.
+
+    Only the whole list, with no `limit`, says where each question's responses first differ.
+    """
     gated = flips.filter("is_gated")
     is_plain = set(gated["method"]) == {COT.name}
     rows = gated.filter(flip=flip).iter_rows(named=True)
     questions = [list(own) for _, own in groupby(rows, itemgetter("question_id"))]
-    lines = [line for own in questions[:limit] for line in _question_lines(own, is_plain)]
+    misses = Counter(own[0]["new_verdict"] for own in questions if own[0]["new_answer"] is None)
+    causes = " ".join(
+        f"In {count} of these, {_CAUSES[verdict]}."
+        for verdict, count in misses.most_common()
+        if flip == "broken" and verdict in _CAUSES and questions[1:]
+    )
+    lines = [causes] * bool(causes)
+    for own in questions[:limit]:
+        lines += _question_lines(own, is_plain)
+        lines += _parting_lines(own) if limit is None else ()
     if limit is not None and len(questions) > limit:
         lines.append(f"... and {len(questions) - limit} more.")
-    misses = Counter(own[0]["new_verdict"] for own in questions if own[0]["new_answer"] is None)
-    causes = "".join(
-        f", {count} of them {_CAUSES[verdict]}"
-        for verdict, count in misses.most_common()
-        if flip == "broken" and verdict in _CAUSES
-    )
-    return {f"{flip.capitalize()} ({len(questions)}{causes})": lines} if lines else {}
+    return {f"{flip.capitalize()} ({len(questions)})": lines} if questions else {}
 
 
 def narrow_gain_section(
@@ -48,7 +59,7 @@ def narrow_gain_section(
 
 
 def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
-    """One question, its answers under each method and score, and where its responses part.
+    """One question, and its answers under each method and score.
 
     If `is_plain`, only plain decoding changed, and the method is not named.
     """
@@ -56,7 +67,12 @@ def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
     golds = dict.fromkeys(first[f"{side}_gold"] or "none" for side in ("base", "new"))
     changes = (_change(row, is_plain) for row in rows)
     yield f"{one_line(first['question_id'])}: {one_line(first['question'], _QUESTION_WIDTH)}"
-    yield f"  {'; '.join(changes)}; gold {one_line(' -> '.join(golds), _GOLD_WIDTH)}"
+    yield f"  {'; '.join(changes)}; gold: {one_line(', now '.join(golds), _GOLD_WIDTH)}"
+
+
+def _parting_lines(rows: list[Row]) -> Iterator[str]:
+    """Where one question's responses first differ, and which branches won."""
+    first = rows[0]
     yield f"  {_parting(first)}"
     for row in rows if first["is_same_path"] or len(rows) == 1 else ():
         if not row["score_name"] and (row["base_branch_token"] or row["new_branch_token"]):
@@ -66,20 +82,25 @@ def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:
 
 
 def _change(row: Row, is_plain: bool) -> str:
-    """A method's answer, or a named score, as "base -> new"."""
+    """A method's answer, or a named score, before and now."""
     if name := row["score_name"]:
         subject = "score" if is_plain else row["method"]
-        return f"{subject} {one_line(name)} {row['base_score']:.2g} -> {row['new_score']:.2g}"
+        return f"{subject} {one_line(name)}: {_scores(row)}"
     if row["method"] == "all-wordings":
-        return f"mean score over wordings {row['base_score']:.2g} -> {row['new_score']:.2g}"
+        return f"mean score over wordings: {_scores(row)}"
     subject = "answer" if is_plain else row["method"]
-    return f"{subject} {_answer(row, 'base')} -> {_answer(row, 'new')}"
+    return f"{subject}: was {_answer(row, 'base')}, now {_answer(row, 'new')}"
+
+
+def _scores(row: Row) -> str:
+    return f"was {row['base_score']:.2g}, now {row['new_score']:.2g}"
 
 
 def _answer(row: Row, side: str) -> str:
     """One side's answer, or its verdict if it has none, with any partial score."""
     answer, verdict = row[f"{side}_answer"], row[f"{side}_verdict"]
-    said = f"({MISSES.get(verdict, verdict)})" if answer is None else answer_text(answer)
+    cause = f" ({MISSES.get(verdict, verdict)})" * (verdict != "unparsed")
+    said = f"missing{cause}" if answer is None else answer_text(answer)
     score = row[f"{side}_score"]
     return said if score in (0, 1) else f"{said} (scores {score:.2g})"
 

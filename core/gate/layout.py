@@ -88,7 +88,7 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
         # The summary has the drift check's finding, and the night's page has its figures.
         shared = [each for each in _evidence(verdict, items) if each.heading != "Drift"]
         if shared and verdict.sets[1:] and any(map(_has_own_fault, verdict.sets)):
-            yield Title("For the whole suite", "", True)
+            yield Title("For all sets", "", True)
         yield from shared
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ppcv.core.gate.inputs import NEARLY_ALL, Reference, Rules
+from ppcv.core.gate.inputs import Reference, Rules
 from ppcv.core.gate.outcomes import Outcomes
 from ppcv.core.gate.records import SetOutcome
 from ppcv.core.gate.wording import change_sentence, counted, points
@@ -11,7 +11,7 @@ from ppcv.core.model.method import COT
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 
-_ACCEPT = "accept the run with `ppcv baseline RUN`"
+_ACCEPT = "accept the new results with `ppcv baseline`"
 _NO_GOLDS = "The questions have no golds, so only drift can be gated."
 # What a set's message says where it does not rest on a check. {change} is its accuracy's change.
 _OBSTACLES = {
@@ -24,8 +24,7 @@ _OBSTACLES = {
         "nothing about the model as it is now. Run it again with --fresh."
     ),
     "questions left out": (
-        "{change} But {lost} were not compared, and a pass needs {nearly_all:.0%} of them. "
-        f"Restore them, or {_ACCEPT}."
+        f"{{change}} But {{lost}}, so this cannot pass. Restore the questions, or {_ACCEPT}."
     ),
     "base spoiled": (
         "{change} But today's golds or scorer reject most of the baseline's right answers; it "
@@ -55,7 +54,7 @@ _OBSTACLES = {
         "its server."
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
-    "suite unsettled": "{change} This set shows no clear drop, but the suite did not pass.",
+    "suite unsettled": "{change} This set alone is too small to judge.",
     "suite regressed": (
         "{change} This alone could be chance, but the sets together got significantly worse."
     ),
@@ -93,7 +92,6 @@ class Messages:
                 lost=_lost_questions(own),
                 flaw=_why_unfit(own),
                 own_accuracy=_accuracy_sentence([own]),
-                nearly_all=NEARLY_ALL,
             )
         return _joined(said, unfinished, example)
 
@@ -184,23 +182,22 @@ class Messages:
                     f"baseline's, but may be chance ({missed}). More questions would settle it."
                 )
             case "none broke":
-                return f"{change}. No right answer broke, which is enough to pass."
+                return f"{change}. Every answer that was right is still right."
             case "within margin":
-                return f"{change}. A loss of more than {margin} (the margin) is ruled out."
+                return f"{change}. The interval rules out a drop of more than {margin}."
             case "nothing to lose":
                 return (
                     f"{change}. The baseline's accuracy is too low to show a drop of "
                     f"{margin}. Choose a better baseline, or easier questions."
                 )
             case "likely drop":
-                said = f"The drop looks larger than the margin of {margin}, but may be chance"
-                said += f" ({missed})."
+                said = f"The drop is large, but may be chance ({missed})."
             case "collapsed":
                 said = f"Most right answers broke, but there are too few to be sure ({missed})."
             case _:
-                said = f"The drop is not significant ({missed}). " * (check.difference < 0)
-                said += f"The new run may be up to {-100 * check.ci_low:.1f} points worse, and "
-                said += f"the margin is {margin}."
+                said = "The drop may be chance. " * (check.difference < 0)
+                said += f"But the new run could be up to {-100 * check.ci_low:.1f} points worse, "
+                said += f"and the margin allows only {margin}."
         return _joined(f"{change}.", said, self._remedy() if decides else "")
 
     def _is_reworded(self, check: Check) -> bool:
@@ -252,10 +249,10 @@ def _unfinished_sentence(run: RunInfo) -> str:
 
 
 def _lost_questions(own: SetOutcome) -> str:
-    """A phrase for the base's questions that the new run lacks."""
+    """A clause on the base's questions that the new run lacks."""
     if own.missing is None:
-        return "the questions of another of the baseline's sets"
-    return f"{own.missing:,} of the baseline's {own.base_questions:,} questions"
+        return "one of the baseline's sets is missing from the suite"
+    return f"{own.missing:,} of the baseline's {own.base_questions:,} questions were not compared"
 
 
 def _why_unfit(own: SetOutcome) -> str:

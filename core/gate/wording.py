@@ -61,10 +61,10 @@ def check_cells(check: Check) -> tuple[str, ...]:
     name = _MEASURE_NAMES[check.metric].lower() if is_measure else check.metric
     metric = "" if name == ACCURACY else f", {name}"
     finding = check.finding
-    if check.gate == "pass" and finding == "too few questions" and check.ci_high < 0:
-        finding = "lower, may be chance"
-    if finding == "collapsed":
-        finding = "collapsed, but too few to be sure"
+    if check.gate == "pass" and finding == "too few questions":
+        finding = "lower, may be chance" if check.ci_high < 0 else "no clear drop"
+    if finding in ("collapsed", "likely drop"):
+        finding = "much lower, may be chance"
     if not check.is_gated and check.is_score:
         finding = "not gated"
     if check.reference != "baseline":

@@ -21,6 +21,8 @@ _HEADLINES = {
     "reference": "Reference",
     "with suite": "Pass with the suite",
 }
+# For a set that did not pass only because its suite did not.
+_SHARED_HEADLINES = {"suite regressed": "Part of a regression", "suite unsettled": "No clear drop"}
 _IN_JSON = (
     *("entry", "status", "headline", "message", "gate", "reason", "run_id", "tag", "model", "meta"),
     *("baseline_run_id", "compare_command", "margin", "methods", "is_sample"),
@@ -41,7 +43,7 @@ class Overlap(TypedDict):
 
 
 class MethodFigures(TypedDict):
-    """One pair of methods on one set, or on all. docs/gate.md describes the fields."""
+    """One pair of methods on one set, or on all. docs/outputs.md describes the fields."""
 
     method: str
     base_method: str
@@ -162,14 +164,12 @@ class Verdict:
         words = str(self.gate if is_sound and self.status == "success" else self.status).title()
         if self.gate == "baseline" or (is_sound and self.status == "success"):
             words = _HEADLINES.get(str(self.reason), words)
-        if self.reason == "suite regressed":
-            words = "Part of a regression"
-        words += " on a sample" * self.is_sample
+        words = _SHARED_HEADLINES.get(str(self.reason), words) + " on a sample" * self.is_sample
         remarks = ["the model changed" * (self.drift == "changed"), self.remark]
-        also = "; ".join(filter(None, remarks))
-        if ";" in also and not is_sound:
-            return f"{words} (also: {also})"
-        return f"{words}, {'but' if is_sound else 'and'} {also}" if also else words
+        if not (also := "; ".join(filter(None, remarks))):
+            return words
+        # A failure is read further, so one remark will do. Nobody reads beyond a pass.
+        return f"{words}, but {also}" if is_sound else f"{words}, and {also.partition('; ')[0]}"
 
     @property
     def sentences(self) -> list[str]:
@@ -209,9 +209,9 @@ class Verdict:
         return [check for check in moved if (check.entry, check.column_name) in telling]
 
     def with_evidence(self, heading: str, lines: list[str], entry: str | None = None) -> "Verdict":
-        """Put these lines first in its own evidence, or in that of the set `entry`."""
+        """Add these lines to its own evidence, or in that of the set `entry`."""
         if entry is None:
-            return replace(self, evidence={heading: lines} | self.evidence) if lines else self
+            return replace(self, evidence=self.evidence | {heading: lines}) if lines else self
         sets = (
             each.with_evidence(heading, lines) if each.entry == entry else each
             for each in self.sets

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from ppcv.core.model.money import money
 from ppcv.core.model.run import RunInfo
-from ppcv.core.model.text import one_line
+from ppcv.core.model.text import MISSES, one_line
 from ppcv.core.report.blocks import Block, Command, Line, Table
 from ppcv.core.report.figures import Figures, read_figures
 from ppcv.core.report.queries import read_rows
@@ -111,9 +111,10 @@ def _accuracy(figures: Figures) -> Iterator[Block]:
         return
     refusals = ["refused"] * any(row["refused"] for row in methods)
     misses = ("wrong", "unparsed", "truncated", *refusals, "errors")
+    named = [MISSES.get(name, name) for name in misses]
     priced = ["cost"] * any(row["cost"] is not None for row in methods)
     yield Table(
-        ("method", "accuracy", "95% interval", *misses, "tokens sent and generated", *priced),
+        ("method", "accuracy", "95% interval", *named, "tokens sent and generated", *priced),
         [
             (
                 row["method"],

@@ -19,9 +19,12 @@ where base_run_id = ? and run_id = ? order by is_noise, ordinal
 """
 
 
-def read_broken(database: Database, base: str, new: str, limit: int | None) -> pl.DataFrame:
+def read_broken(
+    database: Database, base: str, new: str, limit: int | None, skip_cut_offs: bool
+) -> pl.DataFrame:
     """The new run's first `limit` broken questions, as sql/drift/broken.sql lists them."""
-    return database.query(read_sql("drift/broken.sql"), {"base": base, "new": new, "limit": limit})
+    wanted = {"base": base, "new": new, "limit": limit, "skip_cut_offs": skip_cut_offs}
+    return database.query(read_sql("drift/broken.sql"), wanted)
 
 
 def load_broken(database: Database, broken: pl.DataFrame) -> dict[TraceId, BrokenAnswer]:

@@ -19,7 +19,7 @@ from ppcv.core.gate.baselines import (
 from ppcv.core.model.errors import InputError
 from ppcv.core.store.gate_baselines import QuestionKeys, ReferenceRun
 from ppcv.core.store.nights import runs_of_night
-from ppcv.core.suites.baselines import References
+from ppcv.core.suites.baselines import References, dropped_sets
 from ppcv.core.suites.entries import Entry
 from ppcv.core.suites.suites import Suite
 
@@ -60,7 +60,7 @@ class Against:
         paired = pair_by_content(suite.database, asked, candidates)
         if not any(paired.base_runs.values()):
             return References({}, paired.with_new_questions)
-        base_runs = _dropped_sets(suite, asked, candidates, paired.base_runs) | paired.base_runs
+        base_runs = dropped_sets(suite, asked, candidates, paired.base_runs) | paired.base_runs
         return References({"baseline": base_runs}, paired.with_new_questions)
 
 
@@ -97,21 +97,6 @@ def read_against(suite: Suite, name: str) -> Against:
             'List the nights with: ppcv sql "select distinct suite, night from verdicts"'
         )
     return Against(name, as_reference_runs(night))
-
-
-def _dropped_sets(
-    suite: Suite, asked: QuestionKeys, candidates: Sequence[ReferenceRun], paired: BaseRuns
-) -> BaseRuns:
-    """The reference's runs of sets that this suite no longer has, for the gate to miss them."""
-    [target] = {target_of(entry) for entry in asked}
-    sets, used = {entry.set_name for entry in suite.entries}, set(chain(*paired.values()))
-    return {
-        entry_of(target, set_of(run.entry)): (run.run_id,)
-        for run in candidates
-        if suite_of(run.entry) == suite.name
-        and set_of(run.entry) not in sets
-        and run.run_id not in used
-    }
 
 
 def _model_names(suite: Suite) -> list[str]:

@@ -47,8 +47,13 @@ class References:
         return list(dict.fromkeys(chain(*self.by_role.get(role, {}).values())))
 
 
-def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] = ()) -> References:
-    """The references of one target's entries, given their question keys and tonight's run ids."""
+def own_references(
+    suite: Suite, asked: QuestionKeys, tonights: Collection[str] = (), *, is_strict: bool = False
+) -> References:
+    """The references of one target's entries, given their question keys and tonight's run ids.
+
+    If `is_strict`, they include the baselines of sets that the suite no longer has.
+    """
     database = suite.database
     [target] = {target_of(entry) for entry in asked}
     known = [run for run in reference_runs(database) if run.run_id not in tonights]
@@ -75,6 +80,9 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
         entry: tuple(dict.fromkeys((*runs, *_run_ids(own, "baseline", entry))))
         for entry, runs in paired.base_runs.items()
     }
+    if is_strict and any(baseline.values()):
+        left = [run for run in _in_role(own, "baseline") if not run.heir]
+        baseline |= dropped_sets(suite, asked, left, baseline)
     stand_ins = pair_by_content(database, asked, borrowed).base_runs if borrowed else {}
     by_role: dict[Role, BaseRuns] = {
         "baseline": baseline,
@@ -88,6 +96,21 @@ def own_references(suite: Suite, asked: QuestionKeys, tonights: Collection[str] 
     }
     found = {role: runs for role, runs in by_role.items() if any(runs.values())}
     return References(found, paired.with_new_questions)
+
+
+def dropped_sets(
+    suite: Suite, asked: QuestionKeys, candidates: Sequence[ReferenceRun], paired: BaseRuns
+) -> BaseRuns:
+    """The reference's runs of sets that this suite no longer has, for the gate to miss them."""
+    [target] = {target_of(entry) for entry in asked}
+    sets, used = {entry.set_name for entry in suite.entries}, set(chain(*paired.values()))
+    return {
+        entry_of(target, set_of(run.entry)): (run.run_id,)
+        for run in candidates
+        if suite_of(run.entry) == suite.name
+        and set_of(run.entry) not in sets
+        and run.run_id not in used
+    }
 
 
 def record_night(

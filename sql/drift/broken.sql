@@ -1,7 +1,11 @@
 -- One row per distinct question whose plain response is right in the base and wrong in the new run:
 -- its row in the new run, and both paths. Those with an edited gold come last.
 with paths as (
-    select questions.*, responses.is_correct, calls.attempt_id::varchar as attempt_id
+    select
+        questions.*,
+        responses.is_correct,
+        responses.finish_reason = 'length' and responses.answer is null as is_cut_off,
+        calls.attempt_id::varchar as attempt_id
     from store.questions
     inner join store.responses using (run_id, question_id)
     left join (from store.calls where stage = 'solve') as calls using (run_id, question_id)
@@ -9,13 +13,14 @@ with paths as (
 )
 
 select
-    new.* exclude (is_correct),
+    new.* exclude (is_correct, is_cut_off),
     base.attempt_id as base_attempt_id,
     new.question_id in (
         select question_id from store.explanations where base_run_id = $base and run_id = $new
     ) as is_explained
 from (from paths where run_id = $new and not is_correct) as new
 inner join (from paths where run_id = $base and is_correct) as base using (question_key)
+where not ($skip_cut_offs and new.is_cut_off is true)
 qualify row_number() over (partition by question_key order by new.ordinal, base.ordinal) = 1
 order by base.gold is distinct from new.gold, new.ordinal
 limit $limit

@@ -56,7 +56,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 f"  Write its results to the file: {accept}",
                 "  Commit that file to the branch that you merge into.",
             ]
-        return replace(verdict, evidence=verdict.evidence | {"Next": lines})
+        return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]
     advice = {"To read tonight's response to a question": ["show", str(worst.tag), "QUESTION_ID"]}
     if not tonight.against:
@@ -65,7 +65,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         advice["To accept this night"] = ["baseline", night, "--out", str(tonight.against.file)]
     database = ("--db", str(tonight.database.path))
     lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
-    return replace(verdict, evidence=verdict.evidence | {"Next": lines})
+    return verdict.with_evidence("Next steps", lines)
 
 
 def update_baselines(tonight: Tonight, verdict: Verdict, references: References) -> None:

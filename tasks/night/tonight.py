@@ -110,7 +110,7 @@ class Tonight:
         run_ids = {name: run.run_id for name, run in self.runs.items()}
         if self.against:
             return self.against.references(self.suite, asked, run_ids)
-        return own_references(self.suite, asked, set(run_ids.values()))
+        return own_references(self.suite, asked, set(run_ids.values()), is_strict=is_ci())
 
     def rules(self, target: str) -> Rules:
         """What the gate asks of a target. All that are gated share the suite's alpha."""

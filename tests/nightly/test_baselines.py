@@ -434,6 +434,25 @@ def test_a_candidate_does_not_pass_by_dropping_a_set_of_the_file(nights, folder,
     assert nights.entries["s/q"]["reason"] == "questions left out"
 
 
+def test_in_ci_a_dropped_set_keeps_a_night_from_passing_until_it_is_accepted(
+    nights, folder, ppcv, monkeypatch
+):
+    write_sums(folder / "more.jsonl", range(100, 120))
+    assert nights.of(90, sets=["q", "more"]) == 0
+    monkeypatch.setenv("CI", "true")
+    assert nights.of(90) == 4
+    assert "one of the baseline's sets is missing" in nights.entries["s/q"]["message"]
+    assert ppcv("baseline", "s").code == 0
+    assert nights.of(90) == 0
+
+
+def test_in_ci_a_renamed_file_is_no_dropped_set(nights, folder, monkeypatch):
+    assert nights.of(90) == 0
+    monkeypatch.setenv("CI", "true")
+    (folder / "q.jsonl").rename(folder / "renamed.jsonl")
+    assert [nights.of(90, sets=["renamed"]) for _ in range(2)] == [0, 0]
+
+
 def test_a_candidate_does_not_pass_against_a_production_that_answers_nothing(nights):
     down = ReplyingModel(smol_tokenizer(), lambda prompt: "Back soon.")
     nights.write(models=['name = "prod", ' + nights.serve(down), nights.serve(right_on(30), "b")])

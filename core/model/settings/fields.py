@@ -1,7 +1,6 @@
 """Every setting of a run. None holds a secret, so all of them can be stored and shown."""
 
 import json
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,6 +14,7 @@ from ppcv.core.model.settings.grader import GraderSettings
 from ppcv.core.model.settings.owners import FileFlag, Flag, Owner, Scope, owner_in
 from ppcv.core.model.settings.presets import with_preset
 from ppcv.core.model.settings.prompts import Prompts
+from ppcv.core.model.settings.secrets import refuse_secrets
 from ppcv.core.model.settings.served import ModelSettings, OneOrMore
 from ppcv.core.model.stages import (
     BASELINES,
@@ -28,16 +28,10 @@ from ppcv.core.model.stages import (
 )
 
 QUESTIONS, CONNECTION, INVOCATION = Scope.QUESTIONS, Scope.CONNECTION, Scope.INVOCATION
-# A URL with a login, as a CI system's URL of its repository has, or a well-known kind of key.
-_SECRET = re.compile(
-    r"https?://[^/\s]+@|://[^/\s]*:[^/\s]*@|\b(?:sk-[\w-]*|hf_|gh[pos]_)[^\W_]{24}"
-)
 
 
 def _as_label(value: Any) -> Any:
     """A value of `meta` as text, so that `step = 1000` is stored as `--meta step=1000` is."""
-    if isinstance(value, str) and _SECRET.search(value):
-        raise ValueError("must not hold a password or key, since labels are stored and shown")
     return json.dumps(value) if isinstance(value, int | float) else value
 
 
@@ -164,6 +158,7 @@ class Settings(ModelSettings):
     )
     meta: Annotated[
         dict[Annotated[str, Field(min_length=1)], Annotated[str, BeforeValidator(_as_label)]],
+        AfterValidator(refuse_secrets),
         INVOCATION,
         Flag("A label to store, such as commit=4f2a1c. Repeatable.", "KEY=VALUE"),
     ] = Field({})

@@ -1,11 +1,12 @@
 """The prompts, each of which ppcv.toml can replace."""
 
 import re
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from ppcv.core.model.kind import KIND_NAMES, KindName
+from ppcv.core.model.settings.secrets import refuse_secrets
 
 # After a LaTeX command, as in \boxed{answer}, braces hold no column's name.
 PLACEHOLDER = re.compile(r"(?P<command>\\[A-Za-z]{2,})?\{(?P<name>[^\W\d][\w -]*)\}")
@@ -143,7 +144,7 @@ class Prompts(Section):
     # False: the text as written, as for a model that has no chat template.
     chat: bool = True
     # Passed to the chat template, as in `reasoning_effort = "low"`.
-    chat_options: dict[str, Any] = {}
+    chat_options: Annotated[dict[str, Any], AfterValidator(refuse_secrets)] = {}
     # None: as the model does by itself.
     thinking: bool | None = None
     thinking_budget: int | None = Field(default=None, ge=1)

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from ppcv.core.model.settings import hidden
+from ppcv.core.model.settings.secrets import refuse_secrets
 from ppcv.core.store.results import load_run, query
 from tests.conftest import on_prefect, write_questions
 from tests.flows.reliability.common import command, model
@@ -135,3 +136,25 @@ def test_a_label_with_a_key_is_refused_and_not_echoed(ppcv, server, label):
     outcome = ppcv("run", "demo", "--server", server.url, "--meta", f"repo={label}")
     assert (outcome.code, "password or key" in outcome.err) == (2, True)
     assert label not in outcome.err + outcome.out
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'meta = { api_key = "hunter2" }',
+        'meta = { DB-Password = "hunter2" }',
+        'prompts = { chat_options = { token = "hunter2" } }',
+        'prompts = { chat_options = { headers = [{ x-api-key = "hunter2" }] } }',
+        'prompts = { chat_options = { url = "https://me:hunter2@example.com" } }',
+    ],
+)
+def test_a_key_in_a_table_that_is_stored_is_refused_and_not_echoed(ppcv, server, folder, table):
+    (folder / "ppcv.toml").write_text(table)
+    outcome = ppcv("run", "demo", "--server", server.url)
+    assert (outcome.code, "password or key" in outcome.err) == (2, True)
+    assert "hunter2" not in outcome.err + outcome.out
+
+
+def test_names_that_only_resemble_a_secrets_are_kept():
+    table = {"bos_token": "<s>", "issue_key": "AB-1", "max_tokens": "9", "secretary": "x"}
+    assert refuse_secrets(table) == table
