@@ -2,19 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from ppcv.core.gate.baseline_file import import_baseline_file
 from ppcv.core.gate.baselines import (
-    BaseRuns,
     as_reference_runs,
     counterpart_runs,
-    entry_of,
     pair_by_content,
-    set_of,
-    suite_of,
-    target_of,
 )
 from ppcv.core.model.errors import InputError
 from ppcv.core.store.gate_baselines import QuestionKeys, ReferenceRun
