@@ -82,7 +82,7 @@ def explain(
         say("\n".join(lines))
         if counts := found.counts():
             say("")
-            print_table(("breaking token", *(f"{place} in the response" for place in PLACES)), counts)
+            print_table(("type of token", *(f"{place} in response" for place in PLACES)), counts)
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:

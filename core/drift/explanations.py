@@ -26,13 +26,13 @@ class Explanations:
 
     @property
     def summary(self) -> str:
-        """How many answers were explained, and how."""
-        tried, noisy = len(self.tokens) + len(self.unexplained), len(self.tokens) - len(self.found)
+        """How the tokens were found, and how often that failed."""
+        tried = len(self.tokens) + len(self.unexplained)
+        missed = f" That worked for {len(self.found)} of the {tried} answers tried."
         return (
-            "ppcv prefilled the start of the baseline's response, and let the new model finish it. "
-            f"For {len(self.found)} of {tried} broken answers, this shows the token at which the "
-            "new model goes wrong."
-        ) + f" For {noisy} more, the result did not repeat on a second try." * bool(noisy)
+            "To find where it goes wrong, ppcv asked the new model again, and gave it the start of "
+            "the baseline's response."
+        ) + missed * (len(self.found) < tried)
 
     @property
     def found(self) -> list[BreakingToken]:
@@ -72,11 +72,11 @@ def describe(token: BreakingToken) -> str:
         return "Noise: the answer varies from one try to the next."
     before = token.text_before
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    place = f"After {shown!r}" if before else "As its first token"
-    base = f"wrote {token.base_token!r}" if token.base_token else "stopped"
-    new = f"writes {token.new_token!r}" if token.new_token else "stops"
-    ending = "gives no final answer"
+    given = f"Given {shown!r}, the" if before else "The"
+    verbs = ("continues", "continued") if before else ("begins", "began")
+    new = f"{verbs[0]} with {token.new_token!r}" if token.new_token else "stops"
+    base = f"{verbs[1]} with {token.base_token!r}" if token.base_token else "stopped there"
+    wrong = "gives no final answer"
     if token.wrong_answer is not None:
-        right = f" instead of {answer_text(token.right_answer)}" if token.right_answer else ""
-        ending = f"answers {answer_text(token.wrong_answer)}{right}"
-    return f"{place}, the baseline {base}. The new model {new} there, and {ending}."
+        wrong = f"answers {answer_text(token.wrong_answer)}"
+    return f"{given} new model {new} and {wrong}. The baseline {base}, and was right."

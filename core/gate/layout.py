@@ -87,9 +87,11 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
         items = None if is_whole else _ITEMS_AMONG_SETS
         # The summary has the drift check's finding, and the night's page has its figures.
         shared = [each for each in _evidence(verdict, items) if each.heading != "Drift"]
-        if shared and verdict.sets[1:] and any(map(_has_own_fault, verdict.sets)):
-            yield Title("For all sets", "", True)
-        yield from shared
+        follows_a_set = verdict.sets[1:] and any(map(_has_own_fault, verdict.sets))
+        for each in shared:
+            if follows_a_set:
+                yield Title(str(each.heading), "", True)
+            yield Lines(None, each.lines) if follows_a_set else each
 
 
 def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[Block]:

@@ -184,7 +184,7 @@ class Messages:
             case "none broke":
                 return f"{change}. Every answer that was right is still right."
             case "within margin":
-                return f"{change}. The interval rules out a drop of more than {margin}."
+                return f"{change}. The interval rules out a loss of more than {margin}."
             case "nothing to lose":
                 return (
                     f"{change}. The baseline's accuracy is too low to show a drop of "
@@ -195,7 +195,7 @@ class Messages:
             case "collapsed":
                 said = f"Most right answers broke, but there are too few to be sure ({missed})."
             case _:
-                said = "The drop may be chance. " * (check.difference < 0)
+                said = "That may be chance. " * (check.difference < 0)
                 said += f"But the new run could be up to {-100 * check.ci_low:.1f} points worse, "
                 said += f"and the margin allows only {margin}."
         return _joined(f"{change}.", said, self._remedy() if decides else "")

@@ -62,9 +62,9 @@ def check_cells(check: Check) -> tuple[str, ...]:
     metric = "" if name == ACCURACY else f", {name}"
     finding = check.finding
     if check.gate == "pass" and finding == "too few questions":
-        finding = "lower, may be chance" if check.ci_high < 0 else "no clear drop"
+        finding = "lower, but too few questions" if check.ci_high < 0 else "no clear change"
     if finding in ("collapsed", "likely drop"):
-        finding = "much lower, may be chance"
+        finding = "large drop, but too few questions"
     if not check.is_gated and check.is_score:
         finding = "not gated"
     if check.reference != "baseline":

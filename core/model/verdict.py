@@ -22,7 +22,10 @@ _HEADLINES = {
     "with suite": "Pass with the suite",
 }
 # For a set that did not pass only because its suite did not.
-_SHARED_HEADLINES = {"suite regressed": "Part of a regression", "suite unsettled": "No clear drop"}
+_SHARED_HEADLINES = {
+    "suite regressed": "Part of a regression",
+    "suite unsettled": "Too small to judge",
+}
 _IN_JSON = (
     *("entry", "status", "headline", "message", "gate", "reason", "run_id", "tag", "model", "meta"),
     *("baseline_run_id", "compare_command", "margin", "methods", "is_sample"),

@@ -54,7 +54,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 "If this change is intended, make the new model the baseline:",
                 "  Outside CI, run the suite on the new model: ppcv nightly",
                 f"  Write its results to the file: {accept}",
-                "  Commit that file to the branch that you merge into.",
+                "  Commit that file to the base branch.",
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]

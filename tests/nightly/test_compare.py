@@ -161,8 +161,10 @@ def test_text_never_acts_on_the_terminal_or_starts_a_line(database, ppcv):
 def test_broken_answers_are_counted_by_cause(database, ppcv):
     after = ["wrong", "truncated", "truncated", "unparsed"]
     compared(database, [{}] * 4, [{"cot": each} for each in after])
-    heading = "Broken (4, 2 of them cut off, 1 of them without an answer):"
-    assert heading in ppcv("compare", "base", "new").out
+    assert (
+        "Broken (4):\n    In 2 of these, the response was cut off before it gave an answer. "
+        "In 1 of these, the response states no answer."
+    ) in ppcv("compare", "base", "new").out
 
 
 def test_bad_input_is_named(database, ppcv):

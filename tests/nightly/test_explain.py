@@ -24,7 +24,7 @@ WORDS = 62
 QUESTIONS = [{"id": f"q{n}", "question": f"Box {n}: what is 4 and 3?", "answer": 7} for n in LATE]
 
 
-def planted(*, is_new, breaks=lambda question: True):
+def planted(*, is_new, breaks=lambda question: True, rambles=lambda question: False):
     """The new model opens with another word, which is harmless, and later takes away for adding."""
     tokenizer = smol_tokenizer()
 
@@ -37,7 +37,7 @@ def planted(*, is_new, breaks=lambda question: True):
         if words == int(box[1]):
             is_wrong = is_new and breaks(box[1])
             return {" -": 0.61, " +": 0.22} if is_wrong else {" +": 0.9, " -": 0.05}
-        if words < WORDS:
+        if words < WORDS or (rambles(box[1]) and "+" not in response):
             return {" then": 0.9}
         ending = f" The answer is {7 if '+' in response else 1}."
         said = "".join(response.partition(" The")[1:])
@@ -103,10 +103,10 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Prefilled with 'So', the new model answers 1. "
-        "Prefilled with 'So +', it answers 7, which is right."
+        "Given 'So', the new model continues with ' -' and answers 1. "
+        "The baseline continued with ' +', and was right."
     )
-    for words in ("4 of 4", "operator (4)", "early (2)", "other breaking tokens"):
+    for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
 
     tokens = sum(each.generated_tokens for each in rollouts(new_server))
@@ -143,8 +143,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     found = explain()
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("Noise")
-    assert "3 of 4 broken answers" in found["summary"]
-    assert "For 1 more, the result did not repeat" in found["summary"]
+    assert "3 of the 4 answers tried" in found["summary"]
 
 
 @pytest.mark.parametrize(
@@ -176,7 +175,7 @@ def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
     assert "pruned" in refusal(new_server)
 
 
-def test_a_night_that_does_not_pass_leads_with_its_breaking_tokens(
+def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     new_server, folder, ppcv, prefect_url
 ):
     write_suite(folder, [new_server], COT, questions=QUESTIONS)
@@ -186,8 +185,20 @@ def test_a_night_that_does_not_pass_leads_with_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        assert text.index("operator (4)") < text.index("What differs")
-        assert text.count("the new model answers") == 4
+        assert text.count("the new model continues with ' -'") == 4
+
+
+def test_a_night_leaves_cut_off_answers_to_the_command(new_server, folder, ppcv, prefect_url):
+    write_suite(folder, [new_server], COT, questions=QUESTIONS)
+    new_server.backend = planted(is_new=False)
+    assert ppcv("nightly").code == 0
+    new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
+    assert "In 1 of these, the response was cut off" in ppcv("nightly").out
+    assert sorted(query("from breaking_tokens")["question_id"]) == ["q1", "q40", "q61"]
+    base, new = query("from runs where suite = 's' order by run_number")["run_id"]
+    out = ppcv("explain", base, new).out
+    assert re.search(r"q17: .* gives no final answer", out)
+    assert re.search(r"operator +2 +1 +1", out)
 
 
 def test_a_base_with_other_tokens_is_cut_where_both_split(explain, folder):

@@ -31,7 +31,7 @@ def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle
     assert code == 4
     assert said.startswith("Inconclusive: Accuracy (ppcv) fell from 58.3% to 33.3%")
     assert re.search(r"A total of about \d\d questions would settle it. .* margin = 0.48 ", said)
-    assert "(p = 0.25, and a regression needs p < 0.05)" in said
+    assert "may be chance. But the new run could be up to 47.1 points worse" in said
 
 
 @pytest.mark.parametrize(("broken", "fixed"), [(3, 0), (4, 4), (7, 3), (2, 3)])
@@ -53,10 +53,10 @@ def test_what_would_settle_it_does(database, broken, fixed):
 @pytest.mark.parametrize(
     ("counts", "flags", "code", "words"),
     [
-        ({"both": 3, "neither": 9}, (), 0, "No right answer broke"),
-        ({"both": 99, "broken": 1}, (), 0, "more than 5 points (the margin) is ruled out"),
+        ({"both": 3, "neither": 9}, (), 0, "Every answer that was right is still right"),
+        ({"both": 99, "broken": 1}, (), 0, "rules out a loss of more than 5 points"),
         ({"both": 98, "broken": 2}, (), 4, "up to 5.3 points worse"),
-        ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "6 points (the margin)"),
+        ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "more than 6 points"),
         ({"neither": 100}, (), 4, "accuracy is too low"),
         ({"neither": 298, "broken": 2}, (), 4, "accuracy is too low"),
         ({"both": 994, "broken": 6}, (), 3, "6 broken, 0 fixed"),

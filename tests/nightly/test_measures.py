@@ -52,7 +52,7 @@ def test_every_named_score_is_gated(database, name):
     assert (verdict.gate, verdict.overall.finding) == ("regression", "none broke")
     assert verdict.message.startswith(f"The score {name} ")
     assert "on s/q fell from 90.0% to 60.0%" in verdict.message
-    assert f"score {name} 0.9 -> 0.6" in verdict.sets[0].evidence["Broken (20)"][1]
+    assert f"score {name}: was 0.9, now 0.6" in verdict.sets[0].evidence["Broken (20)"][1]
 
 
 def test_a_named_score_of_most_questions_must_rule_out_the_margin_too(database):

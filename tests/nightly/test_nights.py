@@ -75,8 +75,8 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     code, out, err = ppcv("nightly", "--out", "night.md")
     assert code == 3
     for text in (out, (folder / "night.md").read_text()):
-        assert text.index("Breaking tokens") < text.index("What differs") < text.index("Broken (")
-        assert "which is right" in text
+        assert text.index("What differs") < text.index("Broken (") < text.index("Breaking tokens")
+        assert "and was right" in text
 
     runs = database.query("from runs order by started_at")
     first, _, worse = runs["run_id"]
@@ -84,13 +84,16 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert (runs["tag"].n_unique(), runs["model_id"].n_unique()) == (3, 2)
     broken = database.query("from final_answers where not is_initial_correct").to_dicts()
     assert len(broken) >= 6
+    compared = ppcv("compare", first, worse).out
     for row in broken:
-        story = rf"{row['question_id']}: Box .*\n.* {row['gold']} -> {row['initial_answer']}.*\n"
+        change = f"was {row['gold']}, now {row['initial_answer']}"
+        story = rf"{row['question_id']}: Box .*\n.* {change}.*\n"
+        assert re.search(story, out)
         assert re.search(
             story
             + r" +first difference at token \d+.* \(probability 0\.\d+\) -> "
             + r".* \(probability 0\.\d+\)",
-            out,
+            compared,
         )
     assert re.match(r"Suite s, night \S+: REGRESSION, and the model changed", out)
     flow_run, artifact = last_flow_run()
