@@ -81,8 +81,8 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("")
-            print_table(("type of token", *(f"{place} in response" for place in PLACES)), counts)
+            say("\nBreaking tokens, by their place in the response:")
+            print_table(("type of token", *PLACES), counts)
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
-from ppcv.core.model.text import answer_text, one_line
+from ppcv.core.model.text import one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
@@ -28,10 +28,10 @@ class Explanations:
     def summary(self) -> str:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
-        missed = f" That worked for {len(self.found)} of the {tried} answers tried."
+        missed = f" A breaking token was found for {len(self.found)} of the {tried} answers tried."
         return (
-            "To find where it goes wrong, ppcv asked the new model again, and gave it the start of "
-            "the baseline's response."
+            "ppcv made the new model follow the baseline's correct response, to find one token "
+            "that decides each answer."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -67,16 +67,12 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 
 def describe(token: BreakingToken) -> str:
-    """What each model does at this token, and the answer that follows."""
+    """What the new model writes at this token, and what would have saved its answer."""
     if token.is_noise:
         return "Noise: the answer varies from one try to the next."
     before = token.text_before
     shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    given = f"Given {shown!r}, the" if before else "The"
-    verbs = ("continues", "continued") if before else ("begins", "began")
-    new = f"{verbs[0]} with {token.new_token!r}" if token.new_token else "stops"
-    base = f"{verbs[1]} with {token.base_token!r}" if token.base_token else "stopped there"
-    wrong = "gives no final answer"
-    if token.wrong_answer is not None:
-        wrong = f"answers {answer_text(token.wrong_answer)}"
-    return f"{given} new model {new} and {wrong}. The baseline {base}, and was right."
+    place = f"After {shown!r}" if before else "As its first token"
+    new = f"writes {token.new_token!r}" if token.new_token else "stops"
+    base = f"write {token.base_token!r}" if token.base_token else "stop"
+    return f"{place}, the new model {new} and fails. Forced to {base} instead, it succeeds."

@@ -72,12 +72,6 @@ class Drift:
             if check.tokens:
                 where = f" at {check.server}" if self.checks[1:] else ""
                 yield from _figures(check, where)
-        if self.worst.least_shift and self.worst.least_jump:
-            yield (
-                "Threshold: a question counts as moved if its tokens' log-odds change by "
-                f"{self.worst.least_shift:.2g} on average, or by {self.worst.least_jump:.2g} for "
-                "any one token."
-            )
         if self.worst.moved and (self.is_changed or self.worst.moved_questions):
             yield "The tokens that moved most:"
             yield from map(_moved_line, self.worst.moved)

@@ -55,9 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} This set alone is too small to judge.",
-    "suite regressed": (
-        "{change} This alone could be chance, but the sets together got significantly worse."
-    ),
+    "suite regressed": ("{change} It counts towards the regression of the whole suite."),
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 
@@ -83,6 +81,9 @@ class Messages:
         elif own.reason in ("unfit", "no baseline") and (against := self._labels.get("baseline")):
             said = f"{against} has no results for this set, so it cannot pass. Add them there."
             said = f"{_accuracy_sentence([own])} But {said}"
+        elif own.reason == "unfit" and self._rules.needs_comparison:
+            said = _OBSTACLES["no baseline"].format(own_accuracy=_accuracy_sentence([own]))
+            said += f" This run cannot serve as a baseline, since {_why_unfit(own)}."
         elif check and own.reason not in _OBSTACLES:
             said = self._finding(check, own.reason, decides=self._outcomes.model.entry == own.entry)
         else:

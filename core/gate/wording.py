@@ -1,5 +1,6 @@
 """Figures as text: a check as a sentence or a row, and what two runs cover and differ in."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
@@ -37,6 +38,8 @@ def model_description(run: RunInfo) -> str:
     """The model's name, with what is known of its engine, build and version."""
     build = (run.engine, run.server_version, run.dtype, run.quantization, run.model_revision)
     known = ", ".join(filter(None, (*build, run.model_version)))
+    # llama.cpp reports a mean, which varies a little between models quantised alike.
+    known = re.sub(r"\d+\.\d+(?=-bit weights)", lambda bits: f"{float(bits[0]):.1f}", known)
     return one_line(f"{run.model} ({known})" if known else run.model)
 
 

@@ -108,16 +108,19 @@ def _path(story: Story) -> Iterator[Block]:
         yield MixedLine(parts) if parts else Line(path["text"])
     for fork in story["forks"]:
         yield Line(
-            f"\nCritical token {_quote(fork['token'])} at position {fork['position']}: paraphrase "
-            f"{fork['variant']} gives it probability {fork['expected_probability']:.2f} "
-            f"and prefers {_quote(fork['top_token'])} at {fork['top_probability']:.2f} "
-            f"(delta {fork['delta']:.2f})."
+            f"\nCritical token {_quote(fork['token'])}, at position {fork['position']}. Asked "
+            f"paraphrase {fork['variant']}, the model would rather write "
+            f"{_quote(fork['top_token'])} there (probability {fork['top_probability']:.3f} "
+            f"against {fork['expected_probability']:.3f}, a gap of {fork['delta']:.2g})."
         )
 
 
 def _grid(story: Story) -> Iterator[Block]:
     """The table of answers by branch and wording."""
-    yield Line("\nAnswers by branch and wording (* agrees with the original, . skipped)", "bold")
+    yield Line("\nAnswers by branch and wording", "bold")
+    yield Line("A star marks a paraphrase that gives the same answer as the original question.")
+    if any(cell["is_skipped"] for cell in story["branch_grid"]):
+        yield Line("Once a branch could no longer win, its other answers were skipped.")
     variants = sorted({cell["variant"] for cell in story["branch_grid"]})
     names = [f"para {variant}" if variant else "original" for variant in variants]
     yield Table(
@@ -128,7 +131,7 @@ def _grid(story: Story) -> Iterator[Block]:
                 _quote(row["token"]),
                 "" if row["probability"] is None else f"{row['probability']:.2f}",
                 *(_grid_cell(c) for c in story["branch_grid"] if c["branch"] == row["branch"]),
-                f"{row['consistency']}" + f" to {row['max_consistency']}" * row["is_bound"],
+                f"at most {row['max_consistency']}" if row["is_bound"] else row["consistency"],
                 "winner" * row["is_winner"],
             )
             for row in story["branches"]
@@ -137,9 +140,9 @@ def _grid(story: Story) -> Iterator[Block]:
 
 
 def _grid_cell(cell: Row) -> str:
-    """A rollout's answer, with * if it agrees with the original wording's; "." if skipped."""
+    """A rollout's answer, with * if it agrees with the original wording's."""
     if cell["is_skipped"]:
-        return "."
+        return "skipped"
     return (cell["answer"] or "none") + ("*" if cell["variant"] and cell["agrees"] else "")
 
 

@@ -66,7 +66,10 @@ def _rerun(run: RunInfo, changes: ChangedSettings, changed: Row) -> Iterator[Blo
     for name, (old, new) in changes.items():
         change = "changed" if isinstance(new, dict) else f"{json.dumps(old)} -> {json.dumps(new)}"
         yield Line(f"  {name}: {change}")
-    yield Line(f"Changed: {changed['answers']} final answers and {changed['verdicts']} results.\n")
+    yield Line(
+        f"Final answers that changed: {changed['answers']}. "
+        f"Results that changed: {changed['verdicts']}.\n"
+    )
 
 
 def _answers(figures: Figures) -> Iterator[Block]:
@@ -86,7 +89,9 @@ def _answers(figures: Figures) -> Iterator[Block]:
     if is_branching:
         columns["outcome"] = "outcome"
     shown = (
-        row | {"support": support_text(row), "gold": gold_text(row["gold"])}
+        row
+        | {"support": support_text(row), "gold": gold_text(row["gold"])}
+        | {"verdict": MISSES.get(row["verdict"], row["verdict"])}
         for row in answers[:_ANSWERS_SHOWN]
     )
     # An answer may be a whole response.
@@ -111,7 +116,7 @@ def _accuracy(figures: Figures) -> Iterator[Block]:
         return
     refusals = ["refused"] * any(row["refused"] for row in methods)
     misses = ("wrong", "unparsed", "truncated", *refusals, "errors")
-    named = [MISSES.get(name, name) for name in misses]
+    named = [(MISSES | {"truncated": "no answer (cut off)"}).get(name, name) for name in misses]
     priced = ["cost"] * any(row["cost"] is not None for row in methods)
     yield Table(
         ("method", "accuracy", "95% interval", *named, "tokens sent and generated", *priced),
@@ -132,9 +137,10 @@ def _accuracy(figures: Figures) -> Iterator[Block]:
     for row in others:
         yield Line(
             f"{row['method']} against {methods[0]['method']}: {100 * row['gain']:+.1f} points "
-            f"({100 * row['gain_ci_low']:+.1f} to {100 * row['gain_ci_high']:+.1f}, "
-            f"p = {row['p_value']:.2g}); helped {row['fixed']} "
-            f"({row['rescued']} had been cut off), hurt {row['broken']}."
+            f"(95% interval {100 * row['gain_ci_low']:+.1f} to {100 * row['gain_ci_high']:+.1f}, "
+            f"p = {row['p_value']:.2g}); {row['fixed']} fixed, {row['broken']} broken."
+            + f" In {row['rescued']} of the fixed, the plain response had been cut off."
+            * bool(row["rescued"])
         )
     if others:
         yield Line()

@@ -59,7 +59,8 @@ class Night:
 
     def _lines(self, *, with_details: bool) -> Iterator[str]:
         yield self.headline
-        for verdict in self.all_verdicts():
+        for number, verdict in enumerate(self.all_verdicts()):
+            yield from [""] * (number > 0 and with_details)
             yield from plain_lines(summary(verdict))
             if with_details:
                 yield from plain_lines(details(verdict))

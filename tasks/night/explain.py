@@ -49,7 +49,7 @@ _AGAIN = Stage("explain again")
 _SHARDS_AT_ONCE = 48
 _CANNOT_CONTINUE = (
     "A chat endpoint cannot continue from a given start, so broken answers cannot be explained. "
-    "That takes a run on TGI, vLLM, SGLang, llama-server with --tokenizer, or the embedded engine."
+    "That takes a run on TGI, vLLM, SGLang, llama-server with --tokenizer, or an in-process model."
 )
 
 

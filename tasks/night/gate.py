@@ -40,7 +40,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     """Add the commands to go on with, to a verdict on complete runs that is no success."""
     runs = [tonight.runs.get(entry.name) for entry in tonight.targets[verdict.entry]]
     is_complete = all(run and run.status == "complete" for run in runs)
-    if verdict.status == "success" or not is_complete or verdict.reason == "no baseline":
+    lacks_baseline = verdict.reason == "no baseline" or (verdict.reason == "unfit" and is_ci())
+    if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
     lines = []
     if any(check.metric == "cut_offs" and check.finding == "grew" for check in verdict.checks):

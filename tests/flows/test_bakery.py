@@ -66,5 +66,5 @@ def test_the_bakery(bakery, ppcv):
     story = ppcv("show", "latest", "bakery").out
     assert PARAPHRASE in story
     assert "loaves sold[[ in]] morning" in story
-    assert 'gives it probability 0.22 and prefers " the" at 0.68 (delta 0.46)' in story
+    assert 'write " the" there (probability 0.680 against 0.220, a gap of 0.46)' in story
     assert 'Branch 2 (" the") wins: 1 of 1 paraphrases agree' in story
