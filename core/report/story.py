@@ -108,7 +108,7 @@ def _path(story: Story) -> Iterator[Block]:
         yield MixedLine(parts) if parts else Line(path["text"])
     for fork in story["forks"]:
         yield Line(
-            f"\nCritical token {_quote(fork['token'])}, at position {fork['position']}. Asked "
+            f"\nCritical token {_quote(fork['token'])}, at position {fork['position']}. Given "
             f"paraphrase {fork['variant']}, the model would rather write "
             f"{_quote(fork['top_token'])} there (probability {fork['top_probability']:.3f} "
             f"against {fork['expected_probability']:.3f}, a gap of {fork['delta']:.2g})."
