@@ -179,7 +179,7 @@ def _accept_night(database: Database, name: str, night: dict[str, str | None]) -
     runs = runs_of_night(database, name)
     accept(database, runs, is_whole_night=True)
     count = f"{len(runs)} run{'s' * (len(runs) > 1)}"
-    say(f"Accepted {count} of {name} as the baseline for later nights.")
+    say(f"Accepted {count} of '{name}' as the baseline for later nights.")
 
 
 def _accept_run(database: Database, run: RunInfo, entry: str | None, config: Config) -> None:

@@ -30,8 +30,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" A breaking token was found for {len(self.found)} of the {tried} answers tried."
         return (
-            "ppcv made the new model follow the baseline's correct response, to find one token "
-            "that decides each answer."
+            "These come from a separate experiment, in which the new model had to finish the "
+            "baseline's correct response."
         ) + missed * (len(self.found) < tried)
 
     @property

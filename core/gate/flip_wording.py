@@ -114,7 +114,8 @@ def _parting(row: Row) -> str:
     positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
     place = "" if row["new_position"] is None else f" at token {'/'.join(positions)}"
     context = f", after {row['text_before']!r}" if row["text_before"] else ""
-    return f"first difference{place}{context}: {_token(row, 'base')} -> {_token(row, 'new')}"
+    tokens = f"the baseline has {_token(row, 'base')}, and the new run {_token(row, 'new')}"
+    return f"first difference{place}{context}: {tokens}"
 
 
 def _winner(row: Row, side: str) -> str:

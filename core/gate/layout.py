@@ -16,6 +16,10 @@ _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
 _REASONS = {"unfit": "too poor for a baseline"}
+_SHARED_FINDINGS = {
+    "with suite": "passes with the suite",
+    "suite regressed": "adds to the regression",
+}
 _MORE = "The rest are not shown."
 
 
@@ -53,7 +57,10 @@ def summary(verdict: Verdict) -> Iterator[Block]:
     if rows[1:]:
         # Changes in length and the like decide nothing, so they follow the scores.
         shown = sorted(rows[:_ROWS_SHOWN], key=lambda row: row[-1] in ("grew", "shrank"))
-        columns = zip(CHECK_HEADER, *shown, strict=True)
+        header = [
+            name if name != "New" or verdict.baseline_model else "Accuracy" for name in CHECK_HEADER
+        ]
+        columns = zip(header, *shown, strict=True)
         yield Table(list(zip(*(cells for cells in columns if any(cells[1:])), strict=True)))
     if len(rows) > _ROWS_SHOWN:
         yield Lines(None, [f"... and {len(rows) - _ROWS_SHOWN:,} more."])
@@ -127,8 +134,8 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
     def cells(check: Check) -> tuple[str, ...]:
         row = check_cells(check)
         own = sets.get(str(check.entry))
-        if own and own.reason == "with suite" and check.is_accuracy:
-            return (*row[:-1], "passes with the suite")
+        if own and own.reason in _SHARED_FINDINGS and check.is_accuracy and check.gate == "pass":
+            return (*row[:-1], _SHARED_FINDINGS[own.reason])
         return row
 
     def set_row(own: Verdict) -> tuple[str, ...]:
@@ -170,7 +177,11 @@ def _facts(verdict: Verdict) -> Iterator[str]:
             (verdict.baseline_tag, verdict.baseline_run_id, verdict.baseline_model),
             verdict.baseline_meta,
         ),
-        ("New", (verdict.tag, verdict.run_id, verdict.model), verdict.meta),
+        (
+            "New" if verdict.baseline_model else "Model",
+            (verdict.tag, verdict.run_id, verdict.model),
+            verdict.meta,
+        ),
     ):
         if names[-1]:
             labels = (f"{key}={value}" for key, value in meta.items())

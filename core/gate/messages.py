@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} This set alone is too small to judge.",
-    "suite regressed": ("{change} It counts towards the regression of the whole suite."),
+    "suite regressed": ("{change} By itself, that could be chance."),
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 
@@ -242,6 +242,8 @@ def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
     ]
     if part := min(parts, key=lambda check: check.ci_high, default=None):
         subject = one_line(part.subject, 100)
+        if part.scope == "slice" and (where := subject.partition(": "))[0] == part.entry:
+            subject = f"{where[2]} of {where[0]}"
         yield f"The largest drop is in {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
 
 

@@ -110,8 +110,9 @@ def _path(story: Story) -> Iterator[Block]:
         yield Line(
             f"\nCritical token {_quote(fork['token'])}, at position {fork['position']}. Given "
             f"paraphrase {fork['variant']}, the model would rather write "
-            f"{_quote(fork['top_token'])} there (probability {fork['top_probability']:.3f} "
-            f"against {fork['expected_probability']:.3f}, a gap of {fork['delta']:.2g})."
+            f"{_quote(fork['top_token'])} there. Their probabilities are then "
+            f"{fork['expected_probability']:.3f} and {fork['top_probability']:.3f}, a gap of "
+            f"{fork['delta']:.2g}."
         )
 
 
@@ -119,6 +120,7 @@ def _grid(story: Story) -> Iterator[Block]:
     """The table of answers by branch and wording."""
     yield Line("\nAnswers by branch and wording", "bold")
     yield Line("A star marks a paraphrase that gives the same answer as the original question.")
+    yield Line("p is the token's probability under the original question.")
     if any(cell["is_skipped"] for cell in story["branch_grid"]):
         yield Line("Once a branch could no longer win, its other answers were skipped.")
     variants = sorted({cell["variant"] for cell in story["branch_grid"]})

@@ -62,13 +62,13 @@ def accuracy_lines(database: Database, run_id: str) -> Iterator[str]:
 
 def _rerun(run: RunInfo, changes: ChangedSettings, changed: Row) -> Iterator[Block]:
     """What a rerun changed, in its settings and in its results."""
-    yield Line(f"Rerun of {run.parent_run_id} from the stage {run.rerun_stage}.")
+    yield Line(f"Rerun of {run.parent_run_id} from the '{run.rerun_stage}' stage.")
     for name, (old, new) in changes.items():
         change = "changed" if isinstance(new, dict) else f"{json.dumps(old)} -> {json.dumps(new)}"
         yield Line(f"  {name}: {change}")
     yield Line(
         f"Final answers that changed: {changed['answers']}. "
-        f"Results that changed: {changed['verdicts']}.\n"
+        f"Answers that are now scored differently: {changed['verdicts']}.\n"
     )
 
 

@@ -40,7 +40,10 @@ def find_run(database: Database, name: str) -> RunInfo:
             {"name": name},
         )
     if not found:
-        raise InputError(f"There is no run '{name}' in {database.path}. `ppcv runs` lists them.")
+        hint = " A night's run is named SUITE/SET@NIGHT." * ("@" in name and "/" not in name)
+        raise InputError(
+            f"There is no run '{name}' in {database.path}.{hint} `ppcv runs` lists them."
+        )
     return _run_info(found[0])
 
 

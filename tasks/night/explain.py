@@ -228,6 +228,6 @@ def _require_same_model(database: Database, run: RunInfo, today: Identity) -> No
     then = stored_identity(database, run.model_id, today)
     if difference := other_model(run, then, today):
         raise InputError(
-            f"This is not the model that answered run {run.run_id}. {difference} "
-            "Give --server one that serves that model."
+            f"Run {run.run_id} was answered by {run.model}, and this is not the model that is "
+            f"configured now. {difference} Add --server or --model to reach the run's model."
         )

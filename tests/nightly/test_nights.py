@@ -91,7 +91,7 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
         assert re.search(story, out)
         assert re.search(
             story
-            + r" +first difference at token \d+.* \(probability 0\.\d+\) -> "
+            + r" +first difference at token \d+.* \(probability 0\.\d+\), and the new run"
             + r".* \(probability 0\.\d+\)",
             compared,
         )

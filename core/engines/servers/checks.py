@@ -145,8 +145,8 @@ class Inspection:
         self.description = found
         if found.kind == "chat" and found.takes_template_options:
             return (
-                "llama.cpp, used as a chat endpoint. For breaking tokens and the method ppcv, "
-                "give --tokenizer the model's Hub name"
+                "llama.cpp, used as a chat endpoint. To run PPCV or `ppcv explain` too, set "
+                "--tokenizer to the model's Hub name"
             )
         return "an OpenAI-compatible chat endpoint" if found.kind == "chat" else found.kind
 

@@ -77,7 +77,8 @@ class Description:
     def __str__(self) -> str:
         revision = f" at revision {self.revision}" if self.revision else ""
         formats = ", ".join(filter(None, (self.served.dtype, self.served.quantization)))
-        return f"'{self.name}'{revision}{f' ({formats})' if formats else ''} on {self.kind}"
+        server = "a chat endpoint" if self.kind == "chat" else self.kind
+        return f"'{self.name}'{revision}{f' ({formats})' if formats else ''} on {server}"
 
     def is_same_model(self, other: "Description") -> bool:
         revisions = {self.revision, other.revision} - {None}
