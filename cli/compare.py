@@ -26,7 +26,7 @@ def compare(
         bool, Option("--gate", help="Exit 3 on a regression, and 4 if it is inconclusive.")
     ] = False,
     alpha: Annotated[
-        float, Option(metavar="P", help="The highest chance of a false regression.")
+        float, Option(metavar="P", help="The allowed rate of false alarms.")
     ] = DEFAULT_ALPHA,
     margin: Annotated[
         float, Option(metavar="SHARE", help="The drop in accuracy that a pass must rule out.")

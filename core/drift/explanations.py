@@ -10,7 +10,8 @@ from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
-_CHARACTERS_BEFORE = 40
+# Of a response, on each side of its breaking token.
+_CHARACTERS_SHOWN = 35
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" A breaking token was found for {len(self.found)} of the {tried} answers tried."
         return (
-            "These come from a separate experiment, in which the new model had to finish the "
-            "baseline's correct response."
+            "To find a breaking token, ppcv has the new model finish the baseline's correct "
+            "response, starting at different points."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -46,10 +47,16 @@ class Explanations:
         return [(kind, *(cells[kind, place] for place in PLACES)) for kind, _ in kinds]
 
     def lines(self) -> list[str]:
-        """The summary, then a line for each question."""
-        said = [(token.question_id, describe(token)) for token in self.tokens]
-        said += [(name, f"Not explained. {why}") for name, why in self.unexplained.items()]
-        return [self.summary, *(f"{one_line(name)}: {text}" for name, text in said)] if self else []
+        """The summary, then each question's finding with the two responses indented below it."""
+        lines = [self.summary] * bool(self)
+        for token in self.tokens:
+            lines.append(f"{one_line(token.question_id)}: {describe(token)}")
+            if not token.is_noise:
+                lines.append(f"  wrong: {_excerpt(token, token.wrong_response)}")
+                lines.append(f"  right: {_excerpt(token, token.right_response)}")
+        return lines + [
+            f"{one_line(n)}: Not explained. {why}" for n, why in self.unexplained.items()
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """What `ppcv explain --json` prints."""
@@ -67,12 +74,16 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 
 def describe(token: BreakingToken) -> str:
-    """What the new model writes at this token, and what would have saved its answer."""
+    """What the experiment found, in a sentence."""
     if token.is_noise:
         return "Noise: the answer varies from one try to the next."
-    before = token.text_before
-    shown = before if len(before) <= _CHARACTERS_BEFORE else "..." + before[-_CHARACTERS_BEFORE:]
-    place = f"After {shown!r}" if before else "As its first token"
-    new = f"writes {token.new_token!r}" if token.new_token else "stops"
-    base = f"write {token.base_token!r}" if token.base_token else "stop"
-    return f"{place}, the new model {new} and fails. Forced to {base} instead, it succeeds."
+    if not token.base_token:
+        return "The new model goes wrong by writing on where the baseline stopped."
+    return f"Given the token {token.base_token!r}, the new model is right. Without it, it is wrong."
+
+
+def _excerpt(token: BreakingToken, response: str) -> str:
+    """The part of a response around the token, in quotes."""
+    start = max(0, len(token.text_before) - _CHARACTERS_SHOWN)
+    end = len(token.text_before) + _CHARACTERS_SHOWN
+    return repr("..." * (start > 0) + response[start:end] + "..." * (end < len(response)))

@@ -16,10 +16,6 @@ _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
 _REASONS = {"unfit": "too poor for a baseline"}
-_SHARED_FINDINGS = {
-    "with suite": "passes with the suite",
-    "suite regressed": "adds to the regression",
-}
 _MORE = "The rest are not shown."
 
 
@@ -80,6 +76,10 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
     else:
         yield Lines(None, list(_facts(verdict)))
         failed = [each for each in verdict.sets if _has_own_fault(each)]
+        # Beside a set that failed by itself, one that may have fallen by chance only distracts.
+        failed = [each for each in failed if each.reason != "suite regressed"] or failed
+        if verdict.reason == "no baseline":
+            failed = []
         said: list[Block] = []
         for own in failed[:_SETS_DETAILED]:
             yield Title(f"{one_line(own.entry)}: {own.headline}", one_line(own.message), True)
@@ -134,8 +134,8 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
     def cells(check: Check) -> tuple[str, ...]:
         row = check_cells(check)
         own = sets.get(str(check.entry))
-        if own and own.reason in _SHARED_FINDINGS and check.is_accuracy and check.gate == "pass":
-            return (*row[:-1], _SHARED_FINDINGS[own.reason])
+        if own and own.reason == "with suite" and check.is_accuracy:
+            return (*row[:-1], "passes with the suite")
         return row
 
     def set_row(own: Verdict) -> tuple[str, ...]:

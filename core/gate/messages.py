@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} This set alone is too small to judge.",
-    "suite regressed": ("{change} By itself, that could be chance."),
+    "suite regressed": ("{change} That could be chance, but the suite as a whole regressed."),
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 

@@ -118,9 +118,10 @@ def _junit_element(verdict: Verdict) -> str | None:
         return "error"
     if verdict.gate == "pass":
         return None
-    # A set that only waits on its suite is no failure of its own.
+    # A set that only follows its suite is no failure of its own. The suite's case fails.
+    follows_suite = verdict.reason in ("suite unsettled", "suite regressed")
     is_failure = verdict.gate in ("regression", "inconclusive") or verdict.reason == "no baseline"
-    return "failure" if is_failure and verdict.reason != "suite unsettled" else "skipped"
+    return "failure" if is_failure and not follows_suite else "skipped"
 
 
 def check_targets(paths: Iterable[Path]) -> None:

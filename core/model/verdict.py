@@ -23,7 +23,7 @@ _HEADLINES = {
 }
 # For a set that did not pass only because its suite did not.
 _SHARED_HEADLINES = {
-    "suite regressed": "Adds to the regression",
+    "suite regressed": "Not significant by itself",
     "suite unsettled": "Too small to judge",
 }
 _IN_JSON = (

@@ -108,11 +108,9 @@ def _path(story: Story) -> Iterator[Block]:
         yield MixedLine(parts) if parts else Line(path["text"])
     for fork in story["forks"]:
         yield Line(
-            f"\nCritical token {_quote(fork['token'])}, at position {fork['position']}. Given "
-            f"paraphrase {fork['variant']}, the model would rather write "
-            f"{_quote(fork['top_token'])} there. Their probabilities are then "
-            f"{fork['expected_probability']:.3f} and {fork['top_probability']:.3f}, a gap of "
-            f"{fork['delta']:.2g}."
+            f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
+            f"With paraphrase {fork['variant']}, the model prefers {_quote(fork['top_token'])} "
+            f"there. The gap in probability is {fork['delta']:.2g}."
         )
 
 
@@ -122,7 +120,7 @@ def _grid(story: Story) -> Iterator[Block]:
     yield Line("A star marks a paraphrase that gives the same answer as the original question.")
     yield Line("p is the token's probability under the original question.")
     if any(cell["is_skipped"] for cell in story["branch_grid"]):
-        yield Line("Once a branch could no longer win, its other answers were skipped.")
+        yield Line("Answers that could not change the winner were skipped.")
     variants = sorted({cell["variant"] for cell in story["branch_grid"]})
     names = [f"para {variant}" if variant else "original" for variant in variants]
     yield Table(
@@ -192,7 +190,10 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
             f"paraphrases agree with its answer. {row['reason']}"
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
-        yield Line("The response reached max_tokens, so any answer in it may be unfinished.")
+        yield Line(
+            "The response was cut off at max_tokens. An answer at its very end does not count, "
+            "since it may be incomplete."
+        )
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

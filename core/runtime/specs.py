@@ -175,8 +175,8 @@ def with_prompts(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     kinds, changed = set(questions["kind"]), settings.prompts.changed_kinds
     if changed and (unchanged := sorted(kinds - {*changed})):
         log.warning(
-            "The %s questions get the default prompt, since the settings change only %s.",
-            " and ".join(unchanged),
+            "Questions of the kind %s keep the default prompt. Your settings change only %s.",
+            " and ".join(f"`{kind}`" for kind in unchanged),
             ", ".join(f"[prompts.{kind}]" for kind in changed),
         )
     return with_prompt_parts(questions, settings)

@@ -103,8 +103,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "After 'So', the new model writes ' -' and fails. "
-        "Forced to write ' +' instead, it succeeds."
+        "Given the token ' +', the new model is right. Without it, it is wrong."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -185,7 +184,8 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        assert text.count("the new model writes ' -'") == 4
+        assert text.count("Given the token ' +'") == 4
+        assert len(re.findall(r"wrong: '.* - then.*\n.*right: '.* \+ then", text)) == 3
 
 
 def test_a_night_leaves_cut_off_answers_to_the_command(new_server, folder, ppcv, prefect_url):
@@ -197,7 +197,7 @@ def test_a_night_leaves_cut_off_answers_to_the_command(new_server, folder, ppcv,
     assert sorted(query("from breaking_tokens")["question_id"]) == ["q1", "q40", "q61"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert "q17: After" in out
+    assert "q17: Given" in out
     assert re.search(r"operator +2 +1 +1", out)
 
 
