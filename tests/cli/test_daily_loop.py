@@ -28,11 +28,11 @@ def test_a_changed_gold_is_noticed_and_a_rerun_finds_its_own_stage(ppcv, server,
     command = ("run", write_questions(folder / "q.jsonl", asked), "--server", server.url, *LIGHT)
     ppcv(*command)
     wider = ppcv("rerun", "latest", "--top-k", 3, "--weight-lambda", 1)
-    assert "from the stage candidates" in wider.out
+    assert "from the 'candidates' stage" in wider.out
     assert "has changed" not in wider.err
     write_questions(folder / "q.jsonl", [asked[0] | {"answer": "7"}, *asked[1:]])
     stale = ppcv("rerun", "latest")
-    assert "from the stage decide" in stale.out
+    assert "from the 'decide' stage" in stale.out
     assert "with 1 other gold, but a rerun keeps" in stale.err
     assert "repeat `ppcv run`" in stale.err
     again = json.loads(ppcv(*command, "--json").out)

@@ -13,7 +13,7 @@ from tests.stored_runs import QUESTIONS, change, database, rows_of
 
 __all__ = ["database"]
 
-MANUAL = Path(__file__).parents[2] / "docs" / "method.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "tuning.md"
 [DOCUMENTED] = re.findall(r"```sql\n(.*?)```", MANUAL.read_text(), re.S)
 
 

@@ -45,8 +45,8 @@ def test_decide_applies_an_extractor_and_corrections_with_no_server(run_job, ser
     (folder / "ppcv.toml").write_text('extractor = "mine.py:extract"\ncorrections = "fixes.csv"\n')
     outcome = ppcv("rerun", "latest", "--stage", "decide")
     assert outcome.code == 0
-    assert f"Rerun of {parent.run_id} from the stage decide" in outcome.out
-    assert "Changed: 6 final answers" in outcome.out
+    assert f"Rerun of {parent.run_id} from the 'decide' stage" in outcome.out
+    assert "Final answers that changed: 6." in outcome.out
     assert "20.0% (1/5)" in outcome.out
     assert "7" not in parent.final_answers["final_answer"]
 

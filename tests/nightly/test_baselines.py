@@ -100,7 +100,7 @@ def test_a_gain_is_kept_until_a_drop_is_accepted_and_pruning_spares_it(nights, p
     pruned = ppcv("prune", "--older-than", 0, "--whole").out
     assert "keep: the next night is compared with it" in pruned
     assert [nights.of(60), nights.of(60)] == [3, 3]
-    assert "Accepted 1 run of s" in ppcv("baseline", "s").out
+    assert "Accepted 1 run of 's'" in ppcv("baseline", "s").out
     assert nights.of(60) == 0
 
 
@@ -190,6 +190,14 @@ def test_a_night_that_compared_nothing_fails_in_ci(nights, ppcv, monkeypatch):
     assert nights.of(90) == 4
     assert "nothing" in nights.entries["s/q"]["headline"].lower()
     assert nights.run() == 0
+
+
+def test_in_ci_a_poor_first_night_names_the_missing_baseline_first(nights, folder, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    write_sums(folder / "hard.jsonl", range(100, 120), wrong_golds=range(100, 120))
+    assert nights.of(90, sets=["hard"]) == 4
+    message = nights.entries["s/hard"]["message"]
+    assert message.index("no baseline to compare with") < message.index("no right answer")
 
 
 def test_a_candidate_is_gated_against_another_model_and_no_baseline_moves(nights, ppcv, database):

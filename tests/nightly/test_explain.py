@@ -166,7 +166,7 @@ def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
 
     assert "no plain response went from right to wrong" in ppcv("explain", "new", "base").out
     with StandIn(planted(is_new=False)) as old:
-        assert "not the model that answered run" in refusal(old)
+        assert "to reach the run's model" in refusal(old)
     with StandIn(planted(is_new=True), "chat") as chat:
         run(chat, folder, "chat")
         assert "cannot continue" in refusal(chat, "chat")

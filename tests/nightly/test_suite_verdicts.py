@@ -86,6 +86,14 @@ def test_a_small_set_that_collapsed_is_not_lost_in_the_total(database, size, gat
     }
 
 
+def test_a_set_that_may_have_fallen_by_chance_is_not_blamed_beside_one_that_failed(database):
+    sets = {"failed": flipping(both=10, broken=30), "lower": flipping(both=39, broken=1)}
+    verdict = judge_sets(database, sets)
+    assert reasons(verdict) == {"failed": "significant drop", "lower": "suite regressed"}
+    assert junit_elements(verdict) == {"s": "failure", "s/failed": "failure", "s/lower": "skipped"}
+    assert re.findall("^#### (s/\\w+)", markdown([verdict]), re.M) == ["s/failed"]
+
+
 def test_a_set_with_its_own_margin_must_pass_by_itself(database):
     sets = {"large": STEADY, "safety": flipping(both=28, broken=2)}
     assert judge_sets(database, sets).gate == "pass"
