@@ -46,6 +46,6 @@ def compare(
         for verdict in comparison.verdicts:
             say("\n".join(plain_lines([*summary(verdict), *details(verdict, is_whole=True)])))
         # Again, since a long list of flips scrolls the first line away.
-        say(f"\n{worst.headline}: {worst.message}", "bold")
+        say(f"\n{worst.headline}. {worst.message}", "bold")
     if gate:
         raise Exit(2 if comparison.gate == "incomparable" else EXIT_CODES[worst.status])

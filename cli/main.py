@@ -130,6 +130,17 @@ def _stop(signal_number: int, frame: FrameType | None) -> None:
     raise _Stopped(signal_number)
 
 
+def _configure_libraries() -> None:
+    """Silence the Hugging Face libraries, and tune torch, before either is imported."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    # Huge pages for the weights, which a CPU reads whole in every step.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
 def main() -> None:
     """Set up output and signals, run the command, and turn an error into its exit code."""
     # Imports and replies make millions of objects, and the usual setting walks them many times.
@@ -141,8 +152,7 @@ def main() -> None:
     log = logging.getLogger("ppcv")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [NoticeHandler()], False
-    if not sys.stderr.isatty():
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    _configure_libraries()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, _stop)
     try:

@@ -1,17 +1,18 @@
 """The tokens at which broken answers turn, as data and in words."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
-from ppcv.core.model.text import one_line
+from ppcv.core.model.text import answer_text, one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
-# Of a response, on each side of its breaking token.
-_CHARACTERS_SHOWN = 35
+# Of the text before a breaking token.
+_CHARACTERS_SHOWN = 45
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" A breaking token was found for {len(self.found)} of the {tried} answers tried."
         return (
-            "To find a breaking token, ppcv has the new model finish the baseline's correct "
-            "response, starting at different points."
+            "ppcv gave the new model the start of the baseline's correct response, and let it "
+            "write the rest."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -47,13 +48,12 @@ class Explanations:
         return [(kind, *(cells[kind, place] for place in PLACES)) for kind, _ in kinds]
 
     def lines(self) -> list[str]:
-        """The summary, then each question's finding with the two responses indented below it."""
+        """The summary, then each question's finding with its two trials indented below it."""
         lines = [self.summary] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {describe(token)}")
             if not token.is_noise:
-                lines.append(f"  wrong: {_excerpt(token, token.wrong_response)}")
-                lines.append(f"  right: {_excerpt(token, token.right_response)}")
+                lines += _trials(token)
         return lines + [
             f"{one_line(n)}: Not explained. {why}" for n, why in self.unexplained.items()
         ]
@@ -76,14 +76,25 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 def describe(token: BreakingToken) -> str:
     """What the experiment found, in a sentence."""
     if token.is_noise:
-        return "Noise: the answer varies from one try to the next."
+        return "No breaking token: the server gave different results when asked twice."
     if not token.base_token:
-        return "The new model goes wrong by writing on where the baseline stopped."
-    return f"Given the token {token.base_token!r}, the new model is right. Without it, it is wrong."
+        return f"The baseline stopped, but the new model goes on with {token.new_token!r}."
+    instead = f"writes {token.new_token!r}" if token.new_token else "stops"
+    return f"Where the baseline wrote {token.base_token!r}, the new model {instead}."
 
 
-def _excerpt(token: BreakingToken, response: str) -> str:
-    """The part of a response around the token, in quotes."""
-    start = max(0, len(token.text_before) - _CHARACTERS_SHOWN)
-    end = len(token.text_before) + _CHARACTERS_SHOWN
-    return repr("..." * (start > 0) + response[start:end] + "..." * (end < len(response)))
+def _trials(token: BreakingToken) -> Iterator[str]:
+    """What the new model answers when it is given the text before the token, and the token too."""
+    before = token.text_before
+    if len(before) > _CHARACTERS_SHOWN:
+        # Begin at a word, so that no number loses its first digits.
+        before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
+    for given, answer, result in (
+        (before, token.wrong_answer, "wrong"),
+        (before + token.base_token, token.right_answer, "right"),
+    ):
+        start = f"Given {given!r}" if given else "Given only the question"
+        if result == "right" and not token.base_token:
+            start = "Made to stop there"
+        said = "gives no answer" if answer is None else f"answers {answer_text(answer)}"
+        yield f"  {start}, it {said} ({result})."

@@ -1,7 +1,6 @@
 """Loading from the Hugging Face Hub or a folder, with failures put in the user's terms."""
 
 import importlib
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,15 +15,6 @@ _REMEDIES = {
     "judge": "Set judge in ppcv.toml to the Hub name or folder of a DeBERTa-v3 entailment model, "
     'or to "rules" for no model.',
 }
-
-
-def quiet_libraries() -> None:
-    """Silence the Hugging Face libraries for the rest of the process. For the command line only."""
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    # Huge pages for the weights, which a CPU reads whole in every step.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def import_transformers() -> Any:

@@ -1,6 +1,5 @@
 """The questions that flipped, each with the place where the two runs parted."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -14,11 +13,12 @@ from ppcv.core.store.tables import Row
 
 _QUESTION_WIDTH = 90
 _GOLD_WIDTH = 80
+_IDS_SHOWN = 5
 _CAUSES = {
-    "truncated": "the response was cut off before it gave an answer",
-    "unparsed": "the response states no answer",
-    "refused": "the provider refused to answer",
-    "error": "the call to the model failed",
+    "truncated": "were cut off before they gave an answer",
+    "unparsed": "state no answer",
+    "refused": "were refused by the provider",
+    "error": "failed with an error",
 }
 
 
@@ -31,12 +31,7 @@ def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str,
     is_plain = set(gated["method"]) == {COT.name}
     rows = gated.filter(flip=flip).iter_rows(named=True)
     questions = [list(own) for _, own in groupby(rows, itemgetter("question_id"))]
-    misses = Counter(own[0]["new_verdict"] for own in questions if own[0]["new_answer"] is None)
-    causes = " ".join(
-        f"In {count} of these, {_CAUSES[verdict]}."
-        for verdict, count in misses.most_common()
-        if flip == "broken" and verdict in _CAUSES and questions[1:]
-    )
+    causes = " ".join(_causes([own[0] for own in questions])) * (flip == "broken")
     lines = [causes] * bool(causes)
     for own in questions[:limit]:
         lines += _question_lines(own, is_plain)
@@ -56,6 +51,19 @@ def narrow_gain_section(
         for entry, name, text in questions[:limit]
     ]
     return {f"Gained only as first worded ({len(questions)})": lines} if lines else {}
+
+
+def _causes(rows: list[Row]) -> Iterator[str]:
+    """A sentence for each reason why several of these questions got no answer."""
+    for verdict, cause in _CAUSES.items():
+        ids = [
+            one_line(row["question_id"])
+            for row in rows
+            if row["new_answer"] is None and row["new_verdict"] == verdict
+        ]
+        if ids[1:]:
+            named = ", ".join(ids[:_IDS_SHOWN] + ["..."] * (len(ids) > _IDS_SHOWN))
+            yield f"{len(ids)} of these responses {cause} ({named})."
 
 
 def _question_lines(rows: list[Row], is_plain: bool) -> Iterator[str]:

@@ -80,6 +80,10 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
         failed = [each for each in failed if each.reason != "suite regressed"] or failed
         if verdict.reason == "no baseline":
             failed = []
+        # An outage of one server gives every set the message that the verdict already has.
+        failed = [
+            own for own in failed if own.status != "outage" or own.message not in verdict.message
+        ]
         said: list[Block] = []
         for own in failed[:_SETS_DETAILED]:
             yield Title(f"{one_line(own.entry)}: {own.headline}", one_line(own.message), True)

@@ -40,8 +40,8 @@ _OBSTACLES = {
         f"Remove that limit, or {_ACCEPT}."
     ),
     "unfit": (
-        "This run did not become the baseline, since {flaw}. Check the model, max_tokens and the "
-        f"golds, or {_ACCEPT}."
+        "{flaw}, so these results were not stored as a baseline. Check the model, max_tokens and "
+        "the golds. To store them anyway, use `ppcv baseline`."
     ),
     "first run": "{own_accuracy} Nothing was compared. Later nights are compared with this one.",
     "no baseline": (
@@ -83,7 +83,7 @@ class Messages:
             said = f"{_accuracy_sentence([own])} But {said}"
         elif own.reason == "unfit" and self._rules.needs_comparison:
             said = _OBSTACLES["no baseline"].format(own_accuracy=_accuracy_sentence([own]))
-            said += f" This run cannot serve as a baseline, since {_why_unfit(own)}."
+            said += f" {_why_unfit(own)}, so these results were not stored as a baseline."
         elif check and own.reason not in _OBSTACLES:
             said = self._finding(check, own.reason, decides=self._outcomes.model.entry == own.entry)
         else:
@@ -101,8 +101,11 @@ class Messages:
         model, sets = self._outcomes.model, self._outcomes.sets
         check = self._outcomes.cited.get(model.position)
         alike = [own for own in sets if own.reason == model.reason]
-        if model.reason in _FIRST_RUNS and len(alike) == len(sets):
-            return _OBSTACLES[model.reason].format(own_accuracy=_accuracy_sentence(sets))
+        reasons = {own.reason for own in sets}
+        if self._rules.needs_comparison and not self._labels.get("baseline"):
+            reasons = {"no baseline" if reason == "unfit" else reason for reason in reasons}
+        if len(reasons) == 1 and (shared := reasons.pop()) in _FIRST_RUNS:
+            return _OBSTACLES[shared].format(own_accuracy=_accuracy_sentence(sets))
         if model.entry is None:
             said = self._finding(check, model.reason, decides=True) if check else ""
         else:
@@ -124,7 +127,7 @@ class Messages:
                 rest += f" That overall drop is not significant{decides}."
         first = [own.entry for own in sets if own.reason == "first run"]
         named = counted(len(first), "new set") if first[1:] else "".join(first)
-        return _joined(said, rest, f"Stored as a first baseline: {named}." * bool(first))
+        return _joined(said, rest, f"A first baseline was stored for {named}." * bool(first))
 
     def notes(self) -> Iterator[str]:
         """Sentences that follow a model's message, where they apply."""
@@ -259,10 +262,10 @@ def _lost_questions(own: SetOutcome) -> str:
 
 
 def _why_unfit(own: SetOutcome) -> str:
-    """A clause on why a run cannot serve as a baseline."""
+    """Why a run cannot serve as a baseline, as the start of a sentence."""
     if own.unanswered_share:
-        return f"{own.unanswered_share:.0%} of its responses have no finished answer"
-    return "it has no right answer"
+        return f"{own.unanswered_share:.0%} of the responses have no answer"
+    return "No answer is right"
 
 
 def _accuracy_sentence(sets: Sequence[SetOutcome]) -> str:

@@ -65,9 +65,9 @@ def check_cells(check: Check) -> tuple[str, ...]:
     metric = "" if name == ACCURACY else f", {name}"
     finding = check.finding
     if check.gate == "pass" and finding == "too few questions":
-        finding = "lower, but too few questions" if check.ci_high < 0 else "no clear change"
+        finding = "lower" if check.ci_high < 0 else "no clear change"
     if finding in ("collapsed", "likely drop"):
-        finding = "large drop, but too few questions"
+        finding = "large drop" + ", but too few questions" * (check.ci_high >= 0)
     if not check.is_gated and check.is_score:
         finding = "not gated"
     if check.reference != "baseline":

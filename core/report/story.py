@@ -117,10 +117,6 @@ def _path(story: Story) -> Iterator[Block]:
 def _grid(story: Story) -> Iterator[Block]:
     """The table of answers by branch and wording."""
     yield Line("\nAnswers by branch and wording", "bold")
-    yield Line("A star marks a paraphrase that gives the same answer as the original question.")
-    yield Line("p is the token's probability under the original question.")
-    if any(cell["is_skipped"] for cell in story["branch_grid"]):
-        yield Line("Answers that could not change the winner were skipped.")
     variants = sorted({cell["variant"] for cell in story["branch_grid"]})
     names = [f"para {variant}" if variant else "original" for variant in variants]
     yield Table(
@@ -137,6 +133,10 @@ def _grid(story: Story) -> Iterator[Block]:
             for row in story["branches"]
         ],
     )
+    yield Line("p: the token's probability under the original question")
+    yield Line("*: the same answer as for the original question")
+    if any(cell["is_skipped"] for cell in story["branch_grid"]):
+        yield Line("skipped: not generated, to save tokens")
 
 
 def _grid_cell(cell: Row) -> str:
@@ -190,10 +190,7 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
             f"paraphrases agree with its answer. {row['reason']}"
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
-        yield Line(
-            "The response was cut off at max_tokens. An answer at its very end does not count, "
-            "since it may be incomplete."
-        )
+        yield Line("The response reached max_tokens before it had finished giving its answer.")
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

@@ -31,8 +31,8 @@ def run_summary(
         limit = run.settings.get("max_tokens")
         yield Line(
             f"{progress['cut_off']:,} of {progress['responses']:,} plain responses were cut off"
-            f"{f' at {limit:,} tokens' if limit else ''}, which may have lowered the "
-            f"accuracy.{' Raise --max-tokens.' if limit else ''}\n",
+            f"{f' at {limit:,} tokens' if limit else ''}, and {progress['cut_short']:,} of those "
+            f"gave no answer.{' Raise --max-tokens.' if limit else ''}\n",
             "bold yellow",
         )
     yield Line(f"Run {run.run_id}: {run.dataset} on {run.model}, {run.status}\n", "bold")

@@ -6,7 +6,6 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 
-from ppcv.core.engines.hub import quiet_libraries
 from ppcv.core.runtime.prefect_server import no_analytics
 
 _SWITCH_SECONDS = 0.0005
@@ -15,7 +14,6 @@ _SWITCH_SECONDS = 0.0005
 def claim_process(*, is_embedded: bool = False) -> None:
     """Tune garbage collection and threads in our own process, once the flows are imported."""
     os.environ.update(no_analytics())
-    quiet_libraries()
     # A server's slot stands idle from a reply until the thread of the calls has read it. A full
     # collection would walk every imported library meanwhile.
     gc.freeze()

@@ -15,16 +15,14 @@ from ppcv.core.store.views import read_sql
 
 _BREAKING_TOKENS = """
 select breaking_tokens.* from breaking_tokens inner join questions using (run_id, question_id)
-where base_run_id = ? and run_id = ? order by is_noise, ordinal
+where base_run_id = ? and run_id = ?
+order by is_noise, wrong_answer is null, token_kind not in ('digit', 'operator'), ordinal
 """
 
 
-def read_broken(
-    database: Database, base: str, new: str, limit: int | None, skip_cut_offs: bool
-) -> pl.DataFrame:
+def read_broken(database: Database, base: str, new: str, limit: int | None) -> pl.DataFrame:
     """The new run's first `limit` broken questions, as sql/drift/broken.sql lists them."""
-    wanted = {"base": base, "new": new, "limit": limit, "skip_cut_offs": skip_cut_offs}
-    return database.query(read_sql("drift/broken.sql"), wanted)
+    return database.query(read_sql("drift/broken.sql"), {"base": base, "new": new, "limit": limit})
 
 
 def load_broken(database: Database, broken: pl.DataFrame) -> dict[TraceId, BrokenAnswer]:
@@ -38,7 +36,7 @@ def load_broken(database: Database, broken: pl.DataFrame) -> dict[TraceId, Broke
 
 
 def read_breaking_tokens(database: Database, base: str, new: str) -> list[BreakingToken]:
-    """The stored explanations of two runs. Those that were only noise come last."""
+    """The stored explanations of two runs: slips in a calculation first, and noise last."""
     return [BreakingToken(**r) for r in database.query(_BREAKING_TOKENS, [base, new]).to_dicts()]
 
 

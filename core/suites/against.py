@@ -69,10 +69,11 @@ def check_against(suite: Suite, name: str) -> None:
             "gated. Add the candidate to its `models`."
         )
     if name not in models and not Path(name).is_file() and "@" not in name:
-        named = ", ".join(filter(None, models)) or "none has a `name`"
+        named = ", ".join(filter(None, models))
         raise InputError(
-            f"--against {name} is no file, and no model of suite {suite.name} ({named}). Give a "
-            "model's name, a night as SUITE@NIGHT, or a file that `ppcv baseline --out` wrote."
+            f"Cannot find {name}, which --against names. Give a file that `ppcv baseline --out` "
+            f"wrote, a night as SUITE@NIGHT, or the name of a model in suite {suite.name}"
+            f"{f' ({named})' if named else ''}."
         )
 
 
@@ -87,7 +88,7 @@ def read_against(suite: Suite, name: str) -> Against:
         return Against(path.name, runs, path)
     if not (night := runs_of_night(suite.database, name)):
         raise InputError(
-            f"--against {name} is no file, and {suite.database.path} has no run of such a night. "
+            f"Cannot find {name}, either as a file or as a night in {suite.database.path}. "
             'List the nights with: ppcv sql "select distinct suite, night from verdicts"'
         )
     return Against(name, as_reference_runs(night))

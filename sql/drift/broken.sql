@@ -1,5 +1,6 @@
 -- One row per distinct question whose plain response is right in the base and wrong in the new run:
--- its row in the new run, and both paths. Those with an edited gold come last.
+-- its row in the new run, and both paths. Those that were cut off come late, and those with an
+-- edited gold last.
 with paths as (
     select
         questions.*,
@@ -20,7 +21,6 @@ select
     ) as is_explained
 from (from paths where run_id = $new and not is_correct) as new
 inner join (from paths where run_id = $base and is_correct) as base using (question_key)
-where not ($skip_cut_offs and new.is_cut_off is true)
 qualify row_number() over (partition by question_key order by new.ordinal, base.ordinal) = 1
-order by base.gold is distinct from new.gold, new.ordinal
+order by base.gold is distinct from new.gold, new.is_cut_off is true, new.ordinal
 limit $limit

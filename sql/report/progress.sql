@@ -19,6 +19,7 @@ paths as (
         run_id,
         count(*) as responses,
         count(*) filter (finish_reason = 'length') as cut_off,
+        count(*) filter (finish_reason = 'length' and answer is null) as cut_short,
         quantile_cont(generated_tokens, [0.5, 0.95]) as tokens
     from responses
     inner join methods using (run_id, method)
@@ -49,7 +50,7 @@ flags as (
 
 select
     run_id,
-    coalesce(columns('^(finished|failed|without_gold|excluded|responses|cut_off|calls|retried|flagged)$'), 0),
+    coalesce(columns('^(finished|failed|without_gold|excluded|responses|cut_off|cut_short|calls|retried|flagged)$'), 0),
     cause,
     tokens,
     latency,

@@ -14,7 +14,7 @@
 --   right_response: The whole response that has right_answer.
 --   is_noise: The server's noise, not this token, changed the answer: the change did not repeat, or both rollouts have the same token there. The rollouts shown are the repeats.
 --   is_first_parting: The two runs' plain responses first differ at this token.
---   token_kind: The first that fits either token: end, digit, operator, word or other.
+--   token_kind: The first that fits either token: end, digit, operator, word or other. It is never digit if either token has a letter.
 --   place: The third of the baseline's response that it lies in: early, middle or late.
 --   base_tokens: The length of the baseline's response.
 --   rollouts: How many it took to find, repeats included.
@@ -37,7 +37,7 @@ select
     position = parting as is_first_parting,
     case
         when '' in (base_token, new_token) then 'end'
-        when regexp_matches(base_token || new_token, '\pN') then 'digit'
+        when regexp_full_match(base_token || new_token, '\PL*\pN\PL*') then 'digit'
         when regexp_matches(base_token || new_token, '[-+*/=<>^%×÷−]') then 'operator'
         when regexp_matches(base_token || new_token, '\pL') then 'word'
         else 'other'

@@ -41,8 +41,7 @@ def explain_sets(
     }
     models = connections.of(entries[next(iter(pairs))].settings)
     limit = ceil(_EXPLAINED_A_NIGHT / len(tonight.gated_targets))
-    # A cut-off already has its cause, and a token would suggest another.
-    found = explain.fn(tonight.database, [*pairs.values()], models, limit=limit, skip_cut_offs=True)
+    found = explain.fn(tonight.database, [*pairs.values()], models, limit=limit)
     return {
         name: found[pair.run_id].lines() for name, pair in pairs.items() if pair.run_id in found
     }

@@ -134,13 +134,11 @@ def explain(
     models: Models | None = None,
     *,
     limit: int | None = 20,
-    skip_cut_offs: bool = False,
 ) -> dict[str, Explanations]:
     """Find a breaking token in the first `limit` broken answers of these pairs, by new run's id.
 
     The new runs share one model, and `models` is its open connection if there is one. A pair that
-    cannot be explained is left out, and raises only if that leaves none. `skip_cut_offs` leaves out
-    the responses that reached max_tokens before they gave an answer.
+    cannot be explained is left out, and raises only if that leaves none.
     """
     land_batches(database)
     broken, obstacles = {}, []
@@ -148,7 +146,7 @@ def explain(
         for pair in pairs:
             if limit == 0:
                 break
-            found = read_broken(database, pair.base_run_id, pair.run_id, limit, skip_cut_offs)
+            found = read_broken(database, pair.base_run_id, pair.run_id, limit)
             if obstacle := _obstacle(database, pair, found):
                 obstacles.append(obstacle)
             else:

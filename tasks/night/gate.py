@@ -44,17 +44,18 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
     lines = []
-    if any(check.metric == "cut_offs" and check.finding == "grew" for check in verdict.checks):
+    has_grown = any(c.metric == "cut_offs" and c.finding == "grew" for c in verdict.checks)
+    if has_grown or any(row["more_truncated"] > 1 for row in verdict.methods):
         lines += ["Read some cut-off responses. If their reasoning is sound, raise max_tokens."]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
-        lines += ["To read the responses, open the night's page from the CI job's artifacts."]
+        lines += ["To read every broken answer, open the HTML report in the CI job's artifacts."]
         if file := tonight.against.file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "If this change is intended, make the new model the baseline:",
-                "  Outside CI, run the suite on the new model: ppcv nightly",
-                f"  Write its results to the file: {accept}",
+                "To accept this change, record a new baseline file on your own machine:",
+                "  Run the suite on the new model's server: PPCV_SERVER=URL ppcv nightly",
+                f"  Write the file: {accept}",
                 "  Commit that file to the base branch.",
             ]
         return verdict.with_evidence("Next steps", lines)

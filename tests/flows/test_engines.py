@@ -56,4 +56,4 @@ def test_responses_that_were_cut_off_are_the_first_news(ppcv):
         said = ppcv(
             "run", "questions.jsonl", "--server", server.url, "--method", "cot", "--max-tokens", 4
         )
-    assert said.out.startswith("3 of 3 plain responses were cut off at 4 tokens")
+    assert said.out.startswith("3 of 3 plain responses were cut off at 4 tokens, and 3 of")

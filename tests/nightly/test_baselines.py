@@ -197,7 +197,7 @@ def test_in_ci_a_poor_first_night_names_the_missing_baseline_first(nights, folde
     write_sums(folder / "hard.jsonl", range(100, 120), wrong_golds=range(100, 120))
     assert nights.of(90, sets=["hard"]) == 4
     message = nights.entries["s/hard"]["message"]
-    assert message.index("no baseline to compare with") < message.index("no right answer")
+    assert message.index("no baseline to compare with") < message.index("No answer is right")
 
 
 def test_a_candidate_is_gated_against_another_model_and_no_baseline_moves(nights, ppcv, database):
@@ -279,7 +279,7 @@ def test_a_night_is_gated_against_an_earlier_one(nights, ppcv):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("typo", "no model of suite s (prod)"), ("prod", "the only model"), ("", "is empty")],
+    [("typo", "a model in suite s (prod)"), ("prod", "the only model"), ("", "is empty")],
 )
 def test_a_mistaken_reference_is_named_before_anything_runs(nights, ppcv, name, message):
     nights.write(models=['name = "prod", ' + nights.serve(right_on(90))])

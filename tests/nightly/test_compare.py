@@ -164,8 +164,7 @@ def test_broken_answers_are_counted_by_cause(database, ppcv):
     after = ["wrong", "truncated", "truncated", "unparsed"]
     compared(database, [{}] * 4, [{"cot": each} for each in after])
     assert (
-        "Broken (4):\n    In 2 of these, the response was cut off before it gave an answer. "
-        "In 1 of these, the response states no answer."
+        "Broken (4):\n    2 of these responses were cut off before they gave an answer (q1, q2).\n"
     ) in ppcv("compare", "base", "new").out
 
 

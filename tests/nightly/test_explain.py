@@ -103,7 +103,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Given the token ' +', the new model is right. Without it, it is wrong."
+        "Where the baseline wrote ' +', the new model writes ' -'."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -141,7 +141,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     new_server.backend = planted(is_new=True, breaks=only_at_first)
     found = explain()
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
-    assert found["explained"][-1]["sentence"].startswith("Noise")
+    assert found["explained"][-1]["sentence"].startswith("No breaking token")
     assert "3 of the 4 answers tried" in found["summary"]
 
 
@@ -184,20 +184,20 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        assert text.count("Given the token ' +'") == 4
-        assert len(re.findall(r"wrong: '.* - then.*\n.*right: '.* \+ then", text)) == 3
+        assert text.count("Where the baseline wrote ' +'") == 4
+        assert len(re.findall(r"answers 1 \(wrong\).\n.* \+', it answers 7 \(right\)", text)) == 4
 
 
-def test_a_night_leaves_cut_off_answers_to_the_command(new_server, folder, ppcv, prefect_url):
+def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect_url):
     write_suite(folder, [new_server], COT, questions=QUESTIONS)
     new_server.backend = planted(is_new=False)
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
-    assert "In 1 of these, the response was cut off" in ppcv("nightly").out
-    assert sorted(query("from breaking_tokens")["question_id"]) == ["q1", "q40", "q61"]
+    out = ppcv("nightly").out
+    assert re.findall(r"(q\d+): Where", out) == ["q1", "q40", "q61", "q17"]
+    assert out.count("it gives no answer (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert "q17: Given" in out
     assert re.search(r"operator +2 +1 +1", out)
 
 

@@ -280,7 +280,7 @@ def test_a_first_run_says_that_nothing_was_compared(database):
 
 @pytest.mark.parametrize(
     ("questions", "words"),
-    [([{"cot": "truncated"}, RIGHT] * 5, "50% of its responses"), ([WRONG] * 9, "no right answer")],
+    [([{"cot": "truncated"}, RIGHT] * 5, "50% of the responses"), ([WRONG] * 9, "No answer is right")],
 )
 def test_a_broken_first_run_is_no_baseline(database, questions, words):
     add_run(database, "first", questions)

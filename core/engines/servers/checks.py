@@ -109,7 +109,7 @@ class Inspection:
         except ServerFaultError as fault:
             outcome = PpcvError(
                 f"{self._subject} does not answer: {fault}. "
-                "Check --server. If it is still starting, try again or raise outage_timeout."
+                "Check its address. If it is still starting, try again or raise outage_timeout."
             )
         except DeniedError as error:
             if name == "reachable":
