@@ -37,6 +37,15 @@ def test_an_embedded_run_ends_quietly(prefect_url, folder):
     assert "leaked" not in said
 
 
+def test_doctor_prints_no_library_advice_where_torch_is_missing(folder):
+    program = "import sys; sys.modules['torch'] = None; from ppcv.cli.main import main; main()"
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TRANSFORMERS_")}
+    with StandIn(SimulatedModel(smol_tokenizer())) as server:
+        command = [sys.executable, "-c", program, "doctor", "--server", server.url]
+        done = subprocess.run(command, check=True, capture_output=True, text=True, env=environment)
+    assert "PyTorch" not in done.stderr
+
+
 def test_loading_a_tokenizer_from_python_leaves_the_process_as_it_was():
     program = (
         "import logging, os, transformers; from tests.standins import smol_tokenizer; "

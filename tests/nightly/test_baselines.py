@@ -200,6 +200,15 @@ def test_in_ci_a_poor_first_night_names_the_missing_baseline_first(nights, folde
     assert message.index("no baseline to compare with") < message.index("No answer is right")
 
 
+def test_in_ci_a_first_night_of_several_sets_blames_no_one_set(nights, ppcv, folder, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    write_sums(folder / "hard.jsonl", range(100, 120), wrong_golds=range(100, 120))
+    nights.write(models=[nights.serve(right_on(90))], sets=["q", "hard"])
+    code, out, _ = ppcv("nightly")
+    assert code == 4
+    assert "in 2 sets. There is no baseline to compare with" in " ".join(out.split())
+
+
 def test_a_candidate_is_gated_against_another_model_and_no_baseline_moves(nights, ppcv, database):
     prod = 'name = "prod", ' + nights.serve(right_on(90))
     nights.write(models=[prod, 'name = "cand", ' + nights.serve(right_on(35), "b")])

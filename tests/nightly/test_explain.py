@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from ppcv.core.drift.cuts import Cuts
 from ppcv.core.model.trace import Attempt
+from ppcv.core.store import Database
 from ppcv.core.store.results import query
 from tests.conftest import write_questions
 from tests.nightly.test_nights import COT, write_suite
@@ -85,6 +86,17 @@ def explain(new_server, ppcv):
 def rollouts(server):
     asked = (each for each in server.requests if "Box" in each.body["inputs"])
     return [each for each in asked if each.body["parameters"]["max_new_tokens"] > 1]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "kind"),
+    [(("3", "9"), "digit"), (("3", " +"), "digit"), (("3", "To"), "word"), (("3", ""), "end")],
+)
+def test_a_token_counts_as_a_digit_only_if_its_rival_is_no_word(explain, folder, tokens, kind):
+    explain("--limit", "1")
+    with Database(folder / "ppcv.duckdb").write() as connection:
+        connection.execute("update store.explanations set base_token = ?, new_token = ?", tokens)
+    assert query("select token_kind from breaking_tokens").item() == kind
 
 
 def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_server, ppcv):

@@ -216,6 +216,12 @@ def test_a_set_that_did_not_run_keeps_the_rest_from_a_pass(database):
     assert judge(database, "s", [], [], Rules(), stopped=down).status == "outage"
 
 
+def test_one_outage_is_reported_once_however_many_sets_it_stops(database):
+    down = [Verdict(f"s/{name}", "outage", "The server is down.") for name in "abc"]
+    verdict = judge(database, "s", [], [], Rules(), stopped=down)
+    assert markdown([verdict]).count("The server is down.") == 1
+
+
 def right_up_to(right, total=100):
     return [RIGHT] * right + [WRONG] * (total - right)
 
@@ -280,7 +286,10 @@ def test_a_first_run_says_that_nothing_was_compared(database):
 
 @pytest.mark.parametrize(
     ("questions", "words"),
-    [([{"cot": "truncated"}, RIGHT] * 5, "50% of the responses"), ([WRONG] * 9, "No answer is right")],
+    [
+        ([{"cot": "truncated"}, RIGHT] * 5, "50% of the responses"),
+        ([WRONG] * 9, "No answer is right"),
+    ],
 )
 def test_a_broken_first_run_is_no_baseline(database, questions, words):
     add_run(database, "first", questions)
