@@ -1,7 +1,6 @@
 """The tokens at which broken answers turn, as data and in words."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,6 +12,8 @@ from ppcv.core.store.explanations import read_breaking_tokens
 PLACES = ("early", "middle", "late")
 # Of the text before a breaking token.
 _CHARACTERS_SHOWN = 45
+# Tokens that are hard to read between quotes.
+_PUNCTUATION = {".": "full stop", ",": "comma", ":": "colon", " ": "space", "\n": "line break"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" A breaking token was found for {len(self.found)} of the {tried} answers tried."
         return (
-            "ppcv gave the new model the start of the baseline's correct response, and let it "
-            "write the rest."
+            "ppcv asked these questions again, and prefilled the start of the baseline's correct "
+            "response."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -48,19 +49,18 @@ class Explanations:
         return [(kind, *(cells[kind, place] for place in PLACES)) for kind, _ in kinds]
 
     def lines(self) -> list[str]:
-        """The summary, then each question's finding with its two trials indented below it."""
+        """The summary, then each question with its findings indented below it."""
         lines = [self.summary] * bool(self)
         for token in self.tokens:
-            lines.append(f"{one_line(token.question_id)}: {describe(token)}")
-            if not token.is_noise:
-                lines += _trials(token)
+            lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
+            lines += (f"  {finding}" for finding in _findings(token))
         return lines + [
             f"{one_line(n)}: Not explained. {why}" for n, why in self.unexplained.items()
         ]
 
     def to_dict(self) -> dict[str, Any]:
         """What `ppcv explain --json` prints."""
-        explained = [asdict(token) | {"sentence": describe(token)} for token in self.tokens]
+        explained = [asdict(each) | {"sentence": " ".join(_findings(each))} for each in self.tokens]
         summary = self.summary
         for title, field in (("Type of token", "token_kind"), ("Place in the response", "place")):
             if counts := Counter(getattr(token, field) for token in self.found).most_common():
@@ -73,28 +73,27 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
     return Explanations(read_breaking_tokens(database, base_run_id, run_id), {})
 
 
-def describe(token: BreakingToken) -> str:
-    """What the experiment found, in a sentence."""
+def _findings(token: BreakingToken) -> list[str]:
+    """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
-        return "No breaking token: the server gave different results when asked twice."
-    if not token.base_token:
-        return f"The baseline stopped, but the new model goes on with {token.new_token!r}."
-    instead = f"writes {token.new_token!r}" if token.new_token else "stops"
-    return f"Where the baseline wrote {token.base_token!r}, the new model {instead}."
-
-
-def _trials(token: BreakingToken) -> Iterator[str]:
-    """What the new model answers when it is given the text before the token, and the token too."""
+        return ["No breaking token: the server gave different results when asked twice."]
     before = token.text_before
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    for given, answer, result in (
-        (before, token.wrong_answer, "wrong"),
-        (before + token.base_token, token.right_answer, "right"),
-    ):
-        start = f"Given {given!r}" if given else "Given only the question"
-        if result == "right" and not token.base_token:
-            start = "Made to stop there"
-        said = "gives no answer" if answer is None else f"answers {answer_text(answer)}"
-        yield f"  {start}, it {said} ({result})."
+    prefill = f"Prefilled with {before!r}" if before else "With no prefill"
+    own = f"writes {_named(token.new_token, 'a ')}" if token.new_token else "stops"
+    instead = f"With the baseline's {_named(token.base_token)} instead"
+    return [
+        f"{prefill}, the new model {own}, and {_answers(token.wrong_answer)} (wrong).",
+        f"{instead if token.base_token else 'If it is stopped there, as the baseline was'}, "
+        f"it {_answers(token.right_answer)} (right).",
+    ]
+
+
+def _named(token: str, article: str = "") -> str:
+    return article + _PUNCTUATION[token] if token in _PUNCTUATION else repr(token)
+
+
+def _answers(answer: str | None) -> str:
+    return "gives no answer" if answer is None else f"answers {answer_text(answer)}"

@@ -13,6 +13,7 @@ _ROWS_SHOWN = 15
 _SETS_DETAILED = 3
 # Items under a heading: for a verdict on one set, and for each set of several.
 _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
+_ITEMS_OF = {"Breaking tokens": 5}
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
 _REASONS = {"unfit": "too poor for a baseline"}
@@ -80,6 +81,8 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
         failed = [each for each in failed if each.reason != "suite regressed"] or failed
         if verdict.reason == "no baseline":
             failed = []
+        elif verdict.reason == "unfit":
+            failed = [each for each in failed if each.reason != "no baseline"]
         # An outage of one server gives every set the message that the verdict already has.
         failed = [
             own for own in failed if own.status != "outage" or own.message not in verdict.message
@@ -198,5 +201,6 @@ def _evidence(verdict: Verdict, items: int | None) -> Iterator[Lines]:
     """Each heading of the evidence, with at most `items` items under it."""
     for heading, lines in verdict.evidence.items():
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
-        is_cut = items is not None and len(starts) > items
-        yield Lines(heading, [*lines[: starts[items or 0]], _MORE] if is_cut else lines)
+        shown = items and min(items, _ITEMS_OF.get(heading, items))
+        is_cut = shown is not None and len(starts) > shown
+        yield Lines(heading, [*lines[: starts[shown or 0]], _MORE] if is_cut else lines)

@@ -82,8 +82,11 @@ class Messages:
             said = f"{against} has no results for this set, so it cannot pass. Add them there."
             said = f"{_accuracy_sentence([own])} But {said}"
         elif own.reason == "unfit" and self._rules.needs_comparison:
-            said = _OBSTACLES["no baseline"].format(own_accuracy=_accuracy_sentence([own]))
-            said += f" {_why_unfit(own)}, so these results were not stored as a baseline."
+            said = (
+                f"{_accuracy_sentence([own])} There is no baseline to compare with, so this cannot "
+                f"pass. {_why_unfit(own)}, so these results were not stored as one either. Use "
+                "--against with a model or a baseline file."
+            )
         elif check and own.reason not in _OBSTACLES:
             said = self._finding(check, own.reason, decides=self._outcomes.model.entry == own.entry)
         else:
@@ -186,7 +189,7 @@ class Messages:
                     f"baseline's, but may be chance ({missed}). More questions would settle it."
                 )
             case "none broke":
-                return f"{change}. Every answer that was right is still right."
+                return f"{change}. It passes because no answer broke."
             case "within margin":
                 return f"{change}. The interval rules out a loss of more than {margin}."
             case "nothing to lose":

@@ -66,6 +66,8 @@ def check_cells(check: Check) -> tuple[str, ...]:
     finding = check.finding
     if check.gate == "pass" and finding == "too few questions":
         finding = "lower" if check.ci_high < 0 else "no clear change"
+    if finding == "steady":
+        finding = "no clear change"
     if finding in ("collapsed", "likely drop"):
         finding = "large drop" + ", but too few questions" * (check.ci_high >= 0)
     if not check.is_gated and check.is_score:

@@ -127,11 +127,12 @@ class TurningPoint:
 
 @dataclass(frozen=True)
 class BreakingToken:
-    """A row of the view `breaking_tokens`, which describes the fields."""
+    """A row of the view `breaking_tokens`, which describes the fields, and its question's text."""
 
     base_run_id: str
     run_id: str
     question_id: str
+    question: str
     position: int
     base_token: str
     new_token: str

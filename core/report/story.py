@@ -190,7 +190,10 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
             f"paraphrases agree with its answer. {row['reason']}"
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
-        yield Line("The response reached max_tokens before it had finished giving its answer.")
+        yield Line(
+            "The response was cut off at max_tokens. An answer at the very end does not count, "
+            "because it may be incomplete."
+        )
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

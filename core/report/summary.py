@@ -103,7 +103,7 @@ def _answers(figures: Figures) -> Iterator[Block]:
             + ("" if row["confidence"] is None else f" (mean {support} {row['confidence']:.0%})")
             for row in outcomes
         )
-        ending = f": {counts}" * any(row["outcome"] != "plain" for row in outcomes)
+        ending = f": {counts}" * (not main["is_plain"])
         yield Line(f"... all {len(answers)} are in the view final_answers{ending}.")
     yield Line()
 

@@ -14,7 +14,8 @@ from ppcv.core.store.tables import frame_of
 from ppcv.core.store.views import read_sql
 
 _BREAKING_TOKENS = """
-select breaking_tokens.* from breaking_tokens inner join questions using (run_id, question_id)
+select breaking_tokens.*, question
+from breaking_tokens inner join questions using (run_id, question_id)
 where base_run_id = ? and run_id = ?
 order by is_noise, wrong_answer is null, token_kind not in ('digit', 'operator'), ordinal
 """

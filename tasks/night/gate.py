@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ppcv.core.gate import GatedSet, Reference, Verdict, judge
 from ppcv.core.gate.baselines import BaseRuns
+from ppcv.core.report.queries import read_rows
 from ppcv.core.store.nights import newest_runs
 from ppcv.core.suites.baselines import References, record_night
 from ppcv.core.suites.results import error_verdict
@@ -37,10 +38,12 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
 
 
 def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
-    """Add the commands to go on with, to a verdict on complete runs that is no success."""
+    """Add what to do next, to a new baseline or to a verdict on complete runs that is no pass."""
     runs = [tonight.runs.get(entry.name) for entry in tonight.targets[verdict.entry]]
     is_complete = all(run and run.status == "complete" for run in runs)
     lacks_baseline = verdict.reason == "no baseline" or (verdict.reason == "unfit" and is_ci())
+    if verdict.gate == "baseline" and verdict.status == "success":
+        return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict))
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
     lines = []
@@ -49,10 +52,11 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         lines += ["Read some cut-off responses. If their reasoning is sound, raise max_tokens."]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
-        lines += ["To read every broken answer, open the HTML report in the CI job's artifacts."]
+        lines += ["The full responses are in the HTML report, in the CI job's artifacts."]
         if file := tonight.against.file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
+                "Drift was not checked, because a baseline file has no token probabilities.",
                 "To accept this change, record a new baseline file on your own machine:",
                 "  Run the suite on the new model's server: PPCV_SERVER=URL ppcv nightly",
                 f"  Write the file: {accept}",
@@ -68,6 +72,19 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     database = ("--db", str(tonight.database.path))
     lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
     return verdict.with_evidence("Next steps", lines)
+
+
+def _cut_off_advice(tonight: Tonight, verdict: Verdict) -> list[str]:
+    """Advice for a new baseline, if max_tokens cost it many answers."""
+    rows = read_rows(tonight.database, "progress", run_ids=[own.run_id for own in verdict.entries])
+    lost, responses = (sum(row[name] for row in rows) for name in ("cut_short", "responses"))
+    if not any(row["is_often_cut_off"] and row["cut_short"] for row in rows):
+        return []
+    return [
+        f"{lost:,} of {responses:,} responses were cut off before they gave an answer. To avoid "
+        "that, raise max_tokens, run again, and accept the new night with `ppcv baseline "
+        f"{tonight.suite.name}`."
+    ]
 
 
 def update_baselines(tonight: Tonight, verdict: Verdict, references: References) -> None:

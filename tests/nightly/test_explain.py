@@ -115,7 +115,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Where the baseline wrote ' +', the new model writes ' -'."
+        "Prefilled with 'So', the new model writes ' -', and answers 1 (wrong). "
+        "With the baseline's ' +' instead, it answers 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -196,8 +197,8 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        assert text.count("Where the baseline wrote ' +'") == 4
-        assert len(re.findall(r"answers 1 \(wrong\).\n.* \+', it answers 7 \(right\)", text)) == 4
+        tried = r"what is 4 and 3\?\n.*writes ' -', and answers 1 .*\n.*' \+' instead, it answers 7"
+        assert len(re.findall(tried, text)) == 4
 
 
 def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect_url):

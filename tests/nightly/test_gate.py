@@ -53,7 +53,7 @@ def test_what_would_settle_it_does(database, broken, fixed):
 @pytest.mark.parametrize(
     ("counts", "flags", "code", "words"),
     [
-        ({"both": 3, "neither": 9}, (), 0, "Every answer that was right is still right"),
+        ({"both": 3, "neither": 9}, (), 0, "It passes because no answer broke"),
         ({"both": 99, "broken": 1}, (), 0, "rules out a loss of more than 5 points"),
         ({"both": 98, "broken": 2}, (), 4, "up to 5.3 points worse"),
         ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "more than 6 points"),

@@ -14,10 +14,10 @@ select
     * exclude (as_consistent, as_heavy),
     case
         when is_winner is not true then null
-        when as_heavy > 1 then 'Other branches tie with it, and the lowest of them wins.'
+        when as_heavy > 1 then 'Other branches tie with it, and the earliest branch wins a tie.'
         when as_consistent > 1
             then 'Other branches have as many, but its paraphrases are less similar and weigh more.'
-        else 'No other branch can do better.'
+        else 'No other branch can beat it, even in a tie-break.'
     end as reason
 from branches
 order by run_id, question_id, branch

@@ -57,7 +57,7 @@ def test_a_broken_question_stands_beside_its_baseline(night, report):
         assert page.text_content(".base .breaking") == found["base_token"]
         key = page.inner_text(".key")
         assert "where they first differ, at position 1" in key
-        assert f"the breaking token, at position {found['position']}" in key
+        assert f"the breaking token's place, at position {found['position']}" in key
         assert page.locator("details .pair .text").all_text_contents() == [
             found["right_response"],
             found["wrong_response"],

@@ -29,7 +29,7 @@ function flipView(question, flip, explanations) {
 }
 
 const breakingNote = ({ position }) =>
-  make("span", "", make("span", "breaking", "the breaking token"), `, at position ${position}`);
+  make("span", "", make("span", "breaking", "the breaking token's place"), `, at position ${position}`);
 
 function experimentView(found) {
   const side = (name, key, token) => {
