@@ -126,7 +126,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
     assert query(costs).rows() == [(tokens, tokens)]
     assert query("from method_accuracy order by all").equals(accuracy)
     new_server.stop()
-    assert found["explained"][1]["sentence"] in ppcv("explain", "base", "new").out
+    printed = " ".join(ppcv("explain", "base", "new").out.split())
+    assert found["explained"][1]["sentence"] in printed
 
 
 def test_it_resumes_after_a_failure_and_repeats_no_call(explain, new_server):
@@ -207,8 +208,8 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): Where", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("it gives no answer (wrong)") == 1
+    assert re.findall(r"(q\d+): .*\n +Prefilled", out) == ["q1", "q40", "q61", "q17"]
+    assert out.count("and gives no answer (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert re.search(r"operator +2 +1 +1", out)

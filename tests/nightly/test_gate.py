@@ -29,7 +29,7 @@ def gate(database, ppcv):
 def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle_it(gate):
     code, said = gate(*flipping(both=4, broken=3, neither=5))
     assert code == 4
-    assert said.startswith("Inconclusive: Accuracy (ppcv) fell from 58.3% to 33.3%")
+    assert said.startswith("Inconclusive. Accuracy (ppcv) fell from 58.3% to 33.3%")
     assert re.search(r"A total of about \d\d questions would settle it. .* margin = 0.48 ", said)
     assert "may be chance. But the new run could be up to 47.1 points worse" in said
 
