@@ -34,7 +34,7 @@ class Explanations:
         missed = f" A breaking token was found for {len(self.found)} of the {tried} answers tried."
         return (
             "ppcv asked these questions again, and prefilled the start of the baseline's correct "
-            "response."
+            "response. So the new model's answers here may differ from those it gave before."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -82,7 +82,7 @@ def _findings(token: BreakingToken) -> list[str]:
         # Begin at a word, so that no number loses its first digits.
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
     prefill = f"Prefilled with {before!r}" if before else "With no prefill"
-    own = f"writes {_named(token.new_token, 'a ')}" if token.new_token else "stops"
+    own = f"writes {_named(token.new_token, 'a ')} next" if token.new_token else "stops"
     instead = f"With the baseline's {_named(token.base_token)} instead"
     return [
         f"{prefill}, the new model {own}, and {_answers(token.wrong_answer)} (wrong).",
@@ -96,4 +96,4 @@ def _named(token: str, article: str = "") -> str:
 
 
 def _answers(answer: str | None) -> str:
-    return "gives no answer" if answer is None else f"answers {answer_text(answer)}"
+    return "never reaches an answer" if answer is None else f"answers {answer_text(answer)}"

@@ -128,8 +128,8 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
         f"{interval(check.divergence_low, check.divergence_high, '.2g')}."
     )
     yield (
-        f"  A token's log-odds typically changed by {check.shift:.2f}. "
-        f"The server's noise alone changes them by about {check.noise:.2f}."
+        f"  Typical change in a token's log-odds: {check.shift:.2f}. "
+        f"An unchanged model would show about {check.noise:.2f}."
     )
     if check.unrepeated_moves:
         yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."

@@ -18,6 +18,7 @@ _ITEMS_OF = {"Breaking tokens": 5}
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
 _REASONS = {"unfit": "too poor for a baseline"}
 _MORE = "The rest are not shown."
+_MORE_OF = {"Breaking tokens": f"{_MORE} `ppcv explain` lists them all."}
 
 
 class Title(NamedTuple):
@@ -159,6 +160,8 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
     if len(sets) <= 1:
         rows = [*overall, *map(cells, moved)]
         return [(re.sub("^all sets", "all questions", subject), *rest) for subject, *rest in rows]
+    if overall and not sets.keys() <= accuracies.keys():
+        overall = [(re.sub("^all sets", "sets compared", name), *rest) for name, *rest in overall]
     flagged = [check for check in moved if check.gate != "pass" or check.scope == "all"]
     blocked = [
         own
@@ -203,4 +206,5 @@ def _evidence(verdict: Verdict, items: int | None) -> Iterator[Lines]:
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
         shown = items and min(items, _ITEMS_OF.get(heading, items))
         is_cut = shown is not None and len(starts) > shown
-        yield Lines(heading, [*lines[: starts[shown or 0]], _MORE] if is_cut else lines)
+        more = _MORE_OF.get(heading, _MORE)
+        yield Lines(heading, [*lines[: starts[shown or 0]], more] if is_cut else lines)

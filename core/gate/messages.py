@@ -11,7 +11,7 @@ from ppcv.core.model.method import COT
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 
-_ACCEPT = "accept the new results with `ppcv baseline`"
+_ACCEPT = "accept the new results with `ppcv baseline SUITE`"
 _NO_GOLDS = "The questions have no golds, so only drift can be gated."
 # What a set's message says where it does not rest on a check. {change} is its accuracy's change.
 _OBSTACLES = {
@@ -40,8 +40,8 @@ _OBSTACLES = {
         f"Remove that limit, or {_ACCEPT}."
     ),
     "unfit": (
-        "{flaw}, so these results were not stored as a baseline. Check the model, max_tokens and "
-        "the golds. To store them anyway, use `ppcv baseline`."
+        "{flaw}, so this set was not stored as a baseline. Check the model, max_tokens and the "
+        "golds. To store it anyway, use `ppcv baseline SUITE`."
     ),
     "first run": "{own_accuracy} Nothing was compared. Later nights are compared with this one.",
     "no baseline": (

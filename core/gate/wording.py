@@ -69,7 +69,7 @@ def check_cells(check: Check) -> tuple[str, ...]:
     if finding == "steady":
         finding = "no clear change"
     if finding in ("collapsed", "likely drop"):
-        finding = "large drop" + ", but too few questions" * (check.ci_high >= 0)
+        finding = "large drop" + ", may be chance" * (check.ci_high >= 0)
     if not check.is_gated and check.is_score:
         finding = "not gated"
     if check.reference != "baseline":

@@ -191,8 +191,8 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
         yield Line(
-            "The response was cut off at max_tokens. An answer at the very end does not count, "
-            "because it may be incomplete."
+            "The response was cut off at max_tokens. If it stops on an answer, that answer may be "
+            "incomplete, so it does not count."
         )
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])

@@ -116,7 +116,8 @@ def _accuracy(figures: Figures) -> Iterator[Block]:
         return
     refusals = ["refused"] * any(row["refused"] for row in methods)
     misses = ("wrong", "unparsed", "truncated", *refusals, "errors")
-    named = [(MISSES | {"truncated": "no answer (cut off)"}).get(name, name) for name in misses]
+    no_answer = {"unparsed": "no answer (finished)", "truncated": "no answer (cut off)"}
+    named = [no_answer.get(name, name) for name in misses]
     priced = ["cost"] * any(row["cost"] is not None for row in methods)
     yield Table(
         ("method", "accuracy", "95% interval", *named, "tokens sent and generated", *priced),

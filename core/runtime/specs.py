@@ -175,8 +175,8 @@ def with_prompts(questions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     kinds, changed = set(questions["kind"]), settings.prompts.changed_kinds
     if changed and (unchanged := sorted(kinds - {*changed})):
         log.warning(
-            "Questions of the kind %s keep the default prompt. Your settings change only %s.",
-            " and ".join(f"`{kind}`" for kind in unchanged),
+            "Note: your `%s` questions use the default prompt, since you set only %s.",
+            "` and `".join(unchanged),
             ", ".join(f"[prompts.{kind}]" for kind in changed),
         )
     return with_prompt_parts(questions, settings)

@@ -43,10 +43,16 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     is_complete = all(run and run.status == "complete" for run in runs)
     lacks_baseline = verdict.reason == "no baseline" or (verdict.reason == "unfit" and is_ci())
     if verdict.gate == "baseline" and verdict.status == "success":
-        return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict))
+        remedy = (
+            "To avoid that, raise max_tokens, run again, and accept the new night with "
+            f"`ppcv baseline {tonight.suite.name}`."
+        )
+        return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict, remedy))
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
     lines = []
+    if verdict.reason == "unfit":
+        lines += _cut_off_advice(tonight, verdict, "Raise max_tokens, and run again.")
     has_grown = any(c.metric == "cut_offs" and c.finding == "grew" for c in verdict.checks)
     if has_grown or any(row["more_truncated"] > 1 for row in verdict.methods):
         lines += ["Read some cut-off responses. If their reasoning is sound, raise max_tokens."]
@@ -56,7 +62,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file := tonight.against.file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "Drift was not checked, because a baseline file has no token probabilities.",
+                "Drift was not checked, because a baseline file has no token probabilities. To "
+                "check it, run the suite on your own machine: on the old model, then on the new.",
                 "To accept this change, record a new baseline file on your own machine:",
                 "  Run the suite on the new model's server: PPCV_SERVER=URL ppcv nightly",
                 f"  Write the file: {accept}",
@@ -74,16 +81,14 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     return verdict.with_evidence("Next steps", lines)
 
 
-def _cut_off_advice(tonight: Tonight, verdict: Verdict) -> list[str]:
-    """Advice for a new baseline, if max_tokens cost it many answers."""
+def _cut_off_advice(tonight: Tonight, verdict: Verdict, remedy: str) -> list[str]:
+    """Advice for a first night, if max_tokens cost it many answers."""
     rows = read_rows(tonight.database, "progress", run_ids=[own.run_id for own in verdict.entries])
     lost, responses = (sum(row[name] for row in rows) for name in ("cut_short", "responses"))
     if not any(row["is_often_cut_off"] and row["cut_short"] for row in rows):
         return []
     return [
-        f"{lost:,} of {responses:,} responses were cut off before they gave an answer. To avoid "
-        "that, raise max_tokens, run again, and accept the new night with `ppcv baseline "
-        f"{tonight.suite.name}`."
+        f"{lost:,} of {responses:,} responses were cut off before they gave an answer. {remedy}"
     ]
 
 

@@ -140,7 +140,7 @@ def test_a_template_may_lay_out_the_options_itself(folder):
 
 def test_a_template_for_another_kind_is_pointed_out(folder, caplog):
     texts(folder, [{"question": "Who?", "answer": "Alan"}], "[prompts.math]\nsystem = 'Be exact.'")
-    assert "Questions of the kind `text` keep the default prompt" in caplog.text
+    assert "your `text` questions use the default prompt" in caplog.text
 
 
 def test_examples_are_seeded_and_never_the_question_itself(folder):

@@ -185,16 +185,16 @@ def test_corrected_golds_fail_no_unchanged_model(nights, folder):
     assert nights.entries["s/q"]["methods"][0]["questions"] == 40
 
 
-@pytest.mark.parametrize(("rambling", "is_warned"), [(0, False), (8, True)])
-def test_a_new_baseline_warns_of_answers_lost_to_max_tokens(nights, ppcv, rambling, is_warned):
+@pytest.mark.parametrize(("rambling", "exit_code"), [(0, 0), (8, 0), (20, 4)])
+def test_a_first_night_warns_of_answers_lost_to_max_tokens(nights, ppcv, rambling, exit_code):
     def respond(prompt):
         number = int((re.findall(r"What is (\d+)", prompt) or [99])[0])
         return "Well, " * 50 * (number < rambling) + f"\\boxed{{{number + 1}}}"
 
     nights.write("max_tokens = 20", models=[nights.serve(ReplyingModel(smol_tokenizer(), respond))])
     code, out, _ = ppcv("nightly")
-    assert (code, "Next steps" in out) == (0, is_warned)
-    assert ("8 of 40 responses were cut off" in out) == is_warned
+    assert (code, "Next steps" in out) == (exit_code, bool(rambling))
+    assert (f"{rambling} of 40 responses were cut off" in out) == bool(rambling)
 
 
 def test_a_night_that_compared_nothing_fails_in_ci(nights, ppcv, monkeypatch):

@@ -107,9 +107,11 @@ class Inspection:
         try:
             outcome = await check
         except ServerFaultError as fault:
+            # Only those faults are waited for, so only there can a longer wait help.
+            remedy = "raise outage_timeout" if fault.may_be_starting else "wait until it is up"
             outcome = PpcvError(
                 f"{self._subject} does not answer: {fault}. "
-                "Check its address. If it is still starting, try again or raise outage_timeout."
+                f"Check its address. If it is still starting, {remedy}."
             )
         except DeniedError as error:
             if name == "reachable":

@@ -33,6 +33,11 @@ class ServerFaultError(Exception):
         # The seconds for which the server asks to be left alone.
         self.retry_after = retry_after
 
+    @property
+    def may_be_starting(self) -> bool:
+        """Whether a server that is loading its model, or waking from zero replicas, fails so."""
+        return self.kind in ("overloaded", "no upstream", "timeout")
+
 
 class _HttpError(PpcvError):
     def __init__(self, message: str, detail: str = "") -> None:

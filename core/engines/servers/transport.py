@@ -39,8 +39,6 @@ _METADATA_SECONDS = 5.0
 _LONGEST_DETAIL = 300
 # Shorter values of extra_body are words such as "high", which an error needs to make sense.
 _SHORTEST_SECRET = 6
-# What a server that is starting, or waking from zero replicas, fails with.
-_STARTING: tuple[FaultKind, ...] = ("overloaded", "no upstream", "timeout")
 # A check is retried at short intervals for this long, and then slowly.
 BRIEF_WAIT = 3.0
 _CHECK_PAUSE = 0.25
@@ -122,7 +120,7 @@ class Transport(httpx2.AsyncClient):
                 if self._gives_up(fault, failures, waited):
                     raise
                 is_brief = waited + fault.retry_after < BRIEF_WAIT
-                if not is_brief and fault.kind in _STARTING and not self._has_warned:
+                if not is_brief and fault.may_be_starting and not self._has_warned:
                     self._has_warned = True
                     log.warning(
                         "%s is not ready (%s). Waiting for up to %g s (outage_timeout).",
@@ -132,7 +130,7 @@ class Transport(httpx2.AsyncClient):
 
     def _gives_up(self, fault: ServerFaultError, failures: int, waited: float) -> bool:
         """Whether `retry` should stop, after so many failures and seconds."""
-        if fault.kind in _STARTING:
+        if fault.may_be_starting:
             return waited + fault.retry_after > self.outage_timeout
         if fault.kind == "unreachable":
             return failures >= _UNREACHABLE_TRIES or waited > BRIEF_WAIT

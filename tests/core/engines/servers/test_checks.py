@@ -158,6 +158,7 @@ async def test_an_absent_server_is_no_wrong_setting(serve, pool_of):
     with pytest.raises(PpcvError, match=f"{server.url} does not answer") as raised:
         await pool_of(server)
     assert raised.value.exit_code == 1
+    assert "outage_timeout" not in str(raised.value)
     assert [(check.name, check.is_ok) for check in await findings(server)] == [("reachable", False)]
 
 
