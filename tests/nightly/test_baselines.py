@@ -155,6 +155,14 @@ def test_a_second_way_of_asking_a_file_gets_its_own_baseline(nights):
     assert [nights.entries[name]["gate"] for name in ("s/q", "s/again")] == ["pass", "baseline"]
 
 
+def test_a_total_that_leaves_out_a_new_set_is_not_called_all_sets(nights, folder, ppcv):
+    assert nights.of(90) == 0
+    write_sums(folder / "more.jsonl", range(100, 120))
+    nights.write(sets=["q", "more"])
+    assert re.search(r"sets compared +40 ", ppcv("nightly").out)
+    assert re.search(r"all sets +60 ", ppcv("nightly").out)
+
+
 def test_unnamed_models_may_change_places_and_a_new_one_inherits_nothing(nights):
     good, poor = nights.serve(right_on(90)), nights.serve(right_on(30), "b")
     nights.write(models=[good, poor])
