@@ -124,7 +124,7 @@ class Messages:
         if overall and overall != check and is_whole:
             rest = f"{self._change(overall)}."
             if overall.difference < 0 and overall.finding != "significant drop":
-                decides = ". But a regression in any one set or slice fails the whole" * (
+                decides = ". But a regression in one set or slice is enough to fail" * (
                     model.gate == "regression"
                 )
                 rest += f" That overall drop is not significant{decides}."

@@ -139,10 +139,10 @@ def _method_cells(row: MethodFigures) -> tuple[str, ...]:
 
 def coverage_sentence(overlap: Overlap, *, is_sample: bool) -> str:
     """How many questions were compared, and how many were left out for each reason."""
-    unasked = "not asked, as the night stopped early" if is_sample else "only in the baseline"
+    unasked = "not asked, as the night stopped early" if is_sample else "that only the baseline has"
     left_out = {
         unasked: overlap["only_in_base"],
-        "only in the new run": overlap["only_in_new"],
+        "that only the new run has": overlap["only_in_new"],
         "without a gold": overlap["without_gold"],
         "that could not be scored alike in both runs": overlap["regraded"],
     }

@@ -110,7 +110,7 @@ def _path(story: Story) -> Iterator[Block]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
             f"With paraphrase {fork['variant']}, the model prefers {_quote(fork['top_token'])} "
-            f"there. The gap in probability is {fork['delta']:.2g}."
+            f"there, by {fork['delta']:.2g} in probability."
         )
 
 

@@ -122,7 +122,7 @@ class Progress:
         counts = ", ".join(
             f"{stage.name} {self._done[stage]}/{total}" for stage, total in self._totals.items()
         )
-        parts = (f"{share:.0%} done", self._left(), f"questions finished by stage: {counts}")
+        parts = (f"{share:.0%} done", self._left(), f"questions done in each stage: {counts}")
         return Report(share, "; ".join(filter(None, parts)))
 
     def _left(self) -> str:
