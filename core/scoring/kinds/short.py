@@ -19,6 +19,7 @@ from ppcv.core.scoring.spelling import as_spreadsheet_date
 from ppcv.core.scoring.statements import Extraction
 from ppcv.core.scoring.text import extract_text
 from ppcv.core.scoring.units import read_quantity, unit_after
+from ppcv.core.scoring.unsolved import is_arithmetic_for, keep_unreduced, restates_problem
 
 
 class _ByGoldForm(Kind):
@@ -36,7 +37,7 @@ class _ByGoldForm(Kind):
         if form is JSON:
             return found is not None and canonical(found.answer) == canonical(gold)
         if found and is_right_value(found, gold, question.unit):
-            return True
+            return not restates_problem(found.answer, question.text, gold)
         if date := as_spreadsheet_date(gold):
             return self.matches(submission, date)
         # "AC/DC" and "C++" only look like formulas, and a year may be stated in a sentence.
@@ -50,7 +51,8 @@ class Math(_ByGoldForm):
         return prompts.math_paraphrase
 
     def find_answer(self, question: Question, text: str, is_truncated: bool) -> Extraction | None:
-        return extract_before_run_on(text, extract_maths, is_truncated)
+        found = extract_before_run_on(text, extract_maths, is_truncated)
+        return found and keep_unreduced(found, text, question.text)
 
     def normalize(self, question: Question, written: str, start: int) -> Extraction | None:
         if not (answer := plain_form(written)):
@@ -58,6 +60,8 @@ class Math(_ByGoldForm):
         return Extraction(answer, start, unit_after(written) if read_quantity(answer) else "")
 
     def agree(self, answer: str, other: str) -> bool:
+        if is_arithmetic_for(answer, other) or is_arithmetic_for(other, answer):
+            return False
         return are_same(answer, other)
 
 

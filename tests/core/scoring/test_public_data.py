@@ -58,12 +58,18 @@ def test_each_arc_gold_is_correct_in_a_box_and_by_its_text():
 
 def test_math500_solutions_reach_their_answers():
     problems = rows("math500_test.jsonl")
-    assert [row["answer"] for row in problems if not grade(row["solution"], row["answer"])] == []
+    missed = [
+        row["answer"]
+        for row in problems
+        if not grade(row["solution"], row["answer"], question=row["problem"])
+    ]
+    assert missed == []
 
 
 def test_verdicts_agree_with_published_gsm8k_labels():
     verdicts = [
-        grade(output["solution"], row["ground_truth"].split("A: ")[-1]) == output["is_correct"]
+        grade(output["solution"], row["ground_truth"].split("A: ")[-1], question=row["question"])
+        == output["is_correct"]
         for row in rows("gsm8k_model_solutions.jsonl")
         for output in row.values()
         if isinstance(output, dict)

@@ -1,0 +1,53 @@
+"""Answers that have the gold's value only because they restate the problem."""
+
+import re
+from math import gcd
+
+from ppcv.core.scoring.expressions import find_values, match_expression, plain_value
+from ppcv.core.scoring.plain import plain_form
+from ppcv.core.scoring.statements import Extraction
+from ppcv.core.scoring.units import read_quantity
+
+_OPERAND = r"[-( ]*+\$?\d[\d.,]*+[ )]*+"
+_ARITHMETIC = re.compile(rf"{_OPERAND}(?:(?:[-+*x×·÷]|\\times|\\cdot|\\div){_OPERAND})++")
+_FRACTION = re.compile(r"(?:\\[dt]?frac\{)?(\d{1,99})(?: ?(?:[/÷]|\\div) ?|\}\{)(\d{1,99})\}?")
+_LAYOUT = re.compile(r"[\s{}]")
+
+
+def keep_unreduced(found: Extraction, response: str, question: str) -> Extraction:
+    """Keep a division copied from the question as "84/7", which would otherwise become 12."""
+    division = _copied_division(response, found.start, question)
+    return Extraction(division, found.start) if division else found
+
+
+def restates_problem(answer: str, question: str, gold: str) -> bool:
+    """Whether an answer that equals the gold leaves the work undone."""
+    if read_quantity(answer):
+        return bool(_copied_division(answer, 0, question))
+    return is_arithmetic_for(answer, gold) or _is_copied_formula(answer, question, gold)
+
+
+def is_arithmetic_for(answer: str, number: str) -> bool:
+    """Whether `answer` is a calculation such as "15 + 67", and `number` a finished number."""
+    return bool(_ARITHMETIC.fullmatch(answer) and read_quantity(number))
+
+
+def _is_copied_formula(answer: str, question: str, gold: str) -> bool:
+    """Whether the answer is a formula from the question, which the gold writes in another form."""
+    written = _LAYOUT.sub("", answer)
+    # The order of the terms is no change of form.
+    if sorted(written) == sorted(_LAYOUT.sub("", plain_form(gold))):
+        return False
+    given = find_values(question, 0, len(question))
+    return any(written == _LAYOUT.sub("", plain_value(each)) for each in given)
+
+
+def _copied_division(text: str, start: int, question: str) -> str | None:
+    """The fraction at `start`, if it is the question's only value and not in lowest terms."""
+    written = match_expression(text, start, len(text))
+    fraction = written and _FRACTION.fullmatch(written[0])
+    if not fraction or gcd(*map(int, fraction.groups())) == 1:
+        return None
+    given = [_FRACTION.search(each[0]) for each in find_values(question, 0, len(question))]
+    is_copied = [each and each.groups() for each in given] == [fraction.groups()]
+    return "/".join(fraction.groups()) if is_copied else None

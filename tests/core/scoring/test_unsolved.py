@@ -1,0 +1,78 @@
+"""Restating the problem is no answer, although it has the gold's value."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.grading import TextGrader
+
+GRADER = TextGrader()
+
+
+def is_right(question, answer, gold):
+    verdicts = {
+        GRADER.grade(response, gold, kind="math", question=question).is_correct
+        for response in (f"The answer is {answer}.", rf"So \boxed{{{answer}}}")
+    }
+    [verdict] = verdicts
+    return verdict
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "gold"),
+    [
+        ("What is 15 + 67?", "15 + 67", "82"),
+        ("Tom has 7 pens and buys 9. How many has he?", "7 + 9", "16"),
+        ("What do 3 tickets at $7 cost?", r"3 \times 7", "$21"),
+        ("Two rows of 3 red and 4 blue?", "2 * (3 + 4)", "14"),
+        ("What is 84 / 7?", "84/7", "12"),
+        ("What is 84 ÷ 7?", "84 ÷ 7", "12"),
+        (r"Simplify $\frac{6}{8}$.", r"\frac{6}{8}", r"\frac{3}{4}"),
+        ("What is 1/4 + 1/4?", "1/4 + 1/4", "1/2"),
+        (r"Compute $\sqrt{144}$.", r"\sqrt{144}", "12"),
+        ("What is 2^10?", "2^10", "1024"),
+        ("Expand $(x+1)^2$.", "(x+1)^2", "x^2 + 2x + 1"),
+        ("Factor $x^2 - 1$.", "x^2 - 1", "(x-1)(x+1)"),
+    ],
+)
+def test_a_restated_problem_is_wrong(question, answer, gold):
+    assert not is_right(question, answer, gold)
+    assert is_right(question, gold, gold)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "gold"),
+    [
+        ("What is 15 + 67?", "15 + 67 = 82", "82"),
+        ("What is 84 / 7?", "84/7 = 12", "12"),
+        ("What is 84 / 7?", r"\frac{84}{7} = 12", "12"),
+        ("What is 84 / 7?", r"$\frac{84}{7} = 12$", "12"),
+        ("What is 15 + 67?", "$15 + 67 = 82$", "82"),
+        ("Which is larger, 2/4 or 1/3?", "2/4", "1/2"),
+        ("What is 5 * 1?", "5", "5.0"),
+        ("A coin lands heads with probability 1/2. And tails?", "1/2", "0.5"),
+        ("How many of 64 squares are white, as a fraction?", "32/64", "1/2"),
+        ("How many subsets has a set of 10?", "2^{10}", "1024"),
+        ("How many grams are 2 tonnes?", r"2 \times 10^6", "2000000"),
+        ("Factor 30 into primes.", r"5 \times 3 \times 2", r"2 \cdot 3 \cdot 5"),
+        ("Which is larger for x > 1, $x + 1$ or $x - 1$?", "x + 1", "1 + x"),
+        ("Square $x + 1$.", "(x+1)^2", "x^2 + 2x + 1"),
+    ],
+)
+def test_another_form_of_the_result_is_right(question, answer, gold):
+    assert is_right(question, answer, gold)
+
+
+def test_a_copied_division_is_not_shown_as_its_result():
+    found = GRADER.extract("<think>Hm.</think>The answer is 84 / 7.", question="What is 84 / 7?")
+    assert found.answer == "84/7"
+
+
+@settings(derandomize=True, max_examples=40, deadline=None, database=None)
+@given(st.integers(0, 9999), st.sampled_from("+-*"), st.integers(0, 9999))
+def test_a_calculation_counts_only_with_its_result(first, operator, second):
+    result = {"+": first + second, "-": first - second, "*": first * second}[operator]
+    calculation = f"{first} {operator} {second}"
+    assert not is_right("", calculation, str(result))
+    assert is_right("", f"{calculation} = {result}", str(result))
+    assert not GRADER.are_equal(calculation, str(result))
