@@ -29,7 +29,7 @@ from ppcv.flows.runtime import night_runs, outages
 from ppcv.flows.runtime.night_runs import as_state, result_or_error
 from ppcv.flows.runtime.prefect_api import connected
 from ppcv.tasks.night.diagnose import drift, explain_sets
-from ppcv.tasks.night.gate import gate_target, update_baselines, with_advice
+from ppcv.tasks.night.gate import gate_target, update_baselines, with_advice, with_unstored_sets
 from ppcv.tasks.night.publish import page_of, publish
 from ppcv.tasks.night.resume import resume_unless_changed
 from ppcv.tasks.night.tonight import Tonight
@@ -129,7 +129,7 @@ def gate(tonight: Tonight, target: str, connections: Connections) -> State[Any]:
         verdict = with_drift(verdict, found, is_gated=suite.options.fail_on_drift)
     if verdict.status in ("regression", "inconclusive"):
         verdict = _explained(tonight, verdict, connections)
-    verdict = with_advice(tonight, verdict)
+    verdict = with_advice(tonight, with_unstored_sets(verdict))
     update_baselines(tonight, verdict, references)
     save_verdicts(tonight.database, suite.name, tonight.name, [verdict])
     return as_state(verdict, verdict.headline)

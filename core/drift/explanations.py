@@ -81,8 +81,9 @@ def _findings(token: BreakingToken) -> list[str]:
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    prefill = f"Prefilled with {before!r}" if before else "With no prefill"
-    own = f"writes {_named(token.new_token, 'a ')} next" if token.new_token else "stops"
+    prefill = f"Prefilled with {before!r}" if before else "Given only the question"
+    when = "next" if before else "first"
+    own = f"writes {_named(token.new_token, 'a ')} {when}" if token.new_token else "stops"
     instead = f"With the baseline's {_named(token.base_token)} instead"
     return [
         f"{prefill}, the new model {own}, and {_answers(token.wrong_answer)} (wrong).",

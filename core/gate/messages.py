@@ -84,7 +84,7 @@ class Messages:
         elif own.reason == "unfit" and self._rules.needs_comparison:
             said = (
                 f"{_accuracy_sentence([own])} There is no baseline to compare with, so this cannot "
-                f"pass. {_why_unfit(own)}, so these results were not stored as one either. Use "
+                f"pass. {_why_unfit(own)}, so these results were not stored as a baseline. Use "
                 "--against with a model or a baseline file."
             )
         elif check and own.reason not in _OBSTACLES:
@@ -128,9 +128,7 @@ class Messages:
                     model.gate == "regression"
                 )
                 rest += f" That overall drop is not significant{decides}."
-        first = [own.entry for own in sets if own.reason == "first run"]
-        named = counted(len(first), "new set") if first[1:] else "".join(first)
-        return _joined(said, rest, f"A first baseline was stored for {named}." * bool(first))
+        return _joined(said, rest)
 
     def notes(self) -> Iterator[str]:
         """Sentences that follow a model's message, where they apply."""
@@ -176,6 +174,7 @@ class Messages:
         if check.margin and check.margin < self._rules.margin and self._is_reworded(check):
             margin = f"{100 * check.margin:.1f} points after allowing for invalid paraphrases"
         missed = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
+        missed += " after correcting for multiple tests" * ((check.level or 1) < self._rules.alpha)
         match reason:
             case "significant drop":
                 # A very large drop's p-value underflows to 0.
@@ -205,20 +204,22 @@ class Messages:
                 said = "That may be chance. " * (check.difference < 0)
                 said += f"But the new run could be up to {-100 * check.ci_low:.1f} points worse, "
                 said += f"and the margin allows only {margin}."
-        return _joined(f"{change}.", said, self._remedy() if decides else "")
+        return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _is_reworded(self, check: Check) -> bool:
         """Whether the check's sets were scored over all wordings."""
         methods = self._outcomes.methods[check.entry]
         return any(row["method"] == "all-wordings" for row in methods)
 
-    def _remedy(self) -> str:
+    def _remedy(self, check: Check) -> str:
         """What would settle an inconclusive verdict."""
         model = self._outcomes.model
         if not model.questions_to_settle:
             return ""
         rounded = float(f"{model.questions_to_settle:.2g}")
-        said = f"A total of about {rounded:,.0f} questions would settle it"
+        is_part = check.scope == "slice" or (check.entry and self._outcomes.sets[1:])
+        where = f" in that {check.scope}" if is_part else ""
+        said = f"A total of about {rounded:,.0f} questions{where} would settle it"
         if wider := model.margin_to_pass:
             said += f". It would pass with margin = {wider:g} ({points(wider)})"
         rewording = " The method all-wordings, which also asks paraphrases, may settle it too."

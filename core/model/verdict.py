@@ -17,6 +17,7 @@ EXIT_CODES = {"regression": 3, "outage": 1, "failure": 1, "inconclusive": 4, "su
 
 _HEADLINES = {
     "first run": "Stored as the baseline",
+    "not stored": "Nothing was compared",
     "no baseline": "Inconclusive: nothing was compared",
     "reference": "Reference",
     "with suite": "Pass with the suite",

@@ -190,10 +190,7 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
             f"paraphrases agree with its answer. {row['reason']}"
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
-        yield Line(
-            "The response was cut off at max_tokens. If it stops on an answer, that answer may be "
-            "incomplete, so it does not count."
-        )
+        yield Line("The response was cut off at max_tokens, with no complete final answer.")
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

@@ -43,10 +43,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     is_complete = all(run and run.status == "complete" for run in runs)
     lacks_baseline = verdict.reason == "no baseline" or (verdict.reason == "unfit" and is_ci())
     if verdict.gate == "baseline" and verdict.status == "success":
-        remedy = (
-            "To avoid that, raise max_tokens, run again, and accept the new night with "
-            f"`ppcv baseline {tonight.suite.name}`."
-        )
+        accept = f" Then run again, and accept that night: ppcv baseline {tonight.suite.name}"
+        remedy = "To avoid that, raise max_tokens." + accept * (not tonight.against)
         return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict, remedy))
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
@@ -55,7 +53,12 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         lines += _cut_off_advice(tonight, verdict, "Raise max_tokens, and run again.")
     has_grown = any(c.metric == "cut_offs" and c.finding == "grew" for c in verdict.checks)
     if has_grown or any(row["more_truncated"] > 1 for row in verdict.methods):
-        lines += ["Read some cut-off responses. If their reasoning is sound, raise max_tokens."]
+        lines += [
+            "Read some cut-off responses. If their reasoning is sound, raise max_tokens. If it is "
+            "not, the model is worse."
+        ]
+    if verdict.status == "inconclusive" and _may_be_worse(verdict) and not tonight.against:
+        lines += ["If you add questions, run them on the old model first, to give them a baseline."]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
         lines += ["The full responses are in the HTML report, in the CI job's artifacts."]
@@ -66,6 +69,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 "check it, run the suite on your own machine: on the old model, then on the new.",
                 "To accept this change, record a new baseline file on your own machine:",
                 "  Run the suite on the new model's server: PPCV_SERVER=URL ppcv nightly",
+                "  If it needs another tokenizer, set PPCV_TOKENIZER too.",
                 f"  Write the file: {accept}",
                 "  Commit that file to the base branch.",
             ]
@@ -88,16 +92,17 @@ def _cut_off_advice(tonight: Tonight, verdict: Verdict, remedy: str) -> list[str
     if not any(row["is_often_cut_off"] and row["cut_short"] for row in rows):
         return []
     return [
-        f"{lost:,} of {responses:,} responses were cut off before they gave an answer. {remedy}"
+        f"max_tokens cut off {lost:,} of {responses:,} responses before they gave an answer. "
+        + remedy
     ]
 
 
 def update_baselines(tonight: Tonight, verdict: Verdict, references: References) -> None:
     """Let new questions join a target's baseline, and remember its runs if they passed.
 
-    A regression, a sample and a night with --against change nothing.
+    A model that may be worse, a sample and a night with --against change nothing.
     """
-    if tonight.against or verdict.is_sample or verdict.status == "regression":
+    if tonight.against or verdict.is_sample or _may_be_worse(verdict):
         return
     complete = {name: run.run_id for name, run in tonight.runs.items() if run.status == "complete"}
     sets = [each for each in verdict.entries if each.entry in complete]
@@ -116,6 +121,31 @@ def update_baselines(tonight: Tonight, verdict: Verdict, references: References)
     passed = {each.entry: complete[each.entry] for each in sets if has_passed}
     gained = [each.entry for each in sets if has_passed and each.has_gained]
     record_night(tonight.database, verdict.entry, new=new, passed=passed, gained=gained)
+
+
+def with_unstored_sets(verdict: Verdict) -> Verdict:
+    """Correct the verdicts of new sets that `update_baselines` will not store."""
+    if not _may_be_worse(verdict):
+        return verdict
+    said = "This set is new. It was not stored as a baseline, since the model may have got worse."
+    sets = (
+        replace(own, reason="not stored", message=said) if own.reason == "first run" else own
+        for own in verdict.sets
+    )
+    return replace(verdict, sets=tuple(sets))
+
+
+def _may_be_worse(verdict: Verdict) -> bool:
+    """Whether the model regressed, or broke answers and is not known to be unchanged.
+
+    Its answers to new questions must not become their baseline. It would then be compared with
+    itself on them, which hides its drop on the old ones.
+    """
+    has_lost = any(
+        own.gate == "inconclusive" and any(row["broken"] for row in own.methods)
+        for own in verdict.entries
+    )
+    return verdict.status == "regression" or (has_lost and verdict.drift != "unchanged")
 
 
 def _as_judged_tonight(tonight: Tonight, base_runs: BaseRuns) -> BaseRuns:

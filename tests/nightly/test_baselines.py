@@ -86,13 +86,36 @@ def test_the_questions_that_a_trial_night_left_out_are_gated(nights):
     assert nights.run() == 3
 
 
-def test_added_questions_join_the_baseline_even_on_an_inconclusive_night(nights, folder):
-    assert nights.of(100) == 0
-    write_sums(folder / "q.jsonl", range(60))
-    nights.serve(answering(lambda number: number > 1))
-    assert nights.run() == 4
-    nights.serve(answering(lambda number: number < 40))
+def test_an_unchanged_model_adds_questions_to_the_baseline_on_an_inconclusive_night(nights, folder):
+    nights.servers["a"] = nights.stack.enter_context(StandIn(right_on(100), "vllm"))
+    write_sums(folder / "q.jsonl", range(120))
+    assert nights.of(100, "margin = 0.01") == 0
+    write_sums(folder / "q.jsonl", range(140))
+    nights.serve(answering(lambda number: number > 0))
+    assert (nights.run(), nights.entries["s/q"]["drift"]["status"]) == (4, "unchanged")
+    nights.serve(answering(lambda number: number < 120))
     assert nights.run() == 3
+
+
+@pytest.mark.parametrize("sets", [["q"], ["q", "more"]])
+def test_a_worse_model_cannot_pass_on_questions_for_which_it_is_the_baseline(nights, folder, sets):
+    assert nights.of(100) == 0
+    write_sums(folder / f"{sets[-1]}.jsonl", range(40 * (len(sets) - 1), 400))
+    nights.serve(answering(lambda number: number % 40 > 4))
+    nights.write(sets=sets)
+    assert [nights.run(), nights.run()] == [4, 4]
+    assert "stored as the baseline" not in json.dumps(nights.night).lower()
+    assert nights.of(100, sets=sets) in (0, 4)
+    nights.serve(answering(lambda number: number % 40 > 4))
+    assert nights.run() == 3
+
+
+def test_a_regression_does_not_claim_to_have_stored_a_new_set(nights, folder, ppcv):
+    assert nights.of(100) == 0
+    write_sums(folder / "more.jsonl", range(100, 120))
+    assert nights.of(50, sets=["q", "more"]) == 3
+    assert nights.entries["s/more"]["reason"] == "not stored"
+    assert "s/more" not in ppcv("baseline").out
 
 
 def test_a_gain_is_kept_until_a_drop_is_accepted_and_pruning_spares_it(nights, ppcv):
@@ -202,7 +225,7 @@ def test_a_first_night_warns_of_answers_lost_to_max_tokens(nights, ppcv, ramblin
     nights.write("max_tokens = 20", models=[nights.serve(ReplyingModel(smol_tokenizer(), respond))])
     code, out, _ = ppcv("nightly")
     assert (code, "Next steps" in out) == (exit_code, bool(rambling))
-    assert (f"{rambling} of 40 responses were cut off" in out) == bool(rambling)
+    assert (f"cut off {rambling} of 40 responses" in out) == bool(rambling)
 
 
 def test_a_night_that_compared_nothing_fails_in_ci(nights, ppcv, monkeypatch):
