@@ -140,7 +140,7 @@ def _explained(tonight: Tonight, verdict: Verdict, connections: Connections) -> 
     base_ids = {
         each.entry: each.baseline_run_id
         for each in verdict.entries
-        if each.baseline_run_id and any(figures["broken"] for figures in each.methods)
+        if each.baseline_run_id and each.has_broken_answers
     }
     # A baseline file has no tokens.
     if not base_ids or (tonight.against and tonight.against.file):

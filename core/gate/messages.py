@@ -174,7 +174,8 @@ class Messages:
         if check.margin and check.margin < self._rules.margin and self._is_reworded(check):
             margin = f"{100 * check.margin:.1f} points after allowing for invalid paraphrases"
         missed = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
-        missed += " after correcting for multiple tests" * ((check.level or 1) < self._rules.alpha)
+        if check.level and check.level < self._rules.alpha:
+            missed += " after correcting for multiple tests"
         match reason:
             case "significant drop":
                 # A very large drop's p-value underflows to 0.
@@ -217,8 +218,10 @@ class Messages:
         if not model.questions_to_settle:
             return ""
         rounded = float(f"{model.questions_to_settle:.2g}")
-        is_part = check.scope == "slice" or (check.entry and self._outcomes.sets[1:])
-        where = f" in that {check.scope}" if is_part else ""
+        is_one_of_several_sets = check.entry and len(self._outcomes.sets) > 1
+        where = (
+            f" in that {check.scope}" if check.scope == "slice" or is_one_of_several_sets else ""
+        )
         said = f"A total of about {rounded:,.0f} questions{where} would settle it"
         if wider := model.margin_to_pass:
             said += f". It would pass with margin = {wider:g} ({points(wider)})"

@@ -186,6 +186,11 @@ class Verdict:
         return self.sets or (self,)
 
     @property
+    def has_broken_answers(self) -> bool:
+        """Whether any answer that was right in the baseline is now wrong."""
+        return any(row["broken"] for row in self.methods)
+
+    @property
     def overall(self) -> Check | None:
         """The check of accuracy over all sets, if anything was compared."""
         found = (check for check in self.checks if check.is_accuracy and check.scope == "all")

@@ -48,6 +48,6 @@ def _copied_division(text: str, start: int, question: str) -> str | None:
     fraction = written and _FRACTION.fullmatch(written[0])
     if not fraction or gcd(*map(int, fraction.groups())) == 1:
         return None
-    given = [_FRACTION.search(each[0]) for each in find_values(question, 0, len(question))]
-    is_copied = [each and each.groups() for each in given] == [fraction.groups()]
-    return "/".join(fraction.groups()) if is_copied else None
+    values = list(find_values(question, 0, len(question)))
+    asked = _FRACTION.search(values[0][0]) if len(values) == 1 else None
+    return "/".join(asked.groups()) if asked and asked.groups() == fraction.groups() else None

@@ -124,7 +124,7 @@ def update_baselines(tonight: Tonight, verdict: Verdict, references: References)
 
 
 def with_unstored_sets(verdict: Verdict) -> Verdict:
-    """Correct the verdicts of new sets that `update_baselines` will not store."""
+    """Report "not stored", not "first run", of new sets that `update_baselines` will leave out."""
     if not _may_be_worse(verdict):
         return verdict
     said = "This set is new. It was not stored as a baseline, since the model may have got worse."
@@ -141,11 +141,10 @@ def _may_be_worse(verdict: Verdict) -> bool:
     Its answers to new questions must not become their baseline. It would then be compared with
     itself on them, which hides its drop on the old ones.
     """
-    has_lost = any(
-        own.gate == "inconclusive" and any(row["broken"] for row in own.methods)
-        for own in verdict.entries
+    is_in_doubt = any(
+        own.gate == "inconclusive" and own.has_broken_answers for own in verdict.entries
     )
-    return verdict.status == "regression" or (has_lost and verdict.drift != "unchanged")
+    return verdict.status == "regression" or (is_in_doubt and verdict.drift != "unchanged")
 
 
 def _as_judged_tonight(tonight: Tonight, base_runs: BaseRuns) -> BaseRuns:
