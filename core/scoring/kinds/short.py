@@ -77,7 +77,7 @@ class Text(_ByGoldForm):
 
     def agree(self, answer: str, other: str) -> bool:
         are_values = self.form_of(answer) is MATH and self.form_of(other) is MATH
-        return are_same(answer, other) if are_values else are_same_words(answer, other)
+        return MATH.agree(answer, other) if are_values else are_same_words(answer, other)
 
 
 class Json(_ByGoldForm):

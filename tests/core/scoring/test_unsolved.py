@@ -68,6 +68,13 @@ def test_a_copied_division_is_not_shown_as_its_result():
     assert found.answer == "84/7"
 
 
+@pytest.mark.parametrize("kind", ["math", "text"])
+def test_a_calculation_is_no_vote_for_its_result(kind):
+    assert not GRADER.are_equal("15 + 67", "82", kind=kind)
+    assert not GRADER.are_equal("82", "15 + 67", kind=kind)
+    assert GRADER.are_equal("82.0", "82", kind=kind)
+
+
 @settings(derandomize=True, max_examples=40, deadline=None, database=None)
 @given(st.integers(0, 9999), st.sampled_from("+-*"), st.integers(0, 9999))
 def test_a_calculation_counts_only_with_its_result(first, operator, second):
