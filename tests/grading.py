@@ -40,8 +40,8 @@ class TextGrader:
             error=graded.error,
         )
 
-    def are_equal(self, answer, other, *, kind=None):
-        return self.grader.agree(_question(kind), answer, other)
+    def are_equal(self, answer, other, **asked):
+        return self.grader.agree(_question(**asked), answer, other)
 
     def is_correct(self, answer, gold, **asked):
         """Whether a bare answer, such as a rule's pick, matches a gold."""

@@ -18,7 +18,7 @@ from ppcv.core.scoring.statements import Extraction
 from ppcv.core.scoring.user_functions import UserExtractor
 
 # Raise this whenever a change can alter an extraction or a score.
-GRADER_VERSION = 5
+GRADER_VERSION = 6
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Grader:
         """Whether two answers are the same. Symmetric, but not transitive. None equals nothing."""
         if not answer or not other:
             return False
-        return answer == other or self._kind(question).agree(answer, other)
+        return answer == other or self._kind(question).agree(question, answer, other)
 
     def can_score(self, asked: GoldQuestion) -> bool:
         """Whether a gold, a scorer or a rubric scores this question's responses."""

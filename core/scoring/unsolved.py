@@ -11,6 +11,10 @@ from ppcv.core.scoring.units import read_quantity
 _OPERAND = r"[-( ]*+\$?\d[\d.,]*+[ )]*+"
 _ARITHMETIC = re.compile(rf"{_OPERAND}(?:(?:[-+*x×·÷]|\\times|\\cdot|\\div){_OPERAND})++")
 _FRACTION = re.compile(r"(?:\\[dt]?frac\{)?(\d{1,99})(?: ?(?:[/÷]|\\div) ?|\}\{)(\d{1,99})\}?")
+_ASKS_TO_CONVERT = re.compile(
+    r"(?i)\bconvert\b|\bhow many \w+ are (?:there )?in\b"
+    r"|\b(?:as|to|into) an? (?:\w+ )?(?:decimal|fraction)\b"
+)
 _LAYOUT = re.compile(r"[\s{}]")
 
 
@@ -20,23 +24,21 @@ def keep_unreduced(found: Extraction, response: str, question: str) -> Extractio
     return Extraction(division, found.start) if division else found
 
 
-def restates_problem(answer: str, question: str, gold: str) -> bool:
-    """Whether an answer that equals the gold leaves the work undone."""
-    if read_quantity(answer):
-        return bool(_copied_division(answer, 0, question))
-    return is_arithmetic_for(answer, gold) or _is_copied_formula(answer, question, gold)
+def restates_problem(answer: str, question: str, result: str) -> bool:
+    """Whether an answer leaves the work undone. `result` is a gold or answer of equal value."""
+    if not read_quantity(answer):
+        is_calculation = bool(_ARITHMETIC.fullmatch(answer) and read_quantity(result))
+        return is_calculation or _is_copied(answer, question, result)
+    if _ASKS_TO_CONVERT.search(question) and _is_copied(plain_form(answer), question, result):
+        return True
+    return bool(_copied_division(answer, 0, question))
 
 
-def is_arithmetic_for(answer: str, number: str) -> bool:
-    """Whether `answer` is a calculation such as "15 + 67", and `number` a finished number."""
-    return bool(_ARITHMETIC.fullmatch(answer) and read_quantity(number))
-
-
-def _is_copied_formula(answer: str, question: str, gold: str) -> bool:
-    """Whether the answer is a formula from the question, which the gold writes in another form."""
+def _is_copied(answer: str, question: str, result: str) -> bool:
+    """Whether the answer is a value from the question, which `result` writes in another form."""
     written = _LAYOUT.sub("", answer)
     # The order of the terms is no change of form.
-    if sorted(written) == sorted(_LAYOUT.sub("", plain_form(gold))):
+    if sorted(written) == sorted(_LAYOUT.sub("", plain_form(result))):
         return False
     given = find_values(question, 0, len(question))
     return any(written == _LAYOUT.sub("", plain_value(each)) for each in given)

@@ -50,7 +50,7 @@ class Kind(ABC):
         """A response as a user's scorer or extractor receives it."""
         return visible_text(text).lstrip("\n")
 
-    def agree(self, answer: str, other: str) -> bool:
+    def agree(self, question: Question, answer: str, other: str) -> bool:
         """Whether two differently written answers are the same, for votes and consistency."""
         return False
 
@@ -65,7 +65,9 @@ class Kind(ABC):
     def matches(self, submission: "Submission", gold: str) -> bool:
         """Whether the response's answer is this gold, which has no aliases."""
         found = submission.answer_as(self)
-        return found is not None and (found.answer == gold or self.agree(found.answer, gold))
+        if found is None:
+            return False
+        return found.answer == gold or self.agree(submission.question, found.answer, gold)
 
     def grading_chat(self, submission: "Submission", gold: str | None) -> list[Turn] | None:
         """What the grader model is asked about this response. None if it is not needed."""

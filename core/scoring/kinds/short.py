@@ -19,7 +19,7 @@ from ppcv.core.scoring.spelling import as_spreadsheet_date
 from ppcv.core.scoring.statements import Extraction
 from ppcv.core.scoring.text import extract_text
 from ppcv.core.scoring.units import read_quantity, unit_after
-from ppcv.core.scoring.unsolved import is_arithmetic_for, keep_unreduced, restates_problem
+from ppcv.core.scoring.unsolved import keep_unreduced, restates_problem
 
 
 class _ByGoldForm(Kind):
@@ -59,10 +59,11 @@ class Math(_ByGoldForm):
             return None
         return Extraction(answer, start, unit_after(written) if read_quantity(answer) else "")
 
-    def agree(self, answer: str, other: str) -> bool:
-        if is_arithmetic_for(answer, other) or is_arithmetic_for(other, answer):
+    def agree(self, question: Question, answer: str, other: str) -> bool:
+        if not are_same(answer, other):
             return False
-        return are_same(answer, other)
+        asked = question.text
+        return restates_problem(answer, asked, other) == restates_problem(other, asked, answer)
 
 
 class Text(_ByGoldForm):
@@ -75,9 +76,9 @@ class Text(_ByGoldForm):
         is_code = re.fullmatch(r"0\d+", gold)  # The leading zeros of "007" count.
         return self if is_code else super().form_of(gold)
 
-    def agree(self, answer: str, other: str) -> bool:
+    def agree(self, question: Question, answer: str, other: str) -> bool:
         are_values = self.form_of(answer) is MATH and self.form_of(other) is MATH
-        return MATH.agree(answer, other) if are_values else are_same_words(answer, other)
+        return MATH.agree(question, answer, other) if are_values else are_same_words(answer, other)
 
 
 class Json(_ByGoldForm):

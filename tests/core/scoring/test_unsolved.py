@@ -33,11 +33,22 @@ def is_right(question, answer, gold):
         ("What is 2^10?", "2^10", "1024"),
         ("Expand $(x+1)^2$.", "(x+1)^2", "x^2 + 2x + 1"),
         ("Factor $x^2 - 1$.", "x^2 - 1", "(x-1)(x+1)"),
+        ("Write 3/8 as a decimal.", "3/8", "0.375"),
+        ("Write 0.75 as a common fraction.", "0.75", r"\frac{3}{4}"),
+        ("Convert 2 km to metres.", "2 km", "2000 m"),
+        ("How many minutes are in 2 hours?", "2 hours", "120 minutes"),
     ],
 )
-def test_a_restated_problem_is_wrong(question, answer, gold):
+@pytest.mark.parametrize("kind", ["math", "text"])
+def test_a_restated_problem_is_wrong_and_no_vote_for_the_result(question, answer, gold, kind):
     assert not is_right(question, answer, gold)
     assert is_right(question, gold, gold)
+    asked = {"kind": kind, "question": question}
+    copied, solved = (
+        GRADER.extract(f"The answer is {each}.", **asked).with_unit for each in (answer, gold)
+    )
+    assert not GRADER.are_equal(copied, solved, **asked)
+    assert not GRADER.are_equal(solved, copied, **asked)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +68,14 @@ def test_a_restated_problem_is_wrong(question, answer, gold):
         ("Factor 30 into primes.", r"5 \times 3 \times 2", r"2 \cdot 3 \cdot 5"),
         ("Which is larger for x > 1, $x + 1$ or $x - 1$?", "x + 1", "1 + x"),
         ("Square $x + 1$.", "(x+1)^2", "x^2 + 2x + 1"),
+        ("Convert 5 ml to cubic centimetres.", "5", "5.0"),
+        ("Convert 5 ml to cubic centimetres.", "5", "5 cubic centimetres"),
+        ("Convert -40 °C to Fahrenheit.", "-40 °F", "-40°F"),
+        ("How many apples are in a box, if 3 boxes hold 9?", "3", "3 apples"),
+        ("How many pens are in a $2 box if each costs $1?", "2", "two"),
+        ("Heads has the probability 1/2. Give that of tails as a fraction.", "1/2", r"\frac12"),
+        ("Heads has the probability 0.5. Give that of tails as a decimal.", "0.5", "0.50"),
+        ("School is 2 km away. How long is the way back?", "2 km", "2000 m"),
     ],
 )
 def test_another_form_of_the_result_is_right(question, answer, gold):
@@ -69,10 +88,9 @@ def test_a_copied_division_is_not_shown_as_its_result():
 
 
 @pytest.mark.parametrize("kind", ["math", "text"])
-def test_a_calculation_is_no_vote_for_its_result(kind):
-    assert not GRADER.are_equal("15 + 67", "82", kind=kind)
-    assert not GRADER.are_equal("82", "15 + 67", kind=kind)
-    assert GRADER.are_equal("82.0", "82", kind=kind)
+@pytest.mark.parametrize(("one", "other"), [("12.0", "12"), ("84/7", "84 / 7")])
+def test_two_results_agree_and_so_do_two_copies_of_the_problem(kind, one, other):
+    assert GRADER.are_equal(one, other, kind=kind, question="What is 84 / 7?")
 
 
 @settings(derandomize=True, max_examples=40, deadline=None, database=None)
