@@ -81,8 +81,8 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("\nBreaking tokens, by their place in the response:")
-            print_table(("type of token", *PLACES), counts)
+            say("\nThese mistakes, by what they involve and where in the response they come:")
+            print_table(("involves", *PLACES), counts)
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:

@@ -1,6 +1,7 @@
 """Commands for suites: write one, run it, schedule it, and move its gate's baseline."""
 
 import os
+import shlex
 from collections.abc import Collection
 from importlib import import_module
 from importlib.resources import files
@@ -161,7 +162,8 @@ def baseline(
 def _write_baselines(database: Database, out: Path, suites: Collection[str]) -> None:
     """Write the file, and warn of each entry of a suite's last night that it lacks."""
     written = export_baselines(database, out, suites)
-    say(f"Wrote {counted(len(written), 'run')} to {out}. Use it with `ppcv nightly --against`.")
+    gate = shlex.join(["ppcv", "nightly", "--against", str(out)])
+    say(f"Wrote the baselines of {counted(len(written), 'set')} to {out}. To use them: {gate}")
     for suite in suites:
         if missing := sorted({*(run_ids_of_night(database, suite) or ())} - {*written}):
             notice(
@@ -178,8 +180,8 @@ def _accept_night(database: Database, name: str, night: dict[str, str | None]) -
         )
     runs = runs_of_night(database, name)
     accept(database, runs, is_whole_night=True)
-    count = f"{len(runs)} run{'s' * (len(runs) > 1)}"
-    say(f"Accepted {count} of '{name}' as the baseline for later nights.")
+    night_name = name if "@" in name else f"The last night of {name}"
+    say(f"{night_name} is now the baseline.")
 
 
 def _accept_run(database: Database, run: RunInfo, entry: str | None, config: Config) -> None:

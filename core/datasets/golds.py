@@ -28,12 +28,16 @@ _VERDICT = re.compile(
 )
 _INNER_ANSWERS = ("value", "text", "aliases", "spans", "number")
 # Among numbers, these mark an empty cell. "None" may be an answer.
-_MISSING = re.compile(r"(?i)n/?a|n\.a\.|<na>|nan|null|[-–—]+|\?|tbd")
+_MISSING_WORDS = r"n/?a|n\.a\.|<na>|nan|null|[-–—]+|\?|tbd"
+_MISSING = re.compile(_MISSING_WORDS, re.IGNORECASE)
 # The golds of these kinds are kept whole.
 _VERBATIM = ("json", "judged", "open")
 _ODD_GOLDS = {
-    "a missing value; empty the cell if it is": re.compile(rf"{_MISSING.pattern}|none"),
-    "a worked solution; add #### and the answer, or pass --kind judged": re.compile("(?s).{201,}"),
+    # "Na" is sodium.
+    "a missing value. If so, empty the cell": re.compile(rf"(?!Na$)(?i:{_MISSING_WORDS}|none)"),
+    "a worked solution. If so, add #### and the answer, or pass --kind judged": re.compile(
+        "(?s).{201,}"
+    ),
 }
 
 
@@ -229,5 +233,5 @@ def _note_odd_golds(golds: Sequence[tuple[Row, str]], table: Table) -> None:
     """Add a note if golds look like missing values or worked solutions."""
     for looks_like, doubt in _ODD_GOLDS.items():
         if doubted := [gold for gold in golds if doubt.fullmatch(gold[1])]:
-            graded = f"the gold {quoted(doubted[0][1])} is graded as written"
-            table.note_rows(f"{graded}, but looks like {looks_like}", [row for row, _ in doubted])
+            said = f"the gold {quoted(doubted[0][1])} may be {looks_like}"
+            table.note_rows(said, [row for row, _ in doubted])

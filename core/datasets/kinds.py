@@ -91,7 +91,7 @@ def _kind_of_set(
     kind: KindName = "math" if are_mostly_sums(golds) else "text"
     kind = "json" if forms["json"] > len(golds) / 2 else kind
     form = {"math": "numbers or formulas", "text": "words or names", "json": "JSON"}[kind]
-    return kind, [], f"because {forms[kind]:,} of {counted(len(golds), 'gold')} are {form}"
+    return kind, [], f"because {forms[kind]:,} of {len(golds):,} golds are {form}"
 
 
 def _kind_without_golds(

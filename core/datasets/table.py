@@ -127,7 +127,7 @@ class Table:
     def note_rows(self, message: str, rows: Sequence[Row]) -> None:
         """Add one note for something that several rows share, naming the first of them."""
         if rows:
-            self.note(f"{message} ({counted(len(rows), 'such row')}).", rows[0])
+            self.note(message + (f" ({len(rows):,} such rows)." if rows[1:] else "."), rows[0])
 
     def add_fault(self, row: Row, error: RowError) -> None:
         """Record a bad row, to be reported with the others. Raises if rows cannot be skipped."""

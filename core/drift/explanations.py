@@ -13,7 +13,14 @@ PLACES = ("early", "middle", "late")
 # Of the text before a breaking token.
 _CHARACTERS_SHOWN = 45
 # Tokens that are hard to read between quotes.
-_PUNCTUATION = {".": "full stop", ",": "comma", ":": "colon", " ": "space", "\n": "line break"}
+_NAMES = {
+    "": "end-of-text",
+    ".": "a full stop",
+    ",": "a comma",
+    ":": "a colon",
+    " ": "a space",
+    "\n": "a line break",
+}
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,10 @@ class Explanations:
     def summary(self) -> str:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
-        missed = f" A breaking token was found for {len(self.found)} of the {tried} answers tried."
+        missed = f" It found a breaking token for {len(self.found)} of the {tried} answers tried."
         return (
-            "ppcv asked these questions again, and prefilled the start of the baseline's correct "
-            "response. So the new model's answers here may differ from those it gave before."
+            "To see where each answer goes wrong, ppcv prefilled the start of the baseline's "
+            "correct response, and let the new model finish."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -81,20 +88,17 @@ def _findings(token: BreakingToken) -> list[str]:
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    prefill = f"Prefilled with {before!r}" if before else "Given only the question"
-    when = "next" if before else "first"
-    own = f"writes {_named(token.new_token, 'a ')} {when}" if token.new_token else "stops"
-    instead = f"With the baseline's {_named(token.base_token)} instead"
+    place = "next" if before else "first"
+    wrong = _outcome(token.new_token, token.wrong_answer)
+    right = _outcome(token.base_token, token.right_answer)
     return [
-        f"{prefill}, the new model {own}, and {_answers(token.wrong_answer)} (wrong).",
-        f"{instead if token.base_token else 'If it is stopped there, as the baseline was'}, "
-        f"it {_answers(token.right_answer)} (right).",
+        *[f"Prefill: {before!r}"] * bool(before),
+        f"The new model's {place} token is {wrong} (wrong).",
+        f"The baseline's {place} token is {right} (right).",
     ]
 
 
-def _named(token: str, article: str = "") -> str:
-    return article + _PUNCTUATION[token] if token in _PUNCTUATION else repr(token)
-
-
-def _answers(answer: str | None) -> str:
-    return "never reaches an answer" if answer is None else f"answers {answer_text(answer)}"
+def _outcome(token: str, answer: str | None) -> str:
+    """A token, and the answer of the response that goes on from it."""
+    end = "no answer" if answer is None else f"the final answer {answer_text(answer)}"
+    return f"{_NAMES.get(token, repr(token))}. That leads to {end}"

@@ -54,8 +54,8 @@ _OBSTACLES = {
         "its server."
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
-    "suite unsettled": "{change} This set alone is too small to judge.",
-    "suite regressed": ("{change} That could be chance, but the suite as a whole regressed."),
+    "suite unsettled": "{change} By itself, this set can neither pass nor fail.",
+    "suite regressed": "{change} That may be chance, but the suite as a whole regressed.",
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 
@@ -225,7 +225,7 @@ class Messages:
         said = f"A total of about {rounded:,.0f} questions{where} would settle it"
         if wider := model.margin_to_pass:
             said += f". It would pass with margin = {wider:g} ({points(wider)})"
-        rewording = " The method all-wordings, which also asks paraphrases, may settle it too."
+        rewording = ' Asking paraphrases too may also settle it: set method = "all-wordings".'
         return f"{said}.{rewording * model.may_reword}"
 
     def _other_grading(self, own: SetOutcome) -> str:

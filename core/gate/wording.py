@@ -64,8 +64,8 @@ def check_cells(check: Check) -> tuple[str, ...]:
     name = _MEASURE_NAMES[check.metric].lower() if is_measure else check.metric
     metric = "" if name == ACCURACY else f", {name}"
     finding = check.finding
-    if check.gate == "pass" and finding == "too few questions":
-        finding = "lower" if check.ci_high < 0 else "no clear change"
+    if check.gate == "pass" and finding == "too few questions" and check.ci_high < 0:
+        finding = "lower"
     if finding == "steady":
         finding = "no clear change"
     if finding in ("collapsed", "likely drop"):

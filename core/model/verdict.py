@@ -25,7 +25,7 @@ _HEADLINES = {
 # For a set that did not pass only because its suite did not.
 _SHARED_HEADLINES = {
     "suite regressed": "Not significant by itself",
-    "suite unsettled": "Too small to judge",
+    "suite unsettled": "Too few questions",
 }
 _IN_JSON = (
     *("entry", "status", "headline", "message", "gate", "reason", "run_id", "tag", "model", "meta"),

@@ -109,8 +109,9 @@ def _path(story: Story) -> Iterator[Block]:
     for fork in story["forks"]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
-            f"With paraphrase {fork['variant']}, the model prefers {_quote(fork['top_token'])} "
-            f"there, by {fork['delta']:.2g} in probability."
+            f"When asked paraphrase {fork['variant']}, the model would write "
+            f"{_quote(fork['top_token'])} there instead. With that wording, its probability is "
+            f"higher by {fork['delta']:.2g}."
         )
 
 

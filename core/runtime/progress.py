@@ -119,10 +119,10 @@ class Progress:
             return sum(max(1, stage.share) * count for stage, count in counts.items())
 
         share = weighted(self._done) / max(1, weighted(self._totals))
-        counts = ", ".join(
-            f"{stage.name} {self._done[stage]}/{total}" for stage, total in self._totals.items()
-        )
-        parts = (f"{share:.0%} done", self._left(), f"questions done in each stage: {counts}")
+        # Deciding only stores what the other stages made, in batches.
+        stages = [stage for stage in self._totals if stage is not DECIDE] or self._totals
+        counts = ", ".join(f"{s.name} {self._done[s]}/{self._totals[s]}" for s in stages)
+        parts = (f"{share:.0%} done", self._left(), f"questions by stage: {counts}")
         return Report(share, "; ".join(filter(None, parts)))
 
     def _left(self) -> str:

@@ -2,9 +2,11 @@
 with own as (
     select
         entry,
-        arg_min({'position': position, 'finding': finding, 'gate': gate}, position)
-            filter (gate != 'pass')
-            as worst,
+        -- A set's own significant drop comes before those of its slices.
+        arg_min(
+            {'position': position, 'finding': finding, 'gate': gate},
+            (scope = 'slice' or finding != 'significant drop' or name is not null, position)
+        ) filter (gate != 'pass') as worst,
         arg_min(position, (reference != 'baseline', position))
             filter (scope != 'slice' and is_main and name is null and reference != 'partial night')
                 as main,

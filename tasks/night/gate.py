@@ -43,8 +43,9 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     is_complete = all(run and run.status == "complete" for run in runs)
     lacks_baseline = verdict.reason == "no baseline" or (verdict.reason == "unfit" and is_ci())
     if verdict.gate == "baseline" and verdict.status == "success":
-        accept = f" Then run again, and accept that night: ppcv baseline {tonight.suite.name}"
-        remedy = "To avoid that, raise max_tokens." + accept * (not tonight.against)
+        accept = f" Then make the new night the baseline: ppcv baseline {tonight.suite.name}"
+        remedy = "If that is too many, raise max_tokens and run again."
+        remedy += accept * (not tonight.against)
         return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict, remedy))
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
@@ -57,29 +58,30 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             "Read some cut-off responses. If their reasoning is sound, raise max_tokens. If it is "
             "not, the model is worse."
         ]
-    if verdict.status == "inconclusive" and _may_be_worse(verdict) and not tonight.against:
-        lines += ["If you add questions, run them on the old model first, to give them a baseline."]
+    file = tonight.against.file if tonight.against else None
+    if verdict.status == "inconclusive" and _may_be_worse(verdict):
+        if file:
+            lines += [
+                f"To settle it, add questions, and record {file.name} again on the old model."
+            ]
+        elif not tonight.against:
+            lines += ["After you add questions, run a night on the old model, as their baseline."]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
         lines += ["The full responses are in the HTML report, in the CI job's artifacts."]
-        if file := tonight.against.file:
+        if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "Drift was not checked, because a baseline file has no token probabilities. To "
-                "check it, run the suite on your own machine: on the old model, then on the new.",
-                "To accept this change, record a new baseline file on your own machine:",
-                "  Run the suite on the new model's server: PPCV_SERVER=URL ppcv nightly",
-                "  If it needs another tokenizer, set PPCV_TOKENIZER too.",
-                f"  Write the file: {accept}",
-                "  Commit that file to the base branch.",
+                "To accept the new model as it is, run `ppcv nightly` with it on your own "
+                f"machine. Then run `{accept}`, and commit the file to the base branch."
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]
     advice = {"To read tonight's response to a question": ["show", str(worst.tag), "QUESTION_ID"]}
     if not tonight.against:
         advice["To accept this night as the baseline"] = ["baseline", night]
-    elif tonight.against.file:
-        advice["To accept this night"] = ["baseline", night, "--out", str(tonight.against.file)]
+    elif file:
+        advice["To accept this night"] = ["baseline", night, "--out", str(file)]
     database = ("--db", str(tonight.database.path))
     lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
     return verdict.with_evidence("Next steps", lines)

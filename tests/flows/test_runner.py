@@ -111,10 +111,10 @@ def test_prefect_shows_the_progress_and_not_each_task_s_end(prefect_url, run_job
         ]
     assert (bar.data, bar.description) == (
         100,
-        "100% done; questions done in each stage: solve 6/6, decide 6/6",
+        "100% done; questions by stage: solve 6/6",
     )
     logged = [(each.name, each.getMessage()) for each in caplog.records]
-    assert any(name == "prefect.flow_runs" and "each stage: solve" in line for name, line in logged)
+    assert any(name == "prefect.flow_runs" and "by stage: solve" in line for name, line in logged)
     assert [line for name, line in logged if name == "prefect.task_runs"] == []
 
 

@@ -123,7 +123,7 @@ def test_a_gain_is_kept_until_a_drop_is_accepted_and_pruning_spares_it(nights, p
     pruned = ppcv("prune", "--older-than", 0, "--whole").out
     assert "keep: the next night is compared with it" in pruned
     assert [nights.of(60), nights.of(60)] == [3, 3]
-    assert "Accepted 1 run of 's'" in ppcv("baseline", "s").out
+    assert "The last night of s is now the baseline" in ppcv("baseline", "s").out
     assert nights.of(60) == 0
 
 
@@ -273,7 +273,7 @@ def test_a_fresh_runner_is_gated_against_a_file(nights, folder, ppcv):
     good, poor = nights.serve(right_on(90)), nights.serve(right_on(30), "b")
     nights.write(models=[good, poor])
     assert nights.run() == 0
-    assert "Wrote 2 runs" in ppcv("baseline", "--out", "main.jsonl").out
+    assert "baselines of 2 sets" in ppcv("baseline", "--out", "main.jsonl").out
     against = ("--against", "main.jsonl", "--db")
     nights.write(models=[poor, good])
     assert nights.run(*against, "one.duckdb") == 0
@@ -372,7 +372,7 @@ def test_a_settled_night_stops_early_and_is_no_baseline(nights, folder, database
 def test_a_gain_is_kept_in_a_file_and_through_a_slow_decline(nights, folder, ppcv):
     write_sums(folder / "q.jsonl", range(100))
     assert [nights.of(percent, "margin = 0.15") for percent in (60, 90)] == [0, 0]
-    assert "Wrote 1 run" in ppcv("baseline", "--out", "main.jsonl").out
+    assert "baselines of 1 set" in ppcv("baseline", "--out", "main.jsonl").out
     # Each night loses five answers, which is no significant drop from the last.
     assert [nights.of(percent, "margin = 0.15") for percent in (85, 80, 75)] == [0, 0, 3]
     assert "compared with the best night" in nights.entries["s/q"]["message"]

@@ -115,8 +115,9 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "Prefilled with 'So', the new model writes ' -' next, and answers 1 (wrong). "
-        "With the baseline's ' +' instead, it answers 7 (right)."
+        "Prefill: 'So' "
+        "The new model's next token is ' -'. That leads to the final answer 1 (wrong). "
+        "The baseline's next token is ' +'. That leads to the final answer 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -198,7 +199,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*' -' next, and answers 1 .*\n.*' \+' instead, it answers 7"
+        tried = r"what is 4 and 3\?\n.*\n.*' -'.* final answer 1 .*\n.*' \+'.* final answer 7"
         assert len(re.findall(tried, text)) == 4
 
 
@@ -208,8 +209,8 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +Prefilled", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("never reaches an answer (wrong)") == 1
+    assert re.findall(r"(q\d+): .*\n +Prefill", out) == ["q1", "q40", "q61", "q17"]
+    assert out.count("leads to no answer (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert re.search(r"operator +2 +1 +1", out)

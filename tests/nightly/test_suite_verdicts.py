@@ -139,6 +139,20 @@ def test_a_regressed_sets_slices_are_listed_together_or_not_at_all(database, kep
     assert [check.subject for check in verdict.moved if check.scope == "slice"] == shown
 
 
+def test_a_slice_that_fell_is_shown_with_the_other_values_of_its_column(database):
+    x = with_columns(flipping(broken=20), topic="x")
+    y = with_columns(flipping(both=17, broken=2, fixed=1), topic="y")
+    table = markdown([judge_sets(database, {"q": joined(x, y)})])
+    assert re.search(r"topic=x .* significant drop \|\n\| topic=y .* too few questions", table)
+
+
+def test_a_set_that_fell_gives_its_own_figures_and_not_its_worst_slices(database):
+    x = with_columns(flipping(broken=30), topic="x")
+    y = with_columns(flipping(both=30), topic="y")
+    verdict = judge_sets(database, {"q": joined(x, y), "steady": STEADY})
+    assert verdict.sets[0].message.startswith("Accuracy fell from 100.0% to 50.0%")
+
+
 def test_a_slice_is_tested_across_sets_too(database):
     own = joined(
         with_columns(flipping(both=60, fixed=2), language="en"),

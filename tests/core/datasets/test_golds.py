@@ -96,8 +96,8 @@ def test_a_typed_number_ignores_the_decimal_mark(load):
 @pytest.mark.parametrize(
     ("written", "words"),
     [
-        ("None", "looks like a missing value"),
-        ("First, add. " * 20, "looks like a worked solution"),
+        ("None", "may be a missing value"),
+        ("First, add. " * 20, "may be a worked solution"),
         ("1,234", "is read as 1234"),
         ("", "no gold for 1 of 2 questions"),
     ],
@@ -115,7 +115,9 @@ def test_a_marker_of_a_missing_value_is_no_gold_among_numbers_only(load, name):
     dataset = read(7, "NaN", "n/a", "N/A", "-")
     assert dataset.questions["gold", "kind"].rows() == [("7", "math")] + [(None, "math")] * 4
     assert "'NaN' among numbers is read as no gold (4 such rows)" in dataset.notes[0]
-    assert read("Fe", "Na", "iron").questions["gold"].to_list() == ["Fe", "Na", "iron"]
+    elements = read("Fe", "Na", "iron")
+    assert elements.questions["gold"].to_list() == ["Fe", "Na", "iron"]
+    assert not elements.notes
 
 
 def test_an_infinite_gold_is_refused(refusal):
