@@ -35,8 +35,8 @@ jobs:
           SOURCE: ${{ vars.PPCV_SOURCE }}
         run: uv tool install "${SOURCE:?Set the repository variable PPCV_SOURCE.}"
 
-      # So that a pull request cannot pass by rewriting the file. If the base branch has no such
-      # file yet, the pull request's copy is used.
+      # Use the base branch's baseline file, so that a pull request cannot pass by editing it.
+      # If the base branch has none yet, the pull request's copy is used.
       - name: Take the base branch's baselines
         run: |
           if [ -n "$(git ls-tree --name-only HEAD^1 -- "$BASELINE")" ]; then
@@ -63,7 +63,7 @@ jobs:
           MAY_COMMENT: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
         run: |
           verdict="$RUNNER_TEMP/verdict.md"
-          # So that an earlier push's verdict is never the last word.
+          # Always post something, or an older comment would look like this push's verdict.
           [ -s "$verdict" ] || echo "ppcv gave no verdict. See the job's log." > "$verdict"
           cat "$verdict" >> "$GITHUB_STEP_SUMMARY"
           if [ "$MAY_COMMENT" = true ]; then
