@@ -81,8 +81,8 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("\nThese mistakes, by what they involve and where in the response they come:")
-            print_table(("involves", *PLACES), counts)
+            say("\nBreaking tokens, by type and by place in the response:")
+            print_table(("type", *PLACES), counts)
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:

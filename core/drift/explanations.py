@@ -100,5 +100,9 @@ def _findings(token: BreakingToken) -> list[str]:
 
 def _outcome(token: str, answer: str | None) -> str:
     """A token, and the answer of the response that goes on from it."""
-    end = "no answer" if answer is None else f"the final answer {answer_text(answer)}"
+    end = (
+        "a response with no final answer"
+        if answer is None
+        else f"the final answer {answer_text(answer)}"
+    )
     return f"{_NAMES.get(token, repr(token))}. That leads to {end}"

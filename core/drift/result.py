@@ -6,6 +6,7 @@ from typing import Any
 
 from ppcv.core.model.drift import DriftCheck, DriftStatus, MovedToken
 from ppcv.core.model.text import one_line
+from ppcv.core.model.verdict import PROMPT_CHANGED
 from ppcv.core.store import Database
 from ppcv.core.store.drift import read_checks_of_run
 
@@ -90,6 +91,9 @@ def _finding(check: DriftCheck) -> str:
     moved = f"its token probabilities moved on {check.moved_questions} of {read} {sample}"
     if check.status == "changed":
         cause = _CAUSES[str(check.cause)]
+        if check.cause in ("prompt", "system prompt") and not check.other_model:
+            part = "template or tokenization" if check.cause == "prompt" else "system text"
+            return f"{PROMPT_CHANGED} in its {part}. The model itself seems to be the same."
         if not check.moved_questions:
             return f"The model changed: {cause}."
         return f"The model changed: {moved}. {cause[0].upper()}{cause[1:]}."

@@ -19,7 +19,6 @@ _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 _ITEMS_OF = {"Breaking tokens": 5}
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
-_REASONS = {"unfit": "too poor for a baseline"}
 _MORE = "The rest are not shown."
 _MORE_OF = {"Breaking tokens": f"{_MORE} `ppcv explain` lists them all."}
 
@@ -157,7 +156,10 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
         reason = own.reason or own.status
         is_scored = own.accuracy is not None and own.entry not in hidden
         size, share = (f"{own.questions:,}", f"{own.accuracy:.1%}") if is_scored else ("", "")
-        return (one_line(own.entry, 100), size, "", share, "", "", _REASONS.get(reason, reason))
+        if reason == "unfit":
+            flaw = "too many responses give no answer" if own.accuracy else "no answer is right"
+            reason = f"not stored: {flaw}"
+        return (one_line(own.entry, 100), size, "", share, "", "", reason)
 
     overall = [cells(verdict.overall)] if verdict.overall and None not in hidden else []
     if len(sets) <= 1:

@@ -54,8 +54,8 @@ _OBSTACLES = {
         "its server."
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
-    "suite unsettled": "{change} By itself, this set can neither pass nor fail.",
-    "suite regressed": "{change} That may be chance, but the suite as a whole regressed.",
+    "suite unsettled": "{change} {doubt}",
+    "suite regressed": "{change} {doubt} But the suite as a whole regressed.",
 }
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 
@@ -93,6 +93,7 @@ class Messages:
             said = _OBSTACLES[own.reason].format(
                 **vars(own),
                 change=f"{self._change(check)}." if check else "",
+                doubt=self._doubt(check) if check else "",
                 lost=_lost_questions(own),
                 flaw=_why_unfit(own),
                 own_accuracy=_accuracy_sentence([own]),
@@ -123,11 +124,10 @@ class Messages:
         rest = ""
         if overall and overall != check and is_whole:
             rest = f"{self._change(overall)}."
-            if overall.difference < 0 and overall.finding != "significant drop":
-                decides = ". But a regression in one set or slice is enough to fail" * (
-                    model.gate == "regression"
-                )
-                rest += f" That overall drop is not significant{decides}."
+            if overall.finding != "significant drop":
+                rest += " That overall drop is not significant." * (overall.difference < 0)
+                if model.reason == "significant drop" and check and check.scope != "all":
+                    rest += f" But a regression in one {check.scope} is enough to fail."
         return _joined(said, rest)
 
     def notes(self) -> Iterator[str]:
@@ -173,9 +173,7 @@ class Messages:
         change, margin = self._change(check), points(check.margin or 0)
         if check.margin and check.margin < self._rules.margin and self._is_reworded(check):
             margin = f"{100 * check.margin:.1f} points after allowing for invalid paraphrases"
-        missed = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
-        if check.level and check.level < self._rules.alpha:
-            missed += " after correcting for multiple tests"
+        missed = self._missed_level(check)
         match reason:
             case "significant drop":
                 # A very large drop's p-value underflows to 0.
@@ -207,6 +205,17 @@ class Messages:
                 said += f"and the margin allows only {margin}."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
+    def _doubt(self, check: Check) -> str:
+        """Why a set's own check settles nothing."""
+        if check.ci_high < 0 and check.p_value >= (check.level or 0):
+            return f"That is not significant ({self._missed_level(check)})."
+        return "That may be chance." if check.difference else "The interval is too wide for a pass."
+
+    def _missed_level(self, check: Check) -> str:
+        said = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
+        is_corrected = check.level and check.level < self._rules.alpha
+        return f"{said} after correcting for multiple tests" if is_corrected else said
+
     def _is_reworded(self, check: Check) -> bool:
         """Whether the check's sets were scored over all wordings."""
         methods = self._outcomes.methods[check.entry]
@@ -224,8 +233,8 @@ class Messages:
         )
         said = f"A total of about {rounded:,.0f} questions{where} would settle it"
         if wider := model.margin_to_pass:
-            said += f". It would pass with margin = {wider:g} ({points(wider)})"
-        rewording = ' Asking paraphrases too may also settle it: set method = "all-wordings".'
+            said += f". Or allow a larger drop: margin = {wider:g} ({points(wider)}) gives a pass"
+        rewording = ' Paraphrases may settle it too: set method = "all-wordings".'
         return f"{said}.{rewording * model.may_reword}"
 
     def _other_grading(self, own: SetOutcome) -> str:
@@ -280,7 +289,9 @@ def _accuracy_sentence(sets: Sequence[SetOutcome]) -> str:
         return "The questions have no golds."
     accuracy = sum(own.questions * (own.accuracy or 0) for own in sets) / questions
     within = f" in {len(sets)} sets" if sets[1:] else ""
-    return f"Accuracy is {accuracy:.1%} on {counted(questions, 'question')}{within}."
+    said = f"Accuracy is {accuracy:.1%} on {counted(questions, 'question')}{within}."
+    has_more_rows = sum(own.finished for own in sets) > questions
+    return said + " Repeats and questions without a gold are not counted." * has_more_rows
 
 
 def _joined(*sentences: str) -> str:

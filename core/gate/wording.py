@@ -18,6 +18,11 @@ _MEASURE_NAMES = {
     "cut_offs": "Cut-off responses",
     "retries": "Retried calls",
 }
+_FINDINGS = {
+    "collapsed": "large drop, but too few questions",
+    "nothing to lose": "baseline too low to test",
+    "steady": "no clear change",
+}
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
@@ -63,19 +68,21 @@ def check_cells(check: Check) -> tuple[str, ...]:
     is_measure = not check.is_score and check.metric in _MEASURE_NAMES
     name = _MEASURE_NAMES[check.metric].lower() if is_measure else check.metric
     metric = "" if name == ACCURACY else f", {name}"
-    finding = check.finding
-    if check.gate == "pass" and finding == "too few questions" and check.ci_high < 0:
-        finding = "lower"
-    if finding == "steady":
-        finding = "no clear change"
-    if finding in ("collapsed", "likely drop"):
-        finding = "large drop" + ", may be chance" * (check.ci_high >= 0)
-    if not check.is_gated and check.is_score:
-        finding = "not gated"
+    finding = "not gated" if check.is_score and not check.is_gated else _finding(check)
     if check.reference != "baseline":
         finding += f" (against the {check.reference})"
     subject = one_line(check.subject + metric, 100)
     return (subject, f"{check.questions:,}", *_figures(check), finding)
+
+
+def _finding(check: Check) -> str:
+    """A check's finding as it is printed."""
+    is_unsettled = check.finding in ("collapsed", "likely drop", "too few questions")
+    if is_unsettled and check.ci_high < 0:
+        # A slice's significant drop fails only if it also exceeds the margin.
+        is_small = -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0)
+        return "drop smaller than the margin" if is_small else "not significant after correction"
+    return _FINDINGS.get(check.finding, check.finding)
 
 
 def _figures(check: Check) -> tuple[str, str, str, str]:
@@ -139,10 +146,10 @@ def _method_cells(row: MethodFigures) -> tuple[str, ...]:
 
 def coverage_sentence(overlap: Overlap, *, is_sample: bool) -> str:
     """How many questions were compared, and how many were left out for each reason."""
-    unasked = "not asked, as the night stopped early" if is_sample else "that only the baseline has"
+    unasked = "not asked, as the night stopped early" if is_sample else "that the new run lacks"
     left_out = {
         unasked: overlap["only_in_base"],
-        "that only the new run has": overlap["only_in_new"],
+        "that the baseline lacks": overlap["only_in_new"],
         "without a gold": overlap["without_gold"],
         "that could not be scored alike in both runs": overlap["regraded"],
     }

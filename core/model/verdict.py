@@ -23,10 +23,11 @@ _HEADLINES = {
     "with suite": "Pass with the suite",
 }
 # For a set that did not pass only because its suite did not.
-_SHARED_HEADLINES = {
-    "suite regressed": "Not significant by itself",
-    "suite unsettled": "Too few questions",
-}
+_SHARED_HEADLINES = dict.fromkeys(
+    ("suite regressed", "suite unsettled"), "Not significant by itself"
+)
+# A drift check's message has these words if it found another prompt, but no other model.
+PROMPT_CHANGED = "The prompt changed"
 _IN_JSON = (
     *("entry", "status", "headline", "message", "gate", "reason", "run_id", "tag", "model", "meta"),
     *("baseline_run_id", "compare_command", "margin", "methods", "is_sample"),
@@ -163,17 +164,26 @@ class Verdict:
         if not self.message:
             return f"Model {self.drift}" if self.drift != "inconclusive" else "Inconclusive"
         if self.drift == "changed" and self.status == "regression" and self.gate != "regression":
-            return "Regression: the model changed"
+            return f"Regression: {self.drift_remark}"
         is_sound = self.gate in ("pass", "baseline")
         words = str(self.gate if is_sound and self.status == "success" else self.status).title()
         if self.gate == "baseline" or (is_sound and self.status == "success"):
             words = _HEADLINES.get(str(self.reason), words)
         words = _SHARED_HEADLINES.get(str(self.reason), words) + " on a sample" * self.is_sample
-        remarks = ["the model changed" * (self.drift == "changed"), self.remark]
+        remarks = [self.drift_remark, self.remark]
         if not (also := "; ".join(filter(None, remarks))):
             return words
         # A failure is read further, so one remark will do. Nobody reads beyond a pass.
         return f"{words}, but {also}" if is_sound else f"{words}, and {also.partition('; ')[0]}"
+
+    @property
+    def drift_remark(self) -> str | None:
+        """What the drift check found to have changed, if anything."""
+        if self.drift != "changed":
+            return None
+        return (
+            f"the {'prompt' if PROMPT_CHANGED in (self.drift_message or '') else 'model'} changed"
+        )
 
     @property
     def sentences(self) -> list[str]:

@@ -109,9 +109,8 @@ def _path(story: Story) -> Iterator[Block]:
     for fork in story["forks"]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
-            f"When asked paraphrase {fork['variant']}, the model would write "
-            f"{_quote(fork['top_token'])} there instead. With that wording, its probability is "
-            f"higher by {fork['delta']:.2g}."
+            f"When asked paraphrase {fork['variant']}, the model finds {_quote(fork['top_token'])} "
+            f"likelier than {_quote(fork['token'])} there, by {fork['delta']:.2g}."
         )
 
 

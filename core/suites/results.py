@@ -39,8 +39,8 @@ class Night:
     def headline(self) -> str:
         when = f", night {self.night}" if self.night else ""
         words = f"Suite {self.suite}{when}: {self.status.upper()}"
-        if any(verdict.drift == "changed" for verdict in self.verdicts):
-            return f"{words}, and the model changed"
+        if remarks := {verdict.drift_remark for verdict in self.verdicts} - {None}:
+            return f"{words}, and {' and '.join(sorted(map(str, remarks)))}"
         is_first = all(verdict.gate == "baseline" for verdict in self.verdicts)
         return words + " (no baseline yet, so nothing was compared)" * is_first
 

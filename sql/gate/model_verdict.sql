@@ -49,6 +49,13 @@ select
         where
             must_pass and broken > 0 and reason = 'too few questions'
             and other.entry is not distinct from worst.entry
+            -- No margin would help while another set has a fault of its own.
+            and not exists (
+                from set_verdicts as own
+                where
+                    own.status != 'success' and own.reason != 'suite unsettled'
+                    and own.entry is distinct from worst.entry
+            )
     ) as margin_to_pass,
     exists (from method_figures where is_gated and broken_to_fail is not null) as could_fail,
     -- Rewording needs a model to ask and an answer to compare, and is worth only so many questions.

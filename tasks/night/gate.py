@@ -72,8 +72,10 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "To accept the new model as it is, run `ppcv nightly` with it on your own "
-                f"machine. Then run `{accept}`, and commit the file to the base branch."
+                "To accept the new model as it is:",
+                "  Run a night with it on your own machine: ppcv nightly",
+                f"  Write a new baseline file: {accept}",
+                "  Commit that file to the base branch.",
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]

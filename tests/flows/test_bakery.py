@@ -66,7 +66,5 @@ def test_the_bakery(bakery, ppcv):
     story = ppcv("show", "latest", "bakery").out
     assert PARAPHRASE in story
     assert "loaves sold[[ in]] morning" in story
-    assert (
-        'write " the" there instead. With that wording, its probability is higher by 0.46' in story
-    )
+    assert 'finds " the" likelier than " in" there, by 0.46' in story
     assert 'Branch 2 (" the") wins: 1 of 1 paraphrases agree' in story

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ppcv.core.drift.check import check_night
+from ppcv.core.gate import Verdict
 from ppcv.core.model.settings import Settings
 from ppcv.core.store import Database
 from ppcv.core.store.results import query
@@ -240,6 +241,14 @@ def test_a_changed_system_prompt_is_named(drift, folder):
     (folder / "ppcv.toml").write_text('[prompts.math]\nsystem = "Be brief."\n')
     with StandIn(simulated(), "vllm") as server:
         assert drift(server, code=3, flags=("--limit", 2))["cause"] == "system prompt"
+
+
+def test_a_changed_prompt_is_not_called_a_changed_model(drift, folder):
+    (folder / "ppcv.toml").write_text('[prompts.math]\ntemplate = "Briefly: {question}"\n')
+    with StandIn(simulated(), "vllm") as server:
+        said = drift(server, code=3, flags=("--limit", 2))["verdict"]
+    verdict = Verdict("s", "regression", "Fell.", gate="regression", drift="changed")
+    assert replace(verdict, drift_message=said).headline == "Regression, and the prompt changed"
 
 
 def test_the_odd_replica_is_named(drift):

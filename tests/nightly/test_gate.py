@@ -149,7 +149,7 @@ def test_markdown_and_junit_are_enough_to_refuse_a_pull_request(database, folder
             *("Inconclusive", "Baseline: main, base, old", "New: new, *new* (4.5 bits)"),
             *("58.3%", "33.3%", "-47.1 to +4.2", "Margin: 5 points", "Broken (3)"),
             *(
-                "Questions compared: 12. Left out: 1 that only the baseline has.",
+                "Questions compared: 12. Left out: 1 that the new run lacks.",
                 "q4: Is <b>this</b>",
             ),
         ):

@@ -106,8 +106,15 @@ def test_an_unsettled_suite_says_once_what_would_settle_it(database):
     verdict = judge_sets(database, dict.fromkeys("abc", flipping(both=10, broken=1, fixed=1)))
     assert (verdict.gate, verdict.reason) == ("inconclusive", "too few questions")
     text = "\n".join(Night("s", "n", (verdict,)).lines())
-    assert (text.count("would settle it"), "drop" in text) == (1, False)
+    assert (text.count("would settle it"), "significant drop" in text) == (1, False)
     assert list(junit_elements(verdict).values()) == ["failure", *["skipped"] * 3]
+
+
+@pytest.mark.parametrize(("margins", "is_offered"), [({}, True), ({"b": 0.01}, False)])
+def test_a_wider_margin_is_offered_only_if_it_would_give_a_pass(database, margins, is_offered):
+    sets = dict.fromkeys("ab", flipping(both=30, broken=1, fixed=1))
+    verdict = judge_sets(database, sets, margins=margins)
+    assert (verdict.gate, "gives a pass" in verdict.message) == ("inconclusive", is_offered)
 
 
 def test_a_topic_that_collapsed_is_named(database):

@@ -14,7 +14,7 @@ select
     * exclude (as_consistent, as_heavy),
     case
         when is_winner is not true then null
-        when as_heavy > 1 then 'Other branches tie with it, and the earliest branch wins a tie.'
+        when as_heavy > 1 then 'Other branches tie with it, even after weighting the paraphrases. The first of them in the table wins.'
         when as_consistent > 1
             then 'Other branches have as many, but its paraphrases are less similar and weigh more.'
         else 'No other branch can beat it, even in a tie-break.'
