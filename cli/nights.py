@@ -150,6 +150,9 @@ def baseline(
         baselines = list_baselines(database)
         if baselines.is_empty():
             notice("There is no baseline yet. The first night that works becomes one.")
+        if output_format == "table":
+            methods = [name for name, dtype in baselines.schema.items() if dtype.is_float()]
+            baselines = baselines.rename({name: f"accuracy ({name})" for name in methods})
         print_frame(baselines, output_format)
     elif name and not entry and (night := run_ids_of_night(database, name)):
         _accept_night(database, name, night)

@@ -89,20 +89,16 @@ def _findings(token: BreakingToken) -> list[str]:
         # Begin at a word, so that no number loses its first digits.
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
     place = "next" if before else "first"
-    wrong = _outcome(token.new_token, token.wrong_answer)
-    right = _outcome(token.base_token, token.right_answer)
+    own, base = (_NAMES.get(each, repr(each)) for each in (token.new_token, token.base_token))
     return [
-        *[f"Prefill: {before!r}"] * bool(before),
-        f"The new model's {place} token is {wrong} (wrong).",
-        f"The baseline's {place} token is {right} (right).",
+        f"Prefill: {before!r}" if before else "No prefill: the question was simply asked again.",
+        f"The new model's {place} token is {own}, and it {_ending(token.wrong_answer)} (wrong).",
+        f"When given the baseline's token instead, {base}, it "
+        f"{_ending(token.right_answer)} (right).",
     ]
 
 
-def _outcome(token: str, answer: str | None) -> str:
-    """A token, and the answer of the response that goes on from it."""
-    end = (
-        "a response with no final answer"
-        if answer is None
-        else f"the final answer {answer_text(answer)}"
-    )
-    return f"{_NAMES.get(token, repr(token))}. That leads to {end}"
+def _ending(answer: str | None) -> str:
+    if answer is None:
+        return "never reaches a final answer"
+    return f"ends up answering {answer_text(answer)}"

@@ -16,7 +16,7 @@ _CAUSES = {
     "tokenizer": "the tokenizer differs",
     "identity": "the server describes it differently, or scores fixed test prompts differently",
     "ending": "responses end in other places, which suggests a wrong stop token or length limit",
-    "some questions": "only some questions moved, which suggests a rare fault or one bad replica",
+    "some questions": "only some questions differ, which suggests a rare fault or one bad replica",
     "precision": "the shift is small, which suggests another number format or kernel",
     "weights": "the shift is large, which suggests different weights, an adapter or quantisation",
     "position": "the shift grows with position, which suggests the KV cache or position scaling",
@@ -88,7 +88,8 @@ def _finding(check: DriftCheck) -> str:
     """A check's result in a sentence, with the remedy if it is inconclusive."""
     read, high = check.questions, check.moved_share_high
     sample = "questions" if read == check.base_questions else "sampled questions"
-    moved = f"its token probabilities moved on {check.moved_questions} of {read} {sample}"
+    differ = f"{check.moved_questions} of {read}" if check.moved_questions else f"none of {read}"
+    moved = f"its token probabilities differ on {differ} {sample}"
     if check.status == "changed":
         cause = _CAUSES[str(check.cause)]
         if check.cause in ("prompt", "system prompt") and not check.other_model:
@@ -102,7 +103,7 @@ def _finding(check: DriftCheck) -> str:
     if high is None:
         return f"Drift was found {check.status}, with no bound on the share that moved: {moved}."
     if check.status == "unchanged":
-        scope = f", so at most {high:.1%} of all questions can have moved"
+        scope = f", so at most {high:.1%} of all questions can be affected"
         return f"The model is unchanged: {moved}{scope * (read != check.base_questions)}."
     remedy = "Use a baseline with more questions"
     if check.base_questions and read < check.base_questions:
@@ -110,7 +111,7 @@ def _finding(check: DriftCheck) -> str:
     remedy += "; 59 unchanged questions would settle it" * (read < 59)
     return (
         f"It is unclear whether the model changed: {moved}, but up to {high:.0%} of all questions "
-        f"could have moved. {remedy}."
+        f"could be affected. {remedy}."
     )
 
 

@@ -20,7 +20,6 @@ _ITEMS_OF = {"Breaking tokens": 5}
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
 _MORE = "The rest are not shown."
-_MORE_OF = {"Breaking tokens": f"{_MORE} `ppcv explain` lists them all."}
 
 
 class Title(NamedTuple):
@@ -224,5 +223,7 @@ def _evidence(verdict: Verdict, items: int | None) -> Iterator[Lines]:
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
         shown = items and min(items, _ITEMS_OF.get(heading, items))
         is_cut = shown is not None and len(starts) > shown
-        more = _MORE_OF.get(heading, _MORE)
+        more = _MORE
+        if heading == "Breaking tokens":
+            more += f" To list them all: ppcv explain {verdict.baseline_run_id} {verdict.run_id}"
         yield Lines(heading, [*lines[: starts[shown or 0]], more] if is_cut else lines)

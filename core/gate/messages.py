@@ -259,7 +259,7 @@ def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
         and check.difference < whole.difference
         and whole.entry in (None, check.entry)
     ]
-    if part := min(parts, key=lambda check: check.ci_high, default=None):
+    if part := min(parts, key=lambda c: (c.gate != "regression", c.ci_high), default=None):
         subject = one_line(part.subject, 100)
         if part.scope == "slice" and (where := subject.partition(": "))[0] == part.entry:
             subject = f"{where[2]} of {where[0]}"

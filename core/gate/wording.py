@@ -21,6 +21,7 @@ _MEASURE_NAMES = {
 _FINDINGS = {
     "collapsed": "large drop, but too few questions",
     "nothing to lose": "baseline too low to test",
+    "too few questions": "too few questions to tell",
     "steady": "no clear change",
 }
 _IDS_SHOWN = 10

@@ -120,7 +120,7 @@ def _accuracy(figures: Figures) -> Iterator[Block]:
     named = [no_answer.get(name, name) for name in misses]
     priced = ["cost"] * any(row["cost"] is not None for row in methods)
     yield Table(
-        ("method", "accuracy", "95% interval", *named, "tokens sent and generated", *priced),
+        ("method", "accuracy", "95% interval", *named, "total tokens", *priced),
         [
             (
                 row["method"],

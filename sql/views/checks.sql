@@ -24,5 +24,5 @@
 --   fixed: Questions that got better.
 --   is_gated: It can decide the verdict.
 --   finding: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke; unless is_score, over limit, near limit, grew, shrank, gain shrank, steady or not tested.
---   gate: regression or inconclusive if this test makes the verdict so. pass means only that it does not block the night; read `finding` for what it shows.
+--   gate: 'regression' if this test fails the night, 'inconclusive' if it prevents a pass, and otherwise 'pass'.
 select * exclude (position) from store.checks

@@ -53,7 +53,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     if verdict.reason == "unfit":
         lines += _cut_off_advice(tonight, verdict, "Raise max_tokens, and run again.")
     has_grown = any(c.metric == "cut_offs" and c.finding == "grew" for c in verdict.checks)
-    if has_grown or any(row["more_truncated"] > 1 for row in verdict.methods):
+    if has_grown or _broken_by_cut_off(verdict) > 1:
         lines += [
             "Read some cut-off responses. If their reasoning is sound, raise max_tokens. If it is "
             "not, the model is worse."
@@ -87,6 +87,12 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     database = ("--db", str(tonight.database.path))
     lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
     return verdict.with_evidence("Next steps", lines)
+
+
+def _broken_by_cut_off(verdict: Verdict) -> int:
+    if verdict.flips is None:
+        return 0
+    return verdict.flips.filter("is_gated", flip="broken", new_verdict="truncated").height
 
 
 def _cut_off_advice(tonight: Tonight, verdict: Verdict, remedy: str) -> list[str]:

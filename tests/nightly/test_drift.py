@@ -115,7 +115,7 @@ def test_an_unchanged_noisy_server_passes_once_59_questions_stay_put(drift):
         found = drift(server)
     assert (found["is_changed"], found["cause"], found["basis"]) == (False, None, "path")
     assert (found["questions"], found["flipped_share"], found["status"]) == (59, 0, "unchanged")
-    assert "moved on 0 of 59 sampled questions, so at most 5.0%" in found["verdict"]
+    assert "differ on none of 59 sampled questions, so at most 5.0%" in found["verdict"]
     assert found["noise"] > 0.05
     assert query("select is_changed, tokens from drift_checks").rows() == [(False, found["tokens"])]
 
@@ -124,7 +124,7 @@ def test_too_few_questions_are_inconclusive_and_say_what_would_settle_it(drift):
     with StandIn(simulated()) as server:
         found = drift(server, code=4, flags=("--limit", 8))
     assert (found["status"], found["is_changed"]) == ("inconclusive", None)
-    assert "up to 31% of all questions could have moved" in found["verdict"]
+    assert "up to 31% of all questions could be affected" in found["verdict"]
     assert (
         "Check more of the baseline's 60 with `ppcv drift --limit`; 59 unchanged"
         in found["verdict"]

@@ -116,8 +116,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
         "Prefill: 'So' "
-        "The new model's next token is ' -'. That leads to the final answer 1 (wrong). "
-        "The baseline's next token is ' +'. That leads to the final answer 7 (right)."
+        "The new model's next token is ' -', and it ends up answering 1 (wrong). "
+        "When given the baseline's token instead, ' +', it ends up answering 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -199,7 +199,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*\n.*' -'.* final answer 1 .*\n.*' \+'.* final answer 7"
+        tried = r"what is 4 and 3\?\n.*\n.*' -'.* answering 1 .*\n.*' \+'.* answering 7"
         assert len(re.findall(tried, text)) == 4
 
 
@@ -210,7 +210,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
     assert re.findall(r"(q\d+): .*\n +Prefill", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("with no final answer (wrong)") == 1
+    assert out.count("never reaches a final answer (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert re.search(r"operator +2 +1 +1", out)
