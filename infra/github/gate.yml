@@ -23,7 +23,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # The pull request merged into its base branch, and both parents of that merge.
+          # Fetch the merge commit and its parents. HEAD^1 is then the base branch.
           fetch-depth: 2
           persist-credentials: false
 
