@@ -83,7 +83,7 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 def _findings(token: BreakingToken) -> list[str]:
     """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
-        return ["No breaking token: the server gave different results when asked twice."]
+        return ["No breaking token: ppcv repeated the test, and server noise changed the result."]
     before = token.text_before
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.

@@ -94,7 +94,7 @@ def _finding(check: DriftCheck) -> str:
         cause = _CAUSES[str(check.cause)]
         if check.cause in ("prompt", "system prompt") and not check.other_model:
             part = "template or tokenization" if check.cause == "prompt" else "system text"
-            return f"{PROMPT_CHANGED} in its {part}. The model itself seems to be the same."
+            return f"{PROMPT_CHANGED} in its {part}. That alone can change the responses."
         if not check.moved_questions:
             return f"The model changed: {cause}."
         return f"The model changed: {moved}. {cause[0].upper()}{cause[1:]}."

@@ -188,7 +188,7 @@ def _with_other_values(verdict: Verdict) -> list[Check]:
 
     One slice alone would suggest that the others held up.
     """
-    moved = verdict.moved
+    moved = set(verdict.moved)
     column_of = attrgetter("entry", "column_name", "metric")
     failed = {column_of(c) for c in moved if c.scope == "slice" and c.gate != "pass"}
     sizes = Counter(map(column_of, verdict.checks))

@@ -208,7 +208,7 @@ class Messages:
     def _doubt(self, check: Check) -> str:
         """Why a set's own check settles nothing."""
         if check.ci_high < 0 and check.p_value >= (check.level or 0):
-            return f"That is not significant ({self._missed_level(check)})."
+            return f"For one set alone, that is not significant ({self._missed_level(check)})."
         return "That may be chance." if check.difference else "The interval is too wide for a pass."
 
     def _missed_level(self, check: Check) -> str:

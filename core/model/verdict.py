@@ -22,10 +22,6 @@ _HEADLINES = {
     "reference": "Reference",
     "with suite": "Pass with the suite",
 }
-# For a set that did not pass only because its suite did not.
-_SHARED_HEADLINES = dict.fromkeys(
-    ("suite regressed", "suite unsettled"), "Not significant by itself"
-)
 # A drift check's message has these words if it found another prompt, but no other model.
 PROMPT_CHANGED = "The prompt changed"
 _IN_JSON = (
@@ -169,7 +165,9 @@ class Verdict:
         words = str(self.gate if is_sound and self.status == "success" else self.status).title()
         if self.gate == "baseline" or (is_sound and self.status == "success"):
             words = _HEADLINES.get(str(self.reason), words)
-        words = _SHARED_HEADLINES.get(str(self.reason), words) + " on a sample" * self.is_sample
+        if self.reason in ("suite regressed", "suite unsettled"):
+            return "Not significant by itself"
+        words += " on a sample" * self.is_sample
         remarks = [self.drift_remark, self.remark]
         if not (also := "; ".join(filter(None, remarks))):
             return words
@@ -179,11 +177,8 @@ class Verdict:
     @property
     def drift_remark(self) -> str | None:
         """What the drift check found to have changed, if anything."""
-        if self.drift != "changed":
-            return None
-        return (
-            f"the {'prompt' if PROMPT_CHANGED in (self.drift_message or '') else 'model'} changed"
-        )
+        changed = "prompt" if PROMPT_CHANGED in (self.drift_message or "") else "model"
+        return f"the {changed} changed" if self.drift == "changed" else None
 
     @property
     def sentences(self) -> list[str]:

@@ -65,7 +65,9 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 f"To settle it, add questions, and record {file.name} again on the old model."
             ]
         elif not tonight.against:
-            lines += ["After you add questions, run a night on the old model, as their baseline."]
+            lines += [
+                "If you add questions, run a night on the old model to record their baseline."
+            ]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
         lines += ["The full responses are in the HTML report, in the CI job's artifacts."]
@@ -73,7 +75,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
                 "To accept the new model as it is:",
-                "  Run a night with it on your own machine: ppcv nightly",
+                "  On your own machine, run a night on its server: PPCV_SERVER=URL ppcv nightly",
+                "  If it needs another tokenizer, set PPCV_TOKENIZER too.",
                 f"  Write a new baseline file: {accept}",
                 "  Commit that file to the base branch.",
             ]

@@ -16,7 +16,7 @@ select
         when is_winner is not true then null
         when as_heavy > 1 then 'Other branches tie with it, even after weighting the paraphrases. The first of them in the table wins.'
         when as_consistent > 1
-            then 'Other branches have as many, but its paraphrases are less similar and weigh more.'
+            then 'Other branches tie with it. It wins because the paraphrases that agree with it are further from the original wording, and so count for more.'
         else 'No other branch can beat it, even in a tie-break.'
     end as reason
 from branches
