@@ -53,7 +53,10 @@ class Explanations:
         """A row for each type of token, with its count at each of PLACES in the response."""
         cells = Counter((token.token_kind, token.place) for token in self.found)
         kinds = Counter(token.token_kind for token in self.found).most_common()
-        return [(kind, *(cells[kind, place] for place in PLACES)) for kind, _ in kinds]
+        return [
+            (_NAMES[""] if kind == "end" else kind, *(cells[kind, place] for place in PLACES))
+            for kind, _ in kinds
+        ]
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
@@ -90,11 +93,18 @@ def _findings(token: BreakingToken) -> list[str]:
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
     place = "next" if before else "first"
     own, base = (_NAMES.get(each, repr(each)) for each in (token.new_token, token.base_token))
+    start = f"Prefill: {before!r}" if before else "The breaking token is the very first one."
+    wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
+    if not token.base_token:
+        return [
+            start,
+            f"The baseline stops here, and {right} (right).",
+            f"The new model keeps writing, and {wrong} (wrong).",
+        ]
     return [
-        f"Prefill: {before!r}" if before else "No prefill: the question was simply asked again.",
-        f"The new model's {place} token is {own}, and it {_ending(token.wrong_answer)} (wrong).",
-        f"When given the baseline's token instead, {base}, it "
-        f"{_ending(token.right_answer)} (right).",
+        start,
+        f"The new model's {place} token is {own}, and it {wrong} (wrong).",
+        f"When given the baseline's token instead, {base}, it {right} (right).",
     ]
 
 

@@ -109,8 +109,9 @@ def _path(story: Story) -> Iterator[Block]:
     for fork in story["forks"]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
-            f"When asked paraphrase {fork['variant']}, the model finds {_quote(fork['top_token'])} "
-            f"likelier than {_quote(fork['token'])} there, by {fork['delta']:.2g}."
+            f"Under paraphrase {fork['variant']}, the model prefers {_quote(fork['top_token'])} "
+            f"there. Its probability is {fork['delta']:.2g} higher than that of "
+            f"{_quote(fork['token'])}."
         )
 
 
