@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 from collections import Counter
+from dataclasses import fields
 
 import polars as pl
 import pytest
@@ -12,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ppcv.core.drift.cuts import Cuts
+from ppcv.core.drift.explanations import Explanations
+from ppcv.core.model.drift import BreakingToken
 from ppcv.core.model.trace import Attempt
 from ppcv.core.store import Database
 from ppcv.core.store.results import query
@@ -97,6 +100,16 @@ def test_a_token_counts_as_a_digit_only_if_its_rival_is_no_word(explain, folder,
     with Database(folder / "ppcv.duckdb").write() as connection:
         connection.execute("update store.explanations set base_token = ?, new_token = ?", tokens)
     assert query("select token_kind from breaking_tokens").item() == kind
+
+
+def test_a_model_that_fails_to_stop_is_said_to_keep_writing():
+    token = dict.fromkeys(field.name for field in fields(BreakingToken))
+    token |= {"question_id": "q", "question": "Sum?", "text_before": "It is 71."}
+    token |= {"base_token": "", "new_token": "\n", "wrong_answer": "520", "right_answer": "71"}
+    assert Explanations([BreakingToken(**token)], {}).lines()[-2:] == [
+        "  The baseline stops here, and ends up answering 71 (right).",
+        "  The new model keeps writing, and ends up answering 520 (wrong).",
+    ]
 
 
 def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_server, ppcv):
