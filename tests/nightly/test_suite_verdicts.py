@@ -106,7 +106,8 @@ def test_an_unsettled_suite_says_once_what_would_settle_it(database):
     verdict = judge_sets(database, dict.fromkeys("abc", flipping(both=10, broken=1, fixed=1)))
     assert (verdict.gate, verdict.reason) == ("inconclusive", "too few questions")
     text = "\n".join(Night("s", "n", (verdict,)).lines())
-    assert (text.count("would settle it"), "significant drop" in text) == (1, False)
+    findings = text.replace("allow a larger drop", "")
+    assert (text.count("would settle it"), "drop" in findings) == (1, False)
     assert list(junit_elements(verdict).values()) == ["failure", *["skipped"] * 3]
 
 
