@@ -21,7 +21,7 @@ _FORCING_BIAS = 1e4
 # The largest 32-bit seed means "choose one at random".
 _SEEDS = 2**32 - 1
 # What a slot holds from its last request moves logprobs, so texts as short as the canaries go
-# without it. Reading them again costs little.
+# without it. Reading them again costs little. For longer texts, the launch flags decide.
 _LONGEST_UNCACHED = 32
 # Whatever is left out, the server takes from its launch flags.
 _NEUTRAL_SAMPLING = {
@@ -153,7 +153,8 @@ class LlamaCpp(Server):
         if self.adapter:
             raise RefusedError("llama-server applies the adapters that it was launched with.")
         body = {"prompt": token_ids, "n_predict": count, **_NEUTRAL, **options}
-        body["cache_prompt"] = len(token_ids) > _LONGEST_UNCACHED
+        if len(token_ids) <= _LONGEST_UNCACHED:
+            body["cache_prompt"] = False
         reply = await self.transport.fetch("/completion", body)
         if reply["truncated"]:
             raise RefusedError(

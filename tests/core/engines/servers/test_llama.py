@@ -70,13 +70,13 @@ async def test_fewer_are_sent_at_once_where_the_slots_share_their_context(serve,
     assert 0 < server.failures < 20
 
 
-async def test_only_a_text_longer_than_the_canaries_uses_its_cache(serve, pool_of):
+async def test_canaries_skip_its_cache_and_other_texts_follow_its_launch_flags(serve, pool_of):
     server = serve(kind="llama.cpp")
     pool = await pool_of(server)
     server.requests.clear()
     await ask_canaries(pool, pool.tokenizer)
     await solve(pool, 1)
-    assert [each.body["cache_prompt"] for each in server.requests] == [False] * 8 + [True]
+    assert [each.body.get("cache_prompt") for each in server.requests] == [False] * 8 + [None]
 
 
 async def test_an_adapter_is_not_ignored(serve, pool_of):
