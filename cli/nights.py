@@ -80,7 +80,7 @@ def nightly(
     """Run the suites in ppcv.toml once, and test whether each model got worse."""
     meta = flags.get("meta", {})
     chosen = load_suites(suites or (), config=config, db=db, meta=meta)
-    nights = []
+    nights, shown = [], []
     with prefect_starting() as ahead:
         from ppcv.flows.nightly import NightOptions, run_nights
         from ppcv.tasks.night.tonight import is_ci
@@ -89,17 +89,13 @@ def nightly(
         import_module("ppcv.core.report.site")
         for night in run_nights(chosen, NightOptions(fresh, against, until_settled, meta), ahead):
             nights.append(night)
+            shown.append(night.without_database() if against and is_ci() else night)
             if not as_json:
-                say("\n".join(night.lines()))
+                say("\n".join(shown[-1].lines()))
     if as_json:
         print(json_text({"nights": [night.to_dict() for night in nights]}))
-    verdicts = [verdict for night in nights for verdict in night.all_verdicts()]
-    page = None if nights[1:] else nights[0].page
-    if against and is_ci():
-        # The files are read on another machine, after this job and its database are gone.
-        verdicts = [verdict.without_commands() for verdict in verdicts]
-        page = page and Path(os.path.relpath(page))
-    write_verdicts(verdicts, out or (), page)
+    verdicts = [verdict for night in shown for verdict in night.all_verdicts()]
+    write_verdicts(verdicts, out or (), None if shown[1:] else shown[0].page)
     raise Exit(exit_code(nights))
 
 

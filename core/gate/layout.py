@@ -223,7 +223,4 @@ def _evidence(verdict: Verdict, items: int | None) -> Iterator[Lines]:
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
         shown = items and min(items, _ITEMS_OF.get(heading, items))
         is_cut = shown is not None and len(starts) > shown
-        more = _MORE
-        if heading == "Breaking tokens":
-            more += f" To list them all: ppcv explain {verdict.baseline_run_id} {verdict.run_id}"
-        yield Lines(heading, [*lines[: starts[shown or 0]], more] if is_cut else lines)
+        yield Lines(heading, [*lines[: starts[shown or 0]], _MORE] if is_cut else lines)

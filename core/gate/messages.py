@@ -89,6 +89,8 @@ class Messages:
             )
         elif check and own.reason not in _OBSTACLES:
             said = self._finding(check, own.reason, decides=self._outcomes.model.entry == own.entry)
+            if len(self._outcomes.sets) == 1:
+                said = _joined(self._lead_in(check), said)
         else:
             said = _OBSTACLES[own.reason].format(
                 **vars(own),
@@ -119,6 +121,8 @@ class Messages:
             )
             said = self.of_set(own)
             said = _joined(f"In {own.entry}, {said[:1].lower()}{said[1:]}", others)
+        if lead := self._lead_in(check):
+            return _joined(lead, said)
         overall = next((c for c in self._outcomes.checks if c.is_accuracy and not c.entry), None)
         is_whole = not any(own.unfinished_run_id for own in sets)
         rest = ""
@@ -150,6 +154,16 @@ class Messages:
             yield f"The verdict was certain after {asked:,} of {total:,} questions."
         for name in outcomes.unknown_slices:
             yield f"No set has the column '{one_line(name)}' that `slices` names."
+
+    def _lead_in(self, check: Check | None) -> str:
+        """The overall change, if a doubt about one set or slice is what prevents a pass."""
+        outcomes = self._outcomes
+        overall = next((c for c in outcomes.checks if c.is_accuracy and c.scope == "all"), None)
+        is_doubt = outcomes.model.reason in ("likely drop", "collapsed")
+        is_whole = not any(own.unfinished_run_id for own in outcomes.sets)
+        if is_doubt and is_whole and overall and check and check.questions < overall.questions:
+            return f"{self._change(overall)}. One {check.scope} prevents a pass."
+        return ""
 
     def _change(self, check: Check) -> str:
         """A check's change and its sets or slice. An unusual method or reference is named too."""

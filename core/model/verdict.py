@@ -232,10 +232,6 @@ class Verdict:
         )
         return replace(self, sets=tuple(sets))
 
-    def without_commands(self) -> "Verdict":
-        """The verdict for a reader who does not have its database."""
-        return replace(self, sets=tuple(replace(each, compare_command=None) for each in self.sets))
-
     def to_dict(self) -> dict[str, Any]:
         """Its JSON. A model's also has its overall check, and those that moved."""
         fields = {name: getattr(self, name) for name in _IN_JSON} | {"drift": self.drift_figures}

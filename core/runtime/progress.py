@@ -121,8 +121,12 @@ class Progress:
         share = weighted(self._done) / max(1, weighted(self._totals))
         # Deciding only stores what the other stages made, in batches.
         stages = [stage for stage in self._totals if stage is not DECIDE] or self._totals
-        counts = ", ".join(f"{s.name} {self._done[s]}/{self._totals[s]}" for s in stages)
-        parts = (f"{share:.0%} done", self._left(), f"questions by stage: {counts}")
+        done = {stage.name: f"{self._done[stage]}/{self._totals[stage]}" for stage in stages}
+        if len(done) == 1:
+            counts = f"{done.popitem()[1]} questions"
+        else:
+            counts = f"questions by stage: {', '.join(map(' '.join, done.items()))}"
+        parts = (f"{share:.0%} done", self._left(), counts)
         return Report(share, "; ".join(filter(None, parts)))
 
     def _left(self) -> str:

@@ -1,7 +1,8 @@
 """How a night went: a verdict for each model."""
 
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ppcv.core.gate.layout import details, summary
@@ -48,6 +49,14 @@ class Night:
         """The verdicts and a failure for each problem, the worst first."""
         failures = (Verdict(self.suite, "failure", problem) for problem in self.problems)
         return worst_first([*self.verdicts, *failures])
+
+    def without_database(self) -> "Night":
+        """The night for a reader on another machine, as after a CI job: no command or full path."""
+        verdicts = tuple(
+            replace(each, sets=tuple(replace(own, compare_command=None) for own in each.sets))
+            for each in self.verdicts
+        )
+        return replace(self, verdicts=verdicts, page=self.page and Path(os.path.relpath(self.page)))
 
     def summary(self) -> Iterator[str]:
         """The headline, then each verdict with its table and its worst set's compare command."""

@@ -1,5 +1,6 @@
 """Explaining broken answers: give the new model more or less of the base's right response."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
@@ -42,6 +43,8 @@ from ppcv.core.store.models import stored_identity
 from ppcv.core.store.pending import land_batches
 from ppcv.core.store.runs import find_run
 from ppcv.tasks.responses import as_response
+
+log = logging.getLogger(__name__)
 
 EXPLAIN = Stage("explain")
 # A repeat has a cache key of its own, or the first rollout would answer it.
@@ -198,6 +201,7 @@ def _explain_all(
             own, run.dataset, None, questions, methods=(COT,), only_stage=EXPLAIN
         )
     answers = load_broken(database, pl.concat(broken.values()))
+    log.info("Looking for the token that broke each answer (%d to try).", len(answers))
     paid = add_cost_stage(database, specs, EXPLAIN.name)
     unexplained = dict.fromkeys(answers, "The run's budget ended. The same command goes on.")
     found: dict[TraceId, TurningPoint] = {}

@@ -11,6 +11,9 @@ from ppcv.core.suites.baselines import References, record_night
 from ppcv.core.suites.results import error_verdict
 from ppcv.tasks.night.tonight import Tonight, is_ci
 
+# The reasons for an inconclusive verdict that more questions would remove.
+_NEEDS_QUESTIONS = ("too few questions", "likely drop", "collapsed", "near limit")
+
 
 def gate_target(tonight: Tonight, target: str, references: References) -> Verdict:
     """Judge a target's runs. An entry that has none keeps it from a pass."""
@@ -59,11 +62,9 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             "not, the model is worse."
         ]
     file = tonight.against.file if tonight.against else None
-    if verdict.status == "inconclusive" and _may_be_worse(verdict):
+    if verdict.reason in _NEEDS_QUESTIONS and _may_be_worse(verdict):
         if file:
-            lines += [
-                f"To settle it, add questions, and record {file.name} again on the old model."
-            ]
+            lines += [f"If you add questions, run the old model on them, and update {file.name}."]
         elif not tonight.against:
             lines += [
                 "If you add questions, run a night on the old model to record their baseline."
@@ -83,6 +84,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]
     advice = {"To read tonight's response to a question": ["show", str(worst.tag), "QUESTION_ID"]}
+    if "Breaking tokens" in worst.evidence:
+        advice[f"To list all breaking tokens of {worst.entry}"] = _explain_command(tonight, worst)
     if not tonight.against:
         advice["To accept this night as the baseline"] = ["baseline", night]
     elif file:
@@ -90,6 +93,15 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     database = ("--db", str(tonight.database.path))
     lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
     return verdict.with_evidence("Next steps", lines)
+
+
+def _explain_command(tonight: Tonight, own: Verdict) -> list[str]:
+    """It names the model, since tonight's may come from variables and not from ppcv.toml."""
+    settings = tonight.specs[own.entry].settings
+    flags = [("--server", url) for url in settings.server] or [("--model", settings.model)]
+    flags.append(("--tokenizer", settings.tokenizer))
+    words = (word for flag, value in flags if value for word in (flag, str(value)))
+    return ["explain", str(own.baseline_run_id), str(own.run_id), *words]
 
 
 def _broken_by_cut_off(verdict: Verdict) -> int:

@@ -494,6 +494,16 @@ def test_a_candidate_does_not_pass_by_dropping_a_set_of_the_file(nights, folder,
     assert nights.entries["s/q"]["reason"] == "questions left out"
 
 
+def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, folder, ppcv):
+    assert nights.of(90) == 0
+    ppcv("baseline", "--out", "main.jsonl")
+    nights.serve(right_on(85))
+    for questions, is_advised in ((40, True), (20, False)):
+        write_sums(folder / "q.jsonl", range(questions))
+        code, out, _ = ppcv("nightly", "--against", "main.jsonl")
+        assert (code, "add questions" in out) == (4, is_advised)
+
+
 def test_in_ci_a_dropped_set_keeps_a_night_from_passing_until_it_is_accepted(
     nights, folder, ppcv, monkeypatch
 ):

@@ -58,6 +58,23 @@ def last_flow_run():
         return client.read_flow_run(artifact.flow_run_id), artifact.data
 
 
+def test_the_printed_explain_command_reaches_the_nights_own_server(
+    prefect_url, server, folder, ppcv, monkeypatch
+):
+    server.backend = simulated(sound=1)
+    write_questions(folder / "q.jsonl", 12)
+    suite = '[suites.s]\ndatasets = ["q.jsonl"]\nreports = false'
+    (folder / "ppcv.toml").write_text(f'{COT}\nserver = "{server.url}"\n{suite}')
+    assert ppcv("nightly").code == 0
+    with StandIn(simulated(sound=0.5, accuracy=0.1, weights=1)) as candidate:
+        monkeypatch.setenv("PPCV_SERVER", candidate.url)
+        monkeypatch.setattr("ppcv.tasks.night.diagnose._EXPLAINED_A_NIGHT", 2)
+        [command] = re.findall(r"ppcv (explain .*)", ppcv("nightly").out)
+        monkeypatch.delenv("PPCV_SERVER")
+        code, out, _ = ppcv(*shlex.split(command))
+    assert (code, out.count("(right)") > 2) == (0, True)
+
+
 def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     prefect_url, server, folder, database, webhook, ppcv, caplog, monkeypatch
 ):

@@ -78,7 +78,8 @@ def test_a_small_set_that_collapsed_is_not_lost_in_the_total(database, size, gat
     large = flipping(both=900, broken=20, fixed=30, neither=50)
     verdict = judge_sets(database, {"large": large, "small": flipping(broken=size)})
     assert (verdict.overall.finding, verdict.gate) == ("within margin", gate)
-    assert verdict.message.startswith("In s/small, accuracy fell from 100.0% to 0.0%")
+    lead = r"Accuracy over 2 sets rose .*\. One set prevents a pass\. " * (gate == "inconclusive")
+    assert re.match(lead + "In s/small, accuracy fell from 100.0% to 0.0%", verdict.message)
     assert junit_elements(verdict) == {
         "s": "failure",
         "s/small": "failure",
@@ -116,6 +117,14 @@ def test_a_wider_margin_is_offered_only_if_it_would_give_a_pass(database, margin
     sets = dict.fromkeys("ab", flipping(both=30, broken=1, fixed=1))
     verdict = judge_sets(database, sets, margins=margins)
     assert (verdict.gate, "gives a pass" in verdict.message) == ("inconclusive", is_offered)
+
+
+def test_a_doubt_about_a_topic_follows_the_overall_accuracy(database):
+    rest = with_columns(flipping(both=900, broken=20, fixed=30, neither=50), topic="other")
+    verdict = judge_sets(database, {"q": joined(rest, with_columns(flipping(broken=4), topic="x"))})
+    assert verdict.gate == "inconclusive"
+    said = r"Accuracy .*rose .*\. One slice prevents a pass\. Accuracy on topic=x fell from 100"
+    assert re.match(said, verdict.message)
 
 
 def test_a_topic_that_collapsed_is_named(database):
