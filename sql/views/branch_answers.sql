@@ -1,7 +1,7 @@
--- One row per run, question, branch and variant that was rolled out.
+-- One row per rollout that was generated: a run, question, branch and variant (a wording of the question).
 --   token: The token that starts the branch.
 --   text: The whole response, including the start taken from the plain response.
---   agrees: The answer equals this branch's answer to the original question.
+--   agrees: True if this answer equals the same branch's answer to the original question.
 select
     run_id,
     question_id,

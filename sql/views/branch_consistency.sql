@@ -1,8 +1,8 @@
--- One row per run, question and branch, as the rule in sql/rules/branch_scores.sql scored it.
+-- One row per run, question and branch, with the consistency that sql/rules/branch_scores.sql gave it.
 --   token: The token that starts the branch.
 --   answer: This branch's answer to the original question.
---   max_consistency: The consistency if every skipped rollout agreed.
---   is_winner: This branch gave the final answer.
+--   max_consistency: The highest consistency that the branch could have: the count if every skipped rollout had agreed with the branch's answer to the original question.
+--   is_winner: True if this branch gave the final answer.
 select
     run_id,
     question_id,

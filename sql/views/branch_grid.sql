@@ -1,7 +1,7 @@
--- One row per run, question, branch and variant, rolled out or not.
---   is_skipped: The search skipped this rollout, so its answer is unknown.
+-- One row per run, question, branch and variant (a wording of the question), including rollouts that were skipped.
+--   is_skipped: True if PPCV's search skipped this rollout, so its answer is unknown.
 --   token: The token that starts the branch.
---   agrees: The answer equals this branch's answer to the original question.
+--   agrees: True if this answer equals the same branch's answer to the original question.
 with variants as (
     select run_id, question_id, variant from store.weights
     union all

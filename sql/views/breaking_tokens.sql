@@ -1,23 +1,23 @@
--- One row per pair of runs and explained question: a token at which its answer turns from wrong to right.
---   base_run_id: The run that answered it correctly.
---   run_id: The run that did not, whose model made the rollouts.
---   position: How many of the baseline's tokens come before the breaking one.
---   base_token: The baseline's token there. Empty for the end of the response.
---   new_token: What the new model writes in its place. Empty for the end of the response.
---   text_before: The baseline's response up to there.
---   base_probability: The baseline's token's probability in the baseline run.
---   base_probability_now: Its probability under the new model, read in a call of its own. Null unless it is one of that model's five likeliest tokens.
---   new_probability: The new token's probability.
---   wrong_answer: The new model's answer, given text_before.
---   right_answer: Its answer, given the baseline's token too.
---   wrong_response: The whole response that has wrong_answer.
---   right_response: The whole response that has right_answer.
---   is_noise: The server's noise, not this token, changed the answer: the change did not repeat, or both rollouts have the same token there. The rollouts shown are the repeats.
---   is_first_parting: The two runs' plain responses first differ at this token.
---   token_kind: The first that fits either token: end, digit, operator, word or other. It is never digit if either token has a letter.
---   place: The third of the baseline's response that it lies in: early, middle or late.
---   base_tokens: The length of the baseline's response.
---   rollouts: How many it took to find, repeats included.
+-- One row per baseline run, new run and broken question that was explained: the token that sends the new model to a wrong answer.
+--   base_run_id: The baseline run, which answered the question correctly.
+--   run_id: The new run, which got the question wrong. Its model was used to find the breaking token.
+--   position: The breaking token's position in the baseline's response, from 0.
+--   base_token: The baseline's token at the breaking position. Empty if the baseline's response ends there.
+--   new_token: The breaking token: what the new model writes in place of base_token. Empty if it ends the response there.
+--   text_before: The baseline's response up to the breaking position, without base_token.
+--   base_probability: The probability of base_token in the baseline run.
+--   base_probability_now: The probability of base_token under the new model, from a separate call. Null unless it is one of that model's five likeliest tokens there.
+--   new_probability: The probability of new_token under the new model.
+--   wrong_answer: The new model's answer when its response is prefilled with text_before.
+--   right_answer: The new model's answer when its response is prefilled with text_before and base_token.
+--   wrong_response: The whole response that gives wrong_answer.
+--   right_response: The whole response that gives right_answer.
+--   is_noise: True if server noise, not this token, changed the answer: a repeat of the experiment gave another result, or new_token equals base_token. The responses in this row are from the repeat.
+--   is_first_parting: True if the breaking position is where the two runs' plain responses first differ.
+--   token_kind: The kind of token, from base_token and new_token together. The first match counts: end (either ends the response), digit (either has a digit, and neither a letter), operator (either has a sign such as + or =), word (either has a letter) or other.
+--   place: Which third of the baseline's response the breaking position is in: early, middle or late.
+--   base_tokens: The length of the baseline's response, in tokens.
+--   rollouts: How many responses the new model generated in the search for this token, including the repeat that checks it.
 select
     base_run_id,
     run_id,

@@ -1,9 +1,9 @@
 -- One row per run, question, method and budget: what a run at that budget would have answered.
 --   setting: The setting that controls the method's cost: samples, paraphrases or top_k. Null if it has none.
---   budget: That setting's value; 1 where there is none. Null for samples that match PPCV's tokens.
---   score: That answer's main score, from 0 to 1.
---   generated_tokens: What the method would generate alone at this budget.
---   prompt_tokens: What it would send, before any prefix caching.
+--   budget: The number of samples, paraphrases or branches (top_k) allowed, or 1 if the method has no such setting. Null if the number of samples was chosen for each question, to use as many tokens as PPCV.
+--   score: The main score of the answer at this budget, from 0 to 1.
+--   generated_tokens: The output tokens that the method would need for this question at this budget, if run alone.
+--   prompt_tokens: The prompt tokens that the method would send for this question at this budget, before any prefix caching.
 with verdicts as (
     select
         verdicts.*,

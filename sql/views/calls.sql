@@ -1,14 +1,14 @@
--- One row per run, question and call to a model, computed or reused.
+-- One row per run, question and call to a model, including calls that were answered from the cache.
 --   stage: The stage or method that made the call.
---   operation: generate, score or top_tokens.
---   branch: The branch, a sample's number, or the attempt at a paraphrase.
---   position: Where in the response it starts.
---   is_cached: It was answered from the cache.
---   prompt: The text that was sent: the rendered chat, and any start of the response. Null once pruned, and before release 0.2.
---   prompt_tokens: Tokens sent. Null, as is generated_tokens, where a chat endpoint reports no usage.
---   latency: Seconds that the model had it when it was computed, summed over its tries, without the time in ppcv's queue. Null where prompt is.
---   retries: How many tries failed before its reply. Null once pruned, and up to release 0.3, whose latency included ppcv's queue.
---   cost: What it cost, or would have cost uncached. Null without prices.
+--   operation: What the call asked for: generate (write text), score (the probabilities of given tokens) or top_tokens (the likeliest next tokens).
+--   branch: The number of the branch, sample or paraphrase attempt that the call was for.
+--   position: The token position in the response at which the call starts.
+--   is_cached: True if the call was answered from ppcv's cache.
+--   prompt: The text that was sent: the rendered chat, and any prefilled start of the response. Null after pruning, and for runs before ppcv 0.2.
+--   prompt_tokens: How many tokens were sent. Null, like generated_tokens, if a chat endpoint reports no usage.
+--   latency: The seconds that the model took, summed over all tries, without the wait in ppcv's queue. For a cached call, the time of the original call. Null after pruning, and for runs before ppcv 0.2.
+--   retries: How many tries failed before the call got a reply. Null after pruning, and for runs of ppcv 0.3 and earlier, whose latency includes the wait in ppcv's queue.
+--   cost: What the call cost or, if it was cached, what it would have cost. Null if the run set no prices.
 select
     calls.run_id,
     calls.question_id,

@@ -1,28 +1,28 @@
--- One row per night, model, subject and metric: a paired test behind that night's verdict.
---   suite: The suite.
---   night: The night, as in verdicts.
---   model: The model and table of settings, as SUITE[/MODEL][/SETTINGS]; verdicts.target.
---   subject: What was tested: all sets, an entry, or a slice as [ENTRY: ]COLUMN=VALUE.
---   scope: all, set or slice. A suite of one set has no rows of scope set.
---   entry: The set; null where the subject spans several.
---   column_name: A slice's column; gold for a gold label.
---   value: A slice's value in that column.
---   metric: accuracy, a named score, tokens, latency, refusals, cut_offs, retries or reworded_gain. A method other than the main one follows in brackets.
---   is_score: The metric is a score from 0 to 1, of which more is better.
---   reference: What the night was compared with: baseline, best night, last pass or partial night. It is the accepted baseline, unless another gave a worse finding.
---   questions: The distinct questions compared.
---   base_mean: The mean on them in that earlier night; for reworded_gain, the gain as first worded.
---   new_mean: The night's mean on them; for reworded_gain, the gain over the paraphrases.
+-- One row per night, model, subject and metric: one of the paired tests behind that night's verdict.
+--   suite: The suite's name in ppcv.toml.
+--   night: The night's date, with .2, .3 and so on for further nights of that date. Matches verdicts.night.
+--   model: The model and settings that were tested, as SUITE[/MODEL][/SETTINGS]. Matches verdicts.target.
+--   subject: The questions that were tested: all sets together, one suite entry, or a slice, written as [ENTRY: ]COLUMN=VALUE.
+--   scope: What the test covers: all (every set together), set (one set) or slice. A suite with only one set has no 'set' rows.
+--   entry: The suite entry that was tested, such as math/gsm8k. Null if the test covers several sets.
+--   column_name: For a slice, the column of the question file that defines it, or 'gold' for a slice by gold label.
+--   value: For a slice, the value that its questions share, such as 'geometry' in topic=geometry.
+--   metric: What was measured: accuracy, a named score, tokens, latency, refusals, cut_offs, retries or reworded_gain (whether a gain holds on paraphrases). Any method but the run's main one is named in brackets, as in 'accuracy (cot)'.
+--   is_score: True if the metric is a score from 0 to 1 where higher is better, such as accuracy. False for tokens, latency and the like.
+--   reference: Which earlier results this row compares with: baseline, best night, last pass or partial night (an unfinished one). If the night was compared with several, the row shows the comparison with the worst `gate`. In a tie, it shows the one that decided the verdict, or else the baseline.
+--   questions: How many distinct questions were compared.
+--   base_mean: The metric's mean in the earlier results, over the compared questions. For reworded_gain, the gain on the original questions.
+--   new_mean: The metric's mean on this night, over the compared questions. For reworded_gain, the gain on the paraphrases.
 --   difference: new_mean - base_mean.
---   ci_low: The lower end of its paired 95% interval.
---   ci_high: The upper end of that interval.
---   p_value: The two-sided paired test, before any correction.
---   level: What p_value must be below, after the night's correction. Null if it is not gated.
---   margin: The drop that a pass must rule out. Null unless is_score.
---   ratio_limit: The suite's limit on new_mean / base_mean.
---   broken: Questions that got worse.
---   fixed: Questions that got better.
---   is_gated: It can decide the verdict.
---   finding: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke; unless is_score, over limit, near limit, grew, shrank, gain shrank, steady or not tested.
---   gate: 'regression' if this test fails the night, 'inconclusive' if it prevents a pass, and otherwise 'pass'.
+--   ci_low: The lower end of the paired 95% interval for `difference`.
+--   ci_high: The upper end of the paired 95% interval for `difference`.
+--   p_value: The paired test's two-sided p-value, before any correction for multiple tests.
+--   level: The significance threshold for p_value, after the correction for multiple tests. Null if this test cannot affect the verdict.
+--   margin: The size of drop that a pass must rule out: 0.05 is 5 points. Null if the metric is not a score.
+--   ratio_limit: The highest new_mean / base_mean that the suite's `limits` allow for this metric. Null if there is no limit.
+--   broken: How many questions got worse on this metric. For tokens, latency and the like, higher is worse.
+--   fixed: How many questions got better on this metric. For tokens, latency and the like, lower is better.
+--   is_gated: True if this test can affect the night's verdict.
+--   finding: What the test found. For a score: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke. For other metrics: over limit, near limit, grew, shrank, gain shrank, steady or not tested.
+--   gate: This test's effect on the night: 'regression' if it fails the night, 'inconclusive' if it prevents a pass, and otherwise 'pass'. A 'pass' means only that this row does not block the night: its accuracy may still have fallen. See `finding`.
 select * exclude (position) from store.checks

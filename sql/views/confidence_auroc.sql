@@ -1,5 +1,5 @@
 -- One row per run that has scored answers with a confidence.
---   auroc: The chance that a correct answer has more confidence than an incorrect one, ties counting half.
+--   auroc: The area under the ROC curve: the chance that a correct answer has a higher confidence than an incorrect one. Ties count half.
 with levels as (
     select
         run_id,

@@ -1,9 +1,9 @@
--- One row per run and level of confidence. Questions that have none come last, at the level null.
---   confidence: As in final_answers.
---   questions: Questions at this level.
---   accuracy: Accuracy at this level.
---   coverage: The share of questions at or above this level.
---   selective_accuracy: Accuracy on those questions.
+-- One row per run and value of confidence. Questions with no confidence share a null row, which counts as the lowest.
+--   confidence: A value of final_answers.confidence: the share of paraphrases or votes that agree with the final answer.
+--   questions: How many questions have exactly this confidence.
+--   accuracy: The accuracy on questions with exactly this confidence.
+--   coverage: The share of questions with this confidence or higher.
+--   selective_accuracy: The accuracy on questions with this confidence or higher.
 with levels as (
     select
         run_id,

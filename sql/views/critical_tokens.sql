@@ -1,4 +1,4 @@
--- One row per run and question that has a critical token.
---   token: The plain response's token.
---   variant: The paraphrase that gave this delta.
+-- One row per run and question that has a critical token: the token of the plain response that is most sensitive to rewording.
+--   token: The critical token, as it is in the plain response.
+--   variant: The number of the paraphrase under which this row's delta was measured.
 select * exclude (rank) from store.forks where rank = 0

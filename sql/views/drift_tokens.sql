@@ -1,10 +1,10 @@
--- One row per drift check, question and position of the baseline's plain response.
---   run_id: The night's run that the question belongs to; null for `ppcv drift`.
---   question_id: The question's id in that run, or else in the baseline.
+-- One row per drift check, question and token of the baseline's plain response.
+--   run_id: The night's run that the question belongs to. Null for a check made with `ppcv drift`.
+--   question_id: The question's id in the night's run or, if there is none, in the baseline.
 --   probability: The token's probability in the baseline run.
---   new_probability: Its probability at the check.
---   new_token: The likeliest token at the check, if that is another.
---   divergence: The KL divergence of the two probabilities, in nats.
+--   new_probability: The probability of the baseline's token under the model that was checked.
+--   new_token: The checked model's likeliest token at this position, if it is not the baseline's token.
+--   divergence: The KL divergence between `probability` (the baseline's) and `new_probability`, in nats.
 select
     check_id,
     coalesce(tokens.run_id, checks.run_id) as run_id,

@@ -1,12 +1,12 @@
 -- One row per run and finished question.
---   initial_answer: The answer of plain decoding.
+--   initial_answer: The answer from plain decoding (the method cot).
 --   final_answer: The answer of the run's main method. For PPCV, the winning branch's answer to the original question.
---   is_initial_correct: The initial answer equals the gold. Null without a gold.
---   initial_verdict: The initial answer's result: correct, wrong, unparsed, truncated, refused or error.
---   outcome: stable, confirmed, revised, unconfirmed, unverified, voted, plain, undecided, no_answer or error.
---   branch: The winning branch.
---   paraphrases: How many usable paraphrases there were.
---   confidence: The share of paraphrases that agree, or the winner's share of a vote. Null for other methods. It is not the probability of being right.
+--   is_initial_correct: True if the answer from plain decoding is correct. Null if it was not scored, as when there is no gold.
+--   initial_verdict: The result of the answer from plain decoding: correct, wrong, unparsed, truncated, refused or error.
+--   outcome: How the final answer was reached. For PPCV: stable (no paraphrase changed a token), confirmed (the plain answer won), revised (another answer won), unconfirmed (no paraphrase agrees with the winner), unverified (no usable paraphrase) or undecided (the winner depends on skipped rollouts). For other methods: voted or plain (no vote). For any method: no_answer or error.
+--   branch: PPCV's winning branch. Branch 0 keeps the plain response's own token.
+--   paraphrases: How many usable paraphrases the question had.
+--   confidence: For PPCV, the share of paraphrases that give the final answer. For a vote, the winner's share. Null for other methods. It is not the probability of being right.
 select
     run_id,
     question_id,

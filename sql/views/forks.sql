@@ -1,5 +1,5 @@
--- One row per run, question and position that was branched at (see the setting critical_tokens).
---   rank: 0 for the critical token, then by falling delta.
---   token: The plain response's token.
---   variant: The paraphrase that gave this delta.
+-- One row per run, question and position at which PPCV branched. The setting critical_tokens says how many positions.
+--   rank: 0 for the critical token, which has the largest delta. The other positions follow, by decreasing delta.
+--   token: The plain response's token at this position.
+--   variant: The number of the paraphrase under which this row's delta was measured.
 select * from store.forks

@@ -1,15 +1,15 @@
--- One row per run, method and budget: accuracy against tokens, replayed with no call to a model.
+-- One row per run, method and budget: the accuracy and tokens of a run at that budget, computed from stored responses with no new calls.
 --   setting: The setting that controls the method's cost: samples, paraphrases or top_k. Null if it has none.
---   budget: That setting's value; 1 where there is none. Null for samples that match PPCV's tokens.
---   questions: Finished questions that have a gold answer.
---   accuracy: The share of them that a run at this budget answers correctly.
---   ci_low: The 95% Wilson interval's lower end.
---   ci_high: The 95% Wilson interval's upper end.
---   gain: Accuracy minus that of plain decoding.
---   gain_ci_low: The lower end of the gain's paired 95% interval (Agresti and Min).
---   gain_ci_high: The upper end of that interval.
---   prompt_tokens: What that run would send for this method, before any prefix caching.
---   generated_tokens: What it would generate for this method, cached or not.
+--   budget: The number of samples, paraphrases or branches (top_k) allowed, or 1 if the method has no such setting. Null if the number of samples was chosen for each question, to use as many tokens as PPCV.
+--   questions: How many finished questions were scored.
+--   accuracy: The accuracy that a run at this budget would have had.
+--   ci_low: The lower end of the 95% Wilson interval for accuracy.
+--   ci_high: The upper end of the 95% Wilson interval for accuracy.
+--   gain: The method's accuracy at this budget minus that of plain decoding.
+--   gain_ci_low: The lower end of the paired 95% interval for `gain` (Agresti and Min).
+--   gain_ci_high: The upper end of the paired 95% interval for `gain`.
+--   prompt_tokens: The prompt tokens that the method would send at this budget, before any prefix caching.
+--   generated_tokens: The output tokens that the method would need at this budget, including those that came from ppcv's cache.
 -- A question's repeats count once, by their mean.
 with scores as (
     select

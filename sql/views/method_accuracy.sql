@@ -1,26 +1,26 @@
 -- One row per run and method. Errors and missing answers count as not correct.
---   questions: Finished questions that have a gold answer.
---   distinct_questions: The same, with a question's repeats counted once, as in every interval and test.
---   accuracy: The mean score of those: without repeats, correct / questions. Null without gold answers.
---   ci_low: The 95% Wilson interval's lower end.
---   ci_high: The 95% Wilson interval's upper end.
---   correct: Answers equal to the gold.
---   wrong: Answers that differ from the gold.
---   unparsed: Responses that ended without an answer.
---   truncated: Responses cut off before an answer.
---   refused: Responses that the provider refused or filtered.
---   errors: Questions that failed.
---   fixed: Correct here and not under plain decoding.
---   rescued: Of those fixed, how many had a plain response that was cut off before its answer.
---   broken: Correct under plain decoding and not here.
---   gain: Accuracy minus that of plain decoding. Null where max_tokens switched that off beside likelihood.
---   gain_ci_low: The lower end of the gain's paired 95% interval (Agresti and Min), which excludes 0 exactly when p_value is below 0.05.
---   gain_ci_high: The upper end of that interval.
---   p_value: The exact two-sided McNemar test against plain decoding.
---   generated_tokens: What the method would generate alone, cached or not.
---   prompt_tokens: What the method would send alone, before any prefix caching.
---   cost: What those tokens would cost: cost + cached_cost of the method's stages in stage_costs. Null without prices.
---   is_mixed: The model changed during the run, so this score belongs to no one model.
+--   questions: How many finished questions were scored. A question that the set repeats counts each time.
+--   distinct_questions: How many distinct questions were scored. A question that the set repeats counts once, as it does in every interval and test.
+--   accuracy: The mean score over the distinct scored questions. With scores of 0 or 1 and no repeated questions, it is correct / questions. Null if nothing was scored.
+--   ci_low: The lower end of the 95% Wilson interval for accuracy.
+--   ci_high: The upper end of the 95% Wilson interval for accuracy.
+--   correct: How many answers were scored as correct.
+--   wrong: How many answers were given, but scored as wrong.
+--   unparsed: How many responses ended with no answer that could be extracted.
+--   truncated: How many responses were cut off before they gave an answer.
+--   refused: How many responses the provider refused or filtered.
+--   errors: How many questions failed with an error.
+--   fixed: How many questions this method gets right and plain decoding does not.
+--   rescued: How many questions this method gets right where the plain response was cut off before its answer. They also count in `fixed`.
+--   broken: How many questions plain decoding gets right and this method does not.
+--   gain: This method's accuracy minus that of plain decoding. Null for plain decoding itself, and if the main method is `likelihood` and max_tokens is 8 or less, which turns plain decoding off.
+--   gain_ci_low: The lower end of the paired 95% interval for `gain` (Agresti and Min). The interval excludes 0 exactly when p_value is below 0.05.
+--   gain_ci_high: The upper end of the paired 95% interval for `gain`.
+--   p_value: The two-sided p-value for the gain over plain decoding, from the exact McNemar test.
+--   generated_tokens: The output tokens that this method would need if run alone, including those that came from ppcv's cache.
+--   prompt_tokens: The prompt tokens that this method would send if run alone, before any prefix caching.
+--   cost: The price of this method's prompt_tokens and generated_tokens. It equals cost + cached_cost in stage_costs, summed over the method's stages. Null if the run set no prices.
+--   is_mixed: True if the model changed during the run, so the scores are not those of a single model.
 with counts as (
     select
         run_id,

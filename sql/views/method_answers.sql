@@ -1,8 +1,8 @@
 -- One row per run, question and method.
 --   answer: The answer that the method chose.
---   generated_tokens: What the method would generate alone, cached or not.
---   prompt_tokens: What the method would send alone, before any prefix caching.
---   score: The main score, from 0 to 1. The view scores has the others.
+--   generated_tokens: The output tokens that the method would need for this question if run alone, including those that came from ppcv's cache.
+--   prompt_tokens: The prompt tokens that the method would send for this question if run alone, before any prefix caching.
+--   score: The answer's main score, from 0 to 1. Any other scores are in the view `scores`.
 select
     run_id,
     question_id,

@@ -1,15 +1,15 @@
--- One row per run that samples answers to the question as it is written, and number of samples k.
---   k: Up to the fewest samples that a question has.
---   questions: Distinct questions that are scored. One whose sampling failed counts as all wrong.
+-- One row per run and number of samples k, for runs that sample responses to the original question.
+--   k: The number of samples, from 1 up to the fewest that any question has.
+--   questions: How many distinct questions were scored. If a question's sampling failed, all its samples count as wrong.
 --   pass_at_k: The chance that at least one of k samples is correct, by the unbiased estimator.
---   pass_at_k_ci_low: Its 95% interval's lower end.
---   pass_at_k_ci_high: Its 95% interval's upper end.
---   pass_all_k: The chance that all k are correct.
---   pass_all_k_ci_low: Its 95% interval's lower end.
---   pass_all_k_ci_high: Its 95% interval's upper end.
+--   pass_at_k_ci_low: The lower end of the 95% interval for pass_at_k.
+--   pass_at_k_ci_high: The upper end of the 95% interval for pass_at_k.
+--   pass_all_k: The chance that all of k samples are correct.
+--   pass_all_k_ci_low: The lower end of the 95% interval for pass_all_k.
+--   pass_all_k_ci_high: The upper end of the 95% interval for pass_all_k.
 --   average: The share of samples that are correct, the same for every k.
---   average_ci_low: Its 95% interval's lower end.
---   average_ci_high: Its 95% interval's upper end.
+--   average_ci_low: The lower end of the 95% interval for `average`.
+--   average_ci_high: The upper end of the 95% interval for `average`.
 with sizes as (
     select run_id, unnest(range(1, min(samples) + 1)) as k
     from shared.sample_counts

@@ -1,8 +1,8 @@
--- One row per run, question, right branch and wrong branch at one critical token, under the original wording.
+-- One row per run, question and pair of a right and a wrong branch at the same critical token. Only responses to the original question are used.
 --   position: The critical token's position in the plain response, from 0.
---   prompt: The rendered chat, and the plain response up to that token. Runs whose tokens were pruned have no pairs.
---   chosen: The rest of a response that is correct, from its branch's token on.
---   rejected: The rest of one that is not.
+--   prompt: The rendered chat, followed by the plain response up to the critical token. A run whose tokens were pruned has no pairs.
+--   chosen: A continuation of `prompt` that gives a correct answer. It starts with its branch's token.
+--   rejected: A continuation of `prompt` that does not give a correct answer. It starts with its branch's token.
 with branches as (
     select run_id, question_id, position, text, is_correct from branch_answers where variant = 0
 ),

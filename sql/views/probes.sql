@@ -1,7 +1,7 @@
 -- One row per run, question, paraphrase and position in the plain response.
---   token: The plain response's token.
---   is_mismatch: The model prefers another token under this paraphrase. Null where that is unknown.
---   delta: top_probability - expected_probability, or 0 with no mismatch. Null where unknown.
+--   token: The plain response's token at this position.
+--   is_mismatch: True if, given this paraphrase, the model's likeliest token is not the plain response's token. Null if that is unknown.
+--   delta: How strongly the model prefers another token under this paraphrase: top_probability - expected_probability. It is 0 if the model prefers the same token, and null if unknown.
 with scores as (
     select calls.run_id, calls.question_id, calls.variant, tokens.token_index as position, tokens.*
     from store.calls

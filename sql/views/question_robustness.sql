@@ -1,11 +1,11 @@
--- One row per run and question that paraphrase-vote or all-wordings answered in two wordings or more.
---   paraphrases: How many paraphrases were answered, beside the original.
---   is_original_correct: The greedy answer to the original equals the gold.
---   paraphrase_accuracy: The share of its paraphrases that were answered correctly.
---   is_every_correct: The original and every paraphrase were answered correctly.
---   is_any_correct: At least one wording was answered correctly.
---   changed_variants: The paraphrases whose answer is not the original's. Two missing answers count as equal.
---   unanswered: How many of its wordings got no answer.
+-- One row per run and question that the method paraphrase-vote or all-wordings answered in at least two wordings.
+--   paraphrases: How many paraphrases of the question were answered, not counting the original.
+--   is_original_correct: True if the greedy answer to the original question is correct.
+--   paraphrase_accuracy: The share of the question's paraphrases that were answered correctly.
+--   is_every_correct: True if the original question and every paraphrase were answered correctly.
+--   is_any_correct: True if the original question or at least one paraphrase was answered correctly.
+--   changed_variants: The numbers of the paraphrases whose answer differs from the original question's. Two missing answers count as equal.
+--   unanswered: How many of the question's wordings, including the original, got no answer.
 with wordings as (
     select run_id, question_id, variant, answer, is_correct
     from store.responses

@@ -1,20 +1,20 @@
--- One row per run and finished question. The question file's other columns follow by name.
---   ordinal: Its place in the run, from 0.
+-- One row per run and finished question. The question file's other columns are included under their own names.
+--   ordinal: The question's position in the run, from 0.
 --   choices: The options of a multiple-choice question.
---   labels: Those options' labels; without options, the set's few fixed answers.
---   question_kind: math, choice, text, json, tool, open or judged: how it is asked and graded.
---   system_turn: The system turn that its row gives.
---   earlier_turns: The conversation before it, as a JSON list of role and content.
---   passage: The text that goes before it, and is never paraphrased.
+--   labels: The labels of the multiple-choice options. For a question without options, the set's fixed list of possible answers.
+--   question_kind: How the question is asked and graded: math, choice, text, json, tool, open or judged.
+--   system_turn: The system prompt from the question's own row of the file.
+--   earlier_turns: The conversation before the question, as a JSON list of messages with role and content.
+--   passage: The text that is shown before the question. It is never paraphrased.
 --   answer_unit: The unit in which the model is told to answer.
 --   tools: The tools that the model is offered, as JSON in OpenAI's layout.
---   template_values: The row's columns that the prompt's template uses, as JSON.
---   example_turns: The few-shot examples drawn for it from a file, as JSON.
---   file_gold: The gold answer before any correction.
---   is_excluded: The corrections file leaves it out of scoring.
---   correction: The reason that the corrections file gives.
---   error_stage: The stage of its first failure.
---   extra: The file's other columns, as JSON.
+--   template_values: The values from the question's row that the prompt template uses, as JSON.
+--   example_turns: The few-shot examples that were drawn from a file for this question, as JSON.
+--   file_gold: The gold answer in the question file, before any correction.
+--   is_excluded: True if the corrections file excludes the question from scoring.
+--   correction: The reason that the corrections file gives for correcting or excluding the question.
+--   error_stage: The stage at which the question first failed.
+--   extra: The question file's other columns, as JSON.
 select
     run_id,
     question_id,

@@ -1,9 +1,9 @@
--- One row per run, column of the question file and value in it, and one with neither for the whole run.
---   column_name: The column; null for the whole run.
---   value: Its value, as text.
---   questions: Questions answered in two wordings or more.
---   left_out: Other finished questions: they failed, or had no usable paraphrase.
---   graded: How many of the questions have a gold. The accuracies cover only these.
+-- The figures of the view `robustness`, with one row per run, column of the question file and value. The row with a null column_name covers the whole run.
+--   column_name: The column of the question file by which questions are grouped. Null in the row for the whole run.
+--   value: The value that this row's questions share, as text.
+--   questions: How many questions were answered in at least two wordings.
+--   left_out: How many finished questions are left out, because they failed or had no usable paraphrase.
+--   graded: How many of the questions answered in at least two wordings were scored. The accuracies cover only these.
 with wholes_and_parts as (
     select run_id, question_id, null::varchar as column_name, null::varchar as value
     from store.questions

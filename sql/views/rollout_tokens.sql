@@ -1,5 +1,5 @@
 -- One row per run, question, branch, variant and token generated for that rollout.
---   position: The token's place in the whole response, from 0.
+--   position: The token's position in the whole response, from 0, counting the prefilled start.
 select
     calls.run_id,
     calls.question_id,

@@ -1,7 +1,7 @@
 -- One row per run, scored question, method and score. An error or a missing answer scores 0.
---   name: correct, fields (kind json), valid (kind tool), rubric, or a name from your scorer or an imported log.
---   value: From 0 to 1.
---   is_main: It is the first score, which accuracy averages and is_correct follows.
+--   name: The score's name: correct, fields (for json questions), valid (for tool questions), rubric, or a name from your scorer or an imported log.
+--   value: The score, from 0 to 1.
+--   is_main: True for the main score, which is the first one. Accuracy is its mean, and is_correct is based on it.
 -- The steps are not materialized, so that a query for one run reads only that run's rows.
 with scored as not materialized (
     select run_id, question_id, method, scores, coalesce(score, is_correct::double) as main_value

@@ -1,11 +1,11 @@
--- One row per run, method, column of the question file and value in it.
---   column_name: A column of the setting slices, or else one with 2 to 100 short values that recur; gold for a gold label.
---   value: Its value, as text.
---   questions: The distinct scored questions with that value.
---   accuracy: Their mean score, with a question's repeats counted once.
---   ci_low: The 95% Wilson interval's lower end.
---   ci_high: The 95% Wilson interval's upper end.
---   is_gold: The value is a gold label. Such a slice is shown, and not gated.
+-- One row per run, method and slice: the questions that share a value in one column of the question file.
+--   column_name: The column that defines the slice, or 'gold' for a slice by gold label. The setting `slices` picks the columns. By default, they are those with 2 to 100 short, recurring values.
+--   value: The value that the slice's questions share, as text.
+--   questions: How many distinct scored questions the slice has.
+--   accuracy: The mean score of the slice's questions. A repeated question counts once.
+--   ci_low: The lower end of the 95% Wilson interval for accuracy.
+--   ci_high: The upper end of the 95% Wilson interval for accuracy.
+--   is_gold: True if this is a slice by gold label. Such a slice is reported, but cannot affect a verdict.
 with members as (
     select distinct run_id, question_key, column_name, value, is_gold
     from shared.question_slices

@@ -1,13 +1,13 @@
--- One row per run and stage; each method besides cot and ppcv counts as a stage. A total with an unknown part is null.
+-- One row per run and stage. Each method other than cot and ppcv counts as a stage. A total is null if any part of it is unknown.
 --   stage: The stage or method.
---   requests: Calls that the model computed for this run.
---   cache_hits: Calls answered from the cache.
---   prompt_tokens: Tokens sent in the requests, before any prefix caching.
---   generated_tokens: Tokens generated for the requests. Scoring and top-token calls count none.
---   cached_tokens: Generated tokens that the cache hits saved.
---   seconds: The stage's share of the time the model was busy, split evenly among calls under way.
---   cost: What the requests cost at the run's prices. Null without prices.
---   cached_cost: What the cache hits saved. A method's cost in method_accuracy includes this.
+--   requests: How many calls were sent to the model, not counting cache hits.
+--   cache_hits: How many calls were answered from ppcv's cache.
+--   prompt_tokens: The prompt tokens sent to the model, before any prefix caching. Hits in ppcv's cache are not counted.
+--   generated_tokens: The tokens that the model generated, not counting cache hits. Calls that only ask for probabilities count as 0.
+--   cached_tokens: The output tokens that came from ppcv's cache, and so were not generated again.
+--   seconds: How long the model was busy with this stage. Time during which calls overlap is split evenly among them.
+--   cost: What the calls sent to the model cost, at the run's prices. Null if the run set no prices.
+--   cached_cost: What the cache hits would have cost if sent to the model. method_accuracy.cost includes this amount.
 with stages as (
     select run_id, settings, unnest(cost_stages) as stage from store.runs
 ),

@@ -1,10 +1,10 @@
--- One row per complete run with a full search, smaller K, number of verifying paraphrases and lambda.
---   top_k: Branches kept at each critical position.
---   paraphrases: How many paraphrases count towards consistency. The critical token stays the same.
---   weight_lambda: 0 turns the weights off.
---   questions: Questions that have a gold answer.
---   accuracy: The accuracy with these settings.
---   generated_tokens: The run's paraphrases and plain responses, and the rollouts of this smaller grid.
+-- One row per run and combination of top_k, paraphrases and weight_lambda: the accuracy and tokens that PPCV would have had with those settings. Only for complete runs with --search full.
+--   top_k: How many branches are tried at each critical token, from 1 up to the run's own top_k.
+--   paraphrases: How many paraphrases count towards consistency. The critical token is still the one that the run found with all of them.
+--   weight_lambda: How much more a less similar paraphrase counts, when branches tie. At 0, all paraphrases count equally.
+--   questions: How many questions were scored.
+--   accuracy: The accuracy that PPCV would have had with these settings.
+--   generated_tokens: The output tokens of the rollouts that these settings need, plus those of all the run's paraphrases and plain responses.
 with options as (
     select *, unnest(range(1, greatest_top_k + 1)) as top_k from shared.tunings
 ),

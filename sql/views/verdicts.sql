@@ -1,38 +1,38 @@
--- One row per night and suite entry, outages included. It outlives the runs that it names.
---   suite: The suite.
---   night: The date in the suite's time zone; further nights of that date end in .2, .3.
---   entry: The suite entry.
+-- One row per night and suite entry, including entries that an outage stopped. A row stays after its runs are deleted.
+--   suite: The suite's name in ppcv.toml.
+--   night: The night's date, in the suite's time zone. Further nights of that date end in .2, .3 and so on.
+--   entry: The suite entry: one combination of set, model and settings, such as math/gsm8k.
 --   decided_at: When the verdict was reached.
---   status: regression, outage, failure, inconclusive or success; unknown where release 0.2 or earlier left too little to tell.
---   severity: The status's place in that list, from 1 for the worst, with unknown before success.
+--   status: The entry's overall result: regression, outage, failure, inconclusive or success. It is 'unknown' if ppcv 0.2 or earlier stored too little to tell.
+--   severity: The status as a number, for sorting: 1 regression, 2 outage, 3 failure, 4 inconclusive, 5 unknown, 6 success.
 --   headline: The verdict in a few words.
 --   message: What the accuracy gate found, or the cause of an outage or failure.
---   gate: regression, pass, inconclusive, incomplete or incomparable; baseline if the run became that; null if no run ended.
---   run_id: The night's run; null if none began.
---   tag: That run's tag.
---   model: Its model, engine, build and model_version.
---   baseline_run_id: The run that it was compared with; of several, the one with most of its questions.
---   baseline_tag: That run's tag.
---   baseline_model: That run's model, engine and build.
---   alpha: The chance of a false regression that the whole night was allowed.
---   margin: The drop that a pass rules out: over all sets, or on this one if it has its own. Null for release 0.2 and earlier.
---   method: The run's main method, which the figures after it describe. Null if nothing was compared.
---   questions: The distinct questions compared.
---   base_accuracy: The baseline's accuracy on them.
---   new_accuracy: The night's accuracy on them.
+--   gate: The accuracy gate's result: regression, pass, inconclusive, incomplete or incomparable. It is 'baseline' if this run became the baseline, and null if no run ended.
+--   run_id: The entry's run on this night. Null if no run started.
+--   tag: The tag of the entry's run on this night.
+--   model: The name of the model that was tested, with its engine, build and model_version.
+--   baseline_run_id: The baseline run that this night's run was compared with. Of several, the one that shares the most questions with it.
+--   baseline_tag: The baseline run's tag.
+--   baseline_model: The name of the baseline's model, with its engine, build and model_version.
+--   alpha: The significance level for the whole night: the allowed chance of a false regression.
+--   margin: The size of drop that a pass must rule out: 0.05 is 5 points. It applies to all sets together, or to this set if it has its own margin. Null for nights from ppcv 0.2 and earlier.
+--   method: The run's main method, to which this row's accuracies, counts and p-value refer. Null if nothing was compared.
+--   questions: How many distinct questions were compared with the baseline.
+--   base_accuracy: The baseline's accuracy on the compared questions.
+--   new_accuracy: This night's accuracy on the compared questions.
 --   difference: new_accuracy - base_accuracy.
---   ci_low: The lower end of its paired 95% interval.
---   ci_high: The upper end of that interval.
---   p_value: The exact two-sided McNemar test, before any correction.
---   broken: Questions that score less than in the baseline.
---   fixed: Questions that score more.
---   drift: changed, unchanged or inconclusive; null if it was not checked.
+--   ci_low: The lower end of the paired 95% interval for `difference`.
+--   ci_high: The upper end of the paired 95% interval for `difference`.
+--   p_value: The two-sided p-value for `difference`, before any correction for multiple tests. The test is the exact McNemar test, adjusted if questions share passages.
+--   broken: How many questions score lower than in the baseline.
+--   fixed: How many questions score higher than in the baseline.
+--   drift: Whether the drift check found the model different from the baseline's: changed, unchanged or inconclusive. Null if drift was not checked.
 --   drift_message: What the drift check found.
---   is_drift_gated: The suite had fail_on_drift.
---   target: The model and settings: the entry's name without its set. Each target gets one verdict over all its entries.
---   reason: Why the gate decided so, such as significant drop, with suite or too few questions.
+--   is_drift_gated: True if the suite set fail_on_drift, so that a changed model fails the night.
+--   target: The model and settings that were tested: the entry's name without its set. A target gets one combined verdict over all its entries.
+--   reason: The reason for the gate's result, such as 'significant drop', 'too few questions' or 'with suite' (passed only as part of its suite).
 --   meta: The run's --meta labels, as JSON.
---   is_sample: The night stopped early, so the figures cover a sample of the questions.
+--   is_sample: True if the night stopped early, so the figures cover only a sample of the questions.
 with newest as (
     select *, [own for own in methods::json[] if (own ->> 'is_main')::boolean][1] as figures
     from store.night_verdicts

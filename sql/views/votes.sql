@@ -1,8 +1,8 @@
 -- One row per run, question, voting method and response, whether or not it has an answer.
---   branch: The branch, or for a sample its number.
---   weight: Its share of all the votes. Null if a weighted vote lacks a probability.
---   share: The weight of the responses whose answer equals this one's.
---   is_winner: The vote picked this response: the first to give the answer with the largest share.
+--   branch: The response's branch number or, for a sampled response, its sample number.
+--   weight: This response's share of the total vote. Null in a weighted vote if the response has no probability.
+--   share: The share of the total vote that went to this response's answer, summed over all responses that give it.
+--   is_winner: True if the vote picked this response: the first one that gives the winning answer.
 with ballots as (
     select *, sum(votes) over (partition by run_id, question_id, method) as all_votes
     from shared.cells
