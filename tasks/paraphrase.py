@@ -10,8 +10,10 @@ from ppcv.core.model.stages import PARAPHRASE
 from ppcv.core.model.trace import Attempt, Paraphrase, Trace, Vetting
 from ppcv.core.paraphrases.checks import (
     CUT_OFF,
+    NUMBERS_CHANGED,
     REPEAT,
     SURPLUS,
+    changes_numbers,
     clean_paraphrase,
     is_repeat,
 )
@@ -25,7 +27,7 @@ from ppcv.tasks.stage import stage_task
 
 # What the model has just written must pass every check. A user's own wording is only flagged,
 # short of faults that would corrupt the count of agreements, and a pinned one stays whatever.
-_DROPPED_FOR = {"file": ("empty", "copy of the original", REPEAT, "numbers changed"), "pinned": ()}
+_DROPPED_FOR = {"file": ("empty", "copy of the original", REPEAT, NUMBERS_CHANGED), "pinned": ()}
 _SPARE_TOKENS = 24
 
 
@@ -94,6 +96,10 @@ async def _add_checked(
         fault = CUT_OFF if at in cut_off else REPEAT if is_repeat(text, usable) else None
         vetting = Vetting(fault, 0.0) if fault else trace.vettings[text]
         flag = vetting.rejection
+        # A check reports only its first fault, which may be one that a user's wording survives.
+        is_kept_anyway = source == "file" and flag not in (None, *_DROPPED_FOR["file"])
+        if is_kept_anyway and changes_numbers(text, trace.question.text):
+            flag = NUMBERS_CHANGED
         rejection = flag if source == "model" or flag in _DROPPED_FOR[source] else None
         if rejection is None and len(usable) == wanted:
             rejection = SURPLUS

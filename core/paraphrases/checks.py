@@ -12,6 +12,8 @@ CUT_OFF = "cut off"
 REPEAT = "copy of another paraphrase"
 SURPLUS = "more than --paraphrases"
 
+NUMBERS_CHANGED = "numbers changed"
+
 _SHORTEST_RATIO = 0.5
 _LONGEST_RATIO = 2.0
 # Ratios alone would be too strict with a question of a few words.
@@ -97,10 +99,8 @@ def find_rejection(text: str, original: str, *, choices: Sequence[str] = ()) -> 
         return "too short"
     if len(text) > _LONGEST_RATIO * len(original) + _LENGTH_SLACK:
         return "too long"
-    if _has_other_numbers(text, original) and _has_other_numbers(
-        *map(_with_numbers_respelled, (text, original))
-    ):
-        return "numbers changed"
+    if changes_numbers(text, original):
+        return NUMBERS_CHANGED
     if _has_other_maths(text, original):
         return "maths changed"
     forms = (_is_question, _is_open_stem) if choices else (_is_question,)
@@ -109,6 +109,13 @@ def find_rejection(text: str, original: str, *, choices: Sequence[str] = ()) -> 
     ):
         return "not a question"
     return None
+
+
+def changes_numbers(text: str, original: str) -> bool:
+    """Whether the text has other numbers than the original, however they are spelled."""
+    return _has_other_numbers(text, original) and _has_other_numbers(
+        *map(_with_numbers_respelled, (text, original))
+    )
 
 
 def _letters_and_digits(text: str) -> str:

@@ -23,6 +23,15 @@ def test_a_users_own_is_flagged_and_kept(take):
     ]
 
 
+def test_a_users_own_with_other_numbers_is_dropped_whatever_else_is_wrong(take):
+    padding = " Think about this with great care." * 9
+    own = replace(NEW.question, paraphrases=(ROW["question"] + padding, RENUMBERED + padding))
+    assert fates(take(replace(NEW, question=own), paraphrase)) == [
+        (1, None, "contains working or an answer"),
+        (None, "numbers changed", "numbers changed"),
+    ]
+
+
 def test_a_pinned_one_stays_and_is_not_replaced(take):
     trace = take(replace(NEW, pin=Pin(2, (ALTERED, RENUMBERED))), paraphrase)
     assert fates(trace) == [(1, None, "asks something else"), (2, None, "numbers changed")]
