@@ -81,7 +81,7 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("\nBreaking tokens, by type and by place in the response:")
+            say("\nWhat kind of token went wrong, and in which third of the response:")
             print_table(("type", *PLACES), counts)
 
 

@@ -41,7 +41,8 @@ class Explanations:
         missed = f" It found a breaking token for {len(self.found)} of the {tried} answers tried."
         return (
             "To see where each answer goes wrong, ppcv prefilled the start of the baseline's "
-            "correct response, and let the new model finish."
+            "correct response, and let the new model finish. Without a prefill, the model may "
+            "give a different wrong answer."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -91,9 +92,8 @@ def _findings(token: BreakingToken) -> list[str]:
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    place = "next" if before else "first"
     own, base = (_NAMES.get(each, repr(each)) for each in (token.new_token, token.base_token))
-    start = f"Prefill: {before!r}" if before else "The breaking token is the very first one."
+    start = f"Prefill: {before!r}" if before else "No prefill: it goes wrong from the start."
     wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
     if not token.base_token:
         return [
@@ -101,14 +101,26 @@ def _findings(token: BreakingToken) -> list[str]:
             f"The baseline stops here, and {right} (right).",
             f"The new model keeps writing, and {wrong} (wrong).",
         ]
+    if not before:
+        own, base = _opening(token.wrong_response), _opening(token.right_response)
+        return [
+            start,
+            f"Left alone, the new model writes {own}, and {wrong} (wrong).",
+            f"Given the baseline's first token, it writes {base}, and {right} (right).",
+        ]
     return [
         start,
-        f"The new model's {place} token is {own}, and it {wrong} (wrong).",
-        f"When given the baseline's token instead, {base}, it {right} (right).",
+        f"The new model writes {own} next, and {wrong} (wrong).",
+        f"If it is made to write {base} there, as the baseline did, it {right} (right).",
     ]
+
+
+def _opening(response: str) -> str:
+    """The first words of a response, in quotes."""
+    return repr(one_line(response, _CHARACTERS_SHOWN))
 
 
 def _ending(answer: str | None) -> str:
     if answer is None:
         return "never reaches a final answer"
-    return f"ends up answering {answer_text(answer)}"
+    return f"answers {answer_text(answer)}"

@@ -99,6 +99,8 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
             yield from _command(own)
         if more := failed[_SETS_DETAILED:]:
             yield Lines(None, [f"{counted(len(more), 'more set')} did not pass."])
+        if failed:
+            yield from _broken_elsewhere([own for own in verdict.sets if own not in failed])
     if verdict.sets:
         items = None if is_whole else _ITEMS_AMONG_SETS
         # The summary has the drift check's finding, and the night's page has its figures.
@@ -117,6 +119,19 @@ def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[
         yield Table(method_rows(verdict.methods))
     yield from _evidence(verdict, items)
     yield from _command(verdict)
+
+
+def _broken_elsewhere(sets: Sequence[Verdict]) -> Iterator[Block]:
+    """Account for the broken answers of sets that have no details of their own."""
+    counts = [
+        f"{row['broken']:,} in {one_line(own.entry)}"
+        for own in sets
+        for row in own.methods
+        if row["is_main"] and row["broken"]
+    ]
+    if counts:
+        named = [*counts[:_SETS_DETAILED], *["..."] * (len(counts) > _SETS_DETAILED)]
+        yield Title("Broken answers in other sets", ", ".join(named), True)
 
 
 def _command(verdict: Verdict) -> Iterator[Block]:
@@ -167,6 +182,7 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
     if overall and not sets.keys() <= accuracies.keys():
         overall = [(re.sub("^all sets", "sets compared", name), *rest) for name, *rest in overall]
     flagged = [check for check in moved if check.gate != "pass" or check.scope == "all"]
+    flagged.sort(key=lambda check: check.scope == "slice")
     blocked = [
         own
         for own in verdict.sets

@@ -215,8 +215,8 @@ class Messages:
                 said = f"Most right answers broke, but there are too few to be sure ({missed})."
             case _:
                 said = "That may be chance. " * (check.difference < 0)
-                said += f"But the new run could be up to {-100 * check.ci_low:.1f} points worse, "
-                said += f"and the margin allows only {margin}."
+                said += "But with this few questions, the model could really be up to "
+                said += f"{-100 * check.ci_low:.1f} points worse. The margin allows only {margin}."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _doubt(self, check: Check) -> str:
@@ -276,7 +276,7 @@ def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
     if part := min(parts, key=lambda c: (c.gate != "regression", c.ci_high), default=None):
         subject = one_line(part.subject, 100)
         if part.scope == "slice" and (where := subject.partition(": "))[0] == part.entry:
-            subject = f"{where[2]} of {where[0]}"
+            subject = f"{where[0]} ({where[2]})"
         yield f"The largest drop is in {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
 
 

@@ -109,9 +109,8 @@ def _path(story: Story) -> Iterator[Block]:
     for fork in story["forks"]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
-            f"Under paraphrase {fork['variant']}, the model prefers {_quote(fork['top_token'])} "
-            f"there. Its probability is {fork['delta']:.2g} higher than that of "
-            f"{_quote(fork['token'])}."
+            f"Under paraphrase {fork['variant']}, the model would write "
+            f"{_quote(fork['top_token'])} there instead (Δ = {fork['delta']:.2g})."
         )
 
 

@@ -122,11 +122,10 @@ class Progress:
         # Deciding only stores what the other stages made, in batches.
         stages = [stage for stage in self._totals if stage is not DECIDE] or self._totals
         done = {stage.name: f"{self._done[stage]}/{self._totals[stage]}" for stage in stages}
+        by_stage = f"questions by stage: {', '.join(map(' '.join, done.items()))}"
+        parts = [f"{share:.0%} done", self._left(), by_stage]
         if len(done) == 1:
-            counts = f"{done.popitem()[1]} questions"
-        else:
-            counts = f"questions by stage: {', '.join(map(' '.join, done.items()))}"
-        parts = (f"{share:.0%} done", self._left(), counts)
+            parts = [f"{done.popitem()[1]} questions done", self._left()]
         return Report(share, "; ".join(filter(None, parts)))
 
     def _left(self) -> str:

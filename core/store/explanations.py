@@ -17,7 +17,12 @@ _BREAKING_TOKENS = """
 select breaking_tokens.*, question
 from breaking_tokens inner join questions using (run_id, question_id)
 where base_run_id = ? and run_id = ?
-order by is_noise, wrong_answer is null, token_kind not in ('digit', 'operator'), ordinal
+order by
+    is_noise,
+    wrong_answer is null,
+    row_number() over (partition by is_noise, wrong_answer is null, token_kind order by ordinal),
+    token_kind not in ('digit', 'operator'),
+    ordinal
 """
 
 
@@ -37,7 +42,7 @@ def load_broken(database: Database, broken: pl.DataFrame) -> dict[TraceId, Broke
 
 
 def read_breaking_tokens(database: Database, base: str, new: str) -> list[BreakingToken]:
-    """The stored explanations of two runs: slips in a calculation first, and noise last."""
+    """The stored explanations of two runs: each type of token in turn, and noise last."""
     return [BreakingToken(**r) for r in database.query(_BREAKING_TOKENS, [base, new]).to_dicts()]
 
 

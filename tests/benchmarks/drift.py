@@ -6,7 +6,7 @@ from tests.nightly.simulated_drift import Server, simulated_checks
 
 SERVERS = {
     "None: heavy-tailed noise": Server(),
-    "None, and 1 token in 1,000 is a freak": Server(freaks=0.001),
+    "None, and 1 token in 1,000 is an outlier": Server(freaks=0.001),
     "A tenth of the questions, by 2 in log-odds": Server(moved=0.1, shift=2),
     "A tenth of the questions, in their last token alone": Server(moved=0.1, jump=20),
     "One replica in four, by 2": Server(replica=0.25, shift=2),

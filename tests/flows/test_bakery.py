@@ -66,5 +66,5 @@ def test_the_bakery(bakery, ppcv):
     story = ppcv("show", "latest", "bakery").out
     assert PARAPHRASE in story
     assert "loaves sold[[ in]] morning" in story
-    assert '" the" there. Its probability is 0.46 higher than that of " in"' in story
+    assert 'would write " the" there instead (Δ = 0.46)' in story
     assert 'Branch 2 (" the") wins: 1 of 1 paraphrases agree' in story

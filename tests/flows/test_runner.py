@@ -111,10 +111,10 @@ def test_prefect_shows_the_progress_and_not_each_task_s_end(prefect_url, run_job
         ]
     assert (bar.data, bar.description) == (
         100,
-        "100% done; 6/6 questions",
+        "6/6 questions done",
     )
     logged = [(each.name, each.getMessage()) for each in caplog.records]
-    assert any(name == "prefect.flow_runs" and "by stage: solve" in line for name, line in logged)
+    assert any(name == "prefect.flow_runs" and "/6 questions done" in line for name, line in logged)
     assert [line for name, line in logged if name == "prefect.task_runs"] == []
 
 

@@ -107,8 +107,19 @@ def test_a_model_that_fails_to_stop_is_said_to_keep_writing():
     token |= {"question_id": "q", "question": "Sum?", "text_before": "It is 71."}
     token |= {"base_token": "", "new_token": "\n", "wrong_answer": "520", "right_answer": "71"}
     assert Explanations([BreakingToken(**token)], {}).lines()[-2:] == [
-        "  The baseline stops here, and ends up answering 71 (right).",
-        "  The new model keeps writing, and ends up answering 520 (wrong).",
+        "  The baseline stops here, and answers 71 (right).",
+        "  The new model keeps writing, and answers 520 (wrong).",
+    ]
+
+
+def test_a_first_token_is_shown_with_the_words_that_follow_it():
+    token = dict.fromkeys(field.name for field in fields(BreakingToken))
+    token |= {"question_id": "q", "question": "Sum?", "text_before": "", "base_token": "1"}
+    token |= {"new_token": "To", "wrong_answer": "120", "wrong_response": "To add,\nuse 120."}
+    token |= {"right_answer": "175", "right_response": "175"}
+    assert Explanations([BreakingToken(**token)], {}).lines()[-2:] == [
+        "  Left alone, the new model writes 'To add, use 120.', and answers 120 (wrong).",
+        "  Given the baseline's first token, it writes '175', and answers 175 (right).",
     ]
 
 
@@ -129,8 +140,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
         "Prefill: 'So' "
-        "The new model's next token is ' -', and it ends up answering 1 (wrong). "
-        "When given the baseline's token instead, ' +', it ends up answering 7 (right)."
+        "The new model writes ' -' next, and answers 1 (wrong). "
+        "If it is made to write ' +' there, as the baseline did, it answers 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -212,7 +223,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*\n.*' -'.* answering 1 .*\n.*' \+'.* answering 7"
+        tried = r"what is 4 and 3\?\n.*\n.*' -'.* answers 1 .*\n.*' \+'.* answers 7"
         assert len(re.findall(tried, text)) == 4
 
 
