@@ -81,7 +81,7 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("\nWhat kind of token went wrong, and in which third of the response:")
+            say("\nThe mistakes, by type and place. A digit that is missing counts as a digit:")
             print_table(("type", *PLACES), counts)
 
 

@@ -10,17 +10,8 @@ from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
-# Of the text before a breaking token.
-_CHARACTERS_SHOWN = 45
-# Tokens that are hard to read between quotes.
-_NAMES = {
-    "": "end-of-text",
-    ".": "a full stop",
-    ",": "a comma",
-    ":": "a colon",
-    " ": "a space",
-    "\n": "a line break",
-}
+# Of the text before a breaking token, and after it.
+_CHARACTERS_SHOWN, _CHARACTERS_AFTER = 45, 28
 
 
 @dataclass(frozen=True)
@@ -38,11 +29,11 @@ class Explanations:
     def summary(self) -> str:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
-        missed = f" It found a breaking token for {len(self.found)} of the {tried} answers tried."
+        missed = f" ppcv found a breaking token for {len(self.found)} of the {tried} answers tried."
         return (
             "To see where each answer goes wrong, ppcv prefilled the start of the baseline's "
-            "correct response, and let the new model finish. Without a prefill, the model may "
-            "give a different wrong answer."
+            "correct response, and let the new model finish. So an answer here may differ from "
+            "the one that it gave originally."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -55,13 +46,14 @@ class Explanations:
         cells = Counter((token.token_kind, token.place) for token in self.found)
         kinds = Counter(token.token_kind for token in self.found).most_common()
         return [
-            (_NAMES[""] if kind == "end" else kind, *(cells[kind, place] for place in PLACES))
+            ("end-of-text" if kind == "end" else kind, *(cells[kind, place] for place in PLACES))
             for kind, _ in kinds
         ]
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
-        lines = [self.summary] * bool(self)
+        key = " Breaking tokens are marked [[like this]]." * bool(self.found)
+        lines = [self.summary + key] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
             lines += (f"  {finding}" for finding in _findings(token))
@@ -92,32 +84,32 @@ def _findings(token: BreakingToken) -> list[str]:
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    own, base = (_NAMES.get(each, repr(each)) for each in (token.new_token, token.base_token))
-    start = f"Prefill: {before!r}" if before else "No prefill: it goes wrong from the start."
+    start = f"Prefill: {before!r}" if before else "Prefill: none"
     wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
+    own = _continuation(token.wrong_response, token.text_before, token.new_token)
     if not token.base_token:
         return [
             start,
+            f"The new model {own}, and {wrong} (wrong).",
             f"The baseline stops here, and {right} (right).",
-            f"The new model keeps writing, and {wrong} (wrong).",
         ]
-    if not before:
-        own, base = _opening(token.wrong_response), _opening(token.right_response)
-        return [
-            start,
-            f"Left alone, the new model writes {own}, and {wrong} (wrong).",
-            f"Given the baseline's first token, it writes {base}, and {right} (right).",
-        ]
+    forced = _continuation(token.right_response, token.text_before, token.base_token)
     return [
         start,
-        f"The new model writes {own} next, and {wrong} (wrong).",
-        f"If it is made to write {base} there, as the baseline did, it {right} (right).",
+        f"The new model {own}, and {wrong} (wrong).",
+        f"Forced to use the baseline's token, it {forced}, and {right} (right).",
     ]
 
 
-def _opening(response: str) -> str:
-    """The first words of a response, in quotes."""
-    return repr(one_line(response, _CHARACTERS_SHOWN))
+def _continuation(response: str, before: str, token: str) -> str:
+    """What a response does after the text `before`, with its next token marked."""
+    if not token:
+        return "stops here"
+    rest = response[len(before + token) :] if response.startswith(before + token) else ""
+    if len(rest) > _CHARACTERS_AFTER:
+        # End at a word, so that no number loses its last digits.
+        rest = "".join(rest[:_CHARACTERS_AFTER].rpartition(" ")[:2]) + "..."
+    return f"writes {f'[[{token}]]{rest}'!r}"
 
 
 def _ending(answer: str | None) -> str:

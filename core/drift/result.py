@@ -88,8 +88,8 @@ def _finding(check: DriftCheck) -> str:
     """A check's result in a sentence, with the remedy if it is inconclusive."""
     read, high = check.questions, check.moved_share_high
     sample = "questions" if read == check.base_questions else "sampled questions"
-    differ = f"{check.moved_questions} of {read}" if check.moved_questions else f"none of {read}"
-    moved = f"its token probabilities differ on {differ} {sample}"
+    differ = f"differ on {check.moved_questions} of" if check.moved_questions else "match on all"
+    moved = f"its token probabilities {differ} {read} {sample}"
     if check.status == "changed":
         cause = _CAUSES[str(check.cause)]
         if check.cause in ("prompt", "system prompt") and not check.other_model:

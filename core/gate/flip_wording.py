@@ -15,7 +15,7 @@ _QUESTION_WIDTH = 90
 _GOLD_WIDTH = 80
 _IDS_SHOWN = 5
 _CAUSES = {
-    "truncated": "were cut off before they gave an answer",
+    "truncated": "have no answer, because max_tokens cut them off",
     "unparsed": "state no answer",
     "refused": "were refused by the provider",
     "error": "failed with an error",

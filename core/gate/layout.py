@@ -131,7 +131,8 @@ def _broken_elsewhere(sets: Sequence[Verdict]) -> Iterator[Block]:
     ]
     if counts:
         named = [*counts[:_SETS_DETAILED], *["..."] * (len(counts) > _SETS_DETAILED)]
-        yield Title("Broken answers in other sets", ", ".join(named), True)
+        yield Title("Answers also broke in other sets", "", True)
+        yield Lines(None, [", ".join(named)])
 
 
 def _command(verdict: Verdict) -> Iterator[Block]:

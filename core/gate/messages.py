@@ -57,6 +57,8 @@ _OBSTACLES = {
     "suite unsettled": "{change} {doubt}",
     "suite regressed": "{change} {doubt} But the suite as a whole regressed.",
 }
+# A gate with a wider margin would pass almost any model.
+_WIDEST_MARGIN_OFFERED = 0.15
 _FIRST_RUNS = ("first run", "no baseline", "reference", "reference broken")
 
 
@@ -215,14 +217,15 @@ class Messages:
                 said = f"Most right answers broke, but there are too few to be sure ({missed})."
             case _:
                 said = "That may be chance. " * (check.difference < 0)
-                said += "But with this few questions, the model could really be up to "
-                said += f"{-100 * check.ci_low:.1f} points worse. The margin allows only {margin}."
+                said += f"But with only {counted(check.questions, 'question')}, the model could "
+                said += f"be up to {-100 * check.ci_low:.1f} points worse. "
+                said += f"The margin allows only {margin}."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _doubt(self, check: Check) -> str:
         """Why a set's own check settles nothing."""
         if check.ci_high < 0 and check.p_value >= (check.level or 0):
-            return f"For one set alone, that is not significant ({self._missed_level(check)})."
+            return f"This set's drop is not significant ({self._missed_level(check)})."
         return "That may be chance." if check.difference else "The interval is too wide for a pass."
 
     def _missed_level(self, check: Check) -> str:
@@ -246,9 +249,9 @@ class Messages:
             f" in that {check.scope}" if check.scope == "slice" or is_one_of_several_sets else ""
         )
         said = f"A total of about {rounded:,.0f} questions{where} would settle it"
-        if wider := model.margin_to_pass:
+        if (wider := model.margin_to_pass) and wider <= _WIDEST_MARGIN_OFFERED:
             said += f". Or allow a larger drop: margin = {wider:g} ({points(wider)}) gives a pass"
-        rewording = ' Paraphrases may settle it too: set method = "all-wordings".'
+        rewording = ' Paraphrases may help too: run both models with method = "all-wordings".'
         return f"{said}.{rewording * model.may_reword}"
 
     def _other_grading(self, own: SetOutcome) -> str:

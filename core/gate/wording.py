@@ -24,6 +24,7 @@ _FINDINGS = {
     "too few questions": "too few questions to tell",
     "steady": "no clear change",
 }
+_UNPROVEN = "likely drop (not significant after correcting for multiple tests)"
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
@@ -82,7 +83,7 @@ def _finding(check: Check) -> str:
     if is_unsettled and check.ci_high < 0:
         # A slice's significant drop fails only if it also exceeds the margin.
         is_small = -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0)
-        return "drop smaller than the margin" if is_small else "not significant after correction"
+        return "drop smaller than the margin" if is_small else _UNPROVEN
     return _FINDINGS.get(check.finding, check.finding)
 
 

@@ -166,7 +166,7 @@ class Verdict:
         if self.gate == "baseline" or (is_sound and self.status == "success"):
             words = _HEADLINES.get(str(self.reason), words)
         if self.reason in ("suite regressed", "suite unsettled"):
-            return "Not significant by itself"
+            return "No clear result for this set"
         words += " on a sample" * self.is_sample
         remarks = [self.drift_remark, self.remark]
         if not (also := "; ".join(filter(None, remarks))):

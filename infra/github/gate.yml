@@ -43,7 +43,7 @@ jobs:
             git checkout HEAD^1 -- "$BASELINE"
           fi
 
-      # If ppcv.toml's server is not running yet, start the candidate here, and wait until it is up.
+      # If the job must start the candidate's server, add that step here.
 
       # Exit 3 is a regression and 4 is inconclusive. Both fail the job.
       - name: Gate

@@ -164,7 +164,8 @@ def test_broken_answers_are_counted_by_cause(database, ppcv):
     after = ["wrong", "truncated", "truncated", "unparsed"]
     compared(database, [{}] * 4, [{"cot": each} for each in after])
     assert (
-        "Broken (4):\n    2 of these responses were cut off before they gave an answer (q1, q2).\n"
+        "Broken (4):\n"
+        "    2 of these responses have no answer, because max_tokens cut them off (q1, q2).\n"
     ) in ppcv("compare", "base", "new").out
 
 

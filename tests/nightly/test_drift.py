@@ -115,7 +115,7 @@ def test_an_unchanged_noisy_server_passes_once_59_questions_stay_put(drift):
         found = drift(server)
     assert (found["is_changed"], found["cause"], found["basis"]) == (False, None, "path")
     assert (found["questions"], found["flipped_share"], found["status"]) == (59, 0, "unchanged")
-    assert "differ on none of 59 sampled questions, so at most 5.0%" in found["verdict"]
+    assert "match on all 59 sampled questions, so at most 5.0%" in found["verdict"]
     assert found["noise"] > 0.05
     assert query("select is_changed, tokens from drift_checks").rows() == [(False, found["tokens"])]
 

@@ -102,24 +102,27 @@ def test_a_token_counts_as_a_digit_only_if_its_rival_is_no_word(explain, folder,
     assert query("select token_kind from breaking_tokens").item() == kind
 
 
-def test_a_model_that_fails_to_stop_is_said_to_keep_writing():
+@pytest.mark.parametrize(
+    ("new_token", "wrong", "base_token", "right", "lines"),
+    [
+        (
+            *("\n", "It is 7\nNow take away all 1234567890123 of them", "", "It is 7"),
+            ["The new model writes '[[\\n]]Now take away all ...'", "The baseline stops here"],
+        ),
+        (
+            *("", "It is 7", "1", "It is 71."),
+            ["The new model stops here", "Forced to use the baseline's token, it writes '[[1]].'"],
+        ),
+    ],
+)
+def test_each_token_is_shown_with_what_follows_it(new_token, wrong, base_token, right, lines):
     token = dict.fromkeys(field.name for field in fields(BreakingToken))
-    token |= {"question_id": "q", "question": "Sum?", "text_before": "It is 71."}
-    token |= {"base_token": "", "new_token": "\n", "wrong_answer": "520", "right_answer": "71"}
+    token |= {"question_id": "q", "question": "Sum?", "text_before": "It is 7"}
+    token |= {"new_token": new_token, "wrong_response": wrong, "wrong_answer": "5"}
+    token |= {"base_token": base_token, "right_response": right, "right_answer": "9"}
     assert Explanations([BreakingToken(**token)], {}).lines()[-2:] == [
-        "  The baseline stops here, and answers 71 (right).",
-        "  The new model keeps writing, and answers 520 (wrong).",
-    ]
-
-
-def test_a_first_token_is_shown_with_the_words_that_follow_it():
-    token = dict.fromkeys(field.name for field in fields(BreakingToken))
-    token |= {"question_id": "q", "question": "Sum?", "text_before": "", "base_token": "1"}
-    token |= {"new_token": "To", "wrong_answer": "120", "wrong_response": "To add,\nuse 120."}
-    token |= {"right_answer": "175", "right_response": "175"}
-    assert Explanations([BreakingToken(**token)], {}).lines()[-2:] == [
-        "  Left alone, the new model writes 'To add, use 120.', and answers 120 (wrong).",
-        "  Given the baseline's first token, it writes '175', and answers 175 (right).",
+        f"  {lines[0]}, and answers 5 (wrong).",
+        f"  {lines[1]}, and answers 9 (right).",
     ]
 
 
@@ -138,10 +141,10 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert row["right_response"].startswith(row["text_before"] + " +")
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
-    assert found["explained"][0]["sentence"] == (
-        "Prefill: 'So' "
-        "The new model writes ' -' next, and answers 1 (wrong). "
-        "If it is made to write ' +' there, as the baseline did, it answers 7 (right)."
+    assert re.fullmatch(
+        r"Prefill: 'So' The new model writes '\[\[ -\]\].*', and answers 1 \(wrong\)\. "
+        r"Forced to use the baseline's token, it writes '\[\[ \+\]\].*', and answers 7 \(right\)\.",
+        found["explained"][0]["sentence"],
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -223,8 +226,8 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*\n.*' -'.* answers 1 .*\n.*' \+'.* answers 7"
-        assert len(re.findall(tried, text)) == 4
+        tried = r"what is 4 and 3\?\n.*\n.*\[ -\].* answers 1 .*\n.*\[ \+\].* answers 7"
+        assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
 def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect_url):
