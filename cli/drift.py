@@ -81,8 +81,8 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("\nThe mistakes, by type and place. A digit that is missing counts as a digit:")
-            print_table(("type", *PLACES), counts)
+            say("\nHow many mistakes came early, in the middle or late in the response:")
+            print_table(("mistake", *PLACES), counts)
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:

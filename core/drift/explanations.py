@@ -12,6 +12,14 @@ from ppcv.core.store.explanations import read_breaking_tokens
 PLACES = ("early", "middle", "late")
 # Of the text before a breaking token, and after it.
 _CHARACTERS_SHOWN, _CHARACTERS_AFTER = 45, 28
+# What each `token_kind` says of the mistake.
+_MISTAKES = {
+    "digit": "a wrong or missing digit",
+    "operator": "a wrong operator",
+    "word": "a wrong word",
+    "end": "stopping too soon or too late",
+    "other": "punctuation or spacing",
+}
 
 
 @dataclass(frozen=True)
@@ -32,8 +40,8 @@ class Explanations:
         missed = f" ppcv found a breaking token for {len(self.found)} of the {tried} answers tried."
         return (
             "To see where each answer goes wrong, ppcv prefilled the start of the baseline's "
-            "correct response, and let the new model finish. So an answer here may differ from "
-            "the one that it gave originally."
+            "correct response, and let the new model finish. The wrong answers below come from "
+            "this experiment, and may differ from those in the original run."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -45,10 +53,7 @@ class Explanations:
         """A row for each type of token, with its count at each of PLACES in the response."""
         cells = Counter((token.token_kind, token.place) for token in self.found)
         kinds = Counter(token.token_kind for token in self.found).most_common()
-        return [
-            ("end-of-text" if kind == "end" else kind, *(cells[kind, place] for place in PLACES))
-            for kind, _ in kinds
-        ]
+        return [(_MISTAKES[kind], *(cells[kind, place] for place in PLACES)) for kind, _ in kinds]
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""

@@ -122,7 +122,7 @@ def _parting(row: Row) -> str:
     positions = dict.fromkeys(str(row[f"{side}_position"]) for side in ("base", "new"))
     place = "" if row["new_position"] is None else f" at token {'/'.join(positions)}"
     context = f", after {row['text_before']!r}" if row["text_before"] else ""
-    tokens = f"the baseline has {_token(row, 'base')}, and the new run {_token(row, 'new')}"
+    tokens = f"the baseline has {_token(row, 'base')}, and the new run has {_token(row, 'new')}"
     return f"first difference{place}{context}: {tokens}"
 
 

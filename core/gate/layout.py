@@ -16,6 +16,7 @@ _SETS_DETAILED = 3
 _SLICES_OF_A_COLUMN = 5
 # Items under a heading: for a verdict on one set, and for each set of several.
 _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
+_ITEMS_ELSEWHERE = 3
 _ITEMS_OF = {"Breaking tokens": 5}
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
@@ -122,17 +123,12 @@ def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[
 
 
 def _broken_elsewhere(sets: Sequence[Verdict]) -> Iterator[Block]:
-    """Account for the broken answers of sets that have no details of their own."""
-    counts = [
-        f"{row['broken']:,} in {one_line(own.entry)}"
-        for own in sets
-        for row in own.methods
-        if row["is_main"] and row["broken"]
-    ]
-    if counts:
-        named = [*counts[:_SETS_DETAILED], *["..."] * (len(counts) > _SETS_DETAILED)]
-        yield Title("Answers also broke in other sets", "", True)
-        yield Lines(None, [", ".join(named)])
+    """The first broken answers of a few sets that have no details of their own."""
+    for own in [own for own in sets if own.has_broken_answers][:_SETS_DETAILED]:
+        for block in _evidence(own, _ITEMS_ELSEWHERE):
+            if str(block.heading).startswith("Broken ("):
+                yield Title(f"Answers also broke in {one_line(own.entry)}", "", True)
+                yield Lines(None, block.lines)
 
 
 def _command(verdict: Verdict) -> Iterator[Block]:

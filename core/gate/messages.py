@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} {doubt}",
-    "suite regressed": "{change} {doubt} But the suite as a whole regressed.",
+    "suite regressed": "{change} {doubt} It is the suite as a whole that regressed.",
 }
 # A gate with a wider margin would pass almost any model.
 _WIDEST_MARGIN_OFFERED = 0.15
@@ -219,7 +219,7 @@ class Messages:
                 said = "That may be chance. " * (check.difference < 0)
                 said += f"But with only {counted(check.questions, 'question')}, the model could "
                 said += f"be up to {-100 * check.ci_low:.1f} points worse. "
-                said += f"The margin allows only {margin}."
+                said += f"To pass, that figure must be at most {margin} (the margin)."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _doubt(self, check: Check) -> str:

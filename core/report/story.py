@@ -1,6 +1,7 @@
 """How one question was answered, for a terminal: its paraphrases, path, branches and votes."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -18,6 +19,7 @@ from ppcv.core.store.views import read_sql
 _PARTS = ("paraphrases", "response", "path", "forks", "branches", "rollouts", "ballots", "methods")
 _VIEWS = ("questions", "final_answers", "branch_grid", "scores")
 _ENDING_CHARACTERS = 60
+_ENDS_IN_NUMBER = re.compile(r"\d[.,]?\Z")
 
 # The rows about one question, by the name of their view or file.
 Story = dict[str, list[Row]]
@@ -191,6 +193,8 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
         yield Line("The response was cut off at max_tokens, with no complete final answer.")
+        if any(_ENDS_IN_NUMBER.search(row["text"]) for row in story["response"]):
+            yield Line("Its last number does not count, since more digits might have followed.")
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

@@ -139,7 +139,7 @@ def test_words_stand_in_for_dropped_tokens(database, ppcv):
     )
     prune(database, ["base"], days=0, whole=False, dry_run=False)
     out = ppcv("compare", "base", "new").out
-    assert "after 'It is': the baseline has ' 10', and the new run ' 12'" in out
+    assert "after 'It is': the baseline has ' 10', and the new run has ' 12'" in out
 
 
 def test_words_stand_in_where_an_endpoint_gave_no_logprobs(database, ppcv):
@@ -147,7 +147,7 @@ def test_words_stand_in_where_an_endpoint_gave_no_logprobs(database, ppcv):
         database, [{"path": [("It is 10", None)]}], [{"path": [("It is 12", None)], "cot": "wrong"}]
     )
     out = ppcv("compare", "base", "new").out
-    assert "after 'It is': the baseline has ' 10', and the new run ' 12'" in out
+    assert "after 'It is': the baseline has ' 10', and the new run has ' 12'" in out
 
 
 def test_text_never_acts_on_the_terminal_or_starts_a_line(database, ppcv):
@@ -157,7 +157,7 @@ def test_text_never_acts_on_the_terminal_or_starts_a_line(database, ppcv):
     )
     out = ppcv("compare", "base", "new").out
     assert r"\x1b[2J: Why? Gate passed.\u202e" in out
-    assert r"'\x07' (probability 0.5), and the new run '\n' (probability 0.5)" in out
+    assert r"'\x07' (probability 0.5), and the new run has '\n' (probability 0.5)" in out
 
 
 def test_broken_answers_are_counted_by_cause(database, ppcv):

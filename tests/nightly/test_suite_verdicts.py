@@ -122,8 +122,7 @@ def test_a_wider_margin_is_offered_only_if_it_would_give_a_pass(database, margin
 def test_a_failed_night_accounts_for_answers_that_broke_in_a_steady_set(database):
     sets = {"bad": flipping(both=5, broken=20), "steady": flipping(both=10, broken=1, fixed=1)}
     text = "\n".join(Night("s", "n", (judge_sets(database, sets),)).lines())
-    assert "Answers also broke in other sets:" in text
-    assert ("1 in s/steady" in text, "20 in s/bad" in text) == (True, False)
+    assert re.findall(r"Answers also broke in (.*):\n +q\d+: ", text) == ["s/steady"]
 
 
 def test_a_doubt_about_a_topic_follows_the_overall_accuracy(database):
