@@ -57,7 +57,7 @@ class Explanations:
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
-        key = " Breaking tokens are marked [[like this]]." * bool(self.found)
+        key = " [[ ]] marks the token that makes the difference." * bool(self.found)
         lines = [self.summary + key] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
@@ -84,7 +84,9 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 def _findings(token: BreakingToken) -> list[str]:
     """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
-        return ["No breaking token: ppcv repeated the test, and server noise changed the result."]
+        return [
+            "No breaking token: ppcv found a candidate, but it did not hold up on a second try."
+        ]
     before = token.text_before
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.

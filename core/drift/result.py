@@ -134,7 +134,7 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
     )
     yield (
         f"  Typical change in a token's log-odds: {check.shift:.2f}. "
-        f"An unchanged model would show about {check.noise:.2f}."
+        f"Server noise alone would give about {check.noise:.2f}."
     )
     if check.unrepeated_moves:
         yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."

@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} {doubt}",
-    "suite regressed": "{change} {doubt} It is the suite as a whole that regressed.",
+    "suite regressed": ("{change} {doubt} Pooled with the other sets, the change is significant."),
 }
 # A gate with a wider margin would pass almost any model.
 _WIDEST_MARGIN_OFFERED = 0.15
@@ -226,7 +226,11 @@ class Messages:
         """Why a set's own check settles nothing."""
         if check.ci_high < 0 and check.p_value >= (check.level or 0):
             return f"This set's drop is not significant ({self._missed_level(check)})."
-        return "That may be chance." if check.difference else "The interval is too wide for a pass."
+        return (
+            "For this set, that may be chance."
+            if check.difference
+            else "The interval is too wide for a pass."
+        )
 
     def _missed_level(self, check: Check) -> str:
         said = f"p = {check.p_value:.2g}, and a regression needs p < {check.level or 0:.2g}"
@@ -248,7 +252,8 @@ class Messages:
         where = (
             f" in that {check.scope}" if check.scope == "slice" or is_one_of_several_sets else ""
         )
-        said = f"A total of about {rounded:,.0f} questions{where} would settle it"
+        said = f"A clear verdict, good or bad, needs a total of roughly {rounded:,.0f} questions"
+        said += where
         if (wider := model.margin_to_pass) and wider <= _WIDEST_MARGIN_OFFERED:
             said += f". Or allow a larger drop: margin = {wider:g} ({points(wider)}) gives a pass"
         rewording = ' Paraphrases may help too: run both models with method = "all-wordings".'

@@ -24,7 +24,7 @@ _FINDINGS = {
     "too few questions": "too few questions to tell",
     "steady": "no clear change",
 }
-_UNPROVEN = "likely drop (not significant after correcting for multiple tests)"
+_UNPROVEN = "possible drop (not significant after correcting for multiple tests)"
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70

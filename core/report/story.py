@@ -112,7 +112,8 @@ def _path(story: Story) -> Iterator[Block]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
             f"Under paraphrase {fork['variant']}, the model would write "
-            f"{_quote(fork['top_token'])} there instead (Δ = {fork['delta']:.2g})."
+            f"{_quote(fork['top_token'])} there instead. The gap between the two tokens' "
+            f"probabilities under that paraphrase is Δ = {fork['delta']:.2g}."
         )
 
 
@@ -176,7 +177,9 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     yield Line()
     if not main["is_plain"] and story["response"]:
         yield Line(f"Initial answer: {final['initial_answer'] or 'none'} (plain decoding)")
-    facts = [final["outcome"]] * (final["outcome"] not in ("plain", "no_answer"))
+    # "confirmed" would read as "correct".
+    said = "same as the initial answer" if final["outcome"] == "confirmed" else final["outcome"]
+    facts = [said] * (said not in ("plain", "no_answer"))
     if final["confidence"] is not None:
         facts.append(f"{support_name(main['rule'])} {support_text(final)}")
     outcome = f" ({', '.join(facts)})" if facts else ""

@@ -494,6 +494,17 @@ def test_a_candidate_does_not_pass_by_dropping_a_set_of_the_file(nights, folder,
     assert nights.entries["s/q"]["reason"] == "questions left out"
 
 
+@pytest.mark.parametrize(("reply", "is_said"), [("So it is 45 ", True), ("So it is not ", False)])
+def test_show_says_why_a_number_at_a_cut_is_no_answer(nights, ppcv, reply, is_said):
+    tokenizer = smol_tokenizer()
+    nights.serve(ReplyingModel(tokenizer, lambda prompt: reply * 9))
+    nights.write(f"max_tokens = {len(tokenizer.encode(reply.strip()))}")
+    nights.run()
+    question = ppcv("sql", "select min(question_id) from questions").out.split()[-1]
+    out = ppcv("show", "latest", question).out
+    assert ("cut off at max_tokens" in out, "last number does not count" in out) == (True, is_said)
+
+
 def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, folder, ppcv):
     assert nights.of(90) == 0
     ppcv("baseline", "--out", "main.jsonl")
