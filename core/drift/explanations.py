@@ -50,10 +50,10 @@ class Explanations:
         return [token for token in self.tokens if not token.is_noise]
 
     def counts(self) -> list[tuple[str | int, ...]]:
-        """A row for each type of token, with its count at each of PLACES in the response."""
-        cells = Counter((token.token_kind, token.place) for token in self.found)
-        kinds = Counter(token.token_kind for token in self.found).most_common()
-        return [(_MISTAKES[kind], *(cells[kind, place] for place in PLACES)) for kind, _ in kinds]
+        """A row for each kind of mistake, with its count at each of PLACES in the response."""
+        cells = Counter((_mistake(token), token.place) for token in self.found)
+        mistakes = Counter(map(_mistake, self.found)).most_common()
+        return [(name, *(cells[name, place] for place in PLACES)) for name, _ in mistakes]
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
@@ -81,12 +81,15 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
     return Explanations(read_breaking_tokens(database, base_run_id, run_id), {})
 
 
+def _mistake(token: BreakingToken) -> str:
+    """A response that runs out of tokens may hold no wrong token at all."""
+    return "no final answer" if token.wrong_answer is None else _MISTAKES[token.token_kind]
+
+
 def _findings(token: BreakingToken) -> list[str]:
     """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
-        return [
-            "No breaking token: ppcv found a candidate, but it did not hold up on a second try."
-        ]
+        return ["No breaking token: the experiment gave a different result when it was repeated."]
     before = token.text_before
     if len(before) > _CHARACTERS_SHOWN:
         # Begin at a word, so that no number loses its first digits.
@@ -121,5 +124,5 @@ def _continuation(response: str, before: str, token: str) -> str:
 
 def _ending(answer: str | None) -> str:
     if answer is None:
-        return "never reaches a final answer"
+        return "stops or hits max_tokens without a final answer"
     return f"answers {answer_text(answer)}"

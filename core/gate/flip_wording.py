@@ -33,13 +33,13 @@ def flip_section(flips: pl.DataFrame, flip: str, limit: int | None) -> dict[str,
     questions = [list(own) for _, own in groupby(rows, itemgetter("question_id"))]
     causes = " ".join(_causes([own[0] for own in questions])) * (flip == "broken")
     lines = [causes] * bool(causes)
-    if flip == "broken" and limit is None:
-        lines.append("Two responses often first differ in a harmless way, before any mistake.")
     for own in questions[:limit]:
         lines += _question_lines(own, is_plain)
         lines += _parting_lines(own) if limit is None else ()
     if limit is not None and len(questions) > limit:
         lines.append(f"... and {len(questions) - limit} more.")
+    if flip == "broken" and limit is None:
+        lines.append("The first difference is often just wording. The mistake may come later.")
     return {f"{flip.capitalize()} ({len(questions)})": lines} if questions else {}
 
 

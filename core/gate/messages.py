@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} {doubt}",
-    "suite regressed": ("{change} {doubt} Pooled with the other sets, the change is significant."),
+    "suite regressed": ("{change} {doubt} The verdict comes from all sets together."),
 }
 # A gate with a wider margin would pass almost any model.
 _WIDEST_MARGIN_OFFERED = 0.15
@@ -219,7 +219,7 @@ class Messages:
                 said = "That may be chance. " * (check.difference < 0)
                 said += f"But with only {counted(check.questions, 'question')}, the model could "
                 said += f"be up to {-100 * check.ci_low:.1f} points worse. "
-                said += f"To pass, that figure must be at most {margin} (the margin)."
+                said += f"A pass needs this worst case to be within the margin, {margin}."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _doubt(self, check: Check) -> str:
@@ -252,8 +252,9 @@ class Messages:
         where = (
             f" in that {check.scope}" if check.scope == "slice" or is_one_of_several_sets else ""
         )
-        said = f"A clear verdict, good or bad, needs a total of roughly {rounded:,.0f} questions"
-        said += where
+        said = (
+            f"At this rate, roughly {rounded:,.0f} questions{where} would be enough for a verdict"
+        )
         if (wider := model.margin_to_pass) and wider <= _WIDEST_MARGIN_OFFERED:
             said += f". Or allow a larger drop: margin = {wider:g} ({points(wider)}) gives a pass"
         rewording = ' Paraphrases may help too: run both models with method = "all-wordings".'

@@ -18,13 +18,14 @@ _MEASURE_NAMES = {
     "cut_offs": "Cut-off responses",
     "retries": "Retried calls",
 }
+_UNPROVEN = "not significant after correcting for multiple tests"
 _FINDINGS = {
+    "likely drop": f"likely drop, but {_UNPROVEN}",
     "collapsed": "large drop, but too few questions",
     "nothing to lose": "baseline too low to test",
     "too few questions": "too few questions to tell",
     "steady": "no clear change",
 }
-_UNPROVEN = "possible drop (not significant after correcting for multiple tests)"
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
@@ -79,11 +80,12 @@ def check_cells(check: Check) -> tuple[str, ...]:
 
 def _finding(check: Check) -> str:
     """A check's finding as it is printed."""
-    is_unsettled = check.finding in ("collapsed", "likely drop", "too few questions")
-    if is_unsettled and check.ci_high < 0:
+    if check.finding in ("collapsed", "too few questions") and check.ci_high < 0:
         # A slice's significant drop fails only if it also exceeds the margin.
-        is_small = -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0)
-        return "drop smaller than the margin" if is_small else _UNPROVEN
+        if -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0):
+            return "drop smaller than the margin"
+        if check.finding == "too few questions":
+            return _UNPROVEN
     return _FINDINGS.get(check.finding, check.finding)
 
 

@@ -126,6 +126,16 @@ def test_each_token_is_shown_with_what_follows_it(new_token, wrong, base_token, 
     ]
 
 
+def test_a_response_without_an_answer_is_not_counted_as_a_wrong_word():
+    token = dict.fromkeys(field.name for field in fields(BreakingToken))
+    token |= {"token_kind": "word", "place": "late"}
+    tokens = [BreakingToken(**token | {"wrong_answer": each}) for each in ("5", "6", None)]
+    assert Explanations(tokens, {}).counts() == [
+        ("a wrong word", 0, 0, 2),
+        ("no final answer", 0, 0, 1),
+    ]
+
+
 def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_server, ppcv):
     accuracy = query("from method_accuracy order by all")
     found = explain()

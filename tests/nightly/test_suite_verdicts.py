@@ -108,7 +108,7 @@ def test_an_unsettled_suite_says_once_what_would_settle_it(database):
     assert (verdict.gate, verdict.reason) == ("inconclusive", "too few questions")
     text = "\n".join(Night("s", "n", (verdict,)).lines())
     findings = text.replace("allow a larger drop", "")
-    assert (text.count("A clear verdict"), "drop" in findings) == (1, False)
+    assert (text.count("would be enough for a verdict"), "drop" in findings) == (1, False)
     assert list(junit_elements(verdict).values()) == ["failure", *["skipped"] * 3]
 
 
