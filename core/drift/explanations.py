@@ -57,8 +57,8 @@ class Explanations:
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
-        key = " [[ ]] marks the token that makes the difference." * bool(self.found)
-        lines = [self.summary + key] * bool(self)
+        key = " [[ ]] marks the token that makes the difference. The text before it is the prefill."
+        lines = [self.summary + key * bool(self.found)] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
             lines += (f"  {finding}" for finding in _findings(token))
@@ -82,44 +82,35 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 
 def _mistake(token: BreakingToken) -> str:
-    """A response that runs out of tokens may hold no wrong token at all."""
-    return "no final answer" if token.wrong_answer is None else _MISTAKES[token.token_kind]
+    if token.wrong_answer is None:
+        # A response that runs out of tokens may hold no wrong token at all.
+        return "no final answer"
+    is_inside_number = token.text_before[-1:].isdigit() and token.base_token.isdigit()
+    return _MISTAKES["digit" if is_inside_number else token.token_kind]
 
 
 def _findings(token: BreakingToken) -> list[str]:
     """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
         return ["No breaking token: the experiment gave a different result when it was repeated."]
-    before = token.text_before
-    if len(before) > _CHARACTERS_SHOWN:
-        # Begin at a word, so that no number loses its first digits.
-        before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    start = f"Prefill: {before!r}" if before else "Prefill: none"
     wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
-    own = _continuation(token.wrong_response, token.text_before, token.new_token)
-    if not token.base_token:
-        return [
-            start,
-            f"The new model {own}, and {wrong} (wrong).",
-            f"The baseline stops here, and {right} (right).",
-        ]
-    forced = _continuation(token.right_response, token.text_before, token.base_token)
+    own = _excerpt(token.wrong_response, token.text_before, token.new_token)
+    forced = _excerpt(token.right_response, token.text_before, token.base_token)
     return [
-        start,
-        f"The new model {own}, and {wrong} (wrong).",
-        f"Forced to use the baseline's token, it {forced}, and {right} (right).",
+        f"The new model writes {own}, and {wrong} (wrong).",
+        f"Forced to use the baseline's token, it writes {forced}, and {right} (right).",
     ]
 
 
-def _continuation(response: str, before: str, token: str) -> str:
-    """What a response does after the text `before`, with its next token marked."""
-    if not token:
-        return "stops here"
+def _excerpt(response: str, before: str, token: str) -> str:
+    """The part of a response around the token that follows `before`, in quotes."""
     rest = response[len(before + token) :] if response.startswith(before + token) else ""
+    # Cut at words, so that no number loses digits.
     if len(rest) > _CHARACTERS_AFTER:
-        # End at a word, so that no number loses its last digits.
         rest = "".join(rest[:_CHARACTERS_AFTER].rpartition(" ")[:2]) + "..."
-    return f"writes {f'[[{token}]]{rest}'!r}"
+    if len(before) > _CHARACTERS_SHOWN:
+        before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
+    return repr(f"{before}[[{token}]]{rest}" if token else f"{before}[[end of response]]")
 
 
 def _ending(answer: str | None) -> str:

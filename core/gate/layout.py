@@ -133,7 +133,9 @@ def _broken_elsewhere(sets: Sequence[Verdict]) -> Iterator[Block]:
 
 def _command(verdict: Verdict) -> Iterator[Block]:
     if verdict.compare_command:
-        yield Lines(None, [f"To list this set's changed answers: {verdict.compare_command}"])
+        yield Lines(
+            None, [f"To test this set alone, and list its changes: {verdict.compare_command}"]
+        )
 
 
 def _has_own_fault(own: Verdict) -> bool:

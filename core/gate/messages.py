@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} {doubt}",
-    "suite regressed": ("{change} {doubt} The verdict comes from all sets together."),
+    "suite regressed": ("{change} {doubt} The night failed on all sets taken together."),
 }
 # A gate with a wider margin would pass almost any model.
 _WIDEST_MARGIN_OFFERED = 0.15
@@ -252,11 +252,11 @@ class Messages:
         where = (
             f" in that {check.scope}" if check.scope == "slice" or is_one_of_several_sets else ""
         )
-        said = (
-            f"At this rate, roughly {rounded:,.0f} questions{where} would be enough for a verdict"
-        )
+        said = f"A total of roughly {rounded:,.0f} questions{where} should be enough for a verdict"
         if (wider := model.margin_to_pass) and wider <= _WIDEST_MARGIN_OFFERED:
-            said += f". Or allow a larger drop: margin = {wider:g} ({points(wider)}) gives a pass"
+            said += (
+                f". Or accept more uncertainty: margin = {wider:g} ({points(wider)}) gives a pass"
+            )
         rewording = ' Paraphrases may help too: run both models with method = "all-wordings".'
         return f"{said}.{rewording * model.may_reword}"
 

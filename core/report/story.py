@@ -197,7 +197,7 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
         yield Line("The response was cut off at max_tokens, with no complete final answer.")
         if any(_ENDS_IN_NUMBER.search(row["text"]) for row in story["response"]):
-            yield Line("Its last number does not count, since more digits might have followed.")
+            yield Line("It stops at a number that may be unfinished, so ppcv ignores that number.")
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

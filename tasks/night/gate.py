@@ -64,7 +64,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     file = tonight.against.file if tonight.against else None
     if verdict.reason in _NEEDS_QUESTIONS and _may_be_worse(verdict):
         if file:
-            lines += [f"If you add questions, run the old model on them, and update {file.name}."]
+            lines += [f"After adding questions, record {file.name} again on the old model."]
         elif not tonight.against:
             lines += [
                 "If you add questions, run a night on the old model to record their baseline."
@@ -76,7 +76,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
                 "To accept the new model as it is:",
-                "  On your own machine, run a night on its server: PPCV_SERVER=URL ppcv nightly",
+                "  On your own machine, run a night on the new model: PPCV_SERVER=URL ppcv nightly",
                 "  If it needs another tokenizer, set PPCV_TOKENIZER too.",
                 f"  Write a new baseline file: {accept}",
                 "  Commit that file to the base branch.",

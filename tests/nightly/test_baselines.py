@@ -502,7 +502,7 @@ def test_show_says_why_a_number_at_a_cut_is_no_answer(nights, ppcv, reply, is_sa
     nights.run()
     question = ppcv("sql", "select min(question_id) from questions").out.split()[-1]
     out = ppcv("show", "latest", question).out
-    assert ("cut off at max_tokens" in out, "last number does not count" in out) == (True, is_said)
+    assert ("cut off at max_tokens" in out, "may be unfinished" in out) == (True, is_said)
 
 
 def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, folder, ppcv):
@@ -512,7 +512,7 @@ def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, 
     for questions, is_advised in ((40, True), (20, False)):
         write_sums(folder / "q.jsonl", range(questions))
         code, out, _ = ppcv("nightly", "--against", "main.jsonl")
-        assert (code, "add questions" in out) == (4, is_advised)
+        assert (code, "adding questions" in out) == (4, is_advised)
 
 
 def test_in_ci_a_dropped_set_keeps_a_night_from_passing_until_it_is_accepted(

@@ -102,38 +102,34 @@ def test_a_token_counts_as_a_digit_only_if_its_rival_is_no_word(explain, folder,
     assert query("select token_kind from breaking_tokens").item() == kind
 
 
+def token_after(text_before, **known):
+    token = dict.fromkeys(field.name for field in fields(BreakingToken))
+    token |= {"question_id": "q", "question": "Sum?", "text_before": text_before}
+    return BreakingToken(**token | known)
+
+
+def test_each_token_is_shown_with_the_text_around_it():
+    wrong = {"new_token": "\n", "wrong_response": "It is 7\nNow take away all 1234567890123 of it"}
+    right = {"base_token": "", "right_response": "It is 7", "right_answer": "7"}
+    token = token_after("It is 7", wrong_answer="5", **wrong, **right)
+    assert Explanations([token], {}).lines()[-2:] == [
+        "  The new model writes 'It is 7[[\\n]]Now take away all ...', and answers 5 (wrong).",
+        "  Forced to use the baseline's token, it writes 'It is 7[[end of response]]', and "
+        "answers 7 (right).",
+    ]
+
+
 @pytest.mark.parametrize(
-    ("new_token", "wrong", "base_token", "right", "lines"),
+    ("before", "answer", "mistake"),
     [
-        (
-            *("\n", "It is 7\nNow take away all 1234567890123 of them", "", "It is 7"),
-            ["The new model writes '[[\\n]]Now take away all ...'", "The baseline stops here"],
-        ),
-        (
-            *("", "It is 7", "1", "It is 71."),
-            ["The new model stops here", "Forced to use the baseline's token, it writes '[[1]].'"],
-        ),
+        ("It is ", "6", "a wrong word"),
+        ("It is 4", "4", "a wrong or missing digit"),
+        ("It is ", None, "no final answer"),
     ],
 )
-def test_each_token_is_shown_with_what_follows_it(new_token, wrong, base_token, right, lines):
-    token = dict.fromkeys(field.name for field in fields(BreakingToken))
-    token |= {"question_id": "q", "question": "Sum?", "text_before": "It is 7"}
-    token |= {"new_token": new_token, "wrong_response": wrong, "wrong_answer": "5"}
-    token |= {"base_token": base_token, "right_response": right, "right_answer": "9"}
-    assert Explanations([BreakingToken(**token)], {}).lines()[-2:] == [
-        f"  {lines[0]}, and answers 5 (wrong).",
-        f"  {lines[1]}, and answers 9 (right).",
-    ]
-
-
-def test_a_response_without_an_answer_is_not_counted_as_a_wrong_word():
-    token = dict.fromkeys(field.name for field in fields(BreakingToken))
-    token |= {"token_kind": "word", "place": "late"}
-    tokens = [BreakingToken(**token | {"wrong_answer": each}) for each in ("5", "6", None)]
-    assert Explanations(tokens, {}).counts() == [
-        ("a wrong word", 0, 0, 2),
-        ("no final answer", 0, 0, 1),
-    ]
+def test_a_word_in_place_of_a_digit_is_counted_by_its_effect(before, answer, mistake):
+    known = {"token_kind": "word", "place": "late", "base_token": "5", "wrong_answer": answer}
+    assert Explanations([token_after(before, **known)], {}).counts() == [(mistake, 0, 0, 1)]
 
 
 def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_server, ppcv):
@@ -152,8 +148,9 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert re.fullmatch(
-        r"Prefill: 'So' The new model writes '\[\[ -\]\].*', and answers 1 \(wrong\)\. "
-        r"Forced to use the baseline's token, it writes '\[\[ \+\]\].*', and answers 7 \(right\)\.",
+        r"The new model writes 'So\[\[ -\]\].*', and answers 1 \(wrong\)\. "
+        r"Forced to use the baseline's token, it writes 'So\[\[ \+\]\].*', "
+        r"and answers 7 \(right\)\.",
         found["explained"][0]["sentence"],
     )
     for words in ("operator (4)", "early (2)"):
@@ -236,7 +233,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*\n.*\[ -\].* answers 1 .*\n.*\[ \+\].* answers 7"
+        tried = r"what is 4 and 3\?\n.*\[ -\].* answers 1 .*\n.*\[ \+\].* answers 7"
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
@@ -246,7 +243,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +Prefill", out) == ["q1", "q40", "q61", "q17"]
+    assert re.findall(r"(q\d+): .*\n +The new model writes", out) == ["q1", "q40", "q61", "q17"]
     assert out.count("without a final answer (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out

@@ -30,7 +30,7 @@ def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle
     code, said = gate(*flipping(both=4, broken=3, neither=5))
     assert code == 4
     assert said.startswith("Inconclusive. Accuracy (ppcv) fell from 58.3% to 33.3%")
-    assert re.search(r"roughly \d\d questions would be enough for a verdict. ", said)
+    assert re.search(r"roughly \d\d questions should be enough for a verdict. ", said)
     assert "gives a pass" not in said
     assert "questions, the model could be up to 47.1 points worse" in said
 

@@ -107,8 +107,7 @@ def test_an_unsettled_suite_says_once_what_would_settle_it(database):
     verdict = judge_sets(database, dict.fromkeys("abc", flipping(both=10, broken=1, fixed=1)))
     assert (verdict.gate, verdict.reason) == ("inconclusive", "too few questions")
     text = "\n".join(Night("s", "n", (verdict,)).lines())
-    findings = text.replace("allow a larger drop", "")
-    assert (text.count("would be enough for a verdict"), "drop" in findings) == (1, False)
+    assert (text.count("should be enough for a verdict"), "drop" in text) == (1, False)
     assert list(junit_elements(verdict).values()) == ["failure", *["skipped"] * 3]
 
 
