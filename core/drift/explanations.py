@@ -41,7 +41,7 @@ class Explanations:
         return (
             "To see where each answer goes wrong, ppcv prefilled the start of the baseline's "
             "correct response, and let the new model finish. The wrong answers below come from "
-            "this experiment, and may differ from those in the original run."
+            "this experiment, and may differ from the new model's unaided answers."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -115,5 +115,5 @@ def _excerpt(response: str, before: str, token: str) -> str:
 
 def _ending(answer: str | None) -> str:
     if answer is None:
-        return "stops or hits max_tokens without a final answer"
+        return "gives no final answer within max_tokens"
     return f"answers {answer_text(answer)}"

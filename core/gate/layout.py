@@ -199,13 +199,13 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
 
 
 def _with_other_values(verdict: Verdict) -> list[Check]:
-    """What moved and, beside a slice that did not pass, the few other slices of its column.
+    """What moved, and every slice of a small column in which one did not pass.
 
     One slice alone would suggest that the others held up.
     """
     moved = set(verdict.moved)
     column_of = attrgetter("entry", "column_name", "metric")
-    failed = {column_of(c) for c in moved if c.scope == "slice" and c.gate != "pass"}
+    failed = {column_of(c) for c in verdict.checks if c.scope == "slice" and c.gate != "pass"}
     sizes = Counter(map(column_of, verdict.checks))
     whole = {column for column in failed if sizes[column] <= _SLICES_OF_A_COLUMN}
     return [check for check in verdict.checks if check in moved or column_of(check) in whole]

@@ -112,8 +112,8 @@ def _path(story: Story) -> Iterator[Block]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
             f"Under paraphrase {fork['variant']}, the model would write "
-            f"{_quote(fork['top_token'])} there instead. The gap between the two tokens' "
-            f"probabilities under that paraphrase is Δ = {fork['delta']:.2g}."
+            f"{_quote(fork['top_token'])} there instead: that paraphrase makes it the likelier "
+            f"token, by Δ = {fork['delta']:.2g}."
         )
 
 
@@ -197,7 +197,9 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
         yield Line("The response was cut off at max_tokens, with no complete final answer.")
         if any(_ENDS_IN_NUMBER.search(row["text"]) for row in story["response"]):
-            yield Line("It stops at a number that may be unfinished, so ppcv ignores that number.")
+            yield Line(
+                "It ends in a number. More digits might have followed, so that does not count."
+            )
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

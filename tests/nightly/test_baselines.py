@@ -502,7 +502,7 @@ def test_show_says_why_a_number_at_a_cut_is_no_answer(nights, ppcv, reply, is_sa
     nights.run()
     question = ppcv("sql", "select min(question_id) from questions").out.split()[-1]
     out = ppcv("show", "latest", question).out
-    assert ("cut off at max_tokens" in out, "may be unfinished" in out) == (True, is_said)
+    assert ("cut off at max_tokens" in out, "digits might have followed" in out) == (True, is_said)
 
 
 def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, folder, ppcv):

@@ -244,7 +244,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
     assert re.findall(r"(q\d+): .*\n +The new model writes", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("without a final answer (wrong)") == 1
+    assert out.count("no final answer within max_tokens (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert re.search(r"a wrong operator +1 +1 +1\s+no final answer +1 +0 +0", out)

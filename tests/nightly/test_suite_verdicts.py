@@ -124,6 +124,12 @@ def test_a_failed_night_accounts_for_answers_that_broke_in_a_steady_set(database
     assert re.findall(r"Answers also broke in (.*):\n +q\d+: ", text) == ["s/steady"]
 
 
+def test_a_few_topics_are_listed_even_if_they_fell_alike(database):
+    topics = joined(*(with_columns(flipping(broken=20), topic=name) for name in "xy"))
+    text = "\n".join(Night("s", "n", (judge_sets(database, {"q": topics}),)).lines())
+    assert re.findall(r"\n +topic=(\w) ", text) == ["x", "y"]
+
+
 def test_a_doubt_about_a_topic_follows_the_overall_accuracy(database):
     rest = with_columns(flipping(both=900, broken=20, fixed=30, neither=50), topic="other")
     verdict = judge_sets(database, {"q": joined(rest, with_columns(flipping(broken=4), topic="x"))})
