@@ -98,10 +98,14 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
 def _explain_command(tonight: Tonight, own: Verdict) -> list[str]:
     """It names the model, since tonight's may come from variables and not from ppcv.toml."""
     settings = tonight.specs[own.entry].settings
-    flags = [("--server", url) for url in settings.server] or [("--model", settings.model)]
-    flags.append(("--tokenizer", settings.tokenizer))
-    words = (word for flag, value in flags if value for word in (flag, str(value)))
-    return ["explain", str(own.baseline_run_id), str(own.run_id), *words]
+    words = ["explain", str(own.baseline_run_id), str(own.run_id)]
+    for url in settings.server:
+        words += ["--server", url]
+    if settings.model and not settings.server:
+        words += ["--model", settings.model]
+    if settings.tokenizer:
+        words += ["--tokenizer", settings.tokenizer]
+    return words
 
 
 def _broken_by_cut_off(verdict: Verdict) -> int:
