@@ -147,11 +147,10 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert row["right_response"].startswith(row["text_before"] + " +")
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
-    assert re.fullmatch(
-        r"The new model writes 'So\[\[ -\]\].*', and answers 1 \(wrong\)\. "
-        r"Forced to use the baseline's token, it writes 'So\[\[ \+\]\].*', "
-        r"and answers 7 \(right\)\.",
-        found["explained"][0]["sentence"],
+    assert found["explained"][0]["sentence"] == (
+        "The new model writes 'So[[ -]] then then then then then ...', and answers 1 (wrong). "
+        "Forced to use the baseline's token, it writes 'So[[ +]] then then then then then ...', "
+        "and answers 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]

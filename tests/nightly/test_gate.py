@@ -30,9 +30,12 @@ def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle
     code, said = gate(*flipping(both=4, broken=3, neither=5))
     assert code == 4
     assert said.startswith("Inconclusive. Accuracy (ppcv) fell from 58.3% to 33.3%")
-    assert re.search(r"roughly \d\d questions should be enough for a verdict. ", said)
-    assert "gives a pass" not in said
-    assert "questions, the model could be up to 47.1 points worse" in said
+    assert re.search(r"A total of roughly \d\d questions should be enough for a verdict. ", said)
+    # The margin that would pass is too wide to be offered.
+    assert (compare("base", "new").decision.margin_to_pass, "gives a pass" in said) == (0.48, False)
+    assert (
+        "may be chance. But with only 12 questions, the model could be up to 47.1 points worse"
+    ) in said
 
 
 @pytest.mark.parametrize(("broken", "fixed"), [(3, 0), (4, 4), (7, 3), (2, 3)])
