@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} {doubt}",
-    "suite regressed": ("{change} {doubt} The night failed because of the sets' combined result."),
+    "suite regressed": "{change} {doubt} The night failed because of the sets' combined result.",
 }
 # A gate with a wider margin would pass almost any model.
 _WIDEST_MARGIN_OFFERED = 0.15

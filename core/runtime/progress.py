@@ -121,11 +121,12 @@ class Progress:
         share = weighted(self._done) / max(1, weighted(self._totals))
         # Deciding only stores what the other stages made, in batches.
         stages = [stage for stage in self._totals if stage is not DECIDE] or self._totals
-        done = {stage.name: f"{self._done[stage]}/{self._totals[stage]}" for stage in stages}
-        by_stage = f"questions by stage: {', '.join(map(' '.join, done.items()))}"
-        parts = [f"{share:.0%} done", self._left(), by_stage]
-        if len(done) == 1:
-            parts = [f"{done.popitem()[1]} questions done", self._left()]
+        if len(stages) == 1:
+            [stage] = stages
+            parts = [f"{self._done[stage]}/{self._totals[stage]} questions done", self._left()]
+        else:
+            counts = ", ".join(f"{s.name} {self._done[s]}/{self._totals[s]}" for s in stages)
+            parts = [f"{share:.0%} done", self._left(), f"questions by stage: {counts}"]
         return Report(share, "; ".join(filter(None, parts)))
 
     def _left(self) -> str:

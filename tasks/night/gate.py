@@ -96,7 +96,10 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
 
 
 def _explain_command(tonight: Tonight, own: Verdict) -> list[str]:
-    """It names the model, since tonight's may come from variables and not from ppcv.toml."""
+    """The arguments of `ppcv explain` for one set.
+
+    They name the model, since PPCV_* variables may have overridden ppcv.toml tonight.
+    """
     settings = tonight.specs[own.entry].settings
     words = ["explain", str(own.baseline_run_id), str(own.run_id)]
     for url in settings.server:
