@@ -10,8 +10,8 @@ import time
 from contextlib import contextmanager, suppress
 from unittest.mock import AsyncMock
 
-import httpx
 import psutil
+from prefect.client.base import PrefectHttpxSyncClient
 
 from tests.conftest import write_questions
 from tests.standins import SimulatedModel, StandIn, smol_tokenizer
@@ -50,8 +50,9 @@ def scheduler(folder):
         return wait_for(find, process, log)
 
     def post(route, **body):
-        reply = httpx.post(f"{url}/api/{route}", json=body, timeout=PATIENCE, trust_env=False)
-        return reply.raise_for_status().json()
+        # Prefect answers 503 while its SQLite file is busy, and its own client retries that.
+        with PrefectHttpxSyncClient(timeout=PATIENCE, trust_env=False) as client:
+            return client.post(f"{url}/api/{route}", json=body).json()
 
     try:
         url = until(lambda: re.search(r"Prefect is at (\S+)\n(?s:.*)Serving", log.read_text()))[1]
