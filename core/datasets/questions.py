@@ -13,7 +13,7 @@ from ppcv.core.datasets.columns import Column
 from ppcv.core.datasets.export import json_text
 from ppcv.core.datasets.golds import read_golds
 from ppcv.core.datasets.layout import Layout, RowQuestion, join_sentences
-from ppcv.core.datasets.table import RowError, Table, counted, quoted
+from ppcv.core.datasets.table import RowError, Table, counted, name_key, quoted
 from ppcv.core.model.question import Turn
 
 _TEXTS = ("extra", "used_columns", "system_turn", "passage", "unit")
@@ -117,7 +117,10 @@ def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> l
     hashed = sum(not question.given_id for question in questions)
     if column and hashed:
         table.note(f"{counted(hashed, 'row')} without an id got one from the question.")
-    if repeats := len(ids) - len(set(ids)):
+    # Rows that differ in a column that the prompt's template takes are different questions.
+    templated = [name for name in table.columns if name_key(name) in table.reading.templated]
+    cells = (tuple(str(q.raw.row.values.get(name)) for name in templated) for q in questions)
+    if repeats := len(ids) - len(set(zip(ids, cells, strict=True))):
         kept = counted(repeats, "repeated question")
         table.note(f"{kept} kept, with -2, -3 and so on after the id.")
     return _number_repeats(ids)

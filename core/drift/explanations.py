@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
@@ -70,8 +71,11 @@ class Explanations:
         """What `ppcv explain --json` prints."""
         explained = [asdict(each) | {"sentence": " ".join(_findings(each))} for each in self.tokens]
         summary = self.summary
-        for title, field in (("Type of token", "token_kind"), ("Place in the response", "place")):
-            if counts := Counter(getattr(token, field) for token in self.found).most_common():
+        for title, kind_of in (
+            ("Mistake", _mistake),
+            ("Place in the response", attrgetter("place")),
+        ):
+            if counts := Counter(map(kind_of, self.found)).most_common():
                 summary += f" {title}: {', '.join(f'{name} ({n})' for name, n in counts)}."
         return {"summary": summary, "explained": explained, "unexplained": self.unexplained}
 

@@ -11,7 +11,7 @@ from ppcv.core.model.method import COT
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import one_line
 
-_ACCEPT = "accept the new results with `ppcv baseline SUITE`"
+_ACCEPT = "accept the new results with `ppcv baseline {suite}`"
 _NO_GOLDS = "The questions have no golds, so only drift can be gated."
 # What a set's message says where it does not rest on a check. {change} is its accuracy's change.
 _OBSTACLES = {
@@ -41,7 +41,7 @@ _OBSTACLES = {
     ),
     "unfit": (
         "{flaw}, so this set was not stored as a baseline. Check the model, max_tokens and the "
-        "golds. To store it anyway, use `ppcv baseline SUITE`."
+        "golds. To store it anyway, use `ppcv baseline {suite}`."
     ),
     "first run": "{own_accuracy} Nothing was compared. Later nights are compared with this one.",
     "no baseline": (
@@ -55,7 +55,7 @@ _OBSTACLES = {
     ),
     "with suite": "{change} This set is too small to judge by itself, and the suite passed.",
     "suite unsettled": "{change} {doubt}",
-    "suite regressed": "{change} {doubt} The night failed because of the sets' combined result.",
+    "suite regressed": "{change} {doubt} Taken together, the sets show a regression.",
 }
 # A gate with a wider margin would pass almost any model.
 _WIDEST_MARGIN_OFFERED = 0.15
@@ -96,6 +96,7 @@ class Messages:
         else:
             said = _OBSTACLES[own.reason].format(
                 **vars(own),
+                suite=runs[own.run_id].suite or "SUITE",
                 change=f"{self._change(check)}." if check else "",
                 doubt=self._doubt(check) if check else "",
                 lost=_lost_questions(own),

@@ -132,6 +132,13 @@ def test_a_template_takes_the_rows_columns_but_never_its_gold(folder, template, 
     assert texts(folder, [row], f"{PLAIN}[prompts.math]\ntemplate = '{template}'") == [text]
 
 
+def test_rows_that_a_template_tells_apart_are_not_called_repeats(folder, caplog):
+    rows = [{"question": "Legs?", "pet": pet, "answer": 4} for pet in ("cat", "dog", "dog")]
+    caplog.set_level("INFO", "ppcv")
+    texts(folder, rows, f"{PLAIN}[prompts.math]\ntemplate = '{{pet}}: {{question}}'")
+    assert "1 repeated question kept" in caplog.text
+
+
 def test_a_template_may_lay_out_the_options_itself(folder):
     row = {"question": "Q?", "A": "x", "B": "y", "answer": "A"}
     config = f"{PLAIN}[prompts.choice]\ntemplate = '{{question}} A. {{A}} B. {{B}}'"

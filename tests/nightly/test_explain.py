@@ -129,7 +129,10 @@ def test_each_token_is_shown_with_the_text_around_it():
 )
 def test_a_word_in_place_of_a_digit_is_counted_by_its_effect(before, answer, mistake):
     known = {"token_kind": "word", "place": "late", "base_token": "5", "wrong_answer": answer}
-    assert Explanations([token_after(before, **known)], {}).counts() == [(mistake, 0, 0, 1)]
+    texts = dict.fromkeys(("new_token", "wrong_response", "right_response"), "x")
+    explained = Explanations([token_after(before, **known | texts)], {})
+    assert explained.counts() == [(mistake, 0, 0, 1)]
+    assert f"Mistake: {mistake} (1)." in explained.to_dict()["summary"]
 
 
 def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_server, ppcv):
