@@ -81,7 +81,7 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("\nHow many mistakes came early, in the middle or late in the baseline's response:")
+            say("\nBreaking tokens, by type of mistake and by position in the response:")
             print_table(("mistake", *PLACES), counts)
 
 

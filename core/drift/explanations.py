@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
-from ppcv.core.model.text import answer_text, one_line
+from ppcv.core.model.text import one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
@@ -40,9 +40,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of the {tried} answers tried."
         return (
-            "To see where each answer goes wrong, ppcv prefilled the start of the baseline's "
-            "correct response, and let the new model finish. The wrong answers below come from "
-            "this experiment, and may differ from the new model's unaided answers."
+            "To find where an answer goes wrong, ppcv asks the new model again. This time it "
+            "prefills the start of the baseline's correct response."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -58,7 +57,7 @@ class Explanations:
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
-        key = " [[ ]] marks the token that makes the difference. The text before it is the prefill."
+        key = " [[ ]] marks the token that makes the difference."
         lines = [self.summary + key * bool(self.found)] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
@@ -97,27 +96,28 @@ def _findings(token: BreakingToken) -> list[str]:
     """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
         return ["No breaking token: the experiment gave a different result when it was repeated."]
-    wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
-    own = _excerpt(token.wrong_response, token.text_before, token.new_token)
-    forced = _excerpt(token.right_response, token.text_before, token.base_token)
+    own = _continuation(token.wrong_response, token.text_before, token.new_token)
+    forced = _continuation(token.right_response, token.text_before, token.base_token)
+    ending = "gives no final answer" if token.wrong_answer is None else "gets the answer wrong"
     return [
-        f"The new model writes {own}, and {wrong} (wrong).",
-        f"Forced to use the baseline's token, it writes {forced}, and {right} (right).",
+        _prefill_sentence(token.text_before),
+        f"The new model writes {own} and {ending}.",
+        f"Forced to use the baseline's token, it writes {forced} and gets the answer right.",
     ]
 
 
-def _excerpt(response: str, before: str, token: str) -> str:
-    """The part of a response around the token that follows `before`, in quotes."""
-    rest = response[len(before + token) :] if response.startswith(before + token) else ""
+def _prefill_sentence(before: str) -> str:
+    if not before:
+        return "The very first token makes the difference, so there is no prefill."
     # Cut at words, so that no number loses digits.
-    if len(rest) > _CHARACTERS_AFTER:
-        rest = "".join(rest[:_CHARACTERS_AFTER].rpartition(" ")[:2]) + "..."
     if len(before) > _CHARACTERS_SHOWN:
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    return repr(f"{before}[[{token}]]{rest}" if token else f"{before}[[end of response]]")
+    return f"The prefill is {before!r}."
 
 
-def _ending(answer: str | None) -> str:
-    if answer is None:
-        return "gives no final answer within max_tokens"
-    return f"answers {answer_text(answer)}"
+def _continuation(response: str, before: str, token: str) -> str:
+    """The marked token that follows `before` in a response, and the next few words, in quotes."""
+    rest = response[len(before + token) :] if response.startswith(before + token) else ""
+    if len(rest) > _CHARACTERS_AFTER:
+        rest = "".join(rest[:_CHARACTERS_AFTER].rpartition(" ")[:2]) + "..."
+    return repr(f"[[{token}]]{rest}" if token else "[[end of response]]")

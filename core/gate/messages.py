@@ -206,7 +206,7 @@ class Messages:
             case "none broke":
                 return f"{change}. It passes because no answer broke."
             case "within margin":
-                return f"{change}. The interval rules out a loss of more than {margin}."
+                return f"{change}. The interval rules out a drop of more than {margin}."
             case "nothing to lose":
                 return (
                     f"{change}. The baseline's accuracy is too low to show a drop of "
@@ -218,9 +218,8 @@ class Messages:
                 said = f"Most right answers broke, but there are too few to be sure ({missed})."
             case _:
                 said = "That may be chance. " * (check.difference < 0)
-                said += f"But with only {counted(check.questions, 'question')}, the model could "
-                said += f"be up to {-100 * check.ci_low:.1f} points worse. "
-                said += f"A pass needs this worst case to be within the margin, {margin}."
+                said += f"But with only {counted(check.questions, 'question')}, ppcv cannot rule "
+                said += f"out a drop as large as the margin, {margin}."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _doubt(self, check: Check) -> str:

@@ -19,7 +19,7 @@ from ppcv.core.store.views import read_sql
 _PARTS = ("paraphrases", "response", "path", "forks", "branches", "rollouts", "ballots", "methods")
 _VIEWS = ("questions", "final_answers", "branch_grid", "scores")
 _ENDING_CHARACTERS = 60
-_ENDS_IN_NUMBER = re.compile(r"\d[.,]?\Z")
+_LAST_NUMBER = re.compile(r"\b(?:\d+[.,])*\d+[.,]?\Z")
 
 # The rows about one question, by the name of their view or file.
 Story = dict[str, list[Row]]
@@ -111,9 +111,9 @@ def _path(story: Story) -> Iterator[Block]:
     for fork in story["forks"]:
         yield Line(
             f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
-            f"Under paraphrase {fork['variant']}, the model would write "
-            f"{_quote(fork['top_token'])} there instead: that paraphrase makes it the likelier "
-            f"token, by Δ = {fork['delta']:.2g}."
+            f"Given paraphrase {fork['variant']}, the model prefers {_quote(fork['top_token'])} "
+            f"(probability {fork['top_probability']:.2f}) to {_quote(fork['token'])} "
+            f"({fork['expected_probability']:.2f})."
         )
 
 
@@ -196,10 +196,12 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
         yield Line("The response was cut off at max_tokens, with no complete final answer.")
-        if any(_ENDS_IN_NUMBER.search(row["text"]) for row in story["response"]):
-            yield Line(
-                "It ends in a number. More digits might have followed, so that does not count."
-            )
+        for row in story["response"]:
+            if last := _LAST_NUMBER.search(row["text"]):
+                yield Line(
+                    f'Its last number is not scored, because "{last[0]}" could be the start of '
+                    f'"{last[0]}5".'
+                )
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:

@@ -61,6 +61,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             "Read some cut-off responses. If their reasoning is sound, raise max_tokens. If it is "
             "not, the model is worse."
         ]
+    if verdict.reason in _NEEDS_QUESTIONS and _is_only_noise(verdict):
+        lines += ["The model is unchanged, so the broken answers are probably the server's noise."]
     file = tonight.against.file if tonight.against else None
     if verdict.reason in _NEEDS_QUESTIONS and _may_be_worse(verdict):
         if file:
@@ -177,6 +179,13 @@ def _may_be_worse(verdict: Verdict) -> bool:
         own.gate == "inconclusive" and own.has_broken_answers for own in verdict.entries
     )
     return verdict.status == "regression" or (is_in_doubt and verdict.drift != "unchanged")
+
+
+def _is_only_noise(verdict: Verdict) -> bool:
+    """Whether answers broke, although the model and its settings are unchanged."""
+    has_broken = any(own.has_broken_answers for own in verdict.entries)
+    differs = any(own.differences for own in verdict.entries)
+    return has_broken and verdict.drift == "unchanged" and not differs
 
 
 def _as_judged_tonight(tonight: Tonight, base_runs: BaseRuns) -> BaseRuns:

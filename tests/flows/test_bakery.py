@@ -66,7 +66,5 @@ def test_the_bakery(bakery, ppcv):
     story = ppcv("show", "latest", "bakery").out
     assert PARAPHRASE in story
     assert "loaves sold[[ in]] morning" in story
-    assert (
-        'would write " the" there instead: that paraphrase makes it the likelier token, by Δ = 0.46'
-    ) in story
+    assert 'paraphrase 1, the model prefers " the" (probability 0.68) to " in" (0.22).' in story
     assert 'Branch 2 (" the") wins: 1 of 1 paraphrases agree' in story

@@ -97,6 +97,17 @@ def test_an_unchanged_model_adds_questions_to_the_baseline_on_an_inconclusive_ni
     assert nights.run() == 3
 
 
+@pytest.mark.parametrize(("setting", "is_blamed"), [("", True), ("max_tokens = 900", False)])
+def test_server_noise_is_blamed_only_if_nothing_changed(nights, folder, ppcv, setting, is_blamed):
+    nights.servers["a"] = nights.stack.enter_context(StandIn(right_on(100), "vllm"))
+    write_sums(folder / "q.jsonl", range(120))
+    assert nights.of(100, "margin = 0.01") == 0
+    nights.serve(answering(lambda number: number > 0))
+    nights.write("margin = 0.01", setting)
+    code, out, _ = ppcv("nightly")
+    assert (code, "probably the server's noise" in out) == (4, is_blamed)
+
+
 @pytest.mark.parametrize("sets", [["q"], ["q", "more"]])
 def test_a_worse_model_cannot_pass_on_questions_for_which_it_is_the_baseline(nights, folder, sets):
     assert nights.of(100) == 0
@@ -502,7 +513,8 @@ def test_show_says_why_a_number_at_a_cut_is_no_answer(nights, ppcv, reply, is_sa
     nights.run()
     question = ppcv("sql", "select min(question_id) from questions").out.split()[-1]
     out = ppcv("show", "latest", question).out
-    assert ("cut off at max_tokens" in out, "digits might have followed" in out) == (True, is_said)
+    why = 'not scored, because "45" could be the start of "455"'
+    assert ("cut off at max_tokens" in out, why in out) == (True, is_said)
 
 
 def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, folder, ppcv):

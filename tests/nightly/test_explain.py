@@ -112,10 +112,11 @@ def test_each_token_is_shown_with_the_text_around_it():
     wrong = {"new_token": "\n", "wrong_response": "It is 7\nNow take away all 1234567890123 of it"}
     right = {"base_token": "", "right_response": "It is 7", "right_answer": "7"}
     token = token_after("It is 7", wrong_answer="5", **wrong, **right)
-    assert Explanations([token], {}).lines()[-2:] == [
-        "  The new model writes 'It is 7[[\\n]]Now take away all ...', and answers 5 (wrong).",
-        "  Forced to use the baseline's token, it writes 'It is 7[[end of response]]', and "
-        "answers 7 (right).",
+    assert Explanations([token], {}).lines()[-3:] == [
+        "  The prefill is 'It is 7'.",
+        "  The new model writes '[[\\n]]Now take away all ...' and gets the answer wrong.",
+        "  Forced to use the baseline's token, it writes '[[end of response]]' and gets the "
+        "answer right.",
     ]
 
 
@@ -151,9 +152,9 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "The new model writes 'So[[ -]] then then then then then ...', and answers 1 (wrong). "
-        "Forced to use the baseline's token, it writes 'So[[ +]] then then then then then ...', "
-        "and answers 7 (right)."
+        "The prefill is 'So'. The new model writes '[[ -]] then then then then then ...' and gets "
+        "the answer wrong. Forced to use the baseline's token, it writes "
+        "'[[ +]] then then then then then ...' and gets the answer right."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -235,7 +236,9 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*\[ -\].* answers 1 .*\n.*\[ \+\].* answers 7"
+        tried = (
+            r"what is 4 and 3\?\n.*prefill.*\n.*\[ -\].* answer wrong.*\n.*\[ \+\].* answer right"
+        )
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
@@ -245,8 +248,8 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +The new model writes", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("no final answer within max_tokens (wrong)") == 1
+    assert re.findall(r"(q\d+): .*\n +The prefill is ", out) == ["q1", "q40", "q61", "q17"]
+    assert out.count("and gives no final answer.") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert re.search(r"a wrong operator +1 +1 +1\s+no final answer +1 +0 +0", out)

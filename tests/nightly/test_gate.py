@@ -33,8 +33,10 @@ def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle
     assert re.search(r"A total of roughly \d\d questions should be enough for a verdict. ", said)
     # The margin that would pass is too wide to be offered.
     assert (compare("base", "new").decision.margin_to_pass, "gives a pass" in said) == (0.48, False)
+    assert "95% interval -47.1 to " in said
     assert (
-        "may be chance. But with only 12 questions, the model could be up to 47.1 points worse"
+        "may be chance. But with only 12 questions, ppcv cannot rule out a drop as large as the "
+        "margin, 5 points."
     ) in said
 
 
@@ -58,8 +60,8 @@ def test_what_would_settle_it_does(database, broken, fixed):
     ("counts", "flags", "code", "words"),
     [
         ({"both": 3, "neither": 9}, (), 0, "It passes because no answer broke"),
-        ({"both": 99, "broken": 1}, (), 0, "rules out a loss of more than 5 points"),
-        ({"both": 98, "broken": 2}, (), 4, "up to 5.3 points worse"),
+        ({"both": 99, "broken": 1}, (), 0, "rules out a drop of more than 5 points"),
+        ({"both": 98, "broken": 2}, (), 4, "with only 100 questions, ppcv cannot rule out"),
         ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "more than 6 points"),
         ({"neither": 100}, (), 4, "accuracy is too low"),
         ({"neither": 298, "broken": 2}, (), 4, "accuracy is too low"),
