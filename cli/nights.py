@@ -179,7 +179,7 @@ def _accept_night(database: Database, name: str, night: dict[str, str | None]) -
         )
     runs = runs_of_night(database, name)
     accept(database, runs, is_whole_night=True)
-    night_name = name if "@" in name else f"The last night of {name}"
+    night_name = name if "@" in name else f"The last night of the suite '{name}'"
     say(f"{night_name} is now the baseline.")
 
 

@@ -53,12 +53,16 @@ def with_kinds(
         golds = {g: spelled.get(label_key(g), g) for g in rest["gold"].drop_nulls().unique()}
         columns["labels"] = pl.when(no_options).then(pl.lit(labels)).otherwise("labels")
         columns["gold"] = pl.when(no_options).then(pl.col("gold").replace(golds)).otherwise("gold")
-    reasons = [f"{kind}, {reason}"] if rest.height else []
+    needs = f", {several:,} of which need several at once" if several else ""
+    said = []
     if with_options:
-        needs = f", {several:,} of which need several at once" if several else ""
-        reasons.append(f"choice, for {counted(with_options, 'question')} with options{needs}")
-    remedy = " If that is wrong, set `kind` or --kind." if rest.height and not given else ""
-    return questions.with_columns(**columns), f"Kind: {'; '.join(reasons)}.{remedy}"
+        said.append(f"Kind: choice, for {counted(with_options, 'question')} with options{needs}.")
+    if rest.height:
+        others = f" of the other {rest.height:,}" if with_options else ""
+        said.append(f"Kind{others}: {kind}, {reason}.")
+    if rest.height and not given:
+        said.append("If that is wrong, set `kind` or --kind.")
+    return questions.with_columns(**columns), " ".join(said)
 
 
 def _kind_of_set(

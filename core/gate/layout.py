@@ -133,9 +133,8 @@ def _broken_elsewhere(sets: Sequence[Verdict]) -> Iterator[Block]:
 
 def _command(verdict: Verdict) -> Iterator[Block]:
     if verdict.compare_command:
-        yield Lines(
-            None, [f"To test this set alone, and list its changes: {verdict.compare_command}"]
-        )
+        aim = "To compare this set's two runs, and list the answers that changed"
+        yield Lines(None, [f"{aim}: {verdict.compare_command}"])
 
 
 def _has_own_fault(own: Verdict) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import MISSES
 from ppcv.core.report.blocks import Block, Command, Line, MixedLine, Table
 from ppcv.core.report.words import OUTCOMES, gold_text, percent, support_name, support_text
@@ -29,7 +30,8 @@ def question_story(
     database: Database, run: str, question_id: str, command: Command, *, texts: bool
 ) -> Iterator[Block]:
     """What `ppcv show` prints for a question; with `texts`, every response in full."""
-    run_id, story = _read_story(database, run, question_id)
+    found, story = _read_story(database, run, question_id)
+    run_id = found.run_id
     if not story["questions"]:
         listing = command("export", "final_answers", "--run", run_id)
         raise InputError(f"Run {run_id} has no question '{question_id}'. List them: {listing}")
@@ -39,7 +41,7 @@ def question_story(
     yield from _paraphrases(story["paraphrases"])
     yield from _path(story)
     if story["rollouts"]:
-        yield from _grid(story)
+        yield from _grid(story, found)
     for row in story["rollouts"] * texts:
         yield Line(f"\nBranch {row['branch']}, wording {row['variant']}", "bold")
         yield Line(row["text"].strip())
@@ -50,11 +52,12 @@ def question_story(
     yield from _result(story, final, command)
 
 
-def _read_story(database: Database, run: str, question_id: str) -> tuple[str, Story]:
-    """The id of the run that `run` names, and its rows about the question."""
+def _read_story(database: Database, run: str, question_id: str) -> tuple[RunInfo, Story]:
+    """The run that `run` names, and its rows about the question."""
     with database.read() as connection:
         # While the file is open, since opening it again takes longer than the query.
-        run_id = find_run(database, run).run_id
+        found = find_run(database, run)
+        run_id = found.run_id
         own = "where run_id = ? and question_id = ? order by all"
         story = {
             v: fetch_rows(connection, f"from {v} {own}", [run_id, question_id]) for v in _VIEWS
@@ -62,7 +65,7 @@ def _read_story(database: Database, run: str, question_id: str) -> tuple[str, St
         wanted = {"run_ids": [run_id], "question_ids": [question_id]}
         for part in _PARTS:
             story[part] = fetch_rows(connection, read_sql(f"report/trace/{part}.sql"), wanted)
-    return run_id, story
+    return found, story
 
 
 def _question(question: Row) -> Iterator[Block]:
@@ -117,7 +120,7 @@ def _path(story: Story) -> Iterator[Block]:
         )
 
 
-def _grid(story: Story) -> Iterator[Block]:
+def _grid(story: Story, run: RunInfo) -> Iterator[Block]:
     """The table of answers by branch and wording."""
     yield Line("\nAnswers by branch and wording", "bold")
     variants = sorted({cell["variant"] for cell in story["branch_grid"]})
@@ -139,7 +142,18 @@ def _grid(story: Story) -> Iterator[Block]:
     yield Line("p: the token's probability under the original question")
     yield Line("*: the same answer as for the original question")
     if any(cell["is_skipped"] for cell in story["branch_grid"]):
-        yield Line("skipped: not generated, to save tokens")
+        yield Line(f"skipped: ppcv stopped this branch early. {_why_skipped(story, run)}")
+
+
+def _why_skipped(story: Story, run: RunInfo) -> str:
+    [final] = story["final_answers"]
+    # A budget, or a rerun with other settings, may leave out rollouts that matter.
+    if run.settings.get("question_budget") or final["outcome"] == "undecided":
+        return "That saves tokens, but may change the winner."
+    unfinished = (row for row in story["branches"] if row["is_bound"] and not row["is_winner"])
+    if any(row["max_consistency"] == final["consistency"] for row in unfinished):
+        return "At best it would have tied with the winner, and lost the tie-break."
+    return "It could no longer win."
 
 
 def _grid_cell(cell: Row) -> str:
@@ -192,16 +206,10 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
         [row] = winners
         yield Line(
             f"Branch {row['branch']} ({_quote(row['token'])}) wins: {support_text(final)} "
-            f"paraphrases agree with its answer. {row['reason']}"
+            f"paraphrases agree with its answer. {row['reason']}".strip()
         )
     elif (final["outcome"], final["verdict"]) == ("no_answer", "truncated"):
-        yield Line("The response was cut off at max_tokens, with no complete final answer.")
-        for row in story["response"]:
-            if last := _LAST_NUMBER.search(row["text"]):
-                yield Line(
-                    f'Its last number is not scored, because "{last[0]}" could be the start of '
-                    f'"{last[0]}5".'
-                )
+        yield Line(_cut_off_sentence("".join(row["text"] for row in story["response"])))
     elif final["outcome"] != "plain":
         yield Line(final["error"] or OUTCOMES[final["outcome"]])
     if final["is_correct"] is not None or final["gold"] is not None:
@@ -212,6 +220,16 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
         yield Line("Scores: " + ", ".join(f"{row['name']} {row['value']:.2f}" for row in scores))
     if main["judgement"]:
         yield Line(f"The grader said: {main['judgement']}")
+
+
+def _cut_off_sentence(response: str) -> str:
+    """Why a response that reached max_tokens has no answer."""
+    if last := _LAST_NUMBER.search(response):
+        return (
+            f'The response was cut off at max_tokens, right after "{last[0]}", so ppcv cannot '
+            "tell whether more digits would have followed. It counts as no answer."
+        )
+    return "The response was cut off at max_tokens, before it gave a final answer."
 
 
 def _quote(token: str) -> str:

@@ -58,8 +58,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     has_grown = any(c.metric == "cut_offs" and c.finding == "grew" for c in verdict.checks)
     if has_grown or _broken_by_cut_off(verdict) > 1:
         lines += [
-            "Read some cut-off responses. If their reasoning is sound, raise max_tokens. If it is "
-            "not, the model is worse."
+            "Read some cut-off responses. If they were heading for the right answer, raise "
+            "max_tokens. If they had already gone wrong, the model is worse."
         ]
     if verdict.reason in _NEEDS_QUESTIONS and _is_only_noise(verdict):
         lines += ["The model is unchanged, so the broken answers are probably the server's noise."]

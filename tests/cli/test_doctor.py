@@ -20,7 +20,7 @@ def test_a_sound_server_passes_every_check(ppcv, server, folder, suffix):
     assert outcome.code == 0
     assert list(named(outcome, "ok")) == [
         *("reachable", "key accepted", "model", "context", "tokenizer", "prefill logprobs"),
-        *("top-n cap", "database", "embedding model", "judge"),
+        *("top logprobs", "database", "embedding model", "judge"),
     ]
     assert not list(folder.iterdir())
 
@@ -34,7 +34,7 @@ def test_every_failure_names_its_remedy(ppcv, server, folder):
         "model": "--model",
         "context": "--max-total-tokens",
         "prefill logprobs": "--enable-prefill-logprobs",
-        "top-n cap": "--max-top-n-tokens 10",
+        "top logprobs": "--max-top-n-tokens 10",
         "database": "--db",
     }
     failures = named(outcome, "FAIL")

@@ -134,7 +134,7 @@ def test_a_gain_is_kept_until_a_drop_is_accepted_and_pruning_spares_it(nights, p
     pruned = ppcv("prune", "--older-than", 0, "--whole").out
     assert "keep: the next night is compared with it" in pruned
     assert [nights.of(60), nights.of(60)] == [3, 3]
-    assert "The last night of s is now the baseline" in ppcv("baseline", "s").out
+    assert "The last night of the suite 's' is now the baseline" in ppcv("baseline", "s").out
     assert nights.of(60) == 0
 
 
@@ -513,7 +513,7 @@ def test_show_says_why_a_number_at_a_cut_is_no_answer(nights, ppcv, reply, is_sa
     nights.run()
     question = ppcv("sql", "select min(question_id) from questions").out.split()[-1]
     out = ppcv("show", "latest", question).out
-    why = 'not scored, because "45" could be the start of "455"'
+    why = 'right after "45", so ppcv cannot tell whether more digits would have followed'
     assert ("cut off at max_tokens" in out, why in out) == (True, is_said)
 
 

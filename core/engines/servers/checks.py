@@ -81,7 +81,7 @@ class Inspection:
             await self._run("adapter", trials.check_adapter(self.server, base))
         if self._needs.scores:
             await self._run("prefill logprobs", trials.check_prompt_logprobs(base))
-        await self._run("top-n cap", trials.check_top_tokens(base, self._needs.top_tokens))
+        await self._run("top logprobs", trials.check_top_tokens(base, self._needs.top_tokens))
         needs, tokenizer = self._needs, self.server.tokenizer
         is_unknown = needs.thinking_tokens and self.server.info.context is None
         if is_unknown and tokenizer.thinks(needs.chat_options, needs.thinking):

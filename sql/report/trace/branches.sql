@@ -17,7 +17,7 @@ select
         when as_heavy > 1 then 'Other branches tie with it, even after weighting the paraphrases. The first of them in the table wins.'
         when as_consistent > 1
             then 'Other branches tie with it. It wins because the paraphrases that agree with it are further from the original wording, and so count for more.'
-        else 'No other branch ranks higher.'
+        else ''
     end as reason
 from branches
 order by run_id, question_id, branch

@@ -71,7 +71,7 @@ async def test_checks_outlast_a_flaky_server_and_generate_one_token(serve, kind)
         checks = await findings(server)
         assert [check.name for check in checks if check.is_ok] == [
             *("reachable", "key accepted", "model", "context"),
-            *("tokenizer", "prefill logprobs", "top-n cap"),
+            *("tokenizer", "prefill logprobs", "top logprobs"),
         ]
     assert server.failures
     assert {request.generated_tokens for request in server.requests} == {1}
@@ -109,7 +109,7 @@ async def test_diagnose_goes_past_the_first_failure(serve):
     server = serve(prefill_logprobs=False, max_top_tokens=5, max_input_tokens=300)
     checks = await findings(server, model="other/model", adapter="sums")
     failed = [check.name for check in checks if not check.is_ok]
-    assert failed == ["model", "context", "adapter", "prefill logprobs", "top-n cap"]
+    assert failed == ["model", "context", "adapter", "prefill logprobs", "top logprobs"]
 
 
 async def test_plain_decoding_needs_no_launch_flags(serve, pool_of):
