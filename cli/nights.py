@@ -162,7 +162,7 @@ def _write_baselines(database: Database, out: Path, suites: Collection[str]) -> 
     """Write the file, and warn of each entry of a suite's last night that it lacks."""
     written = export_baselines(database, out, suites)
     gate = shlex.join(["ppcv", "nightly", "--against", str(out)])
-    say(f"Wrote the baselines of {counted(len(written), 'set')} to {out}. To use them: {gate}")
+    say(f"Wrote the baselines of {counted(len({*written}), 'set')} to {out}. To use them: {gate}")
     for suite in suites:
         if missing := sorted({*(run_ids_of_night(database, suite) or ())} - {*written}):
             notice(

@@ -137,15 +137,13 @@ def gate(tonight: Tonight, target: str, connections: Connections) -> State[Any]:
 
 def _explained(tonight: Tonight, verdict: Verdict, connections: Connections) -> Verdict:
     """Add the breaking tokens of a target's broken answers, or why there are none."""
-    base_ids = {
-        each.entry: each.baseline_run_id
-        for each in verdict.entries
-        if each.baseline_run_id and each.has_broken_answers
+    broken = {
+        own.entry: ids for own in verdict.entries if (ids := verdict.broken_by_base(own.entry))
     }
     # A baseline file has no tokens.
-    if not base_ids or (tonight.against and tonight.against.file):
+    if not broken or (tonight.against and tonight.against.file):
         return verdict
-    found = result_or_error(explain_sets, tonight, verdict.entry, base_ids, connections)
+    found = result_or_error(explain_sets, tonight, verdict.entry, broken, connections)
     if isinstance(found, PpcvError):
         return verdict.with_evidence("Breaking tokens", [one_line(str(found))])
     for entry, lines in found.items():

@@ -40,8 +40,9 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of the {tried} answers tried."
         return (
-            "To find where an answer goes wrong, ppcv asks the new model again. This time it "
-            "prefills the start of the baseline's correct response."
+            "To find where the new model goes wrong, ppcv prefills the start of the baseline's "
+            "correct response, and lets the new model finish. These are new responses, so their "
+            "answers may differ from the ones that were scored."
         ) + missed * (len(self.found) < tried)
 
     @property

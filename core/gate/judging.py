@@ -10,6 +10,7 @@ from ppcv.core.gate.inputs import GatedSet, Reference, Rules
 from ppcv.core.gate.messages import Messages
 from ppcv.core.gate.outcomes import Outcomes, find_outcomes
 from ppcv.core.gate.records import SetOutcome
+from ppcv.core.model.check import Check
 from ppcv.core.model.verdict import Verdict, without_repeats, worst, worst_first
 from ppcv.core.store import Database
 
@@ -39,7 +40,7 @@ def judge(
         has_stopped_sets=bool(stopped),
     )
     verdict = model_verdict(target, outcomes, references, rules, limit=QUESTIONS_SHOWN)
-    commands = tuple(_with_command(each, database) for each in verdict.sets)
+    commands = tuple(_with_command(each, verdict.checks, database) for each in verdict.sets)
     return _with_stopped(replace(verdict, sets=commands), stopped)
 
 
@@ -143,12 +144,17 @@ def _set_verdict(
     )
 
 
-def _with_command(verdict: Verdict, database: Database) -> Verdict:
+def _with_command(verdict: Verdict, checks: Sequence[Check], database: Database) -> Verdict:
     """Add the command that compares this set alone, with every flip."""
     if not (verdict.baseline_run_id and verdict.run_id):
         return verdict
     words = ["ppcv", "compare", verdict.baseline_run_id, verdict.run_id]
-    words += ["--alpha", str(verdict.alpha), "--margin", str(verdict.margin)]
+    alpha = verdict.alpha
+    if verdict.gate != "regression":
+        # Tested alone at the night's alpha, the set could fail although the night cleared it.
+        own = (c.level for c in checks if c.entry == verdict.entry and c.is_accuracy and c.level)
+        alpha = min(own, default=alpha)
+    words += ["--alpha", f"{alpha:.4g}", "--margin", str(verdict.margin)]
     return replace(verdict, compare_command=shlex.join([*words, "--db", str(database.path)]))
 
 

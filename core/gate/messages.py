@@ -165,7 +165,8 @@ class Messages:
         is_doubt = outcomes.model.reason in ("likely drop", "collapsed")
         is_whole = not any(own.unfinished_run_id for own in outcomes.sets)
         if is_doubt and is_whole and overall and check and check.questions < overall.questions:
-            return f"{self._change(overall)}. One {check.scope} prevents a pass."
+            but = f" One {check.scope} prevents a pass." * (overall.gate == "pass")
+            return f"{self._change(overall)}.{but}"
         return ""
 
     def _change(self, check: Check) -> str:
@@ -206,7 +207,7 @@ class Messages:
             case "none broke":
                 return f"{change}. It passes because no answer broke."
             case "within margin":
-                return f"{change}. The interval rules out a drop of more than {margin}."
+                return f"{change}. The interval rules out a loss of more than {margin}."
             case "nothing to lose":
                 return (
                     f"{change}. The baseline's accuracy is too low to show a drop of "
@@ -219,7 +220,7 @@ class Messages:
             case _:
                 said = "That may be chance. " * (check.difference < 0)
                 said += f"But with only {counted(check.questions, 'question')}, ppcv cannot rule "
-                said += f"out a drop as large as the margin, {margin}."
+                said += f"out a loss as large as the margin, {margin}."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _doubt(self, check: Check) -> str:
@@ -252,12 +253,12 @@ class Messages:
         where = (
             f" in that {check.scope}" if check.scope == "slice" or is_one_of_several_sets else ""
         )
-        said = f"A total of roughly {rounded:,.0f} questions{where} should be enough for a verdict"
+        said = f"To settle it, you need about {rounded:,.0f} questions{where} in total"
         if (wider := model.margin_to_pass) and wider <= _WIDEST_MARGIN_OFFERED:
             said += (
                 f". Or accept more uncertainty: margin = {wider:g} ({points(wider)}) gives a pass"
             )
-        rewording = ' Paraphrases may help too: run both models with method = "all-wordings".'
+        rewording = ' Running both models with method = "all-wordings" also narrows the interval.'
         return f"{said}.{rewording * model.may_reword}"
 
     def _other_grading(self, own: SetOutcome) -> str:

@@ -153,7 +153,7 @@ def coverage_sentence(overlap: Overlap, *, is_sample: bool) -> str:
     unasked = "not asked, as the night stopped early" if is_sample else "that the new run lacks"
     left_out = {
         unasked: overlap["only_in_base"],
-        "that the baseline lacks": overlap["only_in_new"],
+        "added since the baseline": overlap["only_in_new"],
         "without a gold": overlap["without_gold"],
         "that could not be scored alike in both runs": overlap["regraded"],
     }
@@ -183,6 +183,8 @@ def difference_lines(
 
 def _difference(name: str, values: list[str]) -> str:
     """A setting's two values as one short line."""
+    if name == "dataset_revision" and "unset" not in values:
+        return f"{name}: the set's contents changed"
     shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(*values, strict=False))))
     # Two long prompts are shown from where they differ.
     if shared > _VALUE_WIDTH // 2 and max(map(len, values)) > _VALUE_WIDTH:

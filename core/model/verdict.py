@@ -195,6 +195,17 @@ class Verdict:
         """Whether any answer that was right in the baseline is now wrong."""
         return any(row["broken"] for row in self.methods)
 
+    def broken_by_base(self, entry: str) -> dict[str, frozenset[str]]:
+        """For a model's verdict: the ids of one set's broken questions, by their baseline run.
+
+        A set has several baseline runs once questions were added to it.
+        """
+        if self.flips is None:
+            return {}
+        broken = self.flips.filter(entry=entry, flip="broken")
+        groups = broken.group_by("base_run_id", maintain_order=True).agg("question_id")
+        return {base_id: frozenset(ids) for base_id, ids in groups.rows()}
+
     @property
     def overall(self) -> Check | None:
         """The check of accuracy over all sets, if anything was compared."""

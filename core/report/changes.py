@@ -95,10 +95,11 @@ def _changes(
     moved = _moved_tokens(database, verdicts)
     changes = {}
     for run_id, verdict in by_run.items():
+        base_ids = {verdict.baseline_run_id, *(row["base_run_id"] for row in flips_of[run_id])}
         found = [
             explanations_of(database, row["base_run_id"], run_id)
             for row in explained[run_id]
-            if row["base_run_id"] == verdict.baseline_run_id
+            if row["base_run_id"] in base_ids
         ]
         changes[run_id] = Changes(
             without_repeats(verdict.differences),

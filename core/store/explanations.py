@@ -26,9 +26,9 @@ order by
 """
 
 
-def read_broken(database: Database, base: str, new: str, limit: int | None) -> pl.DataFrame:
-    """The new run's first `limit` broken questions, as sql/drift/broken.sql lists them."""
-    return database.query(read_sql("drift/broken.sql"), {"base": base, "new": new, "limit": limit})
+def read_broken(database: Database, base: str, new: str) -> pl.DataFrame:
+    """The new run's broken questions, as sql/drift/broken.sql lists them."""
+    return database.query(read_sql("drift/broken.sql"), {"base": base, "new": new})
 
 
 def load_broken(database: Database, broken: pl.DataFrame) -> dict[TraceId, BrokenAnswer]:

@@ -23,4 +23,3 @@ from (from paths where run_id = $new and not is_correct) as new
 inner join (from paths where run_id = $base and is_correct) as base using (question_key)
 qualify row_number() over (partition by question_key order by new.ordinal, base.ordinal) = 1
 order by base.gold is distinct from new.gold, new.is_cut_off is true, new.ordinal
-limit $limit

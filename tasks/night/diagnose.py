@@ -28,23 +28,27 @@ def drift(tonight: Tonight, target: str, base_ids: list[str], connections: Conne
 
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="explain")
 def explain_sets(
-    tonight: Tonight, target: str, base_ids: dict[str, str], connections: Connections
+    tonight: Tonight,
+    target: str,
+    broken: dict[str, dict[str, frozenset[str]]],
+    connections: Connections,
 ) -> dict[str, list[str]]:
     """Find the breaking tokens of a target's share of the night's broken answers.
 
-    `base_ids` has the base run of each entry to explain, the worst first. Returns lines by entry.
+    `broken` has their question ids by entry, the worst first, and by baseline run. Returns lines by
+    entry.
     """
     entries = {entry.name: entry for entry in tonight.targets[target]}
-    pairs = {
-        name: ExplainPair(base_id, tonight.runs[name].run_id, _afresh(entries[name].settings))
-        for name, base_id in base_ids.items()
-    }
-    models = connections.of(entries[next(iter(pairs))].settings)
+    run_ids = {name: tonight.runs[name].run_id for name in broken}
+    pairs = [
+        ExplainPair(base_id, run_ids[name], _afresh(entries[name].settings), question_ids)
+        for name, by_base in broken.items()
+        for base_id, question_ids in by_base.items()
+    ]
+    models = connections.of(entries[next(iter(broken))].settings)
     limit = ceil(_EXPLAINED_A_NIGHT / len(tonight.gated_targets))
-    found = explain.fn(tonight.database, [*pairs.values()], models, limit=limit)
-    return {
-        name: found[pair.run_id].lines() for name, pair in pairs.items() if pair.run_id in found
-    }
+    found = explain.fn(tonight.database, pairs, models, limit=limit)
+    return {name: found[run_id].lines() for name, run_id in run_ids.items() if run_id in found}
 
 
 def open_models(connections: Connections, settings: Settings) -> Models:

@@ -63,6 +63,8 @@ class ExplainPair:
     base_run_id: str
     run_id: str
     settings: Settings
+    # None for every broken question.
+    question_ids: frozenset[str] | None = None
 
 
 async def find_turning_point(trace: Trace, context: Context, broken: BrokenAnswer) -> TurningPoint:
@@ -149,7 +151,10 @@ def explain(
         for pair in pairs:
             if limit == 0:
                 break
-            found = read_broken(database, pair.base_run_id, pair.run_id, limit)
+            found = read_broken(database, pair.base_run_id, pair.run_id)
+            if pair.question_ids is not None:
+                found = found.filter(pl.col("question_id").is_in(pair.question_ids))
+            found = found[:limit]
             if obstacle := _obstacle(database, pair, found):
                 obstacles.append(obstacle)
             else:
@@ -161,13 +166,17 @@ def explain(
     unexplained: dict[TraceId, str] = {}
     if to_do := {pair: rows for pair, rows in to_do.items() if rows.height}:
         with nullcontext(models) if models else closing(Models()) as connected:
-            unexplained = _explain_all(database, to_do, connected)
-    explained = {}
+            while to_do:
+                # A job takes each new run once, so its other baseline runs wait for the next job.
+                turn = {pair.run_id: pair for pair in to_do}.values()
+                unexplained |= _explain_all(database, {p: to_do.pop(p) for p in turn}, connected)
+    explained: dict[str, Explanations] = {}
     for pair, rows in broken.items():
         run_id = pair.run_id
         tokens = read_breaking_tokens(database, pair.base_run_id, run_id)
+        earlier = explained[run_id].tokens if run_id in explained else []
         explained[run_id] = Explanations(
-            [token for token in tokens if token.question_id in rows["question_id"]],
+            earlier + [token for token in tokens if token.question_id in rows["question_id"]],
             {name: why for (own_run, name), why in unexplained.items() if own_run == run_id},
         )
     return explained

@@ -66,14 +66,15 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     file = tonight.against.file if tonight.against else None
     if verdict.reason in _NEEDS_QUESTIONS and _may_be_worse(verdict):
         if file:
-            lines += [f"After adding questions, record {file.name} again on the old model."]
+            lines += [f"If you add questions, run production on them, and write {file.name} again."]
         elif not tonight.against:
             lines += [
-                "If you add questions, run a night on the old model to record their baseline."
+                "If you add questions, run one night with the baseline's model first, so that they "
+                "have a baseline too."
             ]
     if tonight.against and is_ci():
         # Such a job seldom keeps its database, so a command that needs it would be of no use.
-        lines += ["The full responses are in the HTML report, in the CI job's artifacts."]
+        lines += ["To read every broken answer, open the HTML report in the CI job's artifacts."]
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
@@ -85,25 +86,28 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]
-    advice = {"To read tonight's response to a question": ["show", str(worst.tag), "QUESTION_ID"]}
+    advice = [("To read tonight's response to a question", ["show", str(worst.tag), "QUESTION_ID"])]
     if "Breaking tokens" in worst.evidence:
-        advice[f"To list all breaking tokens of {worst.entry}"] = _explain_command(tonight, worst)
+        for number, base_id in enumerate(verdict.broken_by_base(worst.entry)):
+            aim = f"To list all breaking tokens of {worst.entry}"
+            aim = "And for the questions whose baseline is another run" if number else aim
+            advice.append((aim, _explain_command(tonight, worst, base_id)))
     if not tonight.against:
-        advice["To accept this night as the baseline"] = ["baseline", night]
+        advice.append(("To accept this night as the baseline", ["baseline", night]))
     elif file:
-        advice["To accept this night"] = ["baseline", night, "--out", str(file)]
+        advice.append(("To accept this night", ["baseline", night, "--out", str(file)]))
     database = ("--db", str(tonight.database.path))
-    lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice.items()]
+    lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice]
     return verdict.with_evidence("Next steps", lines)
 
 
-def _explain_command(tonight: Tonight, own: Verdict) -> list[str]:
-    """The arguments of `ppcv explain` for one set.
+def _explain_command(tonight: Tonight, own: Verdict, base_id: str) -> list[str]:
+    """The arguments of `ppcv explain` for one set and one of its baseline runs.
 
     They name the model, since PPCV_* variables may have overridden ppcv.toml tonight.
     """
     settings = tonight.specs[own.entry].settings
-    words = ["explain", str(own.baseline_run_id), str(own.run_id)]
+    words = ["explain", base_id, str(own.run_id)]
     for url in settings.server:
         words += ["--server", url]
     if settings.model and not settings.server:

@@ -53,7 +53,7 @@ def test_runs_with_nothing_in_common_do_not_pass(database, ppcv):
     compared(database, [{"text": "One?"}], [{"text": "Another?"}])
     code, out, _ = ppcv("compare", "base", "new", "--gate")
     assert code == 2
-    assert "1 that the new run lacks, 1 that the baseline lacks" in out
+    assert "1 that the new run lacks, 1 added since the baseline" in out
 
 
 def test_the_drop_is_split_by_cause(database):

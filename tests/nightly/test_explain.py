@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shlex
 import shutil
 from collections import Counter
 from dataclasses import fields
@@ -240,6 +241,27 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
             r"what is 4 and 3\?\n.*prefill.*\n.*\[ -\].* answer wrong.*\n.*\[ \+\].* answer right"
         )
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
+
+
+def test_a_night_explains_questions_that_joined_the_baseline_later(
+    new_server, folder, ppcv, prefect_url
+):
+    new_server.backend = planted(is_new=False)
+    for questions in (QUESTIONS[:3], QUESTIONS):
+        write_suite(folder, [new_server], COT, questions=questions, reports=None)
+        assert ppcv("nightly").code == 0
+    assert "baselines of 1 set to" in ppcv("baseline", "--out", "main.jsonl").out
+    new_server.backend = planted(is_new=True)
+    out = ppcv("nightly").out
+    assert sorted(re.findall(r"q(\d+): .*\n +The prefill is ", out), key=int) == [*map(str, LATE)]
+    assert query("select count(*), count(distinct base_run_id) from breaking_tokens").row(0) == (
+        4,
+        2,
+    )
+    listed = [ppcv(*shlex.split(words)).out for words in re.findall("ppcv (explain .*)", out)]
+    assert all(any(f"q{n}:" in each for each in listed) for n in LATE)
+    pages = (page.read_text() for page in (folder / "reports").rglob("*.html"))
+    assert max(page.count('class="turn is-breaking"') for page in pages) == 4
 
 
 def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect_url):

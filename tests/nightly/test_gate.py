@@ -30,12 +30,12 @@ def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle
     code, said = gate(*flipping(both=4, broken=3, neither=5))
     assert code == 4
     assert said.startswith("Inconclusive. Accuracy (ppcv) fell from 58.3% to 33.3%")
-    assert re.search(r"A total of roughly \d\d questions should be enough for a verdict. ", said)
+    assert re.search(r"To settle it, you need about \d\d questions in total. ", said)
     # The margin that would pass is too wide to be offered.
     assert (compare("base", "new").decision.margin_to_pass, "gives a pass" in said) == (0.48, False)
     assert "95% interval -47.1 to " in said
     assert (
-        "may be chance. But with only 12 questions, ppcv cannot rule out a drop as large as the "
+        "may be chance. But with only 12 questions, ppcv cannot rule out a loss as large as the "
         "margin, 5 points."
     ) in said
 
@@ -60,7 +60,7 @@ def test_what_would_settle_it_does(database, broken, fixed):
     ("counts", "flags", "code", "words"),
     [
         ({"both": 3, "neither": 9}, (), 0, "It passes because no answer broke"),
-        ({"both": 99, "broken": 1}, (), 0, "rules out a drop of more than 5 points"),
+        ({"both": 99, "broken": 1}, (), 0, "rules out a loss of more than 5 points"),
         ({"both": 98, "broken": 2}, (), 4, "with only 100 questions, ppcv cannot rule out"),
         ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "more than 6 points"),
         ({"neither": 100}, (), 4, "accuracy is too low"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from xml.etree import ElementTree
 
 import pytest
@@ -63,6 +64,14 @@ def test_57_small_sets_pass_together(database):
     assert "drop" not in markdown([verdict])
 
 
+def test_the_printed_compare_command_does_not_contradict_the_night(database, ppcv):
+    sets = {"fell": flipping(both=12, broken=8, fixed=1), "rose": flipping(both=20, fixed=3)}
+    fell = judge_sets(database, sets).sets[0]
+    assert (fell.entry, fell.gate) == ("s/fell", "inconclusive")
+    assert ppcv("compare", fell.baseline_run_id, fell.run_id, "--gate").code == 3
+    assert ppcv(*shlex.split(fell.compare_command)[1:], "--gate").code == 4
+
+
 def test_a_few_breaks_in_each_of_nine_sets_add_up(database):
     sets = {f"set{number}": flipping(both=25, broken=2, neither=3) for number in range(8)}
     verdict = judge_sets(database, sets | {"better": flipping(both=25, fixed=1, neither=4)})
@@ -107,7 +116,7 @@ def test_an_unsettled_suite_says_once_what_would_settle_it(database):
     verdict = judge_sets(database, dict.fromkeys("abc", flipping(both=10, broken=1, fixed=1)))
     assert (verdict.gate, verdict.reason) == ("inconclusive", "too few questions")
     text = "\n".join(Night("s", "n", (verdict,)).lines())
-    assert (text.count("should be enough for a verdict"), "drop" in text) == (1, False)
+    assert (text.count("To settle it, you need"), "drop" in text) == (1, False)
     assert list(junit_elements(verdict).values()) == ["failure", *["skipped"] * 3]
 
 
