@@ -29,7 +29,13 @@ from ppcv.flows.runtime import night_runs, outages
 from ppcv.flows.runtime.night_runs import as_state, result_or_error
 from ppcv.flows.runtime.prefect_api import connected
 from ppcv.tasks.night.diagnose import drift, explain_sets
-from ppcv.tasks.night.gate import gate_target, update_baselines, with_advice, with_unstored_sets
+from ppcv.tasks.night.gate import (
+    gate_target,
+    is_only_noise,
+    update_baselines,
+    with_advice,
+    with_unstored_sets,
+)
 from ppcv.tasks.night.publish import page_of, publish
 from ppcv.tasks.night.resume import resume_unless_changed
 from ppcv.tasks.night.tonight import Tonight
@@ -127,7 +133,7 @@ def gate(tonight: Tonight, target: str, connections: Connections) -> State[Any]:
     if base_ids and tonight.entries_with_runs(target) and tonight.checks_drift:
         found = result_or_error(drift, tonight, target, base_ids, connections)
         verdict = with_drift(verdict, found, is_gated=suite.options.fail_on_drift)
-    if verdict.status in ("regression", "inconclusive"):
+    if verdict.status in ("regression", "inconclusive") and not is_only_noise(verdict):
         verdict = _explained(tonight, verdict, connections)
     verdict = with_advice(tonight, with_unstored_sets(verdict))
     update_baselines(tonight, verdict, references)

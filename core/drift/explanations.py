@@ -6,13 +6,13 @@ from operator import attrgetter
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
-from ppcv.core.model.text import one_line
+from ppcv.core.model.text import answer_text, one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
-# Of the text before a breaking token, and after it.
-_CHARACTERS_SHOWN, _CHARACTERS_AFTER = 45, 28
+# Of the text before a breaking token.
+_CHARACTERS_SHOWN = 45
 # What each `token_kind` says of the mistake.
 _MISTAKES = {
     "digit": "a wrong or missing digit",
@@ -58,8 +58,7 @@ class Explanations:
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
-        key = " [[ ]] marks the token that makes the difference."
-        lines = [self.summary + key * bool(self.found)] * bool(self)
+        lines = [self.summary] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
             lines += (f"  {finding}" for finding in _findings(token))
@@ -96,14 +95,12 @@ def _mistake(token: BreakingToken) -> str:
 def _findings(token: BreakingToken) -> list[str]:
     """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
-        return ["No breaking token: the experiment gave a different result when it was repeated."]
-    own = _continuation(token.wrong_response, token.text_before, token.new_token)
-    forced = _continuation(token.right_response, token.text_before, token.base_token)
-    ending = "gives no final answer" if token.wrong_answer is None else "gets the answer wrong"
+        return ["No breaking token: ppcv found a likely one, but a second try did not confirm it."]
+    own, forced = _token_text(token.new_token), _token_text(token.base_token)
     return [
         _prefill_sentence(token.text_before),
-        f"The new model writes {own} and {ending}.",
-        f"Forced to use the baseline's token, it writes {forced} and gets the answer right.",
+        f"The new model's next token is {own}, and {_ending(token.wrong_answer)} (wrong).",
+        f"With the baseline's token {forced} instead, {_ending(token.right_answer)} (right).",
     ]
 
 
@@ -116,9 +113,11 @@ def _prefill_sentence(before: str) -> str:
     return f"The prefill is {before!r}."
 
 
-def _continuation(response: str, before: str, token: str) -> str:
-    """The marked token that follows `before` in a response, and the next few words, in quotes."""
-    rest = response[len(before + token) :] if response.startswith(before + token) else ""
-    if len(rest) > _CHARACTERS_AFTER:
-        rest = "".join(rest[:_CHARACTERS_AFTER].rpartition(" ")[:2]) + "..."
-    return repr(f"[[{token}]]{rest}" if token else "[[end of response]]")
+def _token_text(token: str) -> str:
+    return repr(token) if token else "<end of response>"
+
+
+def _ending(answer: str | None) -> str:
+    if answer is None:
+        return "it gives no final answer"
+    return f"its final answer is {answer_text(answer)}"

@@ -228,7 +228,7 @@ class Messages:
         if check.ci_high < 0 and check.p_value >= (check.level or 0):
             return f"This set's drop is not significant ({self._missed_level(check)})."
         return (
-            "For this set, that may be chance."
+            "This set's change is not significant."
             if check.difference
             else "The interval is too wide for a pass."
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ppcv.core.model.errors import InputError
+from ppcv.core.model.gold import ANY_OF
 from ppcv.core.model.run import RunInfo
 from ppcv.core.model.text import MISSES
 from ppcv.core.report.blocks import Block, Command, Line, MixedLine, Table
@@ -35,7 +36,7 @@ def question_story(
     if not story["questions"]:
         listing = command("export", "final_answers", "--run", run_id)
         raise InputError(f"Run {run_id} has no question '{question_id}'. List them: {listing}")
-    [question], [final] = story["questions"], story["final_answers"]
+    [question] = story["questions"]
     yield Line(f"Question {question_id} (run {run_id})", "bold")
     yield from _question(question)
     yield from _paraphrases(story["paraphrases"])
@@ -49,7 +50,7 @@ def question_story(
     for method, ballots in groupby(story["ballots"], lambda row: row["method"]):
         yield Line(f"\n{method}: {answers[method]}", "bold")
         yield from _ballots(list(ballots), texts=texts)
-    yield from _result(story, final, command)
+    yield from _result(story, found, command)
 
 
 def _read_story(database: Database, run: str, question_id: str) -> tuple[RunInfo, Story]:
@@ -185,8 +186,9 @@ def _ballots(ballots: list[Row], *, texts: bool) -> Iterator[Block]:
     yield Table(("response", "wording", "answer", measure, "text"), lines)
 
 
-def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
+def _result(story: Story, run: RunInfo, command: Command) -> Iterator[Block]:
     """The final answer, why it was chosen, and how it was graded."""
+    [question], [final] = story["questions"], story["final_answers"]
     [main] = (row for row in story["methods"] if row["is_main"])
     yield Line()
     if not main["is_plain"] and story["response"]:
@@ -215,6 +217,11 @@ def _result(story: Story, final: Row, command: Command) -> Iterator[Block]:
     if final["is_correct"] is not None or final["gold"] is not None:
         result = MISSES.get(final["verdict"], final["verdict"])
         yield Line(f"Gold: {gold_text(final['gold']) or 'none'}. Result: {result}")
+    is_text = question["question_kind"] == "text" and not run.settings.get("scorer")
+    if is_text and final["is_correct"]:
+        answer = (final["final_answer"] or "").casefold()
+        if not any(gold in answer for gold in (final["gold"] or "").casefold().split(ANY_OF)):
+            yield Line("ppcv also looks for the gold in the text around the final answer.")
     scores = [row for row in story["scores"] if row["method"] == main["method"]]
     if scores[1:] or any(0 < row["value"] < 1 for row in scores):
         yield Line("Scores: " + ", ".join(f"{row['name']} {row['value']:.2f}" for row in scores))

@@ -7,6 +7,7 @@ from ppcv.core.gate import GatedSet, Reference, Verdict, judge
 from ppcv.core.gate.baselines import BaseRuns
 from ppcv.core.report.queries import read_rows
 from ppcv.core.store.nights import newest_runs
+from ppcv.core.store.runs import find_run
 from ppcv.core.suites.baselines import References, record_night
 from ppcv.core.suites.results import error_verdict
 from ppcv.tasks.night.tonight import Tonight, is_ci
@@ -61,8 +62,10 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             "Read some cut-off responses. If they were heading for the right answer, raise "
             "max_tokens. If they had already gone wrong, the model is worse."
         ]
-    if verdict.reason in _NEEDS_QUESTIONS and _is_only_noise(verdict):
+    if is_only_noise(verdict):
         lines += ["The model is unchanged, so the broken answers are probably the server's noise."]
+        if find_run(tonight.database, str(verdict.entries[0].run_id)).engine == "llama.cpp":
+            lines += ["To reduce that noise, launch llama-server with --no-cache-prompt."]
     file = tonight.against.file if tonight.against else None
     if verdict.reason in _NEEDS_QUESTIONS and _may_be_worse(verdict):
         if file:
@@ -78,6 +81,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
+                'To check for drift and find breaking tokens, follow the guide "Read a bad night".',
                 "To accept the new model as it is:",
                 "  On your own machine, run a night on the new model: PPCV_SERVER=URL ppcv nightly",
                 "  If it needs another tokenizer, set PPCV_TOKENIZER too.",
@@ -185,11 +189,12 @@ def _may_be_worse(verdict: Verdict) -> bool:
     return verdict.status == "regression" or (is_in_doubt and verdict.drift != "unchanged")
 
 
-def _is_only_noise(verdict: Verdict) -> bool:
-    """Whether answers broke, although the model and its settings are unchanged."""
+def is_only_noise(verdict: Verdict) -> bool:
+    """Whether a few broken answers prevent a pass, though model and settings are unchanged."""
     has_broken = any(own.has_broken_answers for own in verdict.entries)
     differs = any(own.differences for own in verdict.entries)
-    return has_broken and verdict.drift == "unchanged" and not differs
+    is_unchanged = verdict.drift == "unchanged" and not differs
+    return verdict.reason == "too few questions" and has_broken and is_unchanged
 
 
 def _as_judged_tonight(tonight: Tonight, base_runs: BaseRuns) -> BaseRuns:

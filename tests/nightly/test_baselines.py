@@ -106,6 +106,7 @@ def test_server_noise_is_blamed_only_if_nothing_changed(nights, folder, ppcv, se
     nights.write("margin = 0.01", setting)
     code, out, _ = ppcv("nightly")
     assert (code, "probably the server's noise" in out) == (4, is_blamed)
+    assert ("Breaking tokens" in out) != is_blamed
 
 
 @pytest.mark.parametrize("sets", [["q"], ["q", "more"]])
@@ -503,6 +504,16 @@ def test_a_candidate_does_not_pass_by_dropping_a_set_of_the_file(nights, folder,
     ppcv("baseline", "--out", "main.jsonl")
     assert nights.of(90, flags=["--against", "main.jsonl"]) == 4
     assert nights.entries["s/q"]["reason"] == "questions left out"
+
+
+@pytest.mark.parametrize(("reply", "is_said"), [("In Asia, Laos is set.", True), ("Asia", False)])
+def test_show_says_why_an_answer_without_the_gold_is_right(nights, folder, ppcv, reply, is_said):
+    nights.serve(ReplyingModel(smol_tokenizer(), lambda prompt: reply))
+    (folder / "q.jsonl").write_text('{"id": "q", "question": "Where is Laos?", "answer": "Asia"}')
+    nights.write()
+    nights.run()
+    out = ppcv("show", "latest", "q").out
+    assert ("Result: correct" in out, "text around the final answer" in out) == (True, is_said)
 
 
 @pytest.mark.parametrize(("reply", "is_said"), [("So it is 45 ", True), ("So it is not ", False)])

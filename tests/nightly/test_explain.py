@@ -109,15 +109,13 @@ def token_after(text_before, **known):
     return BreakingToken(**token | known)
 
 
-def test_each_token_is_shown_with_the_text_around_it():
-    wrong = {"new_token": "\n", "wrong_response": "It is 7\nNow take away all 1234567890123 of it"}
-    right = {"base_token": "", "right_response": "It is 7", "right_answer": "7"}
-    token = token_after("It is 7", wrong_answer="5", **wrong, **right)
+def test_each_token_is_shown_after_its_prefill_and_no_number_loses_digits():
+    wrong, right = {"new_token": "\n", "wrong_answer": "5"}, {"base_token": "", "right_answer": "7"}
+    token = token_after("Of 1234567890123 we take away all but a few, so it is 7", **wrong, **right)
     assert Explanations([token], {}).lines()[-3:] == [
-        "  The prefill is 'It is 7'.",
-        "  The new model writes '[[\\n]]Now take away all ...' and gets the answer wrong.",
-        "  Forced to use the baseline's token, it writes '[[end of response]]' and gets the "
-        "answer right.",
+        "  The prefill is '...we take away all but a few, so it is 7'.",
+        "  The new model's next token is '\\n', and its final answer is 5 (wrong).",
+        "  With the baseline's token <end of response> instead, its final answer is 7 (right).",
     ]
 
 
@@ -131,8 +129,7 @@ def test_each_token_is_shown_with_the_text_around_it():
 )
 def test_a_word_in_place_of_a_digit_is_counted_by_its_effect(before, answer, mistake):
     known = {"token_kind": "word", "place": "late", "base_token": "5", "wrong_answer": answer}
-    texts = dict.fromkeys(("new_token", "wrong_response", "right_response"), "x")
-    explained = Explanations([token_after(before, **known | texts)], {})
+    explained = Explanations([token_after(before, **known)], {})
     assert explained.counts() == [(mistake, 0, 0, 1)]
     assert f"Mistake: {mistake} (1)." in explained.to_dict()["summary"]
 
@@ -153,9 +150,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "The prefill is 'So'. The new model writes '[[ -]] then then then then then ...' and gets "
-        "the answer wrong. Forced to use the baseline's token, it writes "
-        "'[[ +]] then then then then then ...' and gets the answer right."
+        "The prefill is 'So'. The new model's next token is ' -', and its final answer is 1 "
+        "(wrong). With the baseline's token ' +' instead, its final answer is 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -237,9 +233,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = (
-            r"what is 4 and 3\?\n.*prefill.*\n.*\[ -\].* answer wrong.*\n.*\[ \+\].* answer right"
-        )
+        tried = r"what is 4 and 3\?\n.*prefill.*\n.*' -'.* answer is 1 .*\n.*' \+'.* answer is 7"
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
@@ -271,7 +265,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
     assert re.findall(r"(q\d+): .*\n +The prefill is ", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("and gives no final answer.") == 1
+    assert out.count("gives no final answer (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert re.search(r"a wrong operator +1 +1 +1\s+no final answer +1 +0 +0", out)

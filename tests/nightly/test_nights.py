@@ -72,7 +72,7 @@ def test_the_printed_explain_command_reaches_the_nights_own_server(
         [command] = re.findall(r"ppcv (explain .*)", ppcv("nightly").out)
         monkeypatch.delenv("PPCV_SERVER")
         code, out, _ = ppcv(*shlex.split(command))
-    assert (code, out.count("gets the answer right") > 2) == (0, True)
+    assert (code, out.count("(right)") > 2) == (0, True)
 
 
 def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
@@ -93,7 +93,9 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert code == 3
     for text in (out, (folder / "night.md").read_text()):
         assert text.index("What differs") < text.index("Broken (") < text.index("Breaking tokens")
-        assert re.search(r"the baseline's token, it writes .* and gets the answer right", text)
+        assert re.search(
+            r"the baseline's token .* instead, its final answer is \d+ \(right\)", text
+        )
 
     runs = database.query("from runs order by started_at")
     first, _, worse = runs["run_id"]

@@ -220,7 +220,7 @@ class Inspection:
             raise InputError("On a chat endpoint, name the adapter with --model, not --adapter.")
         # Whether it gives probabilities shows only later, and the rest needs no call to know.
         self._needs.require(frozenset({"probabilities"}))
-        return "a chat endpoint can run the chosen methods"
+        return "the chosen methods work on this server"
 
     async def _check_chat(self, description: Description) -> str:
         """Find by trial what a chat endpoint can do, set `server`, and check that it is enough."""
