@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import asdict, dataclass
 from operator import attrgetter
+from textwrap import shorten
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
@@ -11,7 +12,7 @@ from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
-# Of the text before a breaking token.
+# Of the text before a breaking token, or of a response that starts with one.
 _CHARACTERS_SHOWN = 45
 # What each `token_kind` says of the mistake.
 _MISTAKES = {
@@ -97,16 +98,27 @@ def _findings(token: BreakingToken) -> list[str]:
     if token.is_noise:
         return ["No breaking token: ppcv found a likely one, but a second try did not confirm it."]
     own, forced = _token_text(token.new_token), _token_text(token.base_token)
+    wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
+    if token.text_before:
+        return [
+            _prefill_sentence(token.text_before),
+            f"The new model continues with {own}, and {wrong} (wrong).",
+            f"Forced to continue with the baseline's {forced}, it {right} (right).",
+        ]
+    # A first token means little without the words that follow it.
+    own_start, forced_start = _opening(token.wrong_response), _opening(token.right_response)
     return [
-        _prefill_sentence(token.text_before),
-        f"The new model's next token is {own}, and {_ending(token.wrong_answer)} (wrong).",
-        f"With the baseline's token {forced} instead, {_ending(token.right_answer)} (right).",
+        f"The new model starts with {own}, as in {own_start}, and {wrong} (wrong).",
+        f"Forced to start with the baseline's {forced}, as in {forced_start}, it {right} (right).",
     ]
 
 
+def _opening(response: str) -> str:
+    """A response's first words, in quotes."""
+    return repr(shorten(response, _CHARACTERS_SHOWN, placeholder=" ..."))
+
+
 def _prefill_sentence(before: str) -> str:
-    if not before:
-        return "The very first token makes the difference, so there is no prefill."
     # Cut at words, so that no number loses digits.
     if len(before) > _CHARACTERS_SHOWN:
         before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
@@ -119,5 +131,5 @@ def _token_text(token: str) -> str:
 
 def _ending(answer: str | None) -> str:
     if answer is None:
-        return "it gives no final answer"
-    return f"its final answer is {answer_text(answer)}"
+        return "gives no final answer"
+    return f"answers {answer_text(answer)}"

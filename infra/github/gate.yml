@@ -48,6 +48,8 @@ jobs:
       # Exit 3 is a regression and 4 is inconclusive. Both fail the job.
       - name: Gate
         env:
+          # If ppcv.toml names production's server, override it here with the candidate's.
+          # PPCV_SERVER: http://localhost:8080
           PPCV_API_KEY: ${{ secrets.PPCV_API_KEY }}
           COMMIT: ${{ github.event.pull_request.head.sha }}
         run: >-

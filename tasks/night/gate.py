@@ -38,6 +38,14 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
     if verdict.gate == "pass" and tonight.against and tonight.against.is_same_as(suite, first):
         said = f"It has the same server and settings as {label}, so one model was asked twice."
         return replace(verdict, message=f"{verdict.message} {said}")
+    if verdict.gate == "pass" and tonight.against and tonight.against.file:
+        differing = {each["name"] for own in verdict.entries for each in own.differences}
+        if all(name == "release" or name.startswith("meta.") for name in differing):
+            said = (
+                f"The server, the model's name and the settings are the same as in {label}. If "
+                "you expected a change, check that `server` points at the candidate."
+            )
+            return replace(verdict, message=f"{verdict.message} {said}")
     return verdict
 
 
@@ -81,10 +89,11 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                'To check for drift and find breaking tokens, follow the guide "Read a bad night".',
+                "A baseline file allows no drift check and no breaking tokens. To get them, see "
+                "docs/guides/bad-night.md in ppcv's repository.",
                 "To accept the new model as it is:",
-                "  On your own machine, run a night on the new model: PPCV_SERVER=URL ppcv nightly",
-                "  If it needs another tokenizer, set PPCV_TOKENIZER too.",
+                "  On your own machine, run a night on the new model: PPCV_SERVER=URL ppcv nightly "
+                "(add PPCV_TOKENIZER=NAME if its tokenizer differs)",
                 f"  Write a new baseline file: {accept}",
                 "  Commit that file to the base branch.",
             ]

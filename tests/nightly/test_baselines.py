@@ -575,3 +575,14 @@ def test_a_candidate_that_is_production_itself_says_so(nights):
     nights.write(models=[f'name = "{name}", {server}' for name in ("prod", "cand")])
     assert nights.run("--against", "prod") == 0
     assert "one model was asked twice" in nights.night["models"][1]["message"]
+
+
+def test_a_pass_against_a_file_says_if_the_server_is_still_productions(nights, ppcv):
+    assert nights.of(90) == 0
+    ppcv("baseline", "--out", "main.jsonl")
+    flags = ("--against", "main.jsonl", "--meta", "commit=abc", "--db")
+    assert nights.run(*flags, "same.duckdb") == 0
+    assert "check that `server` points at the candidate" in nights.night["models"][0]["message"]
+    nights.write(models=[nights.serve(right_on(90), "candidate")])
+    assert nights.run(*flags, "other.duckdb") == 0
+    assert "points at the candidate" not in nights.night["models"][0]["message"]

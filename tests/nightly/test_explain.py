@@ -114,8 +114,21 @@ def test_each_token_is_shown_after_its_prefill_and_no_number_loses_digits():
     token = token_after("Of 1234567890123 we take away all but a few, so it is 7", **wrong, **right)
     assert Explanations([token], {}).lines()[-3:] == [
         "  The prefill is '...we take away all but a few, so it is 7'.",
-        "  The new model's next token is '\\n', and its final answer is 5 (wrong).",
-        "  With the baseline's token <end of response> instead, its final answer is 7 (right).",
+        "  The new model continues with '\\n', and answers 5 (wrong).",
+        "  Forced to continue with the baseline's <end of response>, it answers 7 (right).",
+    ]
+
+
+def test_a_first_token_is_shown_with_the_words_that_follow_it():
+    wrong = {
+        "new_token": "To",
+        "wrong_response": "To solve it, we first take away 1234567890123456",
+    }
+    right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
+    assert Explanations([token_after("", **wrong, **right)], {}).lines()[-2:] == [
+        "  The new model starts with 'To', as in 'To solve it, we first take away ...', and gives "
+        "no final answer (wrong).",
+        "  Forced to start with the baseline's '3', as in '31 + 25 = 56', it answers 56 (right).",
     ]
 
 
@@ -150,8 +163,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "The prefill is 'So'. The new model's next token is ' -', and its final answer is 1 "
-        "(wrong). With the baseline's token ' +' instead, its final answer is 7 (right)."
+        "The prefill is 'So'. The new model continues with ' -', and answers 1 (wrong). "
+        "Forced to continue with the baseline's ' +', it answers 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -233,7 +246,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*prefill.*\n.*' -'.* answer is 1 .*\n.*' \+'.* answer is 7"
+        tried = r"what is 4 and 3\?\n.*prefill.*\n.*' -'.* answers 1 .*\n.*' \+'.* answers 7"
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 

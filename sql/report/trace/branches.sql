@@ -14,9 +14,9 @@ select
     * exclude (as_consistent, as_heavy),
     case
         when is_winner is not true then null
-        when as_heavy > 1 then 'Other branches tie with it, even after weighting the paraphrases. The first of them in the table wins.'
+        when as_heavy > 1 then 'It is in a tie that weighting the paraphrases does not break. It wins because it comes first in the table.'
         when as_consistent > 1
-            then 'Other branches tie with it. It wins because the paraphrases that agree with it are further from the original wording, and so count for more.'
+            then 'It is in a tie, and wins because the paraphrases that agree with it are further from the original wording, and so count for more.'
         else ''
     end as reason
 from branches
