@@ -42,8 +42,8 @@ class Explanations:
         missed = f" ppcv found a breaking token for {len(self.found)} of the {tried} answers tried."
         return (
             "To find where the new model goes wrong, ppcv prefills the start of the baseline's "
-            "correct response, and lets the new model finish. These are new responses, so their "
-            "answers may differ from the ones that were scored."
+            "correct response, and lets the new model finish. The answers below come from this "
+            "experiment. They are not the ones that were scored."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -96,7 +96,9 @@ def _mistake(token: BreakingToken) -> str:
 def _findings(token: BreakingToken) -> list[str]:
     """What the new model answers with its own token, and then with the baseline's."""
     if token.is_noise:
-        return ["No breaking token: ppcv found a likely one, but a second try did not confirm it."]
+        return [
+            "No breaking token: the server gave another result when ppcv repeated the experiment."
+        ]
     own, forced = _token_text(token.new_token), _token_text(token.base_token)
     wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
     if token.text_before:

@@ -133,8 +133,8 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
         f"{interval(check.divergence_low, check.divergence_high, '.2g')}."
     )
     yield (
-        f"  A token's log-odds typically moved by {check.shift:.2f}; "
-        f"server noise alone would move them by about {check.noise:.2f}."
+        f"  Typical change in log-odds: {check.shift:.2f} per token "
+        f"(expected from server noise: {check.noise:.2f})."
     )
     if check.unrepeated_moves:
         yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."

@@ -286,7 +286,7 @@ def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
     if part := min(parts, key=lambda c: (c.gate != "regression", c.ci_high), default=None):
         subject = one_line(part.subject, 100)
         if part.scope == "slice" and (where := subject.partition(": "))[0] == part.entry:
-            subject = f"{where[0]} ({where[2]})"
+            subject = f"the {where[2]} questions of {where[0]}"
         yield f"The largest drop is in {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
 
 

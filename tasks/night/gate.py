@@ -89,8 +89,9 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "A baseline file allows no drift check and no breaking tokens. To get them, see "
-                "docs/guides/bad-night.md in ppcv's repository.",
+                "A baseline file has no token probabilities, so ppcv could not check for drift or "
+                "look for breaking tokens. To do that, see docs/guides/bad-night.md in ppcv's "
+                "repository.",
                 "To accept the new model as it is:",
                 "  On your own machine, run a night on the new model: PPCV_SERVER=URL ppcv nightly "
                 "(add PPCV_TOKENIZER=NAME if its tokenizer differs)",

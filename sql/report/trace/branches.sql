@@ -14,9 +14,10 @@ select
     * exclude (as_consistent, as_heavy),
     case
         when is_winner is not true then null
-        when as_heavy > 1 then 'It is in a tie that weighting the paraphrases does not break. It wins because it comes first in the table.'
+        when as_heavy > 1 and branch = 0 then 'Another branch ties with it, but this one keeps the original token.'
+        when as_heavy > 1 then 'Another branch ties with it, but this one comes first in the table.'
         when as_consistent > 1
-            then 'It is in a tie, and wins because the paraphrases that agree with it are further from the original wording, and so count for more.'
+            then 'Another branch ties with it, but the paraphrases that agree with this one are further from the original wording, and so count for more.'
         else ''
     end as reason
 from branches
