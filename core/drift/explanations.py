@@ -39,11 +39,11 @@ class Explanations:
     def summary(self) -> str:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
-        missed = f" ppcv found a breaking token for {len(self.found)} of the {tried} answers tried."
+        missed = f" ppcv found a breaking token for {len(self.found)} of {tried} questions."
         return (
             "To find where the new model goes wrong, ppcv prefills the start of the baseline's "
             "correct response, and lets the new model finish. The answers below come from this "
-            "experiment. They are not the ones that were scored."
+            "experiment, so they may differ from the scored answers."
         ) + missed * (len(self.found) < tried)
 
     @property

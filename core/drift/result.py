@@ -133,8 +133,8 @@ def _figures(check: DriftCheck, where: str) -> Iterator[str]:
         f"{interval(check.divergence_low, check.divergence_high, '.2g')}."
     )
     yield (
-        f"  Typical change in log-odds: {check.shift:.2f} per token "
-        f"(expected from server noise: {check.noise:.2f})."
+        f"  Typical change in a token's log-odds: {check.shift:.2f}. "
+        f"Server noise alone would give about {check.noise:.2f}."
     )
     if check.unrepeated_moves:
         yield f"  Shifts that did not repeat, and were ignored: {check.unrepeated_moves}."

@@ -90,8 +90,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
                 "A baseline file has no token probabilities, so ppcv could not check for drift or "
-                "look for breaking tokens. To do that, see docs/guides/bad-night.md in ppcv's "
-                "repository.",
+                "look for breaking tokens. To get both, run the two models on your own machine "
+                "(see docs/guides/bad-night.md in ppcv's repository).",
                 "To accept the new model as it is:",
                 "  On your own machine, run a night on the new model: PPCV_SERVER=URL ppcv nightly "
                 "(add PPCV_TOKENIZER=NAME if its tokenizer differs)",
