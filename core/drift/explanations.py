@@ -17,7 +17,7 @@ _CHARACTERS_SHOWN = 45
 # What each `token_kind` says of the mistake.
 _MISTAKES = {
     "digit": "a wrong or missing digit",
-    "operator": "a wrong operator",
+    "operator": "a wrong or missing operator",
     "word": "a wrong word",
     "end": "stopping too soon or too late",
     "other": "punctuation or spacing",

@@ -230,7 +230,7 @@ class Messages:
         return (
             "This set's change is not significant."
             if check.difference
-            else "The interval is too wide for a pass."
+            else "This set is too small to judge by itself."
         )
 
     def _missed_level(self, check: Check) -> str:

@@ -281,7 +281,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert out.count("gives no final answer (wrong)") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert re.search(r"a wrong operator +1 +1 +1\s+no final answer +1 +0 +0", out)
+    assert re.search(r"a wrong or missing operator +1 +1 +1\s+no final answer +1 +0 +0", out)
 
 
 def test_a_base_with_other_tokens_is_cut_where_both_split(explain, folder):
