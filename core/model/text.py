@@ -11,6 +11,6 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def answer_text(answer: str) -> str:
-    """An answer to show inside a sentence: cut short, and in quotes if it is in words."""
+    """An answer to show inside a sentence: cut short, and quoted if it is a word or a phrase."""
     short = one_line(answer, 50)
     return f'"{short}"' if " " in short or (short[1:] and short.isalpha()) else short

@@ -34,19 +34,26 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
     ]
     rules, stopped = tonight.rules(target), _stopped_entries(tonight, target)
     verdict = judge(tonight.database, target, sets, against, rules, stopped=stopped)
-    suite, first = tonight.suite, tonight.targets[target][0]
-    if verdict.gate == "pass" and tonight.against and tonight.against.is_same_as(suite, first):
-        said = f"It has the same server and settings as {label}, so one model was asked twice."
-        return replace(verdict, message=f"{verdict.message} {said}")
-    if verdict.gate == "pass" and tonight.against and tonight.against.file:
-        differing = {each["name"] for own in verdict.entries for each in own.differences}
-        if all(name == "release" or name.startswith("meta.") for name in differing):
-            said = (
-                f"The server, the model's name and the settings are the same as in {label}. If "
-                "you expected a change, check that `server` points at the candidate."
-            )
-            return replace(verdict, message=f"{verdict.message} {said}")
+    if verdict.gate == "pass" and (warning := _same_model_warning(tonight, verdict)):
+        return replace(verdict, message=f"{verdict.message} {warning}")
     return verdict
+
+
+def _same_model_warning(tonight: Tonight, verdict: Verdict) -> str | None:
+    """A warning if the candidate may be the very model that --against names."""
+    if not (against := tonight.against):
+        return None
+    if against.is_same_as(tonight.suite, tonight.targets[verdict.entry][0]):
+        return (
+            f"It has the same server and settings as {against.name}, so one model was asked twice."
+        )
+    differing = {each["name"] for own in verdict.entries for each in own.differences}
+    if against.file and all(name == "release" or name.startswith("meta.") for name in differing):
+        return (
+            f"The server, the model's name and the settings are the same as in {against.name}. If "
+            "you expected a change, check that `server` points at the candidate."
+        )
+    return None
 
 
 def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:

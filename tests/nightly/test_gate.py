@@ -62,6 +62,7 @@ def test_what_would_settle_it_does(database, broken, fixed):
         ({"both": 3, "neither": 9}, (), 0, "It passes because no answer broke"),
         ({"both": 99, "broken": 1}, (), 0, "rules out a loss of more than 5 points"),
         ({"both": 98, "broken": 2}, (), 4, "with only 100 questions, ppcv cannot rule out"),
+        ({"both": 98, "broken": 2}, (), 4, "95% interval -5.3 to"),
         ({"both": 98, "broken": 2}, ("--margin", 0.06), 0, "more than 6 points"),
         ({"neither": 100}, (), 4, "accuracy is too low"),
         ({"neither": 298, "broken": 2}, (), 4, "accuracy is too low"),
