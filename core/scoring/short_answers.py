@@ -69,8 +69,7 @@ def is_right_text(found: Extraction, gold: str, question: str = "") -> bool:
         return True
     if is_words(gold) and any(are_same_words(reading, gold) for reading in found.readings):
         return True
-    # A passage may stand before the question itself, and the answer be quoted from it.
-    question = _SENTENCE_BREAK.split(question.strip())[-1]
+    question = last_sentence(question)
     if not (core := searchable_part(gold)):
         return gold not in question and _opens_with_amount(found.claim, gold)
     asked = find_gold(core, question)
@@ -78,14 +77,19 @@ def is_right_text(found: Extraction, gold: str, question: str = "") -> bool:
         # Any response may weigh the question's options, so the gold must be its subject.
         spans = find_gold(core, found.claim)[:1]
         is_subject = spans and _SUBJECT_LEAD.fullmatch(found.claim, 0, spans[0][0])
-        return bool(is_subject) and _asserts(*_sentence_around(found.claim, spans[0]))
+        return bool(is_subject) and is_asserted(*_sentence_around(found.claim, spans[0]))
     echoes = {_word_before(question, start) for start, _ in asked}
     return any(
-        _asserts(*_sentence_around(claim, span))
+        is_asserted(*_sentence_around(claim, span))
         for claim in dict.fromkeys((found.claim, _LOST_SPACE.sub(" ", found.claim)))
         for span in find_gold(core, claim)[:_MAX_MENTIONS]
         if _word_before(claim, span[0]) not in echoes
     )
+
+
+def last_sentence(question: str) -> str:
+    """The question itself, without a passage before it from which the answer may be quoted."""
+    return _SENTENCE_BREAK.split(question.strip())[-1]
 
 
 def _opens_with_amount(claim: str, gold: str) -> bool:
@@ -110,7 +114,7 @@ def _sentence_around(text: str, span: Span) -> tuple[str, Span]:
     return text[start:end].rstrip(), (span[0] - start, span[1] - start)
 
 
-def _asserts(sentence: str, span: Span) -> bool:
+def is_asserted(sentence: str, span: Span) -> bool:
     """Whether the sentence gives what is at `span`, and does not deny, doubt or merely list it."""
     start, end = span
     masked = mask(sentence, [span]).rstrip(". ")

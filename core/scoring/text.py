@@ -19,7 +19,7 @@ _ANSWERING_SENTENCES = 6
 _LEAD = re.compile(
     r"(?:[\s:：*_`=]|- |(?:most likely|probably|clearly|definitely|therefore|indeed),? )*+"
 )
-_VERDICT = re.compile(
+VERDICT = re.compile(
     r"[Yy]es(?= (?!and |or )[a-z])|(?i:yes|no|true|false)(?=[*_\"\]]*(?:[,.;:!\n]|\s*\Z| [-–—(]"
     r"| (?:it|s?he|they|there|we|you|I|because|since|as|the|this|that)\b))"
 )
@@ -72,7 +72,7 @@ def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
     for retraction in [*_RETRACTION.finditer(text)][-1:]:
         text = " " * retraction.end() + text[retraction.end() :]
     unstated = find_in_words(text)
-    if unstated and _VERDICT.fullmatch(unstated.answer):
+    if unstated and VERDICT.fullmatch(unstated.answer):
         return unstated
     sentences = _answering_sentences(text)
     if not sentences:
@@ -107,7 +107,7 @@ def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extra
     cuts = [
         cut.start() for each in (PHRASE_END, _ASIDE) for cut in each.finditer(text, start + 1, end)
     ]
-    if verdict := _VERDICT.match(text, start, end):
+    if verdict := VERDICT.match(text, start, end):
         cuts.append(verdict.end())
     cut = min(cuts, default=end)
     if is_truncated and (cut == end or re.fullmatch(r"\d\.", text[cut - 1 :])):
@@ -119,7 +119,7 @@ def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extra
 
 def opening_verdict(text: str) -> Extraction | None:
     """The yes, no, true or false that the text opens with."""
-    found = _VERDICT.match(text, skip(_LEAD, text, 0, len(text)))
+    found = VERDICT.match(text, skip(_LEAD, text, 0, len(text)))
     return found and Extraction(found[0], found.start())
 
 
@@ -138,7 +138,7 @@ def find_in_words(text: str) -> Extraction | None:
     if (found := read_phrase(text, start, end, is_truncated=False)) is None:
         return None
     sentence = found.answer
-    if not _VERDICT.fullmatch(sentence) and (verdict := opening_verdict(text)):
+    if not VERDICT.fullmatch(sentence) and (verdict := opening_verdict(text)):
         return verdict
     about = (
         None

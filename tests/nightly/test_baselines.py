@@ -506,7 +506,9 @@ def test_a_candidate_does_not_pass_by_dropping_a_set_of_the_file(nights, folder,
     assert nights.entries["s/q"]["reason"] == "questions left out"
 
 
-@pytest.mark.parametrize(("reply", "is_said"), [("In Asia, Laos is set.", True), ("Asia", False)])
+@pytest.mark.parametrize(
+    ("reply", "is_said"), [("Laos lies next to Vietnam, in Asia.", True), ("Asia", False)]
+)
 def test_show_says_why_an_answer_without_the_gold_is_right(nights, folder, ppcv, reply, is_said):
     nights.serve(ReplyingModel(smol_tokenizer(), lambda prompt: reply))
     (folder / "q.jsonl").write_text('{"id": "q", "question": "Where is Laos?", "answer": "Asia"}')

@@ -14,9 +14,10 @@ from ppcv.core.scoring.maths import extract_maths, is_right_value
 from ppcv.core.scoring.options import Options, options_of
 from ppcv.core.scoring.plain import plain_form
 from ppcv.core.scoring.run_on import extract_before_run_on
+from ppcv.core.scoring.sentence_answers import narrow_to_answer
 from ppcv.core.scoring.short_answers import is_right_text
 from ppcv.core.scoring.spelling import as_spreadsheet_date
-from ppcv.core.scoring.statements import Extraction
+from ppcv.core.scoring.statements import Extraction, find_statements
 from ppcv.core.scoring.text import extract_text
 from ppcv.core.scoring.units import read_quantity, unit_after
 from ppcv.core.scoring.unsolved import keep_unreduced, restates_problem
@@ -52,6 +53,8 @@ class Math(_ByGoldForm):
 
     def find_answer(self, question: Question, text: str, is_truncated: bool) -> Extraction | None:
         found = extract_before_run_on(text, extract_maths, is_truncated)
+        if found and is_words(found.answer) and not find_statements(text):  # "Ann is taller."
+            return TEXT.find_answer(question, text, is_truncated)
         return found and keep_unreduced(found, text, question.text)
 
     def normalize(self, question: Question, written: str, start: int) -> Extraction | None:
@@ -70,7 +73,8 @@ class Text(_ByGoldForm):
     name = "text"
 
     def find_answer(self, question: Question, text: str, is_truncated: bool) -> Extraction | None:
-        return extract_before_run_on(text, extract_text, is_truncated)
+        found = extract_before_run_on(text, extract_text, is_truncated)
+        return found and narrow_to_answer(found, text, question.text)
 
     def form_of(self, gold: str) -> Kind:
         is_code = re.fullmatch(r"0\d+", gold)  # The leading zeros of "007" count.

@@ -1,6 +1,7 @@
 """The grader against public question sets and published labels."""
 
 import json
+from itertools import combinations, groupby
 from pathlib import Path
 
 import pytest
@@ -86,6 +87,18 @@ def test_short_answers_agree_with_peoples_labels():
     pairs = list(zip(verdicts, labels, strict=True))
     assert sum(ours == theirs for ours, theirs in pairs) >= 0.84 * len(pairs)
     assert pairs.count((True, False)) <= 20
+
+
+def test_right_short_answers_agree_with_each_other_and_seldom_with_wrong_ones():
+    agreements = {1: [], 2: []}
+    for question, own in groupby(rows("evouna_nq.jsonl"), lambda row: row["question"]):
+        asked = {"kind": "text", "question": question}
+        votes = [(GRADER.grade(r["response"], r["gold"], **asked).answer, r["label"]) for r in own]
+        for (one, is_right), (other, is_other_right) in combinations(votes, 2):
+            if right := is_right + is_other_right:
+                agreements[right].append(GRADER.are_equal(one, other, **asked))
+    assert sum(agreements[2]) > 0.39 * len(agreements[2])
+    assert sum(agreements[1]) < 0.05 * len(agreements[1])
 
 
 def test_prose_without_a_stated_answer():
