@@ -10,6 +10,13 @@ def entries_of(folder, text):
     return {entry.name: entry for suite in load_suites() for entry in suite.entries}
 
 
+def test_the_variable_overrides_the_starters_server(ppcv, monkeypatch):
+    ppcv("init")
+    monkeypatch.setenv("PPCV_SERVER", "http://localhost:8081")
+    [suite] = load_suites()
+    assert list(suite.entries[0].settings.server) == ["http://localhost:8081"]
+
+
 def test_init_writes_a_starter_whose_every_line_is_valid(folder, ppcv):
     assert ppcv("init").code == 0
     assert [entry.name for entry in load_suites()[0].entries] == ["math/demo"]
