@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import asdict, dataclass
 from operator import attrgetter
-from textwrap import shorten
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
@@ -12,8 +11,8 @@ from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
-# Of the text before a breaking token, or of a response that starts with one.
-_CHARACTERS_SHOWN = 45
+# How much of a response is shown around its breaking token.
+_CHARACTERS_BEFORE, _CHARACTERS_AFTER = 32, 32
 # What each `token_kind` says of the mistake.
 _MISTAKES = {
     "digit": "a wrong or missing digit",
@@ -39,11 +38,11 @@ class Explanations:
     def summary(self) -> str:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
-        missed = f" ppcv found a breaking token for {len(self.found)} of {tried} questions."
+        missed = f" ppcv found such a token for {len(self.found)} of these {tried} questions."
         return (
-            "To find where the new model goes wrong, ppcv prefills the start of the baseline's "
-            "correct response, and lets the new model finish. The answers below come from this "
-            "experiment, so they may differ from the scored answers."
+            "In a separate experiment, ppcv gave the new model the start of the baseline's correct "
+            "response, and let it write the rest. The token in [[ ]] decides whether it reaches "
+            "the right answer."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -69,7 +68,7 @@ class Explanations:
 
     def to_dict(self) -> dict[str, Any]:
         """What `ppcv explain --json` prints."""
-        explained = [asdict(each) | {"sentence": " ".join(_findings(each))} for each in self.tokens]
+        explained = [asdict(t) | {"sentence": "; ".join(_findings(t))} for t in self.tokens]
         summary = self.summary
         for title, kind_of in (
             ("Mistake", _mistake),
@@ -99,39 +98,24 @@ def _findings(token: BreakingToken) -> list[str]:
         return [
             "No breaking token: the server gave another result when ppcv repeated the experiment."
         ]
-    own, forced = _token_text(token.new_token), _token_text(token.base_token)
-    wrong, right = _ending(token.wrong_answer), _ending(token.right_answer)
-    if token.text_before:
-        return [
-            _prefill_sentence(token.text_before),
-            f"The new model continues with {own}, and {wrong} (wrong).",
-            f"Forced to continue with the baseline's {forced}, it {right} (right).",
-        ]
-    # A first token means little without the words that follow it.
-    own_start, forced_start = _opening(token.wrong_response), _opening(token.right_response)
+    wrong = _excerpt(token.text_before, token.new_token, token.wrong_response)
+    right = _excerpt(token.text_before, token.base_token, token.right_response)
     return [
-        f"The new model starts with {own}, as in {own_start}, and {wrong} (wrong).",
-        f"Forced to start with the baseline's {forced}, as in {forced_start}, it {right} (right).",
+        f"new model's token: {wrong} -> {_ending(token.wrong_answer, 'wrong')}",
+        f"baseline's token:  {right} -> {_ending(token.right_answer, 'right')}",
     ]
 
 
-def _opening(response: str) -> str:
-    """A response's first words, in quotes."""
-    return repr(shorten(response, _CHARACTERS_SHOWN, placeholder=" ..."))
-
-
-def _prefill_sentence(before: str) -> str:
+def _excerpt(before: str, token: str, response: str) -> str:
+    """The token, marked, between a few words of the response, in quotes."""
+    after = response[len(before + token) :] if response.startswith(before + token) else ""
     # Cut at words, so that no number loses digits.
-    if len(before) > _CHARACTERS_SHOWN:
-        before = "..." + before[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
-    return f"The prefill is {before!r}."
+    if len(before) > _CHARACTERS_BEFORE:
+        before = "..." + before[-_CHARACTERS_BEFORE:].split(" ", 1)[-1]
+    if len(after) > _CHARACTERS_AFTER:
+        after = after[:_CHARACTERS_AFTER].rsplit(" ", 1)[0] + "..."
+    return repr(f"{before}[[{token or 'end of response'}]]{after}")
 
 
-def _token_text(token: str) -> str:
-    return repr(token) if token else "<end of response>"
-
-
-def _ending(answer: str | None) -> str:
-    if answer is None:
-        return "gives no final answer"
-    return f"answers {answer_text(answer)}"
+def _ending(answer: str | None, result: str) -> str:
+    return "no final answer" if answer is None else f"{answer_text(answer)} ({result})"

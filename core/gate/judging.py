@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ppcv.core.gate import wording
 from ppcv.core.gate.flip_wording import flip_section, narrow_gain_section
-from ppcv.core.gate.inputs import GatedSet, Reference, Rules
+from ppcv.core.gate.inputs import DEFAULT_ALPHA, DEFAULT_MARGIN, GatedSet, Reference, Rules
 from ppcv.core.gate.messages import Messages
 from ppcv.core.gate.outcomes import Outcomes, find_outcomes
 from ppcv.core.gate.records import SetOutcome
@@ -154,7 +154,8 @@ def _with_command(verdict: Verdict, checks: Sequence[Check], database: Database)
         # Tested alone at the night's alpha, the set could fail although the night cleared it.
         own = (c.level for c in checks if c.entry == verdict.entry and c.is_accuracy and c.level)
         alpha = min(own, default=alpha)
-    words += ["--alpha", f"{alpha:.4g}", "--margin", str(verdict.margin)]
+    words += ["--alpha", f"{alpha:.4g}"] * (alpha != DEFAULT_ALPHA)
+    words += ["--margin", str(verdict.margin)] * (verdict.margin != DEFAULT_MARGIN)
     return replace(verdict, compare_command=shlex.join([*words, "--db", str(database.path)]))
 
 

@@ -20,7 +20,6 @@ _ITEMS_ELSEWHERE = 3
 _ITEMS_OF = {"Breaking tokens": 5}
 # A set with one of these reasons has said all in its row of the table.
 _FOLLOWS_SUITE = ("suite unsettled", "with suite")
-_MORE = "The rest are not shown."
 
 
 class Title(NamedTuple):
@@ -116,7 +115,8 @@ def details(verdict: Verdict, *, is_whole: bool = False) -> Iterator[Block]:
 def set_details(verdict: Verdict, items: int | None = _ITEMS_ALONE) -> Iterator[Block]:
     """One set's runs, the figures of its methods, and at most `items` under each heading."""
     yield Lines(None, list(_facts(verdict)))
-    if verdict.reason != "incomplete":
+    # The message already has the figures of a lone method.
+    if verdict.reason != "incomplete" and verdict.methods[1:]:
         yield Table(method_rows(verdict.methods))
     yield from _evidence(verdict, items)
     yield from _command(verdict)
@@ -127,7 +127,11 @@ def _broken_elsewhere(sets: Sequence[Verdict]) -> Iterator[Block]:
     for own in [own for own in sets if own.has_broken_answers][:_SETS_DETAILED]:
         for block in _evidence(own, _ITEMS_ELSEWHERE):
             if str(block.heading).startswith("Broken ("):
-                yield Title(f"Answers also broke in {one_line(own.entry)}", "", True)
+                broken, fixed = (
+                    max(row[count] for row in own.methods) for count in ("broken", "fixed")
+                )
+                counts = f"{broken} broken, {fixed} fixed"
+                yield Title(f"Answers also broke in {one_line(own.entry)} ({counts})", "", True)
                 yield Lines(None, block.lines)
 
 
@@ -158,6 +162,10 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
         own = sets.get(str(check.entry))
         if own and own.reason == "with suite" and check.is_accuracy:
             return (*row[:-1], "passes with the suite")
+        whole = accuracies.get(check.entry)
+        is_unproven = check.scope == "slice" and check.difference < 0 and check.gate != "regression"
+        if is_unproven and whole and whole.gate == "regression":
+            return (*row[:-1], "part of the drop above")
         return row
 
     def set_row(own: Verdict) -> tuple[str, ...]:
@@ -237,4 +245,4 @@ def _evidence(verdict: Verdict, items: int | None) -> Iterator[Lines]:
         starts = [number for number, line in enumerate(lines) if not line.startswith(" ")]
         shown = items and min(items, _ITEMS_OF.get(heading, items))
         is_cut = shown is not None and len(starts) > shown
-        yield Lines(heading, [*lines[: starts[shown or 0]], _MORE] if is_cut else lines)
+        yield Lines(heading, [*lines[: starts[shown or 0]], "..."] if is_cut else lines)

@@ -50,6 +50,6 @@ class Check:
     def has_moved(self) -> bool:
         """Whether a set's accuracy changed at all, or anything else clearly did."""
         if not self.is_score:
-            return self.finding not in ("steady", "not tested")
+            return self.finding not in ("steady", "too few questions", "not tested")
         is_clear = self.gate != "pass" or not self.ci_low <= 0 <= self.ci_high
         return is_clear or (self.is_accuracy and self.difference != 0)

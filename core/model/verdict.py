@@ -168,7 +168,9 @@ class Verdict:
         if self.reason in ("suite regressed", "suite unsettled"):
             return "No clear result for this set"
         words += " on a sample" * self.is_sample
-        remarks = [self.drift_remark, self.remark]
+        # Beside "Regression", longer responses would read as its cause.
+        is_beside_the_point = self.reason == "significant drop"
+        remarks = [self.drift_remark, None if is_beside_the_point else self.remark]
         if not (also := "; ".join(filter(None, remarks))):
             return words
         # A failure is read further, so one remark will do. Nobody reads beyond a pass.

@@ -114,10 +114,15 @@ def _path(story: Story) -> Iterator[Block]:
         yield MixedLine(parts) if parts else Line(path["text"])
     for fork in story["forks"]:
         yield Line(
-            f"\nThe critical token is {_quote(fork['token'])}, at position {fork['position']}. "
-            f"Given paraphrase {fork['variant']}, the model prefers {_quote(fork['top_token'])} "
-            f"(probability {fork['top_probability']:.2f}) to {_quote(fork['token'])} "
-            f"({fork['expected_probability']:.2f})."
+            f"\nThe critical token is in [[ ]], at position {fork['position']}. If the question "
+            f"is replaced by paraphrase {fork['variant']}, the model prefers another token there:"
+        )
+        yield Table(
+            ("", "token", f"probability with paraphrase {fork['variant']}"),
+            [
+                ("critical", _quote(fork["token"]), f"{fork['expected_probability']:.2f}"),
+                ("preferred", _quote(fork["top_token"]), f"{fork['top_probability']:.2f}"),
+            ],
         )
 
 

@@ -41,7 +41,7 @@ class Progress:
             disable=not console.is_terminal,
         )
         self._lock = threading.Lock()
-        self._is_shown = False
+        self._is_shown = self._has_printed = False
         self._questions = 0
         self._totals, self._done = Counter[Stage](), Counter[Stage]()
         self._tasks: dict[Stage, bars.TaskID] = {}
@@ -57,6 +57,8 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._tasks:
             self._bars.stop()
+        if self._has_printed:  # Or a log would end on "99% done".
+            self._print_line()
 
     def expect(self, stages: Sequence[Stage], questions: int) -> None:
         """Add so many questions, which will each take these stages."""
@@ -134,6 +136,10 @@ class Progress:
         seconds = round(self._estimate.seconds_left() or 0)
         return f"about {timedelta(seconds=seconds)} left" if seconds else ""
 
+    def _print_line(self) -> None:
+        self._has_printed = True
+        self._bars.console.print(self._report().line, soft_wrap=True, highlight=False)
+
     def _show(self) -> None:
         """Redraw the bars or, without them, print a line, unless that was just done."""
         now = time.monotonic()
@@ -142,7 +148,7 @@ class Progress:
             return
         self._shown_at = now
         if self._bars.disable:
-            self._bars.console.print(self._report().line, soft_wrap=True, highlight=False)
+            self._print_line()
             return
         if now - self._estimated_at > _ESTIMATE_SECONDS:
             self._estimated_at, self._time_left = now, self._left()

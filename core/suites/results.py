@@ -77,6 +77,8 @@ class Night:
                 yield f"  {command}"
         if self.page:
             yield f"The night's page: {self.page}"
+        if with_details and self.status != "success":
+            yield self.headline  # Again, for whoever reads only the end of a log.
 
     def to_dict(self) -> Row:
         """What `ppcv nightly --json` prints, and the webhook gets."""

@@ -82,7 +82,7 @@ found as (
             when new_mean > ratio_limit * base_mean and scope = 'all' then 'near limit'
             when not is_score and is_significant and is_large
                 then if(difference > 0, 'grew', 'shrank')
-            when not is_score then 'steady'
+            when not is_score then if(is_large and difference != 0, 'too few questions', 'steady')
             when is_significant_drop then 'significant drop'
             when ci_high < -margin then 'likely drop'
             when has_collapsed then 'collapsed'

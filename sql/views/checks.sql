@@ -23,6 +23,6 @@
 --   broken: How many questions got worse on this metric. For tokens, latency and the like, higher is worse.
 --   fixed: How many questions got better on this metric. For tokens, latency and the like, lower is better.
 --   is_gated: True if this test can affect the night's verdict.
---   finding: What the test found. For a score: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke. For other metrics: over limit, near limit, grew, shrank, gain shrank, steady or not tested.
+--   finding: What the test found. For a score: significant drop, likely drop, collapsed, too few questions, nothing to lose, within margin or none broke. For other metrics: over limit, near limit, grew, shrank, gain shrank, steady, too few questions or not tested.
 --   gate: This test's effect on the night: 'regression' if it fails the night, 'inconclusive' if it prevents a pass, and otherwise 'pass'. A 'pass' means only that this row does not block the night: its accuracy may still have fallen. See `finding`.
 select * exclude (position) from store.checks

@@ -1,5 +1,6 @@
 """Gating one model's sets, and what its verdict changes in the baselines."""
 
+import os
 import shlex
 from dataclasses import replace
 
@@ -40,10 +41,17 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
 
 
 def _same_model_warning(tonight: Tonight, verdict: Verdict) -> str | None:
-    """A warning if the candidate may be the very model that --against names."""
+    """A warning if the model that passed may not be the candidate that the user meant."""
+    entry = tonight.targets[verdict.entry][0]
+    for key in ("server", "model") if len(tonight.suite.options.models) == 1 else ():
+        if key in entry.variants["model"].keys and os.getenv(variable := f"PPCV_{key.upper()}"):
+            return (
+                f"{variable} was ignored, because `models` in ppcv.toml sets `{key}`. To use the "
+                f"variable, move `{key}` to the top of the file."
+            )
     if not (against := tonight.against):
         return None
-    if against.is_same_as(tonight.suite, tonight.targets[verdict.entry][0]):
+    if against.is_same_as(tonight.suite, entry):
         return (
             f"It has the same server and settings as {against.name}, so one model was asked twice."
         )
@@ -96,14 +104,11 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "A baseline file has no token probabilities, so ppcv could not check for drift or "
-                "look for breaking tokens. To get both, run the two models on your own machine "
-                "(see docs/guides/bad-night.md in ppcv's repository).",
-                "To accept the new model as it is:",
-                "  On your own machine, run a night on the new model: PPCV_SERVER=URL ppcv nightly "
-                "(add PPCV_TOKENIZER=NAME if its tokenizer differs)",
-                f"  Write a new baseline file: {accept}",
-                "  Commit that file to the base branch.",
+                "To find out why they broke, follow ppcv's guide docs/guides/bad-night.md.",
+                "To accept the new model, do this on your own machine:",
+                "  1. Point ppcv.toml at the new model, and run: ppcv nightly",
+                f"  2. Write a new baseline file: {accept}",
+                "  3. Commit that file to the base branch.",
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]

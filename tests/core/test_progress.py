@@ -5,6 +5,7 @@ import pytest
 
 from ppcv.core.model.stages import ROLLOUT, SOLVE
 from ppcv.core.runtime.estimate import Estimate
+from ppcv.core.runtime.progress import Progress
 
 QUESTIONS, SLOTS, WINDOW = 600, 32, 96
 
@@ -94,3 +95,14 @@ def test_replies_that_come_in_bursts_give_the_true_time_left(seconds):
             estimate.finish(SOLVE, (burst, slot))
         if burst > 2:
             assert estimate.seconds_left() == pytest.approx((bursts - burst) * seconds, rel=0.1)
+
+
+@pytest.mark.parametrize(("pause", "last_lines"), [(0, ["2/2 questions done"]), (999, [])])
+def test_a_log_that_showed_progress_shows_its_end(monkeypatch, capsys, pause, last_lines):
+    monkeypatch.setattr("ppcv.core.runtime.progress._LINE_SECONDS", pause)
+    with Progress() as progress:
+        progress.expect([SOLVE], 2)
+        progress.note_finished(SOLVE, "first")
+        monkeypatch.setattr("ppcv.core.runtime.progress._LINE_SECONDS", 999)
+        progress.note_finished(SOLVE, "second")
+    assert capsys.readouterr().err.splitlines()[-1:] == last_lines

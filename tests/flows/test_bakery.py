@@ -1,5 +1,7 @@
 """The paper's worked example, through the real flow and SQL, on a scripted model."""
 
+import re
+
 import pytest
 
 from tests.conftest import write_questions
@@ -66,5 +68,5 @@ def test_the_bakery(bakery, ppcv):
     story = ppcv("show", "latest", "bakery").out
     assert PARAPHRASE in story
     assert "loaves sold[[ in]] morning" in story
-    assert 'paraphrase 1, the model prefers " the" (probability 0.68) to " in" (0.22).' in story
+    assert re.search(r'paraphrase 1\n.*\ncritical +" in" +0.22\npreferred +" the" +0.68', story)
     assert 'Branch 2 (" the") wins: 1 of 1 paraphrases agree' in story

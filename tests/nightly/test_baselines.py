@@ -579,6 +579,14 @@ def test_a_candidate_that_is_production_itself_says_so(nights):
     assert "one model was asked twice" in nights.night["models"][1]["message"]
 
 
+def test_a_pass_says_if_the_variable_for_the_server_was_ignored(nights, monkeypatch):
+    nights.write(models=[nights.serve(right_on(90))])
+    nights.run()
+    monkeypatch.setenv("PPCV_SERVER", "http://localhost:8081")
+    assert nights.run() == 0
+    assert "PPCV_SERVER was ignored" in nights.night["models"][0]["message"]
+
+
 def test_a_pass_against_a_file_says_if_the_server_is_still_productions(nights, ppcv):
     assert nights.of(90) == 0
     ppcv("baseline", "--out", "main.jsonl")

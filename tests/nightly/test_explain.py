@@ -106,16 +106,16 @@ def test_a_token_counts_as_a_digit_only_if_its_rival_is_no_word(explain, folder,
 def token_after(text_before, **known):
     token = dict.fromkeys(field.name for field in fields(BreakingToken))
     token |= {"question_id": "q", "question": "Sum?", "text_before": text_before}
+    token |= dict.fromkeys(("new_token", "wrong_response", "right_response"), "")
     return BreakingToken(**token | known)
 
 
 def test_each_token_is_shown_after_its_prefill_and_no_number_loses_digits():
     wrong, right = {"new_token": "\n", "wrong_answer": "5"}, {"base_token": "", "right_answer": "7"}
     token = token_after("Of 1234567890123 we take away all but a few, so it is 7", **wrong, **right)
-    assert Explanations([token], {}).lines()[-3:] == [
-        "  The prefill is '...we take away all but a few, so it is 7'.",
-        "  The new model continues with '\\n', and answers 5 (wrong).",
-        "  Forced to continue with the baseline's <end of response>, it answers 7 (right).",
+    assert Explanations([token], {}).lines()[-2:] == [
+        "  new model's token: '...away all but a few, so it is 7[[\\n]]' -> 5 (wrong)",
+        "  baseline's token:  '...away all but a few, so it is 7[[end of response]]' -> 7 (right)",
     ]
 
 
@@ -126,9 +126,8 @@ def test_a_first_token_is_shown_with_the_words_that_follow_it():
     }
     right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
     assert Explanations([token_after("", **wrong, **right)], {}).lines()[-2:] == [
-        "  The new model starts with 'To', as in 'To solve it, we first take away ...', and gives "
-        "no final answer (wrong).",
-        "  Forced to start with the baseline's '3', as in '31 + 25 = 56', it answers 56 (right).",
+        "  new model's token: '[[To]] solve it, we first take away...' -> no final answer",
+        "  baseline's token:  '[[3]]1 + 25 = 56' -> 56 (right)",
     ]
 
 
@@ -163,8 +162,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "The prefill is 'So'. The new model continues with ' -', and answers 1 (wrong). "
-        "Forced to continue with the baseline's ' +', it answers 7 (right)."
+        "new model's token: 'So[[ -]] then then then then then then...' -> 1 (wrong); "
+        "baseline's token:  'So[[ +]] then then then then then then...' -> 7 (right)"
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -175,7 +174,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
     assert query("from method_accuracy order by all").equals(accuracy)
     new_server.stop()
     printed = " ".join(ppcv("explain", "base", "new").out.split())
-    assert found["explained"][1]["sentence"] in printed
+    assert " ".join(found["explained"][1]["sentence"].replace(";", "").split()) in printed
 
 
 def test_it_resumes_after_a_failure_and_repeats_no_call(explain, new_server):
@@ -204,7 +203,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     found = explain()
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("No breaking token")
-    assert "a breaking token for 3 of 4 questions" in found["summary"]
+    assert "such a token for 3 of these 4 questions" in found["summary"]
 
 
 @pytest.mark.parametrize(
@@ -246,7 +245,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*prefill.*\n.*' -'.* answers 1 .*\n.*' \+'.* answers 7"
+        tried = r"what is 4 and 3\?\n.*\[\[ -]].* 1 \(wrong\)\n.*\[\[ \+]].* 7 \(right\)"
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
@@ -260,7 +259,7 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     assert "baselines of 1 set to" in ppcv("baseline", "--out", "main.jsonl").out
     new_server.backend = planted(is_new=True)
     out = ppcv("nightly").out
-    assert sorted(re.findall(r"q(\d+): .*\n +The prefill is ", out), key=int) == [*map(str, LATE)]
+    assert sorted(re.findall(r"q(\d+): .*\n +new model", out), key=int) == [*map(str, LATE)]
     assert query("select count(*), count(distinct base_run_id) from breaking_tokens").row(0) == (
         4,
         2,
@@ -277,8 +276,8 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +The prefill is ", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("gives no final answer (wrong)") == 1
+    assert re.findall(r"(q\d+): .*\n +new model", out) == ["q1", "q40", "q61", "q17"]
+    assert out.count("-> no final answer") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert re.search(r"a wrong or missing operator +1 +1 +1\s+no final answer +1 +0 +0", out)

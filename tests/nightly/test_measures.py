@@ -28,6 +28,21 @@ def test_a_large_change_is_in_the_headline_of_a_pass(database, measures, remark)
     assert verdict.headline == (f"Pass, but {remark}" if remark else "Pass")
 
 
+def test_longer_responses_are_not_offered_as_the_cause_of_a_drop(database):
+    base, new = measured(generated_tokens=184, score=0)
+    verdict = judge_sets(database, {"q": [[row | {"score": 1} for row in base], new]})
+    assert (verdict.headline, verdict.remark) == ("Regression", "responses are 46 times as long")
+
+
+def test_a_large_change_that_may_be_chance_is_not_called_steady(database):
+    base, new = measured(12)
+    cut = [row | {"finish_reason": "length"} for row in new[:3]]
+    verdict = judge_sets(database, {"q": [base, [*cut, *new[3:]]]})
+    findings = {check.metric: check.finding for check in verdict.checks}
+    assert (findings["cut_offs"], findings["tokens"]) == ("too few questions", "steady")
+    assert verdict.headline == "Pass"
+
+
 def test_a_limit_makes_it_a_regression(database):
     sets = {"long": measured(generated_tokens=7), "same": measured(300)}
     verdict = judge_sets(database, sets, limits={"tokens": 1.5, "latency": 2})

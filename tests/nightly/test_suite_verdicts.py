@@ -130,7 +130,9 @@ def test_a_wider_margin_is_offered_only_if_it_would_give_a_pass(database, margin
 def test_a_failed_night_accounts_for_answers_that_broke_in_a_steady_set(database):
     sets = {"bad": flipping(both=5, broken=20), "steady": flipping(both=10, broken=1, fixed=1)}
     text = "\n".join(Night("s", "n", (judge_sets(database, sets),)).lines())
-    assert re.findall(r"Answers also broke in (.*):\n +q\d+: ", text) == ["s/steady"]
+    assert re.findall(r"Answers also broke in (.*):\n +q\d+: ", text) == [
+        "s/steady (1 broken, 1 fixed)"
+    ]
 
 
 def test_a_few_topics_are_listed_even_if_they_fell_alike(database):
@@ -180,7 +182,7 @@ def test_a_slice_that_fell_is_shown_with_the_other_values_of_its_column(database
     x = with_columns(flipping(broken=20), topic="x")
     y = with_columns(flipping(both=17, broken=2, fixed=1), topic="y")
     table = markdown([judge_sets(database, {"q": joined(x, y)})])
-    assert re.search(r"topic=x .* significant drop \|\n\| topic=y .* too few questions", table)
+    assert re.search(r"topic=x .* significant drop \|\n\| topic=y .* part of the drop above", table)
 
 
 def test_a_set_that_fell_gives_its_own_figures_and_not_its_worst_slices(database):
