@@ -81,8 +81,8 @@ def explain(
     else:
         say("\n".join(lines))
         if counts := found.counts():
-            say("\nBreaking tokens, by type of mistake and by position in the response:")
-            print_table(("mistake", *PLACES), counts)
+            say("\nBreaking tokens, by type and by position in the response:")
+            print_table(("type", *PLACES), counts)
 
 
 def _settings(run: RunInfo, config: Path | None, flags: Flags, *more: str) -> Settings:

@@ -13,12 +13,12 @@ from ppcv.core.store.explanations import read_breaking_tokens
 PLACES = ("early", "middle", "late")
 # How much of a response is shown around its breaking token.
 _CHARACTERS_BEFORE, _CHARACTERS_AFTER = 32, 32
-# What each `token_kind` says of the mistake.
-_MISTAKES = {
-    "digit": "a wrong or missing digit",
-    "operator": "a wrong or missing operator",
-    "word": "a wrong word",
-    "end": "stopping too soon or too late",
+# What the two responses differ in, by `token_kind`.
+_TYPES = {
+    "digit": "a digit",
+    "operator": "an operator",
+    "word": "a word",
+    "end": "where the response ends",
     "other": "punctuation or spacing",
 }
 
@@ -38,11 +38,11 @@ class Explanations:
     def summary(self) -> str:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
-        missed = f" ppcv found such a token for {len(self.found)} of these {tried} questions."
+        missed = f" ppcv found a breaking token for {len(self.found)} of these {tried} questions."
         return (
-            "In a separate experiment, ppcv gave the new model the start of the baseline's correct "
-            "response, and let it write the rest. The token in [[ ]] decides whether it reaches "
-            "the right answer."
+            "These are extra responses from the new model, not the ones that were scored. Each "
+            "pair starts as the baseline's correct response did, and then differs at the token in "
+            "[[ ]]."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -51,10 +51,10 @@ class Explanations:
         return [token for token in self.tokens if not token.is_noise]
 
     def counts(self) -> list[tuple[str | int, ...]]:
-        """A row for each kind of mistake, with its count at each of PLACES in the response."""
-        cells = Counter((_mistake(token), token.place) for token in self.found)
-        mistakes = Counter(map(_mistake, self.found)).most_common()
-        return [(name, *(cells[name, place] for place in PLACES)) for name, _ in mistakes]
+        """A row for each type of token, with its count at each of PLACES in the response."""
+        cells = Counter((_type(token), token.place) for token in self.found)
+        types = Counter(map(_type, self.found)).most_common()
+        return [(name, *(cells[name, place] for place in PLACES)) for name, _ in types]
 
     def lines(self) -> list[str]:
         """The summary, then each question with its findings indented below it."""
@@ -71,7 +71,7 @@ class Explanations:
         explained = [asdict(t) | {"sentence": "; ".join(_findings(t))} for t in self.tokens]
         summary = self.summary
         for title, kind_of in (
-            ("Mistake", _mistake),
+            ("Type", _type),
             ("Place in the response", attrgetter("place")),
         ):
             if counts := Counter(map(kind_of, self.found)).most_common():
@@ -84,12 +84,12 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
     return Explanations(read_breaking_tokens(database, base_run_id, run_id), {})
 
 
-def _mistake(token: BreakingToken) -> str:
+def _type(token: BreakingToken) -> str:
     if token.wrong_answer is None:
         # A response that runs out of tokens may hold no wrong token at all.
         return "no final answer"
     is_inside_number = token.text_before[-1:].isdigit() and token.base_token.isdigit()
-    return _MISTAKES["digit" if is_inside_number else token.token_kind]
+    return _TYPES["digit" if is_inside_number else token.token_kind]
 
 
 def _findings(token: BreakingToken) -> list[str]:
@@ -101,8 +101,8 @@ def _findings(token: BreakingToken) -> list[str]:
     wrong = _excerpt(token.text_before, token.new_token, token.wrong_response)
     right = _excerpt(token.text_before, token.base_token, token.right_response)
     return [
-        f"new model's token: {wrong} -> {_ending(token.wrong_answer, 'wrong')}",
-        f"baseline's token:  {right} -> {_ending(token.right_answer, 'right')}",
+        f"left alone:      {wrong} -> {_ending(token.wrong_answer, 'wrong')}",
+        f"token corrected: {right} -> {_ending(token.right_answer, 'right')}",
     ]
 
 

@@ -162,10 +162,6 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
         own = sets.get(str(check.entry))
         if own and own.reason == "with suite" and check.is_accuracy:
             return (*row[:-1], "passes with the suite")
-        whole = accuracies.get(check.entry)
-        is_unproven = check.scope == "slice" and check.difference < 0 and check.gate != "regression"
-        if is_unproven and whole and whole.gate == "regression":
-            return (*row[:-1], "part of the drop above")
         return row
 
     def set_row(own: Verdict) -> tuple[str, ...]:
@@ -220,19 +216,20 @@ def _with_other_values(verdict: Verdict) -> list[Check]:
 
 def _facts(verdict: Verdict) -> Iterator[str]:
     """Both sides' runs and models, the questions compared, and the margin."""
-    for side, names, meta in (
+    for side, (model, run_id, tag), meta in (
         (
             "Baseline",
-            (verdict.baseline_tag, verdict.baseline_run_id, verdict.baseline_model),
+            (verdict.baseline_model, verdict.baseline_run_id, verdict.baseline_tag),
             verdict.baseline_meta,
         ),
         (
             "New" if verdict.baseline_model else "Model",
-            (verdict.tag, verdict.run_id, verdict.model),
+            (verdict.model, verdict.run_id, verdict.tag),
             verdict.meta,
         ),
     ):
-        if names[-1]:
+        if model:
+            names = (model, run_id and f"run {run_id}", tag and f"tag {tag}")
             labels = (f"{key}={value}" for key, value in meta.items())
             yield one_line(f"{side}: {', '.join(filter(None, (*names, *labels)))}", 400)
     if verdict.coverage:

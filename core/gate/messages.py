@@ -287,7 +287,7 @@ def _worst_part(whole: Check, checks: Sequence[Check]) -> Iterator[str]:
         subject = one_line(part.subject, 100)
         if part.scope == "slice" and (where := subject.partition(": "))[0] == part.entry:
             subject = f"the {where[2]} questions of {where[0]}"
-        yield f"The largest drop is in {subject}, from {part.base_mean:.1%} to {part.new_mean:.1%}."
+        yield f"In {subject}, accuracy fell from {part.base_mean:.1%} to {part.new_mean:.1%}."
 
 
 def _unfinished_sentence(run: RunInfo) -> str:

@@ -18,9 +18,8 @@ _MEASURE_NAMES = {
     "cut_offs": "Cut-off responses",
     "retries": "Retried calls",
 }
-_UNPROVEN = "not significant after correcting for multiple tests"
 _FINDINGS = {
-    "likely drop": f"likely drop, but {_UNPROVEN}",
+    "likely drop": "likely drop, but too few questions to be sure",
     "collapsed": "large drop, but too few questions",
     "nothing to lose": "baseline too low to test",
     "too few questions": "too few questions to tell",
@@ -85,7 +84,7 @@ def _finding(check: Check) -> str:
         if -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0):
             return "drop smaller than the margin"
         if check.finding == "too few questions":
-            return _UNPROVEN
+            return "possible drop, but too few questions to be sure"
     return _FINDINGS.get(check.finding, check.finding)
 
 

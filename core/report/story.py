@@ -158,7 +158,7 @@ def _why_skipped(story: Story, run: RunInfo) -> str:
         return "That saves tokens, but may change the winner."
     unfinished = (row for row in story["branches"] if row["is_bound"] and not row["is_winner"])
     if any(row["max_consistency"] == final["consistency"] for row in unfinished):
-        return "At best it would have tied with the winner, and lost the tie-break."
+        return "At best it could tie, and the tie would go to the winner."
     return "It could no longer win."
 
 
@@ -236,12 +236,10 @@ def _result(story: Story, run: RunInfo, command: Command) -> Iterator[Block]:
 
 def _cut_off_sentence(response: str) -> str:
     """Why a response that reached max_tokens has no answer."""
-    if last := _LAST_NUMBER.search(response):
-        return (
-            f'The response was cut off at max_tokens, right after "{last[0]}", so ppcv cannot '
-            "tell whether more digits would have followed. It counts as no answer."
-        )
-    return "The response was cut off at max_tokens, before it gave a final answer."
+    said = "The response was cut off at max_tokens, before it stated a final answer."
+    if _LAST_NUMBER.search(response):
+        said += " Its last number does not count, since more digits might have followed."
+    return said
 
 
 def _quote(token: str) -> str:

@@ -29,10 +29,11 @@ def run_summary(
     run, progress = figures.run, figures.progress
     if progress["is_often_cut_off"]:
         limit = run.settings.get("max_tokens")
+        loss = f", and {progress['cut_short']:,} of those gave no answer"
+        loss += ". Raise --max-tokens, or use a prompt that asks for less" * bool(limit)
         yield Line(
             f"{progress['cut_off']:,} of {progress['responses']:,} plain responses were cut off"
-            f"{f' at {limit:,} tokens' if limit else ''}, and {progress['cut_short']:,} of those "
-            f"gave no answer.{' Raise --max-tokens.' if limit else ''}\n",
+            f"{f' at {limit:,} tokens' if limit else ''}{loss * bool(progress['cut_short'])}.\n",
             "bold yellow",
         )
     yield Line(f"Run {run.run_id}: {run.dataset} on {run.model}, {run.status}\n", "bold")
@@ -137,7 +138,8 @@ def _accuracy(figures: Figures) -> Iterator[Block]:
     yield Line()
     for row in others:
         yield Line(
-            f"{row['method']} against {methods[0]['method']}: {100 * row['gain']:+.1f} points "
+            f"Method {row['method']} against {methods[0]['method']}: "
+            f"{100 * row['gain']:+.1f} points "
             f"(95% interval {100 * row['gain_ci_low']:+.1f} to {100 * row['gain_ci_high']:+.1f}, "
             f"p = {row['p_value']:.2g}); {row['fixed']} fixed, {row['broken']} broken."
             + f" In {row['rescued']} of the fixed, the plain response had been cut off."

@@ -29,7 +29,9 @@ _PHRASE = re.compile(
     r"|\b(?:answers?|ans|final (?:result|value)|(?:correct|best|right) (?:option|choice|letter)s?)"
     r"(?: (?:to|for) (?:the|this|your|our) (?:\w{1,12} )?(?:question|problem))?"
     rf"{_MARKUP}(?:,? (?:here|then|therefore|thus),?)?"
-    r"(?: (?:is|are|was|(?:would|should|must|will|has to) be)\b| ?[:：=]| ?(?=\n)| -(?= ))"
+    # A closing quote marks an echo of the prompt: End with "The answer is" and a short answer.
+    r"(?: (?:is|are|was|(?:would|should|must|will|has to) be)\b(?![\"”] [a-z])"
+    r"| ?[:：=]| ?(?=\n)| -(?= ))"
     r"|答案[是为：:]",
     re.IGNORECASE,
 )

@@ -14,8 +14,6 @@ from ppcv.core.store.runs import find_runs
 from ppcv.tasks.night.explain import ExplainPair, explain
 from ppcv.tasks.night.tonight import Tonight
 
-_EXPLAINED_A_NIGHT = 20
-
 
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="drift {target}")
 def drift(tonight: Tonight, target: str, base_ids: list[str], connections: Connections) -> Drift:
@@ -46,7 +44,7 @@ def explain_sets(
         for base_id, question_ids in by_base.items()
     ]
     models = connections.of(entries[next(iter(broken))].settings)
-    limit = ceil(_EXPLAINED_A_NIGHT / len(tonight.gated_targets))
+    limit = ceil(tonight.suite.options.explain / len(tonight.gated_targets))
     found = explain.fn(tonight.database, pairs, models, limit=limit)
     return {name: found[run_id].lines() for name, run_id in run_ids.items() if run_id in found}
 

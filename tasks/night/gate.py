@@ -104,11 +104,11 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "To find out why they broke, follow ppcv's guide docs/guides/bad-night.md.",
+                "To find out why they broke, follow 'Read a bad night' in ppcv's manual.",
                 "To accept the new model, do this on your own machine:",
-                "  1. Point ppcv.toml at the new model, and run: ppcv nightly",
-                f"  2. Write a new baseline file: {accept}",
-                "  3. Commit that file to the base branch.",
+                "  Point ppcv.toml at the new model, and run: ppcv nightly",
+                f"  Write a new baseline file: {accept}",
+                "  Commit that file to the base branch.",
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]

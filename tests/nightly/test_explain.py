@@ -114,8 +114,8 @@ def test_each_token_is_shown_after_its_prefill_and_no_number_loses_digits():
     wrong, right = {"new_token": "\n", "wrong_answer": "5"}, {"base_token": "", "right_answer": "7"}
     token = token_after("Of 1234567890123 we take away all but a few, so it is 7", **wrong, **right)
     assert Explanations([token], {}).lines()[-2:] == [
-        "  new model's token: '...away all but a few, so it is 7[[\\n]]' -> 5 (wrong)",
-        "  baseline's token:  '...away all but a few, so it is 7[[end of response]]' -> 7 (right)",
+        "  left alone:      '...away all but a few, so it is 7[[\\n]]' -> 5 (wrong)",
+        "  token corrected: '...away all but a few, so it is 7[[end of response]]' -> 7 (right)",
     ]
 
 
@@ -126,16 +126,16 @@ def test_a_first_token_is_shown_with_the_words_that_follow_it():
     }
     right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
     assert Explanations([token_after("", **wrong, **right)], {}).lines()[-2:] == [
-        "  new model's token: '[[To]] solve it, we first take away...' -> no final answer",
-        "  baseline's token:  '[[3]]1 + 25 = 56' -> 56 (right)",
+        "  left alone:      '[[To]] solve it, we first take away...' -> no final answer",
+        "  token corrected: '[[3]]1 + 25 = 56' -> 56 (right)",
     ]
 
 
 @pytest.mark.parametrize(
     ("before", "answer", "mistake"),
     [
-        ("It is ", "6", "a wrong word"),
-        ("It is 4", "4", "a wrong or missing digit"),
+        ("It is ", "6", "a word"),
+        ("It is 4", "4", "a digit"),
         ("It is ", None, "no final answer"),
     ],
 )
@@ -143,7 +143,7 @@ def test_a_word_in_place_of_a_digit_is_counted_by_its_effect(before, answer, mis
     known = {"token_kind": "word", "place": "late", "base_token": "5", "wrong_answer": answer}
     explained = Explanations([token_after(before, **known)], {})
     assert explained.counts() == [(mistake, 0, 0, 1)]
-    assert f"Mistake: {mistake} (1)." in explained.to_dict()["summary"]
+    assert f"Type: {mistake} (1)." in explained.to_dict()["summary"]
 
 
 def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_server, ppcv):
@@ -162,8 +162,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "new model's token: 'So[[ -]] then then then then then then...' -> 1 (wrong); "
-        "baseline's token:  'So[[ +]] then then then then then then...' -> 7 (right)"
+        "left alone:      'So[[ -]] then then then then then then...' -> 1 (wrong); "
+        "token corrected: 'So[[ +]] then then then then then then...' -> 7 (right)"
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -203,7 +203,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     found = explain()
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("No breaking token")
-    assert "such a token for 3 of these 4 questions" in found["summary"]
+    assert "a breaking token for 3 of these 4 questions" in found["summary"]
 
 
 @pytest.mark.parametrize(
@@ -259,7 +259,7 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     assert "baselines of 1 set to" in ppcv("baseline", "--out", "main.jsonl").out
     new_server.backend = planted(is_new=True)
     out = ppcv("nightly").out
-    assert sorted(re.findall(r"q(\d+): .*\n +new model", out), key=int) == [*map(str, LATE)]
+    assert sorted(re.findall(r"q(\d+): .*\n +left alone", out), key=int) == [*map(str, LATE)]
     assert query("select count(*), count(distinct base_run_id) from breaking_tokens").row(0) == (
         4,
         2,
@@ -270,17 +270,27 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     assert max(page.count('class="turn is-breaking"') for page in pages) == 4
 
 
+@pytest.mark.parametrize("most", [0, 2])
+def test_a_suite_caps_the_search(new_server, folder, ppcv, prefect_url, most):
+    write_suite(folder, [new_server], COT, f"explain = {most}", questions=QUESTIONS)
+    new_server.backend = planted(is_new=False)
+    assert ppcv("nightly").code == 0
+    new_server.backend = planted(is_new=True)
+    code, out, _ = ppcv("nightly")
+    assert (code, out.count("left alone:"), query("from breaking_tokens").height) == (4, most, most)
+
+
 def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect_url):
     write_suite(folder, [new_server], COT, questions=QUESTIONS)
     new_server.backend = planted(is_new=False)
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +new model", out) == ["q1", "q40", "q61", "q17"]
+    assert re.findall(r"(q\d+): .*\n +left alone", out) == ["q1", "q40", "q61", "q17"]
     assert out.count("-> no final answer") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert re.search(r"a wrong or missing operator +1 +1 +1\s+no final answer +1 +0 +0", out)
+    assert re.search(r"an operator +1 +1 +1\s+no final answer +1 +0 +0", out)
 
 
 def test_a_base_with_other_tokens_is_cut_where_both_split(explain, folder):

@@ -167,7 +167,9 @@ def test_a_regression_names_its_worst_slice_and_a_misspelt_column(database):
     base, new = joined(fell, with_columns(flipping(both=60), topic="y"))
     add_runs(database, {"a": base, "b": new}, settings={"slices": ["topic", "levle"]})
     message = compare("a", "b").verdicts[0].message
-    assert "in topic=x, from 100.0% to 33.3%. No set has the column 'levle'" in message
+    assert (
+        "In topic=x, accuracy fell from 100.0% to 33.3%. No set has the column 'levle'" in message
+    )
 
 
 @pytest.mark.parametrize(("kept", "shown"), [(10, []), (0, ["topic=x", "topic=y"])])
@@ -182,7 +184,7 @@ def test_a_slice_that_fell_is_shown_with_the_other_values_of_its_column(database
     x = with_columns(flipping(broken=20), topic="x")
     y = with_columns(flipping(both=17, broken=2, fixed=1), topic="y")
     table = markdown([judge_sets(database, {"q": joined(x, y)})])
-    assert re.search(r"topic=x .* significant drop \|\n\| topic=y .* part of the drop above", table)
+    assert re.search(r"topic=x .* significant drop \|\n\| topic=y .* too few questions", table)
 
 
 def test_a_set_that_fell_gives_its_own_figures_and_not_its_worst_slices(database):
@@ -414,7 +416,7 @@ def test_meta_and_the_models_version_are_in_the_verdict(database):
     add_run(database, "base", [RIGHT], meta=json.dumps({"commit": "abc"}))
     add_run(database, "new", [RIGHT], meta='{"step": "20"}', settings={"model_version": "v2"})
     text = markdown([against(database, "new", "base")])
-    assert re.search(r"Baseline: base, m, commit=abc\n- New: new, m \(v2\), step=20", text)
+    assert re.search(r"Baseline: m, run base, commit=abc\n- New: m \(v2\), run new, step=20", text)
 
 
 def test_markdown_mentions_nobody():

@@ -18,6 +18,7 @@ select
         when as_heavy > 1 then 'Another branch ties with it, but this one comes first in the table.'
         when as_consistent > 1
             then 'Another branch ties with it, but the paraphrases that agree with this one are further from the original wording, and so count for more.'
+        when consistency = 0 then 'But no other branch gives an answer to the original question.'
         else ''
     end as reason
 from branches

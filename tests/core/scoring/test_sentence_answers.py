@@ -65,6 +65,11 @@ def test_a_denied_or_hedged_answer_is_no_vote_for_it(response):
     assert not GRADER.grade(response, "Mars", kind="text", question=question).is_correct
 
 
+def test_an_echo_of_the_prompt_is_no_stated_answer():
+    response = 'The answer is Rome.\nEnd with "The answer is" and a short answer.'
+    assert answer(response, "What is the capital of Italy?").answer == "Rome"
+
+
 def test_a_name_in_a_set_of_sums_is_found_in_the_same_way():
     question = "Ann is 150 cm tall, and Bo is 140 cm. Who is taller?"
     assert GRADER.extract("Ann is taller.", kind="math", question=question).answer == "Ann"
