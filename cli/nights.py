@@ -31,7 +31,7 @@ from ppcv.core.model.run import RunInfo
 from ppcv.core.runtime.prefect_server import no_analytics
 from ppcv.core.store import Database
 from ppcv.core.store.gate_baselines import list_baselines
-from ppcv.core.store.nights import run_ids_of_night, runs_of_night, stored_entries
+from ppcv.core.store.nights import run_ids_of_night, runs_of_night, stored_entries, unfit_entries
 from ppcv.core.store.results import open_database
 from ppcv.core.store.runs import find_run
 from ppcv.core.suites import load_suites
@@ -179,6 +179,8 @@ def _accept_night(database: Database, name: str, night: dict[str, str | None]) -
         )
     runs = runs_of_night(database, name)
     accept(database, runs, is_whole_night=True)
+    for entry in unfit_entries(database, [run.run_id for run in runs.values()]):
+        notice(f"{entry} is a weak baseline: many responses give no answer, or none is right.")
     night_name = name if "@" in name else f"The last night of the suite '{name}'"
     say(f"{night_name} is now the baseline.")
 

@@ -58,6 +58,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else Text(_cell(cell)) for cell in row))
     output = console()
+    if not sys.stdout.isatty():  # Never so narrow that an id or a number is split.
+        widest = output.options.update_width(sys.maxsize)
+        output.width = max(output.width, output.measure(table, options=widest).minimum)
     for line in output.render_lines(table, pad=False):
         text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
         text.rstrip()

@@ -40,9 +40,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of these {tried} questions."
         return (
-            "These are extra responses from the new model, not the ones that were scored. Each "
-            "pair starts as the baseline's correct response did, and then differs at the token in "
-            "[[ ]]."
+            "ppcv asked the new model these questions again, with the start of the baseline's "
+            "correct response as a hint. The model goes wrong at the token in [[ ]]."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -85,9 +84,6 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 
 def _type(token: BreakingToken) -> str:
-    if token.wrong_answer is None:
-        # A response that runs out of tokens may hold no wrong token at all.
-        return "no final answer"
     is_inside_number = token.text_before[-1:].isdigit() and token.base_token.isdigit()
     return _TYPES["digit" if is_inside_number else token.token_kind]
 

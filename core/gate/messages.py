@@ -217,6 +217,9 @@ class Messages:
                 said = f"The drop is large, but may be chance ({missed})."
             case "collapsed":
                 said = f"Most right answers broke, but there are too few to be sure ({missed})."
+            case _ if -check.difference > (check.margin or 0):
+                size = counted(check.questions, "question")
+                said = f"With only {size}, ppcv cannot tell whether that drop is real or chance."
             case _:
                 said = "That may be chance. " * (check.difference < 0)
                 said += f"But with only {counted(check.questions, 'question')}, ppcv cannot rule "

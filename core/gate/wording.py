@@ -19,7 +19,6 @@ _MEASURE_NAMES = {
     "retries": "Retried calls",
 }
 _FINDINGS = {
-    "likely drop": "likely drop, but too few questions to be sure",
     "collapsed": "large drop, but too few questions",
     "nothing to lose": "baseline too low to test",
     "too few questions": "too few questions to tell",
@@ -79,12 +78,14 @@ def check_cells(check: Check) -> tuple[str, ...]:
 
 def _finding(check: Check) -> str:
     """A check's finding as it is printed."""
-    if check.finding in ("collapsed", "too few questions") and check.ci_high < 0:
+    if check.finding in ("likely drop", "collapsed", "too few questions") and check.ci_high < 0:
         # A slice's significant drop fails only if it also exceeds the margin.
         if -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0):
             return "drop smaller than the margin"
-        if check.finding == "too few questions":
-            return "possible drop, but too few questions to be sure"
+        if check.p_value >= (check.level or 0):
+            test = {"all": "a night with several tests", "set": "a single set"}.get(check.scope)
+            size = "likely" if check.finding == "likely drop" else "possible"
+            return f"{size} drop, but {test or 'a single slice'} needs stronger evidence"
     return _FINDINGS.get(check.finding, check.finding)
 
 
@@ -127,8 +128,10 @@ def _growth(check: Check) -> str:
         moved = "rose" if check.difference > 0 else "fell"
         return f"{_MEASURE_NAMES[check.metric].lower()}{where} {moved} to {_figures(check)[1]}"
     ratio = check.new_mean / check.base_mean
-    size = f"{ratio:.0%}" if ratio < 1 else f"{round(ratio, int(ratio < 10)):g} times"
-    return f"responses{where} {'are' if check.metric == 'tokens' else 'take'} {size} as long"
+    if ratio < 1:  # Only a length is reported when it shrinks.
+        return f"responses{where} are {1 - ratio:.0%} shorter"
+    times = f"{round(ratio, int(ratio < 10)):g} times as long"
+    return f"responses{where} {'are' if check.metric == 'tokens' else 'take'} {times}"
 
 
 def method_rows(methods: Sequence[MethodFigures]) -> list[tuple[str, ...]]:

@@ -148,18 +148,15 @@ def _grid(story: Story, run: RunInfo) -> Iterator[Block]:
     yield Line("p: the token's probability under the original question")
     yield Line("*: the same answer as for the original question")
     if any(cell["is_skipped"] for cell in story["branch_grid"]):
-        yield Line(f"skipped: ppcv stopped this branch early. {_why_skipped(story, run)}")
+        yield Line(f"skipped: not generated, {_why_skipped(story, run)}")
 
 
 def _why_skipped(story: Story, run: RunInfo) -> str:
     [final] = story["final_answers"]
     # A budget, or a rerun with other settings, may leave out rollouts that matter.
     if run.settings.get("question_budget") or final["outcome"] == "undecided":
-        return "That saves tokens, but may change the winner."
-    unfinished = (row for row in story["branches"] if row["is_bound"] and not row["is_winner"])
-    if any(row["max_consistency"] == final["consistency"] for row in unfinished):
-        return "At best it could tie, and the tie would go to the winner."
-    return "It could no longer win."
+        return "to save tokens. That may have changed the winner"
+    return "because this branch could no longer beat the winner"
 
 
 def _grid_cell(cell: Row) -> str:
@@ -236,10 +233,9 @@ def _result(story: Story, run: RunInfo, command: Command) -> Iterator[Block]:
 
 def _cut_off_sentence(response: str) -> str:
     """Why a response that reached max_tokens has no answer."""
-    said = "The response was cut off at max_tokens, before it stated a final answer."
     if _LAST_NUMBER.search(response):
-        said += " Its last number does not count, since more digits might have followed."
-    return said
+        return "The response was cut off at max_tokens, so its last number may be incomplete."
+    return "The response was cut off at max_tokens, before it gave a final answer."
 
 
 def _quote(token: str) -> str:

@@ -117,7 +117,7 @@ def _accuracy(figures: Figures) -> Iterator[Block]:
         return
     refusals = ["refused"] * any(row["refused"] for row in methods)
     misses = ("wrong", "unparsed", "truncated", *refusals, "errors")
-    no_answer = {"unparsed": "no answer found", "truncated": "cut off"}
+    no_answer = {"unparsed": "no answer found", "truncated": "cut off, no answer"}
     named = [no_answer.get(name, name) for name in misses]
     priced = ["cost"] * any(row["cost"] is not None for row in methods)
     yield Table(

@@ -183,6 +183,12 @@ def stored_entries(database: Database) -> set[str]:
     return set(database.query(query)["suite_entry"])
 
 
+def unfit_entries(database: Database, run_ids: list[str]) -> list[str]:
+    """The entries whose run, among these, its night found too poor to be a baseline."""
+    query = "select entry, run_id from verdicts where reason = 'unfit' order by entry"
+    return [entry for entry, run_id in database.query(query).rows() if run_id in run_ids]
+
+
 def database_id(database: Database) -> str:
     """A short id from the file's path and the time it was made: two hosts may use one path."""
     made = database.query("select epoch_us(min(applied_at)) from store.migrations").item()

@@ -78,7 +78,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         return verdict
     lines = []
     if verdict.reason == "unfit":
-        lines += _cut_off_advice(tonight, verdict, "Raise max_tokens, and run again.")
+        remedy = "Raise max_tokens, or use a prompt that asks for less. Then run again."
+        lines += _cut_off_advice(tonight, verdict, remedy)
     has_grown = any(c.metric == "cut_offs" and c.finding == "grew" for c in verdict.checks)
     if has_grown or _broken_by_cut_off(verdict) > 1:
         lines += [

@@ -587,6 +587,13 @@ def test_a_pass_says_if_the_variable_for_the_server_was_ignored(nights, monkeypa
     assert "PPCV_SERVER was ignored" in nights.night["models"][0]["message"]
 
 
+@pytest.mark.parametrize(("right", "is_weak"), [(0, True), (90, False)])
+def test_accepting_a_night_that_was_unfit_says_so(nights, ppcv, right, is_weak):
+    nights.of(right)
+    code, _, err = ppcv("baseline", "s")
+    assert (code, "s/q is a weak baseline" in err) == (0, is_weak)
+
+
 def test_a_pass_against_a_file_says_if_the_server_is_still_productions(nights, ppcv):
     assert nights.of(90) == 0
     ppcv("baseline", "--out", "main.jsonl")

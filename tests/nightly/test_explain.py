@@ -136,7 +136,7 @@ def test_a_first_token_is_shown_with_the_words_that_follow_it():
     [
         ("It is ", "6", "a word"),
         ("It is 4", "4", "a digit"),
-        ("It is ", None, "no final answer"),
+        ("It is ", None, "a word"),
     ],
 )
 def test_a_word_in_place_of_a_digit_is_counted_by_its_effect(before, answer, mistake):
@@ -290,7 +290,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert out.count("-> no final answer") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert re.search(r"an operator +1 +1 +1\s+no final answer +1 +0 +0", out)
+    assert re.search(r"an operator +2 +1 +1", out)
 
 
 def test_a_base_with_other_tokens_is_cut_where_both_split(explain, folder):

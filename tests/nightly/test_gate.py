@@ -153,7 +153,11 @@ def test_markdown_and_junit_are_enough_to_refuse_a_pull_request(database, folder
     assert (suite.get("tests"), suite.get("failures")) == ("1", "1")
     for text in (markdown.replace("\\", ""), suite.find("testcase/failure").text):
         for part in (
-            *("Inconclusive", "Baseline: old, run base, tag main", "New: new, *new* (4.5 bits)"),
+            *(
+                "Inconclusive",
+                "Baseline: old, run base, tag main",
+                "New: *new* (4.5 bits), run new",
+            ),
             *("58.3%", "33.3%", "-47.1 to +4.2", "Margin: 5 points", "Broken (3)"),
             *(
                 "Questions compared: 12. Left out: 1 that the new run lacks.",

@@ -15,7 +15,7 @@ def measured(count=30, **measures):
     [
         ({"generated_tokens": 5, "latency": 0.3}, None),
         ({"generated_tokens": 184}, "responses are 46 times as long"),
-        ({"generated_tokens": 1}, "responses are 25% as long"),
+        ({"generated_tokens": 1}, "responses are 75% shorter"),
         ({"latency": 2.0}, "responses take 10 times as long"),
         ({"finish_reason": "length"}, "cut-off responses rose to 100.0%"),
         ({"finish_reason": "refusal"}, "refusals rose to 100.0%"),
