@@ -67,5 +67,5 @@ def _prompts(questions: pl.DataFrame, settings: Settings) -> pl.Series:
     chats = [conversation(prompts, question, is_scored=is_scored) for question in asked]
     if not prompts.chat:
         return pl.Series(map(as_plain_text, chats))
-    notice("This is without the model's chat template. Add --tokenizer NAME to see it applied.")
+    notice("To see the prompts inside the model's chat template, add --tokenizer NAME.")
     return pl.Series("\n".join(f"[{role}]\n{text}" for role, text in chat) for chat in chats)

@@ -12,7 +12,7 @@ from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
 # How much of a response is shown around its breaking token.
-_CHARACTERS_BEFORE, _CHARACTERS_AFTER = 32, 32
+_CHARACTERS_BEFORE, _CHARACTERS_AFTER = 32, 22
 # What the two responses differ in, by `token_kind`.
 _TYPES = {
     "digit": "a digit",
@@ -40,8 +40,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of these {tried} questions."
         return (
-            "ppcv asked the new model these questions again, with the start of the baseline's "
-            "correct response as a hint. The model goes wrong at the token in [[ ]]."
+            "ppcv asked the new model these questions again, and made it follow the baseline's "
+            "correct response up to the token in [[ ]]. That token decides the answer."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -97,8 +97,8 @@ def _findings(token: BreakingToken) -> list[str]:
     wrong = _excerpt(token.text_before, token.new_token, token.wrong_response)
     right = _excerpt(token.text_before, token.base_token, token.right_response)
     return [
-        f"left alone:      {wrong} -> {_ending(token.wrong_answer, 'wrong')}",
-        f"token corrected: {right} -> {_ending(token.right_answer, 'right')}",
+        f"its own token: {wrong} -> {_ending(token.wrong_answer, 'wrong')}",
+        f"forced token:  {right} -> {_ending(token.right_answer, 'right')}",
     ]
 
 
@@ -108,9 +108,11 @@ def _excerpt(before: str, token: str, response: str) -> str:
     # Cut at words, so that no number loses digits.
     if len(before) > _CHARACTERS_BEFORE:
         before = "..." + before[-_CHARACTERS_BEFORE:].split(" ", 1)[-1]
-    if len(after) > _CHARACTERS_AFTER:
-        after = after[:_CHARACTERS_AFTER].rsplit(" ", 1)[0] + "..."
-    return repr(f"{before}[[{token or 'end of response'}]]{after}")
+    if len(after) > 2 * _CHARACTERS_AFTER:  # The ending is kept, since it holds the answer.
+        opening = after[:_CHARACTERS_AFTER].rsplit(" ", 1)[0]
+        after = f"{opening} ... {after[-_CHARACTERS_AFTER:].split(' ', 1)[-1]}"
+    shown = token if token.strip(" ") else token.replace(" ", "␣") or "end of response"
+    return repr(f"{before}[[{shown}]]{after}")
 
 
 def _ending(answer: str | None, result: str) -> str:

@@ -234,7 +234,10 @@ def _result(story: Story, run: RunInfo, command: Command) -> Iterator[Block]:
 def _cut_off_sentence(response: str) -> str:
     """Why a response that reached max_tokens has no answer."""
     if _LAST_NUMBER.search(response):
-        return "The response was cut off at max_tokens, so its last number may be incomplete."
+        return (
+            "The response was cut off at max_tokens. Its last number may be incomplete, so it "
+            "does not count as an answer."
+        )
     return "The response was cut off at max_tokens, before it gave a final answer."
 
 

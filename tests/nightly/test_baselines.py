@@ -526,7 +526,7 @@ def test_show_says_why_a_number_at_a_cut_is_no_answer(nights, ppcv, reply, is_sa
     nights.run()
     question = ppcv("sql", "select min(question_id) from questions").out.split()[-1]
     out = ppcv("show", "latest", question).out
-    why = 'right after "45", so ppcv cannot tell whether more digits would have followed'
+    why = "Its last number may be incomplete, so it does not count as an answer."
     assert ("cut off at max_tokens" in out, why in out) == (True, is_said)
 
 

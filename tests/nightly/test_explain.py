@@ -106,7 +106,7 @@ def test_a_token_counts_as_a_digit_only_if_its_rival_is_no_word(explain, folder,
 def token_after(text_before, **known):
     token = dict.fromkeys(field.name for field in fields(BreakingToken))
     token |= {"question_id": "q", "question": "Sum?", "text_before": text_before}
-    token |= dict.fromkeys(("new_token", "wrong_response", "right_response"), "")
+    token |= dict.fromkeys(("new_token", "base_token", "wrong_response", "right_response"), "")
     return BreakingToken(**token | known)
 
 
@@ -114,9 +114,17 @@ def test_each_token_is_shown_after_its_prefill_and_no_number_loses_digits():
     wrong, right = {"new_token": "\n", "wrong_answer": "5"}, {"base_token": "", "right_answer": "7"}
     token = token_after("Of 1234567890123 we take away all but a few, so it is 7", **wrong, **right)
     assert Explanations([token], {}).lines()[-2:] == [
-        "  left alone:      '...away all but a few, so it is 7[[\\n]]' -> 5 (wrong)",
-        "  token corrected: '...away all but a few, so it is 7[[end of response]]' -> 7 (right)",
+        "  its own token: '...away all but a few, so it is 7[[\\n]]' -> 5 (wrong)",
+        "  forced token:  '...away all but a few, so it is 7[[end of response]]' -> 7 (right)",
     ]
+
+
+def test_a_space_is_visible_and_the_answer_at_the_end_is_kept():
+    response = "So 3 and 4 is 7, as we can count on our fingers. Now double it, which makes 14."
+    token = token_after("So 3 and", new_token=" ", wrong_response=response, wrong_answer="14")
+    assert Explanations([token], {}).lines()[-2] == (
+        "  its own token: 'So 3 and[[␣]]4 is 7, as we can ... it, which makes 14.' -> 14 (wrong)"
+    )
 
 
 def test_a_first_token_is_shown_with_the_words_that_follow_it():
@@ -126,8 +134,8 @@ def test_a_first_token_is_shown_with_the_words_that_follow_it():
     }
     right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
     assert Explanations([token_after("", **wrong, **right)], {}).lines()[-2:] == [
-        "  left alone:      '[[To]] solve it, we first take away...' -> no final answer",
-        "  token corrected: '[[3]]1 + 25 = 56' -> 56 (right)",
+        "  its own token: '[[To]] solve it, we first ... away 1234567890123456' -> no final answer",
+        "  forced token:  '[[3]]1 + 25 = 56' -> 56 (right)",
     ]
 
 
@@ -162,8 +170,8 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "left alone:      'So[[ -]] then then then then then then...' -> 1 (wrong); "
-        "token corrected: 'So[[ +]] then then then then then then...' -> 7 (right)"
+        "its own token: 'So[[ -]] then then then then ... then The answer is 1.' -> 1 (wrong); "
+        "forced token:  'So[[ +]] then then then then ... then The answer is 7.' -> 7 (right)"
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -259,7 +267,7 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     assert "baselines of 1 set to" in ppcv("baseline", "--out", "main.jsonl").out
     new_server.backend = planted(is_new=True)
     out = ppcv("nightly").out
-    assert sorted(re.findall(r"q(\d+): .*\n +left alone", out), key=int) == [*map(str, LATE)]
+    assert sorted(re.findall(r"q(\d+): .*\n +its own token", out), key=int) == [*map(str, LATE)]
     assert query("select count(*), count(distinct base_run_id) from breaking_tokens").row(0) == (
         4,
         2,
@@ -277,7 +285,11 @@ def test_a_suite_caps_the_search(new_server, folder, ppcv, prefect_url, most):
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True)
     code, out, _ = ppcv("nightly")
-    assert (code, out.count("left alone:"), query("from breaking_tokens").height) == (4, most, most)
+    assert (code, out.count("its own token:"), query("from breaking_tokens").height) == (
+        4,
+        most,
+        most,
+    )
 
 
 def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect_url):
@@ -286,7 +298,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +left alone", out) == ["q1", "q40", "q61", "q17"]
+    assert re.findall(r"(q\d+): .*\n +its own token", out) == ["q1", "q40", "q61", "q17"]
     assert out.count("-> no final answer") == 1
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out

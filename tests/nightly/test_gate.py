@@ -34,10 +34,7 @@ def test_seven_of_twelve_against_four_is_inconclusive_and_says_what_would_settle
     # The margin that would pass is too wide to be offered.
     assert (compare("base", "new").decision.margin_to_pass, "gives a pass" in said) == (0.48, False)
     assert "95% interval -47.1 to " in said
-    assert (
-        "may be chance. But with only 12 questions, ppcv cannot rule out a loss as large as the "
-        "margin, 5 points."
-    ) in said
+    assert "With only 12 questions, ppcv cannot tell whether that drop is real or chance." in said
 
 
 @pytest.mark.parametrize(("broken", "fixed"), [(3, 0), (4, 4), (7, 3), (2, 3)])

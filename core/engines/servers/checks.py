@@ -111,7 +111,8 @@ class Inspection:
             remedy = "raise outage_timeout" if fault.may_be_starting else "wait until it is up"
             outcome = PpcvError(
                 f"{self._subject} does not answer: {fault}. "
-                f"Check the address in --server or ppcv.toml. If it is still starting, {remedy}."
+                "Check the address in --server, PPCV_SERVER or ppcv.toml. "
+                f"If it is still starting, {remedy}."
             )
         except DeniedError as error:
             if name == "reachable":
