@@ -38,10 +38,11 @@ class Explanations:
     def summary(self) -> str:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
-        missed = f" ppcv found a breaking token for {len(self.found)} of these {tried} questions."
+        missed = f" ppcv found a breaking token for {len(self.found)} of {tried} questions."
         return (
-            "ppcv asked the new model these questions again, and made it follow the baseline's "
-            "correct response up to the token in [[ ]]. That token decides the answer."
+            "For each broken question, ppcv prefilled the start of the baseline's correct "
+            "response, and let the new model write the rest. The model goes wrong at the token in "
+            "[[ ]]. Without the prefill, it may make a different mistake."
         ) + missed * (len(self.found) < tried)
 
     @property

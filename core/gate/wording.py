@@ -83,9 +83,8 @@ def _finding(check: Check) -> str:
         if -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0):
             return "drop smaller than the margin"
         if check.p_value >= (check.level or 0):
-            test = {"all": "a night with several tests", "set": "a single set"}.get(check.scope)
             size = "likely" if check.finding == "likely drop" else "possible"
-            return f"{size} drop, but {test or 'a single slice'} needs stronger evidence"
+            return f"{size} drop, but not significant after correcting for multiple tests"
     return _FINDINGS.get(check.finding, check.finding)
 
 

@@ -50,6 +50,7 @@ jobs:
         env:
           # If ppcv.toml names production's server, override it here with the candidate's.
           # PPCV_SERVER: http://localhost:8080
+          # PPCV_TOKENIZER: OWNER/MODEL
           PPCV_API_KEY: ${{ secrets.PPCV_API_KEY }}
           COMMIT: ${{ github.event.pull_request.head.sha }}
         run: >-

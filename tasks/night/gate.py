@@ -70,9 +70,9 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     is_complete = all(run and run.status == "complete" for run in runs)
     lacks_baseline = verdict.reason == "no baseline" or (verdict.reason == "unfit" and is_ci())
     if verdict.gate == "baseline" and verdict.status == "success":
-        accept = f" Then make the new night the baseline: ppcv baseline {tonight.suite.name}"
-        remedy = "If that is too many, raise max_tokens and run again."
-        remedy += accept * (not tonight.against)
+        accept = f", run again, and replace the baseline: ppcv baseline {tonight.suite.name}"
+        remedy = "If that is too many, raise max_tokens"
+        remedy += " and run again." if tonight.against else accept
         return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict, remedy))
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
@@ -107,7 +107,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             lines += [
                 "To find out why they broke, follow 'Read a bad night' in ppcv's manual.",
                 "To accept the new model, do this on your own machine:",
-                "  Point ppcv.toml at the new model, and run: ppcv nightly",
+                "  Run a night on the new model: ppcv nightly",
                 f"  Write a new baseline file: {accept}",
                 "  Commit that file to the base branch.",
             ]

@@ -211,7 +211,7 @@ def test_a_turn_that_does_not_repeat_is_noise(explain, new_server):
     found = explain()
     assert [row["question_id"] for row in found["explained"] if row["is_noise"]] == ["q17"]
     assert found["explained"][-1]["sentence"].startswith("No breaking token")
-    assert "a breaking token for 3 of these 4 questions" in found["summary"]
+    assert "a breaking token for 3 of 4 questions" in found["summary"]
 
 
 @pytest.mark.parametrize(

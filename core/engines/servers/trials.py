@@ -109,7 +109,7 @@ async def check_top_tokens(server: Server, count: int) -> str:
             f"{server.subject} gives numbers for its top tokens that are not logprobs. Launch "
             "it without --logprobs-mode, or with --logprobs-mode raw_logprobs."
         )
-    return f"these settings need {count} for each token, and the server gives them"
+    return f"ppcv asked for {count} for each token, and got them"
 
 
 def _mean_logprob_gap(first: list[float | None], second: list[float | None]) -> float:
