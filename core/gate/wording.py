@@ -82,7 +82,7 @@ def _finding(check: Check) -> str:
         # A slice's significant drop fails only if it also exceeds the margin.
         if -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0):
             return "drop smaller than the margin"
-        if check.p_value >= (check.level or 0):
+        if check.finding != "collapsed" and check.p_value >= (check.level or 0):
             size = "likely" if check.finding == "likely drop" else "possible"
             return f"{size} drop, but not significant after correcting for multiple tests"
     return _FINDINGS.get(check.finding, check.finding)

@@ -168,8 +168,8 @@ class Verdict:
         if self.reason in ("suite regressed", "suite unsettled"):
             return "No clear result for this set"
         words += " on a sample" * self.is_sample
-        # Beside "Regression", longer responses would read as its cause.
-        is_beside_the_point = self.reason == "significant drop"
+        # Beside a failure, longer responses would read as its cause.
+        is_beside_the_point = not is_sound and self.reason not in ("over limit", "near limit")
         remarks = [self.drift_remark, None if is_beside_the_point else self.remark]
         if not (also := "; ".join(filter(None, remarks))):
             return words

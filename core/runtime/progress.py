@@ -41,7 +41,7 @@ class Progress:
             disable=not console.is_terminal,
         )
         self._lock = threading.Lock()
-        self._is_shown = self._has_printed = False
+        self._is_shown, self._last_line = False, ""
         self._questions = 0
         self._totals, self._done = Counter[Stage](), Counter[Stage]()
         self._tasks: dict[Stage, bars.TaskID] = {}
@@ -57,7 +57,7 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._tasks:
             self._bars.stop()
-        if self._has_printed:  # Or a log would end on "99% done".
+        if self._last_line:  # Or a log would end on "99% done".
             self._print_line()
 
     def expect(self, stages: Sequence[Stage], questions: int) -> None:
@@ -137,8 +137,9 @@ class Progress:
         return f"about {timedelta(seconds=seconds)} left" if seconds else ""
 
     def _print_line(self) -> None:
-        self._has_printed = True
-        self._bars.console.print(self._report().line, soft_wrap=True, highlight=False)
+        if (line := self._report().line) != self._last_line:
+            self._bars.console.print(line, soft_wrap=True, highlight=False)
+        self._last_line = line
 
     def _show(self) -> None:
         """Redraw the bars or, without them, print a line, unless that was just done."""

@@ -210,7 +210,7 @@ def _explain_all(
             own, run.dataset, None, questions, methods=(COT,), only_stage=EXPLAIN
         )
     answers = load_broken(database, pl.concat(broken.values()))
-    log.info("Looking for breaking tokens. Broken answers to check: %d.", len(answers))
+    log.info("Looking for breaking tokens. Broken answers not yet checked: %d.", len(answers))
     paid = add_cost_stage(database, specs, EXPLAIN.name)
     unexplained = dict.fromkeys(answers, "The run's budget ended. The same command goes on.")
     found: dict[TraceId, TurningPoint] = {}

@@ -115,10 +115,15 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]
     advice = [("To read tonight's response to a question", ["show", str(worst.tag), "QUESTION_ID"])]
     if "Breaking tokens" in worst.evidence:
-        for number, base_id in enumerate(verdict.broken_by_base(worst.entry)):
-            aim = f"To list all breaking tokens of {worst.entry}"
-            aim = "And for the questions whose baseline is another run" if number else aim
+        for base_id in verdict.broken_by_base(worst.entry):
+            later = "the questions added later to " * (base_id != worst.baseline_run_id)
+            aim = f"To list all breaking tokens of {later}{worst.entry}"
             advice.append((aim, _explain_command(tonight, worst, base_id)))
+    for own in verdict.entries:
+        # The set's own compare command covers only the questions of its first baseline run.
+        for base_id in sorted(verdict.broken_by_base(own.entry).keys() - {own.baseline_run_id}):
+            aim = f"To compare the questions added later to {own.entry}"
+            advice.append((aim, ["compare", base_id, str(own.run_id)]))
     if not tonight.against:
         advice.append(("To accept this night as the baseline", ["baseline", night]))
     elif file:

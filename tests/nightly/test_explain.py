@@ -274,6 +274,8 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     )
     listed = [ppcv(*shlex.split(words)).out for words in re.findall("ppcv (explain .*)", out)]
     assert all(any(f"q{n}:" in each for each in listed) for n in LATE)
+    compared = "".join(ppcv(*shlex.split(c)).out for c in re.findall("ppcv (compare .*)", out))
+    assert set(re.findall(r"q(\d+): .*\n +answer: was 7", compared)) == set(map(str, LATE))
     pages = (page.read_text() for page in (folder / "reports").rglob("*.html"))
     assert max(page.count('class="turn is-breaking"') for page in pages) == 4
 

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from tests.core.scoring.test_short_answers import WRONG
 from tests.grading import TextGrader
 
 GRADER = TextGrader()
@@ -63,6 +64,14 @@ def test_a_denied_or_hedged_answer_is_no_vote_for_it(response):
     question = "Which planet is largest?"
     assert not agree(question, response, "Mars")
     assert not GRADER.grade(response, "Mars", kind="text", question=question).is_correct
+
+
+@pytest.mark.parametrize("asks", ["Which", "Who", "Where", "When", "How many"])
+def test_no_wrong_response_becomes_right_by_its_shorter_answer(asks):
+    question = f"{asks} large capital city did the king open and run?"
+    rows = [line.replace("¶", "\n").split(" | ") for line in WRONG.strip().splitlines()]
+    graded = [(row, GRADER.grade(*row, kind="text", question=question)) for row in rows]
+    assert [row for row, result in graded if result.is_correct] == []
 
 
 def test_an_echo_of_the_prompt_is_no_stated_answer():
