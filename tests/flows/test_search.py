@@ -97,8 +97,8 @@ def test_show_calls_a_skip_harmless_only_without_a_budget(run_job, ppcv, budget)
     run = run_job(question_budget=budget)
     skipped = run.view("branch_grid").filter("is_skipped")["question_id"][0]
     out = ppcv("show", run.run_id, skipped).out
-    is_harmless = "could no longer win" in out or "lost the tie-break" in out
-    assert (is_harmless, "may change the winner" in out) == (not budget, bool(budget))
+    is_harmless = "could no longer beat the winner" in out
+    assert (is_harmless, "may have changed the winner" in out) == (not budget, bool(budget))
 
 
 def test_no_mismatch_is_stable_with_full_consistency(run_job, server):

@@ -63,12 +63,11 @@ def test_the_printed_explain_command_reaches_the_nights_own_server(
 ):
     server.backend = simulated(sound=1)
     write_questions(folder / "q.jsonl", 12)
-    suite = '[suites.s]\ndatasets = ["q.jsonl"]\nreports = false'
+    suite = '[suites.s]\ndatasets = ["q.jsonl"]\nreports = false\nexplain = 2'
     (folder / "ppcv.toml").write_text(f'{COT}\nserver = "{server.url}"\n{suite}')
     assert ppcv("nightly").code == 0
     with StandIn(simulated(sound=0.5, accuracy=0.1, weights=1)) as candidate:
         monkeypatch.setenv("PPCV_SERVER", candidate.url)
-        monkeypatch.setattr("ppcv.tasks.night.diagnose._EXPLAINED_A_NIGHT", 2)
         [command] = re.findall(r"ppcv (explain .*)", ppcv("nightly").out)
         monkeypatch.delenv("PPCV_SERVER")
         code, out, _ = ppcv(*shlex.split(command))
