@@ -171,8 +171,8 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture
-def ppcv(monkeypatch, capsys, serverless):
-    """Run the command in this process, as `ppcv("runs", "--format", "json")`."""
+def ppcv(monkeypatch, capsys, serverless, folder):
+    """Run the command in this process and an empty folder, as `ppcv("runs", "--db", "x")`."""
     import logging
     import signal
 

@@ -11,7 +11,7 @@ def entries_of(folder, text):
 
 
 def test_the_variable_overrides_the_starters_server(ppcv, monkeypatch):
-    ppcv("init")
+    assert ppcv("init").code == 0
     monkeypatch.setenv("PPCV_SERVER", "http://localhost:8081")
     [suite] = load_suites()
     assert list(suite.entries[0].settings.server) == ["http://localhost:8081"]
