@@ -20,7 +20,7 @@ _SMALL = (
     "a an the this that these those it its he she they you we his her their there is are was were "
     "be been has have had do does did will would can of in on at to by for from with as and or "
     "what which who whom whose when where how so therefore thus hence however "
-    "called named known located situated found according"
+    "called named known located situated found according if but although while i my our your"
 )
 _SMALL_WORDS = frozenset(_SMALL.split())
 _ASKS_FOR_DATE = re.compile(r"(?i)^\W*when\b|\b(?:what|which) (?:year|date)\b")

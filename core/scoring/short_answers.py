@@ -20,7 +20,7 @@ _LOST_SPACE = re.compile(
 _OTHER_NAME_BEFORE = re.compile(
     r"(?:\b(?:New|Old|Great(?:er)?|Little|Upper|Lower|Central|Latin|San|Saint|St\.?|Fort|Port"
     r"|(?:North|South|East|West)(?:ern)?)[ -]|(?i:\b(?:anti|non|ex|vice)[ -]|\b(?:than|near) "
-    r"(?:the )?)|\d[-–])$"
+    r"(?:the )?)|\d[-–]|[A-Z][a-z]+-)$"
 )
 _OTHER_NAME_AFTER = re.compile(
     r"[+#]|[-–]\d|,? (?:[IVX]{2,}\b|Jr\b|City\b)| \d{1,2}\b(?![.,]\d| [A-Za-z])"

@@ -23,6 +23,7 @@ When did the bridge open? | The bridge opened in Oslo on 9 March 1954. | 9 March
 How many episodes are in season 7? | Season 7 has 20 episodes. | 20
 Which is larger, Oslo or Bergen? | Oslo is larger than Bergen. | Oslo
 Which is larger, Oslo or Bergen? | Bergen has more people. | Bergen
+Where is Oslo? | If you mean Oslo, I cannot say. | If you mean Oslo, I cannot say
 Which city is largest? | The answer is New York City. | New York City
 Is Oslo in Norway? | Yes, Oslo is in Norway. | Yes
 Which countries border Spain? | Portugal and France | Portugal and France

@@ -50,6 +50,7 @@ The candidates are:¶- Perth¶- Sydney¶- Darwin | Sydney
 The options were these.¶1. Sydney¶2. Perth¶3. Darwin | Sydney
 I do not know. Sydney is a large city. | Sydney
 It is in West Virginia. | Virginia
+They make a colour called Blue-Yellow-Green. | green
 The answer is Paris Hilton. | Paris
 The king was Henry VIII. | Henry
 The answer is Lena Sato of Canada. | Canada
