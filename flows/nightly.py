@@ -147,8 +147,7 @@ def _explained(tonight: Tonight, verdict: Verdict, connections: Connections) -> 
         own.entry: ids for own in verdict.entries if (ids := verdict.broken_by_base(own.entry))
     }
     # A baseline file has no tokens.
-    is_file = tonight.against and tonight.against.file
-    if not broken or is_file or not tonight.suite.options.explain:
+    if not broken or (tonight.against and tonight.against.file):
         return verdict
     found = result_or_error(explain_sets, tonight, verdict.entry, broken, connections)
     if isinstance(found, PpcvError):

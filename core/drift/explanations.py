@@ -85,6 +85,7 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 
 def _type(token: BreakingToken) -> str:
+    """What the two responses differ in. A number that ends too soon differs in a digit."""
     is_inside_number = token.text_before[-1:].isdigit() and token.base_token.isdigit()
     return _TYPES["digit" if is_inside_number else token.token_kind]
 

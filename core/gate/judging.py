@@ -148,7 +148,14 @@ def _with_command(verdict: Verdict, checks: Sequence[Check], database: Database)
     """Add the command that compares this set alone, with every flip."""
     if not (verdict.baseline_run_id and verdict.run_id):
         return verdict
-    words = ["ppcv", "compare", verdict.baseline_run_id, verdict.run_id]
+    words = compare_words(verdict, checks, verdict.baseline_run_id)
+    command = shlex.join(["ppcv", *words, "--db", str(database.path)])
+    return replace(verdict, compare_command=command)
+
+
+def compare_words(verdict: Verdict, checks: Sequence[Check], base_id: str) -> list[str]:
+    """The arguments that compare a set's run with this baseline run, at the night's thresholds."""
+    words = ["compare", base_id, str(verdict.run_id)]
     alpha = verdict.alpha
     if verdict.gate != "regression":
         # Tested alone at the night's alpha, the set could fail although the night cleared it.
@@ -156,7 +163,7 @@ def _with_command(verdict: Verdict, checks: Sequence[Check], database: Database)
         alpha = min(own, default=alpha)
     words += ["--alpha", f"{alpha:.4g}"] * (alpha != DEFAULT_ALPHA)
     words += ["--margin", str(verdict.margin)] * (verdict.margin != DEFAULT_MARGIN)
-    return replace(verdict, compare_command=shlex.join([*words, "--db", str(database.path)]))
+    return words
 
 
 def _with_stopped(verdict: Verdict, stopped: Sequence[Verdict]) -> Verdict:

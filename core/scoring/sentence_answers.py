@@ -13,7 +13,7 @@ from ppcv.core.scoring.numerals import NUMBER_WORDS
 from ppcv.core.scoring.short_answers import is_asserted, last_sentence
 from ppcv.core.scoring.spelling import find_dates
 from ppcv.core.scoring.statements import Extraction
-from ppcv.core.scoring.text import PHRASE_END, VERDICT, read_phrase
+from ppcv.core.scoring.text import YES_OR_NO, read_phrase, sentence_spans
 
 _WORD = re.compile(r"\d+(?:[.,:]\d+)*%?|[^\W\d_]+(?:['’-][^\W\d_]+)*[+#]*")
 _SMALL = (
@@ -40,10 +40,13 @@ _BRIEF_WORDS = 4
 
 def narrow_to_answer(found: Extraction, text: str, question: str) -> Extraction:
     """`found`, with the words that answer the question in place of a sentence that restates it."""
-    if found.claim == found.answer or VERDICT.fullmatch(found.answer):  # It is stated as such.
+    is_whole_claim = found.claim == found.answer  # As after "The answer is".
+    if is_whole_claim or YES_OR_NO.fullmatch(found.answer):
         return found
     asked = _Question(last_sentence(question))
-    sentence = next(filter(asked.is_repeated_in, _sentences(found.claim)), None)
+    claim = found.claim
+    sentences = (claim[start:end].strip() for start, end in sentence_spans(claim, 0, len(claim)))
+    sentence = next(filter(asked.is_repeated_in, sentences), None)
     if sentence is None:
         return found
     spans = (
@@ -113,12 +116,6 @@ class _Question:
         """Whether at least half of the phrase's words are not the question's."""
         are_new = [stem not in self._stems for stem in _stems(phrase)]
         return 2 * sum(are_new) >= len(are_new) > 0
-
-
-def _sentences(text: str) -> list[str]:
-    stops = [stop.end() for stop in PHRASE_END.finditer(text)]
-    spans = zip([0, *stops], [*stops, len(text)], strict=True)
-    return [text[start:end].strip() for start, end in spans]
 
 
 def _stems(text: str) -> list[str]:

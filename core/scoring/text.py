@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ppcv.core.scoring.clauses import DOUBT, NEGATION
+from ppcv.core.scoring.clauses import DOUBT, NEGATION, Span
 from ppcv.core.scoring.statements import (
     CONCLUSION,
     Extraction,
@@ -19,7 +19,7 @@ _ANSWERING_SENTENCES = 6
 _LEAD = re.compile(
     r"(?:[\s:：*_`=]|- |(?:most likely|probably|clearly|definitely|therefore|indeed),? )*+"
 )
-VERDICT = re.compile(
+YES_OR_NO = re.compile(
     r"[Yy]es(?= (?!and |or )[a-z])|(?i:yes|no|true|false)(?=[*_\"\]]*(?:[,.;:!\n]|\s*\Z| [-–—(]"
     r"| (?:it|s?he|they|there|we|you|I|because|since|as|the|this|that)\b))"
 )
@@ -72,7 +72,7 @@ def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
     for retraction in [*_RETRACTION.finditer(text)][-1:]:
         text = " " * retraction.end() + text[retraction.end() :]
     unstated = find_in_words(text)
-    if unstated and VERDICT.fullmatch(unstated.answer):
+    if unstated and YES_OR_NO.fullmatch(unstated.answer):
         return unstated
     sentences = _answering_sentences(text)
     if not sentences:
@@ -87,11 +87,16 @@ def extract_text(text: str, *, is_truncated: bool) -> Extraction | None:
     return replace(best, claim=claim) if best.answer else None
 
 
+def sentence_spans(text: str, start: int, end: int) -> list[Span]:
+    """The spans of the sentences between `start` and `end`."""
+    stops = [stop.end() for stop in PHRASE_END.finditer(text, start, end)]
+    return list(zip([start, *stops], [*stops, end], strict=True))
+
+
 def _answering_sentences(text: str) -> list[tuple[int, int]]:
     """The spans of a concluding sentence, a brief first one, or else the first few."""
     first, end = skip(_LEAD, text, 0, len(text)), len(text.rstrip())
-    stops = [stop.end() for stop in PHRASE_END.finditer(text, first, end)]
-    spans = zip([first, *stops], [*stops, end], strict=True)
+    spans = sentence_spans(text, first, end)
     sentences = [span for span in spans if re.search(r"[^\W\d]|\d{3}", text[slice(*span)])]
     if len(sentences) < 2 or CONCLUSION.match(text, skip(_LEAD, text, *sentences[-1])):
         return sentences[-1:]
@@ -107,7 +112,7 @@ def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extra
     cuts = [
         cut.start() for each in (PHRASE_END, _ASIDE) for cut in each.finditer(text, start + 1, end)
     ]
-    if verdict := VERDICT.match(text, start, end):
+    if verdict := YES_OR_NO.match(text, start, end):
         cuts.append(verdict.end())
     cut = min(cuts, default=end)
     if is_truncated and (cut == end or re.fullmatch(r"\d\.", text[cut - 1 :])):
@@ -119,7 +124,7 @@ def read_phrase(text: str, start: int, end: int, *, is_truncated: bool) -> Extra
 
 def opening_verdict(text: str) -> Extraction | None:
     """The yes, no, true or false that the text opens with."""
-    found = VERDICT.match(text, skip(_LEAD, text, 0, len(text)))
+    found = YES_OR_NO.match(text, skip(_LEAD, text, 0, len(text)))
     return found and Extraction(found[0], found.start())
 
 
@@ -138,7 +143,7 @@ def find_in_words(text: str) -> Extraction | None:
     if (found := read_phrase(text, start, end, is_truncated=False)) is None:
         return None
     sentence = found.answer
-    if not VERDICT.fullmatch(sentence) and (verdict := opening_verdict(text)):
+    if not YES_OR_NO.fullmatch(sentence) and (verdict := opening_verdict(text)):
         return verdict
     about = (
         None

@@ -37,7 +37,7 @@ class SuiteOptions(Section):
     # The most that each measure may grow against the baseline, as a ratio.
     limits: dict[str, Annotated[float, Field(ge=1, allow_inf_nan=False)]] = Field({})
     fail_on_drift: bool = False
-    # How many broken answers a night searches for their breaking tokens.
+    # The number of broken answers in which to look for a breaking token.
     explain: int = Field(20, ge=0)
     # The name of the variable that holds the URL, never the URL.
     webhook_env: Annotated[str, variable_holding("the URL")] = DEFAULT_WEBHOOK_ENV

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ppcv.core.gate import GatedSet, Reference, Verdict, judge
 from ppcv.core.gate.baselines import BaseRuns
+from ppcv.core.gate.judging import compare_words
 from ppcv.core.report.queries import read_rows
 from ppcv.core.store.nights import newest_runs
 from ppcv.core.store.runs import find_run
@@ -35,23 +36,31 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
     ]
     rules, stopped = tonight.rules(target), _stopped_entries(tonight, target)
     verdict = judge(tonight.database, target, sets, against, rules, stopped=stopped)
-    if verdict.gate == "pass" and (warning := _same_model_warning(tonight, verdict)):
-        return replace(verdict, message=f"{verdict.message} {warning}")
-    return verdict
+    if verdict.gate != "pass":
+        return verdict
+    warning = _ignored_variable_warning(tonight, target) or _same_model_warning(tonight, verdict)
+    return replace(verdict, message=f"{verdict.message} {warning}") if warning else verdict
 
 
-def _same_model_warning(tonight: Tonight, verdict: Verdict) -> str | None:
-    """A warning if the model that passed may not be the candidate that the user meant."""
-    entry = tonight.targets[verdict.entry][0]
-    for key in ("server", "model") if len(tonight.suite.options.models) == 1 else ():
-        if key in entry.variants["model"].keys and os.getenv(variable := f"PPCV_{key.upper()}"):
+def _ignored_variable_warning(tonight: Tonight, target: str) -> str | None:
+    """A warning if the suite's only model overrides PPCV_SERVER or PPCV_MODEL."""
+    if len(tonight.suite.options.models) > 1:
+        return None
+    own_keys = tonight.targets[target][0].variants["model"].keys
+    for key in ("server", "model"):
+        if key in own_keys and os.getenv(variable := f"PPCV_{key.upper()}"):
             return (
                 f"{variable} was ignored, because `models` in ppcv.toml sets `{key}`. To use the "
                 f"variable, move `{key}` to the top of the file."
             )
+    return None
+
+
+def _same_model_warning(tonight: Tonight, verdict: Verdict) -> str | None:
+    """A warning if the candidate may be the very model that --against names."""
     if not (against := tonight.against):
         return None
-    if against.is_same_as(tonight.suite, entry):
+    if against.is_same_as(tonight.suite, tonight.targets[verdict.entry][0]):
         return (
             f"It has the same server and settings as {against.name}, so one model was asked twice."
         )
@@ -105,7 +114,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         if file:
             accept = shlex.join(["ppcv", "baseline", tonight.suite.name, "--out", file.name])
             lines += [
-                "To find out why they broke, follow 'Read a bad night' in ppcv's manual.",
+                "A baseline file has no token probabilities, so ppcv did not check for drift or "
+                "look for breaking tokens. To get both, see 'Read a bad night' in ppcv's manual.",
                 "To accept the new model, do this on your own machine:",
                 "  Run a night on the new model: ppcv nightly",
                 f"  Write a new baseline file: {accept}",
@@ -123,7 +133,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
         # The set's own compare command covers only the questions of its first baseline run.
         for base_id in sorted(verdict.broken_by_base(own.entry).keys() - {own.baseline_run_id}):
             aim = f"To compare the questions added later to {own.entry}"
-            advice.append((aim, ["compare", base_id, str(own.run_id)]))
+            advice.append((aim, compare_words(own, verdict.checks, base_id)))
     if not tonight.against:
         advice.append(("To accept this night as the baseline", ["baseline", night]))
     elif file:

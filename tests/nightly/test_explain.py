@@ -262,7 +262,7 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
 ):
     new_server.backend = planted(is_new=False)
     for questions in (QUESTIONS[:3], QUESTIONS):
-        write_suite(folder, [new_server], COT, questions=questions, reports=None)
+        write_suite(folder, [new_server], COT, "margin = 0.04", questions=questions, reports=None)
         assert ppcv("nightly").code == 0
     assert "baselines of 1 set to" in ppcv("baseline", "--out", "main.jsonl").out
     new_server.backend = planted(is_new=True)
@@ -274,6 +274,8 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     )
     listed = [ppcv(*shlex.split(words)).out for words in re.findall("ppcv (explain .*)", out)]
     assert all(any(f"q{n}:" in each for each in listed) for n in LATE)
+    thresholds = re.findall(r"ppcv compare \S+ \S+ (.*)", out)
+    assert (len(thresholds), len(set(thresholds)), "--margin 0.04" in thresholds[0]) == (2, 1, True)
     compared = "".join(ppcv(*shlex.split(c)).out for c in re.findall("ppcv (compare .*)", out))
     assert set(re.findall(r"q(\d+): .*\n +answer: was 7", compared)) == set(map(str, LATE))
     pages = (page.read_text() for page in (folder / "reports").rglob("*.html"))
