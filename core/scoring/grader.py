@@ -18,7 +18,7 @@ from ppcv.core.scoring.statements import Extraction
 from ppcv.core.scoring.user_functions import UserExtractor
 
 # Raise this whenever a change can alter an extraction or a score.
-GRADER_VERSION = 7
+GRADER_VERSION = 8
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,9 @@ _ASKS_TO_CONVERT = re.compile(
     r"(?i)\bconvert\b|\bhow many \w+ are (?:there )?in\b"
     r"|\b(?:as|to|into) an? (?:\w+ )?(?:decimal|fraction)\b"
 )
+_ASKS_TO_DIVIDE = re.compile(
+    rf"(?i)(?:what is|what's|calculate|compute|evaluate)[ :$]++{_FRACTION.pattern}[ $?.]*+"
+)
 _LAYOUT = re.compile(r"[\s{}]")
 
 
@@ -30,6 +33,9 @@ def restates_problem(answer: str, question: str, result: str) -> bool:
         is_calculation = bool(_ARITHMETIC.fullmatch(answer) and read_quantity(result))
         return is_calculation or _is_copied(answer, question, result)
     if _ASKS_TO_CONVERT.search(question) and _is_copied(plain_form(answer), question, result):
+        return True
+    asked, written = _ASKS_TO_DIVIDE.fullmatch(question), _FRACTION.fullmatch(answer)
+    if asked and written and asked.groups() == written.groups() and not _FRACTION.search(result):
         return True
     return bool(_copied_division(answer, 0, question))
 
