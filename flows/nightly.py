@@ -22,7 +22,7 @@ from ppcv.core.runtime.prefect_server import LocalServer
 from ppcv.core.suites import Night, Suite, load_suites
 from ppcv.core.suites.against import check_against, read_against
 from ppcv.core.suites.results import error_verdict
-from ppcv.core.suites.suites import DEFAULT_WEBHOOK_ENV
+from ppcv.core.suites.suites import DEFAULT_WEBHOOK_ENV, refuse_unused_variables
 from ppcv.core.suites.webhook import notify, webhook_url
 from ppcv.flows.night_jobs import ask, ask_until_settled
 from ppcv.flows.runtime import night_runs, outages
@@ -182,6 +182,7 @@ def run_nights(
     suites: Sequence[Suite], options: NightOptions, ahead: LocalServer | None = None
 ) -> Iterator[Night]:
     """Run a night of each suite in turn. `ahead` is a Prefect server that is already starting."""
+    refuse_unused_variables(suites)
     with ExitStack() as stack:
         for suite in suites:
             webhook_url(suite.options.webhook_env)

@@ -1,6 +1,7 @@
 """The suites of ppcv.toml: models x datasets x settings, and what happens after a night."""
 
 import difflib
+import os
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ from ppcv.core.gate.inputs import DEFAULT_ALPHA, DEFAULT_MARGIN, GREATEST_ALPHA
 from ppcv.core.model.check import MEASURES
 from ppcv.core.model.config_file import config_path, read_config
 from ppcv.core.model.errors import InputError
-from ppcv.core.model.settings import Settings, validate
+from ppcv.core.model.settings import ModelSettings, Settings, validate
 from ppcv.core.model.settings.prompts import Section
 from ppcv.core.model.settings.served import variable_holding
 from ppcv.core.store import Database
@@ -155,6 +156,27 @@ def load_suites(
     return [
         Suite(name, tables[name], path.absolute(), flags) for name in dict.fromkeys(names or tables)
     ]
+
+
+def refuse_unused_variables(suites: Sequence[Suite]) -> None:
+    """Raise InputError if each suite has one model, and it overrides PPCV_SERVER or PPCV_MODEL.
+
+    Such a night could pass on production, while the user takes it for a test of the candidate.
+    """
+    if any(suite.options.models[1:] for suite in suites):
+        return
+    entries = [entry for suite in suites for entry in suite.entries]
+    for key in ("server", "model"):
+        value = os.getenv(variable := f"PPCV_{key.upper()}")
+        if not value or not all(key in entry.variants["model"].keys for entry in entries):
+            continue
+        wanted = getattr(validate(ModelSettings, {key: value}), key)
+        if all(getattr(entry.settings, key) != wanted for entry in entries):
+            raise InputError(
+                f"{variable} and `models` in {suites[0].config.name} name different {key}s, so it "
+                f"is unclear which to test. To use the variable, move `{key}` from `models` to "
+                f"the top of the file. Otherwise, unset {variable}."
+            )
 
 
 def _refuse_unknown_keys(suite: str, table: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """Gating one model's sets, and what its verdict changes in the baselines."""
 
-import os
 import shlex
 from dataclasses import replace
 
@@ -38,22 +37,8 @@ def gate_target(tonight: Tonight, target: str, references: References) -> Verdic
     verdict = judge(tonight.database, target, sets, against, rules, stopped=stopped)
     if verdict.gate != "pass":
         return verdict
-    warning = _ignored_variable_warning(tonight, target) or _same_model_warning(tonight, verdict)
+    warning = _same_model_warning(tonight, verdict)
     return replace(verdict, message=f"{verdict.message} {warning}") if warning else verdict
-
-
-def _ignored_variable_warning(tonight: Tonight, target: str) -> str | None:
-    """A warning if the suite's only model overrides PPCV_SERVER or PPCV_MODEL."""
-    if len(tonight.suite.options.models) > 1:
-        return None
-    own_keys = tonight.targets[target][0].variants["model"].keys
-    for key in ("server", "model"):
-        if key in own_keys and os.getenv(variable := f"PPCV_{key.upper()}"):
-            return (
-                f"{variable} was ignored, because `models` in ppcv.toml sets `{key}`. To use the "
-                f"variable, move `{key}` to the top of the file."
-            )
-    return None
 
 
 def _same_model_warning(tonight: Tonight, verdict: Verdict) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from contextlib import ExitStack
 
 import pytest
@@ -579,12 +580,19 @@ def test_a_candidate_that_is_production_itself_says_so(nights):
     assert "one model was asked twice" in nights.night["models"][1]["message"]
 
 
-def test_a_pass_says_if_the_variable_for_the_server_was_ignored(nights, monkeypatch):
-    nights.write(models=[nights.serve(right_on(90))])
-    nights.run()
-    monkeypatch.setenv("PPCV_SERVER", "http://localhost:8081")
+def test_a_night_is_refused_if_its_only_model_overrides_the_server_variable(
+    nights, ppcv, monkeypatch
+):
+    production, candidate = nights.serve(right_on(90)), nights.serve(right_on(30), "b")
+    nights.write(models=[production])
+    monkeypatch.setenv("PPCV_SERVER", tomllib.loads(production)["server"] + "/")
     assert nights.run() == 0
-    assert "PPCV_SERVER was ignored" in nights.night["models"][0]["message"]
+    monkeypatch.setenv("PPCV_SERVER", tomllib.loads(candidate)["server"])
+    refused = ppcv("nightly")
+    assert refused.code == 2
+    assert "PPCV_SERVER and `models` in ppcv.toml name different servers" in refused.err
+    nights.write(models=[production, candidate])
+    assert nights.run() == 0
 
 
 @pytest.mark.parametrize(("right", "is_weak"), [(0, True), (90, False)])
