@@ -1,9 +1,7 @@
 """What a rendered verdict holds: the verdict, a table of what moved, then capped details."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 from ppcv.core.gate.wording import CHECK_HEADER, check_cells, counted, method_rows, points
@@ -13,7 +11,6 @@ from ppcv.core.model.verdict import Verdict
 
 _ROWS_SHOWN = 15
 _SETS_DETAILED = 3
-_SLICES_OF_A_COLUMN = 5
 # Items under a heading: for a verdict on one set, and for each set of several.
 _ITEMS_ALONE, _ITEMS_AMONG_SETS = 21, 5
 _ITEMS_ELSEWHERE = 3
@@ -155,7 +152,7 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
     unfinished = {own.entry for own in verdict.sets if own.reason == "incomplete"}
     hidden = unfinished | {None} if unfinished else set()
     accuracies = {check.entry: check for check in verdict.checks if check.is_accuracy}
-    moved = [check for check in _with_other_values(verdict) if check.entry not in hidden]
+    moved = [check for check in verdict.listed if check.entry not in hidden]
 
     def cells(check: Check) -> tuple[str, ...]:
         row = check_cells(check)
@@ -199,19 +196,6 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
         check for entry, check in accuracies.items() if entry and check not in (*moved, *listed)
     ]
     return rows + list(map(cells, steady)) if len(rows) + len(steady) <= _ROWS_SHOWN else rows
-
-
-def _with_other_values(verdict: Verdict) -> list[Check]:
-    """What moved, and every slice of a small column in which one did not pass.
-
-    One slice alone would suggest that the others held up.
-    """
-    moved = set(verdict.moved)
-    column_of = attrgetter("entry", "column_name", "metric")
-    failed = {column_of(c) for c in verdict.checks if c.scope == "slice" and c.gate != "pass"}
-    sizes = Counter(map(column_of, verdict.checks))
-    whole = {column for column in failed if sizes[column] <= _SLICES_OF_A_COLUMN}
-    return [check for check in verdict.checks if check in moved or column_of(check) in whole]
 
 
 def _facts(verdict: Verdict) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """The one record of a verdict, which is stored and which everything else renders."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
+from operator import attrgetter
 from typing import Any, Literal, TypedDict, get_args
 
 import polars as pl
@@ -24,6 +26,7 @@ _HEADLINES = {
 }
 # A drift check's message has these words if it found another prompt, but no other model.
 PROMPT_CHANGED = "The prompt changed"
+_SLICES_OF_A_COLUMN = 5
 _IN_JSON = (
     *("entry", "status", "headline", "message", "gate", "reason", "run_id", "tag", "model", "meta"),
     *("baseline_run_id", "compare_command", "margin", "methods", "is_sample"),
@@ -234,6 +237,19 @@ class Verdict:
             if check.scope != "slice" or not 1.25 * drops.get(check.entry, 0) < check.difference < 0
         }
         return [check for check in moved if (check.entry, check.column_name) in telling]
+
+    @property
+    def listed(self) -> list[Check]:
+        """What moved, and every slice of a small column in which one did not pass.
+
+        One slice alone would suggest that the others held up.
+        """
+        moved = set(self.moved)
+        column_of = attrgetter("entry", "column_name", "metric")
+        failed = {column_of(c) for c in self.checks if c.scope == "slice" and c.gate != "pass"}
+        sizes = Counter(map(column_of, self.checks))
+        whole = {column for column in failed if sizes[column] <= _SLICES_OF_A_COLUMN}
+        return [check for check in self.checks if check in moved or column_of(check) in whole]
 
     def with_evidence(self, heading: str, lines: list[str], entry: str | None = None) -> "Verdict":
         """Add these lines to its own evidence, or in that of the set `entry`."""

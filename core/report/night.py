@@ -85,7 +85,7 @@ def night_page(
 ) -> Iterator[str]:
     """The page in pieces, with the worst verdict first."""
     by_entry = {report.verdict.entry: report for report in reports if report.verdict}
-    subjects = [check.subject for each in verdicts for check in each.moved if not check.is_accuracy]
+    subjects = [c.subject for each in verdicts for c in each.listed if not c.is_accuracy]
     wanted = {"suite": suite, "night": night, "nights": history.nights, "subjects": subjects}
     check_nights = grouped(
         read_rows(database, "check_trend", **wanted) if subjects else (), "model"
@@ -136,7 +136,7 @@ def _table_rows(verdict: Verdict, reports: list[Report]) -> list[TableRow]:
     set_of = {row.check: row for row in sets}
     # Failed questions count as wrong, so what moved in an incomplete set says nothing.
     unsound = {each.entry for each in verdict.entries if each.gate == "incomplete"}
-    checks = [c for c in verdict.moved if c.entry not in unsound and (c.entry or not unsound)]
+    checks = [c for c in verdict.listed if c.entry not in unsound and (c.entry or not unsound)]
     moved = [set_of.get(each) or TableRow(covering(each.entry), each) for each in checks]
     moved.sort(key=lambda row: not row.is_regression)
     return list({id(row): row for row in (*stopped, *moved, *sets)}.values())

@@ -18,6 +18,7 @@ from ppcv.core.gate import (
     verdicts_of_night,
 )
 from ppcv.core.gate.rendering import junit, markdown, markdown_text
+from ppcv.core.report.night import _table_rows
 from ppcv.core.suites import Night
 from tests.nightly.stored import add_run, add_runs, flipping, judge_sets
 
@@ -183,7 +184,9 @@ def test_a_regressed_sets_slices_are_listed_together_or_not_at_all(database, kep
 def test_a_slice_that_fell_is_shown_with_the_other_values_of_its_column(database):
     x = with_columns(flipping(broken=20), topic="x")
     y = with_columns(flipping(both=17, broken=2, fixed=1), topic="y")
-    table = markdown([judge_sets(database, {"q": joined(x, y)})])
+    verdict = judge_sets(database, {"q": joined(x, y)})
+    assert [row.check.value for row in _table_rows(verdict, []) if not row.verdict] == ["x", "y"]
+    table = markdown([verdict])
     assert re.search(r"topic=x .* significant drop \|\n\| topic=y .* too few questions", table)
 
 
