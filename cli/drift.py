@@ -75,11 +75,11 @@ def explain(
     settings = _settings(run, config, flags)
     claim_process()
     found = task.fn(database, [ExplainPair(base_id, run.run_id, settings)], limit=limit)[run.run_id]
-    lines = found.lines() or ["Nothing to explain: no plain response went from right to wrong."]
+    lines = found.lines(with_endings=True)
     if as_json:
         print(json_text(found.to_dict()))
     else:
-        say("\n".join(lines))
+        say("\n".join(lines) or "Nothing to explain: no plain response went from right to wrong.")
         if counts := found.counts():
             say("\nBreaking tokens, by type and by position in the response:")
             print_table(("type", *PLACES), counts)

@@ -6,13 +6,12 @@ from operator import attrgetter
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
-from ppcv.core.model.text import answer_text, one_line
+from ppcv.core.model.text import one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
-# How much of a response is shown around its breaking token.
-_CHARACTERS_BEFORE, _CHARACTERS_AFTER = 32, 22
+_CHARACTERS_SHOWN = 40
 # What the two responses differ in, by `token_kind`.
 _TYPES = {
     "digit": "a digit",
@@ -40,9 +39,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of {tried} questions."
         return (
-            "For each broken question, ppcv prefilled the start of the baseline's correct "
-            "response, and let the new model write the rest. The model goes wrong at the token in "
-            "[[ ]]. Without the prefill, it may make a different mistake."
+            "ppcv gave the new model the start of each correct baseline response, and watched "
+            "where it went wrong."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -56,19 +54,22 @@ class Explanations:
         types = Counter(map(_type, self.found)).most_common()
         return [(name, *(cells[name, place] for place in PLACES)) for name, _ in types]
 
-    def lines(self) -> list[str]:
+    def lines(self, *, with_endings: bool = False) -> list[str]:
         """The summary, then each question with its findings indented below it."""
         lines = [self.summary] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
-            lines += (f"  {finding}" for finding in _findings(token))
+            lines += (f"  {finding}" for finding in _findings(token, with_endings=with_endings))
         return lines + [
             f"{one_line(n)}: Not explained. {why}" for n, why in self.unexplained.items()
         ]
 
     def to_dict(self) -> dict[str, Any]:
         """What `ppcv explain --json` prints."""
-        explained = [asdict(t) | {"sentence": "; ".join(_findings(t))} for t in self.tokens]
+        explained = [
+            asdict(token) | {"sentence": " ".join(_findings(token, with_endings=True))}
+            for token in self.tokens
+        ]
         summary = self.summary
         for title, kind_of in (
             ("Type", _type),
@@ -90,32 +91,31 @@ def _type(token: BreakingToken) -> str:
     return _TYPES["digit" if is_inside_number else token.token_kind]
 
 
-def _findings(token: BreakingToken) -> list[str]:
-    """What the new model answers with its own token, and then with the baseline's."""
+def _findings(token: BreakingToken, *, with_endings: bool) -> list[str]:
+    """Where the new model goes wrong. `with_endings` adds how it ends after each of the tokens."""
     if token.is_noise:
         return [
             "No breaking token: the server gave another result when ppcv repeated the experiment."
         ]
-    wrong = _excerpt(token.text_before, token.new_token, token.wrong_response)
-    right = _excerpt(token.text_before, token.base_token, token.right_response)
-    return [
-        f"its own token: {wrong} -> {_ending(token.wrong_answer, 'wrong')}",
-        f"forced token:  {right} -> {_ending(token.right_answer, 'right')}",
-    ]
+    new, base = _name(token.new_token), _name(token.base_token)
+    where = f"After {_last_words(token.text_before)}" if token.text_before else "As its first token"
+    lines = [f"{where}, it writes {new} instead of {base}."]
+    if with_endings:
+        result = "no answer" if token.wrong_answer is None else "wrong"
+        lines += [
+            f"With {new}, the response ends: {_last_words(token.wrong_response)} ({result})",
+            f"With {base}, the response ends: {_last_words(token.right_response)} (right)",
+        ]
+    return lines
 
 
-def _excerpt(before: str, token: str, response: str) -> str:
-    """The token, marked, between a few words of the response, in quotes."""
-    after = response[len(before + token) :] if response.startswith(before + token) else ""
-    # Cut at words, so that no number loses digits.
-    if len(before) > _CHARACTERS_BEFORE:
-        before = "..." + before[-_CHARACTERS_BEFORE:].split(" ", 1)[-1]
-    if len(after) > 2 * _CHARACTERS_AFTER:  # The ending is kept, since it holds the answer.
-        opening = after[:_CHARACTERS_AFTER].rsplit(" ", 1)[0]
-        after = f"{opening} ... {after[-_CHARACTERS_AFTER:].split(' ', 1)[-1]}"
-    shown = token if token.strip(" ") else token.replace(" ", "␣") or "end of response"
-    return repr(f"{before}[[{shown}]]{after}")
+def _name(token: str) -> str:
+    """A token in quotes, or in words if it would be hard to see."""
+    return {"": "the stop token", " ": "a space", "\n": "a line break"}.get(token, repr(token))
 
 
-def _ending(answer: str | None, result: str) -> str:
-    return "no final answer" if answer is None else f"{answer_text(answer)} ({result})"
+def _last_words(text: str) -> str:
+    """The end of a text, in quotes. It is cut between words, so that no number loses digits."""
+    if len(text) > _CHARACTERS_SHOWN:
+        text = "..." + text[-_CHARACTERS_SHOWN:].split(" ", 1)[-1]
+    return repr(text)

@@ -223,7 +223,7 @@ class Messages:
             case _:
                 said = "That may be chance. " * (check.difference < 0)
                 said += f"But with only {counted(check.questions, 'question')}, ppcv cannot rule "
-                said += f"out a loss as large as the margin, {margin}."
+                said += f"out a loss of {margin}."
         return _joined(f"{change}.", said, self._remedy(check) if decides else "")
 
     def _doubt(self, check: Check) -> str:

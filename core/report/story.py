@@ -156,7 +156,10 @@ def _why_skipped(story: Story, run: RunInfo) -> str:
     # A budget, or a rerun with other settings, may leave out rollouts that matter.
     if run.settings.get("question_budget") or final["outcome"] == "undecided":
         return "to save tokens. That may have changed the winner"
-    return "because this branch could no longer beat the winner"
+    best = {row["consistency"] for row in story["branches"] if row["is_winner"]}
+    could_tie = any(r["is_bound"] and r["max_consistency"] in best for r in story["branches"])
+    tie = ". If it had tied, the winner would have won the tie-break" * could_tie
+    return f"because this branch could no longer beat the winner{tie}"
 
 
 def _grid_cell(cell: Row) -> str:

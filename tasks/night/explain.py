@@ -16,6 +16,7 @@ from ppcv.core.drift.cuts import Cuts, pieces_of
 from ppcv.core.drift.explanations import Explanations
 from ppcv.core.drift.served import other_model
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS, Identity
+from ppcv.core.gate.wording import counted
 from ppcv.core.model.drift import BrokenAnswer, TurningPoint
 from ppcv.core.model.errors import InputError, QuestionError
 from ppcv.core.model.method import COT
@@ -101,6 +102,12 @@ async def find_turning_point(trace: Trace, context: Context, broken: BrokenAnswe
             low = min(high - 1, max(middle, cuts.last_shared(response.text)))
     again = EXPLAIN if info.is_exact else _AGAIN
     (first, wrong), (_, right) = await together(roll_out(cut, again) for cut in (low, high))
+    if wrong.finish_reason == "length":
+        finished = replace(wrong, finish_reason="eos")
+        if (await context.grading.run(_graded, context.grader, broken.asked, finished)).is_correct:
+            raise QuestionError(
+                f"The new model reaches the right answer, but max_tokens ({most}) cuts it off."
+            )
     rollouts = len({call.attempt_id for call in context.model.calls})
     given = cuts.prefix(low)
     top = await context.model.top_tokens(prompt, given, count=CANARY_TOP_TOKENS)
@@ -210,7 +217,7 @@ def _explain_all(
             own, run.dataset, None, questions, methods=(COT,), only_stage=EXPLAIN
         )
     answers = load_broken(database, pl.concat(broken.values()))
-    log.info("Looking for breaking tokens. Broken answers not yet checked: %d.", len(answers))
+    log.info("Looking for breaking tokens in %s.", counted(len(answers), "broken answer"))
     paid = add_cost_stage(database, specs, EXPLAIN.name)
     unexplained = dict.fromkeys(answers, "The run's budget ended. The same command goes on.")
     found: dict[TraceId, TurningPoint] = {}

@@ -64,9 +64,9 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     is_complete = all(run and run.status == "complete" for run in runs)
     lacks_baseline = verdict.reason == "no baseline" or (verdict.reason == "unfit" and is_ci())
     if verdict.gate == "baseline" and verdict.status == "success":
-        accept = f", run again, and replace the baseline: ppcv baseline {tonight.suite.name}"
-        remedy = "If that is too many, raise max_tokens"
-        remedy += " and run again." if tonight.against else accept
+        remedy = "They count as wrong. To avoid that, raise max_tokens and run again."
+        if not tonight.against:
+            remedy += f" Then make that night the baseline: ppcv baseline {tonight.suite.name}"
         return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict, remedy))
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
@@ -102,7 +102,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 "A baseline file has no token probabilities, so ppcv did not check for drift or "
                 "look for breaking tokens. To get both, see 'Read a bad night' in ppcv's manual.",
                 "To accept the new model, do this on your own machine:",
-                "  Run a night on the new model: ppcv nightly",
+                "  Run a night on the new model: PPCV_SERVER=ITS_URL ppcv nightly",
                 f"  Write a new baseline file: {accept}",
                 "  Commit that file to the base branch.",
             ]

@@ -110,32 +110,36 @@ def token_after(text_before, **known):
     return BreakingToken(**token | known)
 
 
-def test_each_token_is_shown_after_its_prefill_and_no_number_loses_digits():
-    wrong, right = {"new_token": "\n", "wrong_answer": "5"}, {"base_token": "", "right_answer": "7"}
-    token = token_after("Of 1234567890123 we take away all but a few, so it is 7", **wrong, **right)
-    assert Explanations([token], {}).lines()[-2:] == [
-        "  its own token: '...away all but a few, so it is 7[[\\n]]' -> 5 (wrong)",
-        "  forced token:  '...away all but a few, so it is 7[[end of response]]' -> 7 (right)",
-    ]
+@pytest.mark.parametrize(
+    ("before", "new", "base", "line"),
+    [
+        (
+            "Of 1234567890123 we take away all but a few, so it is 7",
+            "\n",
+            "",
+            "After '...we take away all but a few, so it is 7', it writes a line break instead of "
+            "the stop token.",
+        ),
+        ("So 3 and", " ", " four", "After 'So 3 and', it writes a space instead of ' four'."),
+        ("", "To", "3", "As its first token, it writes 'To' instead of '3'."),
+    ],
+)
+def test_each_token_is_visible_after_its_prefill_and_no_number_loses_digits(
+    before, new, base, line
+):
+    token = token_after(before, new_token=new, base_token=base)
+    assert Explanations([token], {}).lines()[1:] == ["q: Sum?", f"  {line}"]
 
 
-def test_a_space_is_visible_and_the_answer_at_the_end_is_kept():
-    response = "So 3 and 4 is 7, as we can count on our fingers. Now double it, which makes 14."
-    token = token_after("So 3 and", new_token=" ", wrong_response=response, wrong_answer="14")
-    assert Explanations([token], {}).lines()[-2] == (
-        "  its own token: 'So 3 and[[␣]]4 is 7, as we can ... it, which makes 14.' -> 14 (wrong)"
-    )
-
-
-def test_a_first_token_is_shown_with_the_words_that_follow_it():
+def test_the_ending_after_each_token_is_shown_on_request():
     wrong = {
         "new_token": "To",
         "wrong_response": "To solve it, we first take away 1234567890123456",
     }
     right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
-    assert Explanations([token_after("", **wrong, **right)], {}).lines()[-2:] == [
-        "  its own token: '[[To]] solve it, we first ... away 1234567890123456' -> no final answer",
-        "  forced token:  '[[3]]1 + 25 = 56' -> 56 (right)",
+    assert Explanations([token_after("", **wrong, **right)], {}).lines(with_endings=True)[-2:] == [
+        "  With 'To', the response ends: '...it, we first take away 1234567890123456' (no answer)",
+        "  With '3', the response ends: '31 + 25 = 56' (right)",
     ]
 
 
@@ -170,8 +174,9 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "its own token: 'So[[ -]] then then then then ... then The answer is 1.' -> 1 (wrong); "
-        "forced token:  'So[[ +]] then then then then ... then The answer is 7.' -> 7 (right)"
+        "After 'So', it writes ' -' instead of ' +'. "
+        "With ' -', the response ends: '...then then then then The answer is 1.' (wrong) "
+        "With ' +', the response ends: '...then then then then The answer is 7.' (right)"
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -182,7 +187,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
     assert query("from method_accuracy order by all").equals(accuracy)
     new_server.stop()
     printed = " ".join(ppcv("explain", "base", "new").out.split())
-    assert " ".join(found["explained"][1]["sentence"].replace(";", "").split()) in printed
+    assert found["explained"][1]["sentence"] in printed
 
 
 def test_it_resumes_after_a_failure_and_repeats_no_call(explain, new_server):
@@ -227,6 +232,29 @@ def test_a_break_that_is_not_the_model_s_names_no_token(
     assert [words in why for why in found["unexplained"].values()] == [True] * 4
 
 
+def test_a_right_answer_that_is_cut_off_has_no_breaking_token(serverless, folder, ppcv):
+    def writing(text):
+        tokenizer = smol_tokenizer()
+        tokens = tokenizer.encode_after(text)
+
+        def next_tokens(prompt, response):
+            if "Box" not in prompt:
+                return {text.split()[0]: 0.9}
+            rest = tokens[len(tokenizer.encode_after(response)) :]
+            return {rest[0]: 0.9} if rest else None
+
+        return ScriptedModel(tokenizer, next_tokens), len(tokens)
+
+    with StandIn(writing("So 7")[0]) as server:
+        run(server, folder, "base")
+    wordy, length = writing("Well then it is 7")
+    with StandIn(wordy) as server:
+        run(server, folder, "new", max_tokens=length)
+        found = json.loads(ppcv("explain", "base", "new", "--server", server.url, "--json").out)
+    assert found["explained"] == []
+    assert ["cuts it off" in why for why in found["unexplained"].values()] == [True] * 4
+
+
 def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
     def refusal(server, new="new"):
         outcome = ppcv("explain", "base", new, "--server", server.url)
@@ -253,7 +281,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*\[\[ -]].* 1 \(wrong\)\n.*\[\[ \+]].* 7 \(right\)"
+        tried = r"what is 4 and 3\?\n.*After .*, it writes ' -' instead of ' \+'\."
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
@@ -267,7 +295,7 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     assert "baselines of 1 set to" in ppcv("baseline", "--out", "main.jsonl").out
     new_server.backend = planted(is_new=True)
     out = ppcv("nightly").out
-    assert sorted(re.findall(r"q(\d+): .*\n +its own token", out), key=int) == [*map(str, LATE)]
+    assert sorted(re.findall(r"q(\d+): .*\n +After ", out), key=int) == [*map(str, LATE)]
     assert query("select count(*), count(distinct base_run_id) from breaking_tokens").row(0) == (
         4,
         2,
@@ -289,7 +317,7 @@ def test_a_suite_caps_the_search(new_server, folder, ppcv, prefect_url, most):
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True)
     code, out, _ = ppcv("nightly")
-    assert (code, out.count("its own token:"), query("from breaking_tokens").height) == (
+    assert (code, out.count(", it writes "), query("from breaking_tokens").height) == (
         4,
         most,
         most,
@@ -302,10 +330,10 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +its own token", out) == ["q1", "q40", "q61", "q17"]
-    assert out.count("-> no final answer") == 1
+    assert re.findall(r"(q\d+): .*\n +After ", out) == ["q1", "q40", "q61", "q17"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
+    assert out.count("(no answer)") == 1
     assert re.search(r"an operator +2 +1 +1", out)
 
 
