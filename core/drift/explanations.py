@@ -39,8 +39,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of {tried} questions."
         return (
-            "ppcv gave the new model the start of each correct baseline response, and watched "
-            "where it went wrong."
+            "In a separate experiment, ppcv prefilled part of the baseline's correct response, "
+            "and let the new model continue."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -98,8 +98,11 @@ def _findings(token: BreakingToken, *, with_endings: bool) -> list[str]:
             "No breaking token: the server gave another result when ppcv repeated the experiment."
         ]
     new, base = _name(token.new_token), _name(token.base_token)
-    where = f"After {_last_words(token.text_before)}" if token.text_before else "As its first token"
-    lines = [f"{where}, it writes {new} instead of {base}."]
+    lines = [f"It starts with {new} instead of {base}."]
+    if token.text_before:
+        lines = [
+            f"Prefilled with {_last_words(token.text_before)}, it writes {new} instead of {base}."
+        ]
     if with_endings:
         result = "no answer" if token.wrong_answer is None else "wrong"
         lines += [

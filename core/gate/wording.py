@@ -19,7 +19,7 @@ _MEASURE_NAMES = {
     "retries": "Retried calls",
 }
 _FINDINGS = {
-    "collapsed": "large drop, but too few questions",
+    "collapsed": "large drop, but not significant",
     "nothing to lose": "baseline too low to test",
     "too few questions": "too few questions to tell",
     "steady": "no clear change",
@@ -83,8 +83,8 @@ def _finding(check: Check) -> str:
         if -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0):
             return "drop smaller than the margin"
         if check.finding != "collapsed" and check.p_value >= (check.level or 0):
-            size = "likely" if check.finding == "likely drop" else "possible"
-            return f"{size} drop, but not significant after correcting for multiple tests"
+            size = "large " * (check.finding == "likely drop")
+            return f"{size}drop, but not significant after correcting for multiple tests"
     return _FINDINGS.get(check.finding, check.finding)
 
 

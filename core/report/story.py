@@ -139,7 +139,7 @@ def _grid(story: Story, run: RunInfo) -> Iterator[Block]:
                 _quote(row["token"]),
                 "" if row["probability"] is None else f"{row['probability']:.2f}",
                 *(_grid_cell(c) for c in story["branch_grid"] if c["branch"] == row["branch"]),
-                f"at most {row['max_consistency']}" if row["is_bound"] else row["consistency"],
+                "skipped" if row["is_bound"] else row["consistency"],
                 "winner" * row["is_winner"],
             )
             for row in story["branches"]
@@ -156,10 +156,7 @@ def _why_skipped(story: Story, run: RunInfo) -> str:
     # A budget, or a rerun with other settings, may leave out rollouts that matter.
     if run.settings.get("question_budget") or final["outcome"] == "undecided":
         return "to save tokens. That may have changed the winner"
-    best = {row["consistency"] for row in story["branches"] if row["is_winner"]}
-    could_tie = any(r["is_bound"] and r["max_consistency"] in best for r in story["branches"])
-    tie = ". If it had tied, the winner would have won the tie-break" * could_tie
-    return f"because this branch could no longer beat the winner{tie}"
+    return "because this branch could no longer beat the winner"
 
 
 def _grid_cell(cell: Row) -> str:

@@ -31,9 +31,11 @@ def run_summary(
         limit = run.settings.get("max_tokens")
         loss = f", and {progress['cut_short']:,} of those gave no answer"
         loss += ". Raise --max-tokens, or use a prompt that asks for less" * bool(limit)
+        if not progress["cut_short"]:
+            loss = ", but each had already given an answer"
         yield Line(
             f"{progress['cut_off']:,} of {progress['responses']:,} plain responses were cut off"
-            f"{f' at {limit:,} tokens' if limit else ''}{loss * bool(progress['cut_short'])}.\n",
+            f"{f' at {limit:,} tokens' if limit else ''}{loss}.\n",
             "bold yellow",
         )
     yield Line(f"Run {run.run_id}: {run.dataset} on {run.model}, {run.status}\n", "bold")

@@ -106,7 +106,7 @@ async def find_turning_point(trace: Trace, context: Context, broken: BrokenAnswe
         finished = replace(wrong, finish_reason="eos")
         if (await context.grading.run(_graded, context.grader, broken.asked, finished)).is_correct:
             raise QuestionError(
-                f"The new model reaches the right answer, but max_tokens ({most}) cuts it off."
+                f"The experiment ran into max_tokens ({most}) before the model made a mistake."
             )
     rollouts = len({call.attempt_id for call in context.model.calls})
     given = cuts.prefix(low)
@@ -172,6 +172,9 @@ def explain(
     to_do = {pair: rows.filter(~pl.col("is_explained")) for pair, rows in broken.items()}
     unexplained: dict[TraceId, str] = {}
     if to_do := {pair: rows for pair, rows in to_do.items() if rows.height}:
+        total, left = (sum(rows.height for rows in each.values()) for each in (broken, to_do))
+        done = f" Results for {total - left} of them are already stored." * (left < total)
+        log.info("Looking for breaking tokens in %s.%s", counted(total, "broken answer"), done)
         with nullcontext(models) if models else closing(Models()) as connected:
             while to_do:
                 # A job takes each new run once, so its other baseline runs wait for the next job.
@@ -217,7 +220,6 @@ def _explain_all(
             own, run.dataset, None, questions, methods=(COT,), only_stage=EXPLAIN
         )
     answers = load_broken(database, pl.concat(broken.values()))
-    log.info("Looking for breaking tokens in %s.", counted(len(answers), "broken answer"))
     paid = add_cost_stage(database, specs, EXPLAIN.name)
     unexplained = dict.fromkeys(answers, "The run's budget ended. The same command goes on.")
     found: dict[TraceId, TurningPoint] = {}

@@ -102,7 +102,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 "A baseline file has no token probabilities, so ppcv did not check for drift or "
                 "look for breaking tokens. To get both, see 'Read a bad night' in ppcv's manual.",
                 "To accept the new model, do this on your own machine:",
-                "  Run a night on the new model: PPCV_SERVER=ITS_URL ppcv nightly",
+                "  Set the same PPCV_* variables as this job, and run: ppcv nightly",
                 f"  Write a new baseline file: {accept}",
                 "  Commit that file to the base branch.",
             ]

@@ -117,11 +117,16 @@ def token_after(text_before, **known):
             "Of 1234567890123 we take away all but a few, so it is 7",
             "\n",
             "",
-            "After '...we take away all but a few, so it is 7', it writes a line break instead of "
-            "the stop token.",
+            "Prefilled with '...we take away all but a few, so it is 7', it writes a line break "
+            "instead of the stop token.",
         ),
-        ("So 3 and", " ", " four", "After 'So 3 and', it writes a space instead of ' four'."),
-        ("", "To", "3", "As its first token, it writes 'To' instead of '3'."),
+        (
+            "So 3 and",
+            " ",
+            " four",
+            "Prefilled with 'So 3 and', it writes a space instead of ' four'.",
+        ),
+        ("", "To", "3", "It starts with 'To' instead of '3'."),
     ],
 )
 def test_each_token_is_visible_after_its_prefill_and_no_number_loses_digits(
@@ -174,7 +179,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         made = sum(f"Box {row['position']}:" in r.body["inputs"] for r in rollouts(new_server))
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
-        "After 'So', it writes ' -' instead of ' +'. "
+        "Prefilled with 'So', it writes ' -' instead of ' +'. "
         "With ' -', the response ends: '...then then then then The answer is 1.' (wrong) "
         "With ' +', the response ends: '...then then then then The answer is 7.' (right)"
     )
@@ -252,7 +257,7 @@ def test_a_right_answer_that_is_cut_off_has_no_breaking_token(serverless, folder
         run(server, folder, "new", max_tokens=length)
         found = json.loads(ppcv("explain", "base", "new", "--server", server.url, "--json").out)
     assert found["explained"] == []
-    assert ["cuts it off" in why for why in found["unexplained"].values()] == [True] * 4
+    assert ["ran into max_tokens" in why for why in found["unexplained"].values()] == [True] * 4
 
 
 def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
@@ -281,7 +286,7 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*After .*, it writes ' -' instead of ' \+'\."
+        tried = r"what is 4 and 3\?\n.*Prefilled with .*, it writes ' -' instead of ' \+'\."
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
@@ -295,7 +300,7 @@ def test_a_night_explains_questions_that_joined_the_baseline_later(
     assert "baselines of 1 set to" in ppcv("baseline", "--out", "main.jsonl").out
     new_server.backend = planted(is_new=True)
     out = ppcv("nightly").out
-    assert sorted(re.findall(r"q(\d+): .*\n +After ", out), key=int) == [*map(str, LATE)]
+    assert sorted(re.findall(r"q(\d+): .*\n +Prefilled ", out), key=int) == [*map(str, LATE)]
     assert query("select count(*), count(distinct base_run_id) from breaking_tokens").row(0) == (
         4,
         2,
@@ -330,7 +335,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert ppcv("nightly").code == 0
     new_server.backend = planted(is_new=True, rambles=lambda question: question == "17")
     out = ppcv("nightly").out
-    assert re.findall(r"(q\d+): .*\n +After ", out) == ["q1", "q40", "q61", "q17"]
+    assert re.findall(r"(q\d+): .*\n +Prefilled ", out) == ["q1", "q40", "q61", "q17"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
     assert out.count("(no answer)") == 1
