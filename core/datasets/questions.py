@@ -119,10 +119,21 @@ def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> l
         table.note(f"{counted(hashed, 'row')} without an id got one from the question.")
     # Rows that differ in a column that the prompt's template takes are different questions.
     templated = [name for name in table.columns if name_key(name) in table.reading.templated]
-    cells = (tuple(str(q.raw.row.values.get(name)) for name in templated) for q in questions)
+    cells = [tuple(str(q.raw.row.values.get(name)) for name in templated) for q in questions]
     if repeats := len(ids) - len(set(zip(ids, cells, strict=True))):
         kept = counted(repeats, "repeated question")
         table.note(f"{kept} kept, with -2, -3 and so on after the id.")
+    first_ids: dict[tuple[str, ...], str] = {}
+    copies = [
+        (question.raw.row, first)
+        for question, own, values in zip(questions, ids, cells, strict=True)
+        if (first := first_ids.setdefault((_identity_text(question), *values), own)) != own
+    ]
+    if copies:
+        table.note_rows(
+            f"this is the same question as {quoted(copies[0][1])}. A verdict counts them as one",
+            [row for row, _ in copies],
+        )
     return _number_repeats(ids)
 
 

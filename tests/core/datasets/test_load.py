@@ -115,6 +115,15 @@ def test_a_repeat_never_takes_another_rows_id(load):
     assert ids(load("a.csv", "id,question\na,q\na,q\na-2,r\na,q")) == ["a", "a-3", "a-2", "a-4"]
 
 
+def test_one_question_under_two_ids_is_kept_and_named(load):
+    dataset = load("a.csv", "id,question,answer\na,q,1\nb,r,2\nc,q,1\nd,r,2")
+    assert ids(dataset) == ["a", "b", "c", "d"]
+    [note] = dataset.notes
+    assert note.endswith(
+        "line 4: this is the same question as 'a'. A verdict counts them as one (2 such rows)."
+    )
+
+
 def test_one_id_for_two_questions_is_refused(refusal):
     message = refusal("a.csv", "id,question\n1,q\n1,r")
     assert "line 3: the id '1' belongs to another question" in message
