@@ -75,7 +75,7 @@ def explain(
     settings = _settings(run, config, flags)
     claim_process()
     found = task.fn(database, [ExplainPair(base_id, run.run_id, settings)], limit=limit)[run.run_id]
-    lines = found.lines(with_endings=True)
+    lines = found.lines(with_answers=True)
     if as_json:
         print(json_text(found.to_dict()))
     else:

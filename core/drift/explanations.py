@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from ppcv.core.model.drift import BreakingToken
-from ppcv.core.model.text import one_line
+from ppcv.core.model.text import answer_text, one_line
 from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
@@ -39,8 +39,8 @@ class Explanations:
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of {tried} questions."
         return (
-            "In a separate experiment, ppcv prefilled part of the baseline's correct response, "
-            "and let the new model continue."
+            "ppcv asked the new model each broken question again, this time prefilling the start "
+            "of the baseline's correct response."
         ) + missed * (len(self.found) < tried)
 
     @property
@@ -54,12 +54,12 @@ class Explanations:
         types = Counter(map(_type, self.found)).most_common()
         return [(name, *(cells[name, place] for place in PLACES)) for name, _ in types]
 
-    def lines(self, *, with_endings: bool = False) -> list[str]:
+    def lines(self, *, with_answers: bool = False) -> list[str]:
         """The summary, then each question with its findings indented below it."""
         lines = [self.summary] * bool(self)
         for token in self.tokens:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
-            lines += (f"  {finding}" for finding in _findings(token, with_endings=with_endings))
+            lines += (f"  {finding}" for finding in _findings(token, with_answers=with_answers))
         return lines + [
             f"{one_line(n)}: Not explained. {why}" for n, why in self.unexplained.items()
         ]
@@ -67,7 +67,7 @@ class Explanations:
     def to_dict(self) -> dict[str, Any]:
         """What `ppcv explain --json` prints."""
         explained = [
-            asdict(token) | {"sentence": " ".join(_findings(token, with_endings=True))}
+            asdict(token) | {"sentence": " ".join(_findings(token, with_answers=True))}
             for token in self.tokens
         ]
         summary = self.summary
@@ -91,25 +91,26 @@ def _type(token: BreakingToken) -> str:
     return _TYPES["digit" if is_inside_number else token.token_kind]
 
 
-def _findings(token: BreakingToken, *, with_endings: bool) -> list[str]:
-    """Where the new model goes wrong. `with_endings` adds how it ends after each of the tokens."""
+def _findings(token: BreakingToken, *, with_answers: bool) -> list[str]:
+    """Where the new model goes wrong. `with_answers` adds its answer after each of the tokens."""
     if token.is_noise:
         return [
             "No breaking token: the server gave another result when ppcv repeated the experiment."
         ]
     new, base = _name(token.new_token), _name(token.base_token)
-    lines = [f"It starts with {new} instead of {base}."]
+    lines = [f"Its very first token goes wrong: {new} instead of {base}."]
     if token.text_before:
         lines = [
             f"Prefilled with {_last_words(token.text_before)}, it writes {new} instead of {base}."
         ]
-    if with_endings:
-        result = "no answer" if token.wrong_answer is None else "wrong"
-        lines += [
-            f"With {new}, the response ends: {_last_words(token.wrong_response)} ({result})",
-            f"With {base}, the response ends: {_last_words(token.right_response)} (right)",
-        ]
+    if with_answers:
+        wrong, right = _result(token.wrong_answer, "wrong"), _result(token.right_answer, "right")
+        lines.append(f"With {new}, it goes on to {wrong}. With {base}, it goes on to {right}.")
     return lines
+
+
+def _result(answer: str | None, grade: str) -> str:
+    return "give no answer" if answer is None else f"answer {answer_text(answer)} ({grade})"
 
 
 def _name(token: str) -> str:

@@ -139,7 +139,7 @@ def _grid(story: Story, run: RunInfo) -> Iterator[Block]:
                 _quote(row["token"]),
                 "" if row["probability"] is None else f"{row['probability']:.2f}",
                 *(_grid_cell(c) for c in story["branch_grid"] if c["branch"] == row["branch"]),
-                "skipped" if row["is_bound"] else row["consistency"],
+                "" if row["is_bound"] else row["consistency"],
                 "winner" * row["is_winner"],
             )
             for row in story["branches"]

@@ -46,7 +46,7 @@ def run_summary(
         yield from _accuracy(figures)
         yield from _named_scores(figures.named_scores)
     if figures.advice:
-        yield Line(f"{figures.advice} The view frontier has every budget.\n")
+        yield Line(f"{figures.advice} For every budget, query the SQL view `frontier`.\n")
     yield from _wordings(figures.robustness, progress["flagged"])
     yield from _costs(figures.stages)
     if retried := progress["retried"]:
@@ -170,11 +170,12 @@ def _wordings(row: Row | None, flagged: int) -> Iterator[Block]:
         low, high = row["changed_share_ci_low"], row["changed_share_ci_high"]
         yield Line(
             f"A paraphrase changes the answer to {percent(row['changed_share'])} of the questions "
-            f"({low:.0%} to {high:.0%}). The view robustness has more.\n"
+            f"({low:.0%} to {high:.0%}). For more, query the SQL view `robustness`.\n"
         )
     if flagged:
         yield Line(
-            f"Doubtful paraphrases that were used: {flagged}. The view paraphrases says why.\n"
+            f"Paraphrases that were used, but may have changed the question: {flagged}. To read "
+            "them, query the SQL view `paraphrases`.\n"
         )
 
 

@@ -101,10 +101,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             lines += [
                 "A baseline file has no token probabilities, so ppcv did not check for drift or "
                 "look for breaking tokens. To get both, see 'Read a bad night' in ppcv's manual.",
-                "To accept the new model, do this on your own machine:",
-                "  Set the same PPCV_* variables as this job, and run: ppcv nightly",
-                f"  Write a new baseline file: {accept}",
-                "  Commit that file to the base branch.",
+                f"To accept the new model, replace {file.name} on the base branch with its "
+                f"results. After a night on that model, this writes the file: {accept}",
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]

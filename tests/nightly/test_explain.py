@@ -126,7 +126,7 @@ def token_after(text_before, **known):
             " four",
             "Prefilled with 'So 3 and', it writes a space instead of ' four'.",
         ),
-        ("", "To", "3", "It starts with 'To' instead of '3'."),
+        ("", "To", "3", "Its very first token goes wrong: 'To' instead of '3'."),
     ],
 )
 def test_each_token_is_visible_after_its_prefill_and_no_number_loses_digits(
@@ -136,16 +136,11 @@ def test_each_token_is_visible_after_its_prefill_and_no_number_loses_digits(
     assert Explanations([token], {}).lines()[1:] == ["q: Sum?", f"  {line}"]
 
 
-def test_the_ending_after_each_token_is_shown_on_request():
-    wrong = {
-        "new_token": "To",
-        "wrong_response": "To solve it, we first take away 1234567890123456",
-    }
-    right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
-    assert Explanations([token_after("", **wrong, **right)], {}).lines(with_endings=True)[-2:] == [
-        "  With 'To', the response ends: '...it, we first take away 1234567890123456' (no answer)",
-        "  With '3', the response ends: '31 + 25 = 56' (right)",
-    ]
+def test_the_answer_after_each_token_is_shown_on_request():
+    token = token_after("", new_token="To", base_token="3", right_answer="56")
+    assert Explanations([token], {}).lines(with_answers=True)[-1] == (
+        "  With 'To', it goes on to give no answer. With '3', it goes on to answer 56 (right)."
+    )
 
 
 @pytest.mark.parametrize(
@@ -180,8 +175,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
         "Prefilled with 'So', it writes ' -' instead of ' +'. "
-        "With ' -', the response ends: '...then then then then The answer is 1.' (wrong) "
-        "With ' +', the response ends: '...then then then then The answer is 7.' (right)"
+        "With ' -', it goes on to answer 1 (wrong). With ' +', it goes on to answer 7 (right)."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -257,7 +251,7 @@ def test_a_right_answer_that_is_cut_off_has_no_breaking_token(serverless, folder
         run(server, folder, "new", max_tokens=length)
         found = json.loads(ppcv("explain", "base", "new", "--server", server.url, "--json").out)
     assert found["explained"] == []
-    assert ["ran into max_tokens" in why for why in found["unexplained"].values()] == [True] * 4
+    assert ["higher max_tokens" in why for why in found["unexplained"].values()] == [True] * 4
 
 
 def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
@@ -338,7 +332,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert re.findall(r"(q\d+): .*\n +Prefilled ", out) == ["q1", "q40", "q61", "q17"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert out.count("(no answer)") == 1
+    assert out.count("give no answer") == 1
     assert re.search(r"an operator +2 +1 +1", out)
 
 
