@@ -58,7 +58,9 @@ class Explanations:
         """The summary, then each question with its findings indented below it."""
         lines = [self.summary] * bool(self)
         for token in self.tokens:
-            lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}")
+            answer = None if token.is_noise else token.right_answer
+            right = "" if answer is None else f" (right answer: {answer_text(answer)})"
+            lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}{right}")
             lines += (f"  {finding}" for finding in _findings(token, with_answers=with_answers))
         return lines + [
             f"{one_line(n)}: Not explained. {why}" for n, why in self.unexplained.items()
@@ -98,24 +100,28 @@ def _findings(token: BreakingToken, *, with_answers: bool) -> list[str]:
             "No breaking token: the server gave another result when ppcv repeated the experiment."
         ]
     new, base = _name(token.new_token), _name(token.base_token)
-    lines = [f"Its very first token goes wrong: {new} instead of {base}."]
+    openings = map(_first_words, (token.wrong_response, token.right_response))
+    lines = ["It goes wrong from the first token: it starts {} instead of {}.".format(*openings)]
     if token.text_before:
         lines = [
             f"Prefilled with {_last_words(token.text_before)}, it writes {new} instead of {base}."
         ]
     if with_answers:
-        wrong, right = _result(token.wrong_answer, "wrong"), _result(token.right_answer, "right")
-        lines.append(f"With {new}, it goes on to {wrong}. With {base}, it goes on to {right}.")
+        wrong = "no answer" if token.wrong_answer is None else answer_text(token.wrong_answer)
+        lines.append(f"In this experiment, {new} leads to {wrong}, and {base} to the right answer.")
     return lines
-
-
-def _result(answer: str | None, grade: str) -> str:
-    return "give no answer" if answer is None else f"answer {answer_text(answer)} ({grade})"
 
 
 def _name(token: str) -> str:
     """A token in quotes, or in words if it would be hard to see."""
     return {"": "the stop token", " ": "a space", "\n": "a line break"}.get(token, repr(token))
+
+
+def _first_words(text: str) -> str:
+    """The start of a text, in quotes."""
+    if len(text) > _CHARACTERS_SHOWN // 2:
+        text = text[: _CHARACTERS_SHOWN // 2].rsplit(" ", 1)[0] + "..."
+    return repr(text)
 
 
 def _last_words(text: str) -> str:

@@ -155,7 +155,7 @@ def _rows(verdict: Verdict) -> list[tuple[str, ...]]:
     moved = [check for check in verdict.listed if check.entry not in hidden]
 
     def cells(check: Check) -> tuple[str, ...]:
-        row = check_cells(check)
+        row = check_cells(check, verdict.checks)
         own = sets.get(str(check.entry))
         if own and own.reason == "with suite" and check.is_accuracy:
             return (*row[:-1], "passes with the suite")

@@ -64,16 +64,29 @@ def change_sentence(check: Check, where: str = "") -> str:
     return f"{_MEASURE_NAMES[check.metric]}{where} {moved} ({change}, 95% interval {interval})"
 
 
-def check_cells(check: Check) -> tuple[str, ...]:
-    """A check as a row under CHECK_HEADER."""
+def check_cells(check: Check, checks: Iterable[Check] = ()) -> tuple[str, ...]:
+    """A check as a row under CHECK_HEADER. `checks` are all of its verdict's."""
     is_measure = not check.is_score and check.metric in _MEASURE_NAMES
     name = _MEASURE_NAMES[check.metric].lower() if is_measure else check.metric
     metric = "" if name == ACCURACY else f", {name}"
     finding = "not gated" if check.is_score and not check.is_gated else _finding(check)
+    if _fell_with_its_set(check, checks):
+        finding = "part of the set's drop"
     if check.reference != "baseline":
         finding += f" (against the {check.reference})"
     subject = one_line(check.subject + metric, 100)
     return (subject, f"{check.questions:,}", *_figures(check), finding)
+
+
+def _fell_with_its_set(check: Check, checks: Iterable[Check]) -> bool:
+    """Whether this is a slice that clearly fell in a regressed set, but did not fail by itself."""
+    is_doubtful = check.scope == "slice" and check.gate == "inconclusive" and check.ci_high < 0
+    return is_doubtful and any(
+        each.scope != "slice"
+        and each.finding == "significant drop"
+        and (each.entry, each.metric) == (check.entry, check.metric)
+        for each in checks
+    )
 
 
 def _finding(check: Check) -> str:

@@ -66,7 +66,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     if verdict.gate == "baseline" and verdict.status == "success":
         remedy = "They count as wrong. To avoid that, raise max_tokens and run again."
         if not tonight.against:
-            remedy += f" Then make that night the baseline: ppcv baseline {tonight.suite.name}"
+            remedy += f" Then run `ppcv baseline {tonight.suite.name}` to replace this baseline."
         return verdict.with_evidence("Next steps", _cut_off_advice(tonight, verdict, remedy))
     if verdict.status == "success" or not is_complete or lacks_baseline:
         return verdict
@@ -101,8 +101,10 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             lines += [
                 "A baseline file has no token probabilities, so ppcv did not check for drift or "
                 "look for breaking tokens. To get both, see 'Read a bad night' in ppcv's manual.",
-                f"To accept the new model, replace {file.name} on the base branch with its "
-                f"results. After a night on that model, this writes the file: {accept}",
+                f"To accept the new model, write a new {file.name} on your own machine:",
+                "  1. Point ppcv at the new model, and run: ppcv nightly",
+                f"  2. Whatever the verdict, run: {accept}",
+                f"  3. Commit {file.name} to the base branch.",
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]

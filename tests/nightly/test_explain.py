@@ -126,7 +126,6 @@ def token_after(text_before, **known):
             " four",
             "Prefilled with 'So 3 and', it writes a space instead of ' four'.",
         ),
-        ("", "To", "3", "Its very first token goes wrong: 'To' instead of '3'."),
     ],
 )
 def test_each_token_is_visible_after_its_prefill_and_no_number_loses_digits(
@@ -136,11 +135,15 @@ def test_each_token_is_visible_after_its_prefill_and_no_number_loses_digits(
     assert Explanations([token], {}).lines()[1:] == ["q: Sum?", f"  {line}"]
 
 
-def test_the_answer_after_each_token_is_shown_on_request():
-    token = token_after("", new_token="To", base_token="3", right_answer="56")
-    assert Explanations([token], {}).lines(with_answers=True)[-1] == (
-        "  With 'To', it goes on to give no answer. With '3', it goes on to answer 56 (right)."
-    )
+def test_a_first_token_is_shown_with_the_words_that_follow_it():
+    wrong = {"new_token": "To", "wrong_response": "To solve it, take 1234567 away"}
+    right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
+    assert Explanations([token_after("", **wrong, **right)], {}).lines(with_answers=True)[1:] == [
+        "q: Sum? (right answer: 56)",
+        "  It goes wrong from the first token: it starts 'To solve it, take...' instead of "
+        "'31 + 25 = 56'.",
+        "  In this experiment, 'To' leads to no answer, and '3' to the right answer.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +178,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
         "Prefilled with 'So', it writes ' -' instead of ' +'. "
-        "With ' -', it goes on to answer 1 (wrong). With ' +', it goes on to answer 7 (right)."
+        "In this experiment, ' -' leads to 1, and ' +' to the right answer."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -251,7 +254,9 @@ def test_a_right_answer_that_is_cut_off_has_no_breaking_token(serverless, folder
         run(server, folder, "new", max_tokens=length)
         found = json.loads(ppcv("explain", "base", "new", "--server", server.url, "--json").out)
     assert found["explained"] == []
-    assert ["higher max_tokens" in why for why in found["unexplained"].values()] == [True] * 4
+    assert ["was cut off at max_tokens" in why for why in found["unexplained"].values()] == [
+        True
+    ] * 4
 
 
 def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
@@ -280,7 +285,8 @@ def test_a_night_that_does_not_pass_shows_its_breaking_tokens(
     code, out, _ = ppcv("nightly", "--out", "night.md")
     assert code == 4
     for text in (out, (folder / "night.md").read_text()):
-        tried = r"what is 4 and 3\?\n.*Prefilled with .*, it writes ' -' instead of ' \+'\."
+        tried = r"what is 4 and 3\? \(right answer: 7\)\n"
+        tried += r".*Prefilled with .*, it writes ' -' instead of ' \+'\."
         assert len(re.findall(tried, text.replace("\\", ""))) == 4
 
 
@@ -332,7 +338,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert re.findall(r"(q\d+): .*\n +Prefilled ", out) == ["q1", "q40", "q61", "q17"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert out.count("give no answer") == 1
+    assert out.count("leads to no answer") == 1
     assert re.search(r"an operator +2 +1 +1", out)
 
 

@@ -117,7 +117,9 @@ class Settings(ModelSettings):
         Flag("Another method to run too, such as self-consistency. Repeatable.", "NAME"),
     ] = ()
     samples: Annotated[
-        int | None, BASELINES, Flag("Samples per vote. [default: PPCV's cost, or else 40]", "N")
+        int | None,
+        BASELINES,
+        Flag("Samples per vote. [default: 40, or as many as PPCV's tokens allow]", "N"),
     ] = Field(None, ge=1, le=1024)
     sample_temperature: Annotated[float, BASELINES] = Field(0.7, gt=0, le=2)
     top_p: Annotated[float | None, BASELINES] = Field(None, gt=0, le=1)
@@ -125,7 +127,7 @@ class Settings(ModelSettings):
     grader: Annotated[GraderSettings | None, GRADE] = None
 
     weight_lambda: Annotated[
-        float, DECIDE, Flag("In a tie, how much less similar paraphrases are favoured.", "L")
+        float, DECIDE, Flag("In a tie, how strongly to favour distant paraphrases.", "L")
     ] = Field(2, ge=0, le=100)
     tie_weights: Annotated[Literal["paper", "authors"], DECIDE] = "paper"
     rule: Annotated[Path | None, DECIDE, FileFlag("Your own decision rule.", "FILE.sql")] = None

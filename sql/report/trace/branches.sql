@@ -14,10 +14,10 @@ select
     * exclude (as_consistent, as_heavy),
     case
         when is_winner is not true then null
-        when as_heavy > 1 and branch = 0 then 'Another branch ties with it, but this one keeps the original token.'
-        when as_heavy > 1 then 'Another branch ties with it, but this one comes first in the table.'
+        when as_heavy > 1 and branch = 0 then 'It wins a tie because it keeps the original token.'
+        when as_heavy > 1 then 'It wins a tie because it is listed first.'
         when as_consistent > 1
-            then 'Another branch ties with it, but the paraphrases that agree with this one are further from the original wording, and so count for more.'
+            then 'It wins a tie because its agreeing paraphrases differ more from the original wording.'
         when consistency = 0 then 'But no other branch gives an answer to the original question.'
         else ''
     end as reason
