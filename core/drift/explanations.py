@@ -96,9 +96,7 @@ def _type(token: BreakingToken) -> str:
 def _findings(token: BreakingToken, *, with_answers: bool) -> list[str]:
     """Where the new model goes wrong. `with_answers` adds its answer after each of the tokens."""
     if token.is_noise:
-        return [
-            "No breaking token: the server gave another result when ppcv repeated the experiment."
-        ]
+        return ["No breaking token, because the server's responses vary from one try to the next."]
     new, base = _name(token.new_token), _name(token.base_token)
     openings = map(_first_words, (token.wrong_response, token.right_response))
     lines = ["It goes wrong from the first token: it starts {} instead of {}.".format(*openings)]
@@ -107,8 +105,10 @@ def _findings(token: BreakingToken, *, with_answers: bool) -> list[str]:
             f"Prefilled with {_last_words(token.text_before)}, it writes {new} instead of {base}."
         ]
     if with_answers:
-        wrong = "no answer" if token.wrong_answer is None else answer_text(token.wrong_answer)
-        lines.append(f"In this experiment, {new} leads to {wrong}, and {base} to the right answer.")
+        wrong = "missing" if token.wrong_answer is None else answer_text(token.wrong_answer)
+        lines.append(
+            f"Its answer is then {wrong}. If ppcv forces the token {base}, it answers correctly."
+        )
     return lines
 
 

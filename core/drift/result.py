@@ -17,10 +17,10 @@ _CAUSES = {
     "identity": "the server describes it differently, or scores fixed test prompts differently",
     "ending": "responses end in other places, which suggests a wrong stop token or length limit",
     "some questions": "only some questions differ, which suggests a rare fault or one bad replica",
-    "precision": "the shift is small, which suggests another number format or kernel",
+    "precision": "the shift is small, which suggests another numeric precision or kernel",
     "weights": "the shift is large, which suggests different weights, an adapter or quantisation",
     "position": "the shift grows with position, which suggests the KV cache or position scaling",
-    "unknown": "the shift is of medium size, so it may be the number format or the weights",
+    "unknown": "the shift is of medium size, which fits other weights or another numeric precision",
 }
 
 

@@ -79,8 +79,9 @@ def check_cells(check: Check, checks: Iterable[Check] = ()) -> tuple[str, ...]:
 
 
 def _fell_with_its_set(check: Check, checks: Iterable[Check]) -> bool:
-    """Whether this is a slice that clearly fell in a regressed set, but did not fail by itself."""
-    is_doubtful = check.scope == "slice" and check.gate == "inconclusive" and check.ci_high < 0
+    """Whether this is a slice of a regressed set that fell past the margin, but may be chance."""
+    has_fallen = -check.difference > (check.margin or 0)
+    is_doubtful = check.scope == "slice" and check.gate == "inconclusive" and has_fallen
     return is_doubtful and any(
         each.scope != "slice"
         and each.finding == "significant drop"

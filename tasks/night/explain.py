@@ -16,7 +16,6 @@ from ppcv.core.drift.cuts import Cuts, pieces_of
 from ppcv.core.drift.explanations import Explanations
 from ppcv.core.drift.served import other_model
 from ppcv.core.engines.identity import CANARY_TOP_TOKENS, Identity
-from ppcv.core.gate.wording import counted
 from ppcv.core.model.drift import BrokenAnswer, TurningPoint
 from ppcv.core.model.errors import InputError, QuestionError
 from ppcv.core.model.method import COT
@@ -170,9 +169,7 @@ def explain(
     to_do = {pair: rows.filter(~pl.col("is_explained")) for pair, rows in broken.items()}
     unexplained: dict[TraceId, str] = {}
     if to_do := {pair: rows for pair, rows in to_do.items() if rows.height}:
-        total, left = (sum(rows.height for rows in each.values()) for each in (broken, to_do))
-        done = f" Results for {total - left} of them are already stored." * (left < total)
-        log.info("Looking for breaking tokens in %s.%s", counted(total, "broken answer"), done)
+        log.info("Looking for breaking tokens.")
         with nullcontext(models) if models else closing(Models()) as connected:
             while to_do:
                 # A job takes each new run once, so its other baseline runs wait for the next job.

@@ -102,9 +102,10 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 "A baseline file has no token probabilities, so ppcv did not check for drift or "
                 "look for breaking tokens. To get both, see 'Read a bad night' in ppcv's manual.",
                 f"To accept the new model, write a new {file.name} on your own machine:",
-                "  1. Point ppcv at the new model, and run: ppcv nightly",
-                f"  2. Whatever the verdict, run: {accept}",
-                f"  3. Commit {file.name} to the base branch.",
+                "  Set PPCV_SERVER to the new model's server, and PPCV_TOKENIZER if you use it.",
+                "  Run a night, which may fail again: ppcv nightly",
+                f"  Save that night's results: {accept}",
+                f"  Commit {file.name} to the base branch.",
             ]
         return verdict.with_evidence("Next steps", lines)
     night, worst = f"{tonight.suite.name}@{tonight.name}", verdict.entries[0]

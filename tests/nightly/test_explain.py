@@ -142,7 +142,7 @@ def test_a_first_token_is_shown_with_the_words_that_follow_it():
         "q: Sum? (right answer: 56)",
         "  It goes wrong from the first token: it starts 'To solve it, take...' instead of "
         "'31 + 25 = 56'.",
-        "  In this experiment, 'To' leads to no answer, and '3' to the right answer.",
+        "  Its answer is then missing. If ppcv forces the token '3', it answers correctly.",
     ]
 
 
@@ -178,7 +178,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
         "Prefilled with 'So', it writes ' -' instead of ' +'. "
-        "In this experiment, ' -' leads to 1, and ' +' to the right answer."
+        "Its answer is then 1. If ppcv forces the token ' +', it answers correctly."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -338,7 +338,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert re.findall(r"(q\d+): .*\n +Prefilled ", out) == ["q1", "q40", "q61", "q17"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert out.count("leads to no answer") == 1
+    assert out.count("answer is then missing") == 1
     assert re.search(r"an operator +2 +1 +1", out)
 
 
