@@ -81,7 +81,7 @@ def explain(
     else:
         say("\n".join(lines) or "Nothing to explain: no plain response went from right to wrong.")
         if counts := found.counts():
-            say("\nBreaking tokens, by type and by position in the response:")
+            say("\nWhat the new model got wrong, and where in the response:")
             print_table(("type", *PLACES), counts)
 
 

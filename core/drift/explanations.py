@@ -11,6 +11,10 @@ from ppcv.core.store import Database
 from ppcv.core.store.explanations import read_breaking_tokens
 
 PLACES = ("early", "middle", "late")
+EXPERIMENT = (
+    "ppcv asked the new model each broken question again, this time prefilling the start of the "
+    "baseline's correct response."
+)
 _CHARACTERS_SHOWN = 40
 # What the two responses differ in, by `token_kind`.
 _TYPES = {
@@ -38,10 +42,7 @@ class Explanations:
         """How the tokens were found, and how often that failed."""
         tried = len(self.tokens) + len(self.unexplained)
         missed = f" ppcv found a breaking token for {len(self.found)} of {tried} questions."
-        return (
-            "ppcv asked the new model each broken question again, this time prefilling the start "
-            "of the baseline's correct response."
-        ) + missed * (len(self.found) < tried)
+        return EXPERIMENT + missed * (len(self.found) < tried)
 
     @property
     def found(self) -> list[BreakingToken]:
@@ -63,7 +64,7 @@ class Explanations:
             lines.append(f"{one_line(token.question_id)}: {one_line(token.question, 90)}{right}")
             lines += (f"  {finding}" for finding in _findings(token, with_answers=with_answers))
         return lines + [
-            f"{one_line(n)}: Not explained. {why}" for n, why in self.unexplained.items()
+            f"{one_line(n)}: No breaking token. {why}" for n, why in self.unexplained.items()
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -89,27 +90,29 @@ def explanations_of(database: Database, base_run_id: str, run_id: str) -> Explan
 
 def _type(token: BreakingToken) -> str:
     """What the two responses differ in. A number that ends too soon differs in a digit."""
-    is_inside_number = token.text_before[-1:].isdigit() and token.base_token.isdigit()
-    return _TYPES["digit" if is_inside_number else token.token_kind]
+    return _TYPES["digit" if _is_inside_number(token) else token.token_kind]
+
+
+def _is_inside_number(token: BreakingToken) -> bool:
+    return token.text_before[-1:].isdigit() and token.base_token.isdigit()
 
 
 def _findings(token: BreakingToken, *, with_answers: bool) -> list[str]:
     """Where the new model goes wrong. `with_answers` adds its answer after each of the tokens."""
     if token.is_noise:
-        return ["No breaking token, because the server's responses vary from one try to the next."]
+        return ["No breaking token. The server's responses vary from one try to the next."]
     new, base = _name(token.new_token), _name(token.base_token)
-    openings = map(_first_words, (token.wrong_response, token.right_response))
-    lines = ["It goes wrong from the first token: it starts {} instead of {}.".format(*openings)]
-    if token.text_before:
-        lines = [
-            f"Prefilled with {_last_words(token.text_before)}, it writes {new} instead of {base}."
-        ]
-    if with_answers:
-        wrong = "missing" if token.wrong_answer is None else answer_text(token.wrong_answer)
-        lines.append(
-            f"Its answer is then {wrong}. If ppcv forces the token {base}, it answers correctly."
-        )
-    return lines
+    if not token.text_before:
+        opening = _first_words(token.wrong_response)
+        where = f"It goes wrong from the first token, by starting with {opening}."
+    else:
+        due = f"the next digit, {base}" if _is_inside_number(token) else base
+        before = _last_words(token.text_before)
+        where = f"Prefilled with {before}, it writes {new} instead of {due}."
+    if not with_answers:
+        return [where]
+    wrong = "no answer" if token.wrong_answer is None else answer_text(token.wrong_answer)
+    return [where, f"That try gives {wrong}. With the baseline's token, {base}, it is right."]
 
 
 def _name(token: str) -> str:

@@ -24,6 +24,7 @@ _FINDINGS = {
     "too few questions": "too few questions to tell",
     "steady": "no clear change",
 }
+_DOUBTS = ("likely drop", "collapsed", "too few questions")
 _IDS_SHOWN = 10
 _LEAST_DISTANCE = 1e-4
 _VALUE_WIDTH = 70
@@ -81,7 +82,7 @@ def check_cells(check: Check, checks: Iterable[Check] = ()) -> tuple[str, ...]:
 def _fell_with_its_set(check: Check, checks: Iterable[Check]) -> bool:
     """Whether this is a slice of a regressed set that fell past the margin, but may be chance."""
     has_fallen = -check.difference > (check.margin or 0)
-    is_doubtful = check.scope == "slice" and check.gate == "inconclusive" and has_fallen
+    is_doubtful = check.scope == "slice" and check.finding in _DOUBTS and has_fallen
     return is_doubtful and any(
         each.scope != "slice"
         and each.finding == "significant drop"
@@ -92,7 +93,7 @@ def _fell_with_its_set(check: Check, checks: Iterable[Check]) -> bool:
 
 def _finding(check: Check) -> str:
     """A check's finding as it is printed."""
-    if check.finding in ("likely drop", "collapsed", "too few questions") and check.ci_high < 0:
+    if check.finding in _DOUBTS and check.ci_high < 0:
         # A slice's significant drop fails only if it also exceeds the margin.
         if -check.difference <= (check.margin or 0) and check.p_value < (check.level or 0):
             return "drop smaller than the margin"

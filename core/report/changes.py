@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ppcv.core.drift import drift_of_night
-from ppcv.core.drift.explanations import explanations_of
+from ppcv.core.drift.explanations import EXPERIMENT, explanations_of
 from ppcv.core.gate import Verdict, compare_runs
 from ppcv.core.gate.baselines import target_of
 from ppcv.core.model.drift import MovedToken
@@ -31,7 +31,7 @@ class Changes:
     is_base_stored: bool
     # From sql/report/flips.sql.
     flips: list[Row]
-    # Rows of the view breaking_tokens by question, and what they have in common.
+    # Rows of the view breaking_tokens by question, and how they were found.
     explanations: dict[str, Row]
     summary: str | None
     # This run's tokens that moved most, if the model changed.
@@ -107,7 +107,7 @@ def _changes(
             verdict.baseline_run_id in bases,
             flips_of[run_id],
             {row["question_id"]: row for each in found for row in each.to_dict()["explained"]},
-            next((each.summary for each in found), None),
+            EXPERIMENT if found else None,
             [token for token in moved if token.run_id == run_id],
         )
     return changes

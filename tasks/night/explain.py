@@ -104,7 +104,7 @@ async def find_turning_point(trace: Trace, context: Context, broken: BrokenAnswe
     if wrong.finish_reason == "length":
         finished = replace(wrong, finish_reason="eos")
         if (await context.grading.run(_graded, context.grader, broken.asked, finished)).is_correct:
-            raise QuestionError(f"A response in the experiment was cut off at max_tokens ({most}).")
+            raise QuestionError(f"max_tokens ({most}) is too low for the search.")
     rollouts = len({call.attempt_id for call in context.model.calls})
     given = cuts.prefix(low)
     top = await context.model.top_tokens(prompt, given, count=CANARY_TOP_TOKENS)

@@ -49,13 +49,18 @@ def _same_model_warning(tonight: Tonight, verdict: Verdict) -> str | None:
         return (
             f"It has the same server and settings as {against.name}, so one model was asked twice."
         )
-    differing = {each["name"] for own in verdict.entries for each in own.differences}
-    if against.file and all(name == "release" or name.startswith("meta.") for name in differing):
+    if against.file and _has_same_setup(verdict):
         return (
             f"The server, the model's name and the settings are the same as in {against.name}. If "
             "you expected a change, check that `server` points at the candidate."
         )
     return None
+
+
+def _has_same_setup(verdict: Verdict) -> bool:
+    """Whether the server, the model's name and the settings all match the baseline's."""
+    differing = {each["name"] for own in verdict.entries for each in own.differences}
+    return all(name == "release" or name.startswith("meta.") for name in differing)
 
 
 def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
@@ -80,14 +85,16 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
             "Read some cut-off responses. If they were heading for the right answer, raise "
             "max_tokens. If they had already gone wrong, the model is worse."
         ]
-    if is_only_noise(verdict):
-        lines += ["The model is unchanged, so the broken answers are probably the server's noise."]
+    file = tonight.against.file if tonight.against else None
+    if noise := _noise_sentence(verdict, is_against_file=file is not None):
+        lines += [noise]
         if find_run(tonight.database, str(verdict.entries[0].run_id)).engine == "llama.cpp":
             lines += ["To reduce that noise, launch llama-server with --no-cache-prompt."]
-    file = tonight.against.file if tonight.against else None
     if verdict.reason in _NEEDS_QUESTIONS and _may_be_worse(verdict):
         if file:
-            lines += [f"If you add questions, run production on them, and write {file.name} again."]
+            lines += [
+                f"New questions need a baseline too. Run production, and write a new {file.name}."
+            ]
         elif not tonight.against:
             lines += [
                 "If you add questions, run one night with the baseline's model first, so that they "
@@ -103,7 +110,7 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
                 "look for breaking tokens. To get both, see 'Read a bad night' in ppcv's manual.",
                 f"To accept the new model, write a new {file.name} on your own machine:",
                 "  Set PPCV_SERVER to the new model's server, and PPCV_TOKENIZER if you use it.",
-                "  Run a night, which may fail again: ppcv nightly",
+                "  Run a night, and ignore its exit code: ppcv nightly",
                 f"  Save that night's results: {accept}",
                 f"  Commit {file.name} to the base branch.",
             ]
@@ -127,6 +134,22 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     database = ("--db", str(tonight.database.path))
     lines += [f"{aim}: {shlex.join(['ppcv', *words, *database])}" for aim, words in advice]
     return verdict.with_evidence("Next steps", lines)
+
+
+def _noise_sentence(verdict: Verdict, *, is_against_file: bool) -> str | None:
+    """What to say if server noise may be all that prevents a pass."""
+    if is_only_noise(verdict):
+        return "The model is unchanged, so the broken answers are probably the server's noise."
+    # Without token probabilities, nothing shows that the model itself is unchanged.
+    overall = verdict.overall
+    is_slight = overall and -overall.difference <= (overall.margin or 0)
+    is_open = verdict.reason == "too few questions"
+    if is_against_file and is_open and is_slight and _has_same_setup(verdict):
+        return (
+            "The server, the model's name and the settings have not changed, so the broken "
+            "answers may be the server's noise."
+        )
+    return None
 
 
 def _explain_command(tonight: Tonight, own: Verdict, base_id: str) -> list[str]:

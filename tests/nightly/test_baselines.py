@@ -531,6 +531,18 @@ def test_show_says_why_a_number_at_a_cut_is_no_answer(nights, ppcv, reply, is_sa
     assert ("cut off at max_tokens" in out, why in out) == (True, is_said)
 
 
+def test_against_a_file_noise_is_suggested_only_for_a_slight_drop_on_the_same_server(
+    nights, folder, ppcv
+):
+    write_sums(folder / "q.jsonl", range(40))
+    assert nights.of(100) == 0
+    ppcv("baseline", "--out", "main.jsonl")
+    for broken, server, is_suggested in ((1, "a", True), (4, "a", False), (1, "b", False)):
+        nights.write(models=[nights.serve(answering(lambda n, k=broken: n >= k), server)])
+        code, out, _ = ppcv("nightly", "--against", "main.jsonl")
+        assert (code, "may be the server's noise" in out) == (4, is_suggested)
+
+
 def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, folder, ppcv):
     assert nights.of(90) == 0
     ppcv("baseline", "--out", "main.jsonl")
@@ -538,7 +550,7 @@ def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, 
     for questions, is_advised in ((40, True), (20, False)):
         write_sums(folder / "q.jsonl", range(questions))
         code, out, _ = ppcv("nightly", "--against", "main.jsonl")
-        assert (code, "If you add questions" in out) == (4, is_advised)
+        assert (code, "New questions need a baseline" in out) == (4, is_advised)
 
 
 def test_in_ci_a_dropped_set_keeps_a_night_from_passing_until_it_is_accepted(

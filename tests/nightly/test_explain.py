@@ -140,9 +140,8 @@ def test_a_first_token_is_shown_with_the_words_that_follow_it():
     right = {"base_token": "3", "right_response": "31 + 25 = 56", "right_answer": "56"}
     assert Explanations([token_after("", **wrong, **right)], {}).lines(with_answers=True)[1:] == [
         "q: Sum? (right answer: 56)",
-        "  It goes wrong from the first token: it starts 'To solve it, take...' instead of "
-        "'31 + 25 = 56'.",
-        "  Its answer is then missing. If ppcv forces the token '3', it answers correctly.",
+        "  It goes wrong from the first token, by starting with 'To solve it, take...'.",
+        "  That try gives no answer. With the baseline's token, '3', it is right.",
     ]
 
 
@@ -178,7 +177,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
         "Prefilled with 'So', it writes ' -' instead of ' +'. "
-        "Its answer is then 1. If ppcv forces the token ' +', it answers correctly."
+        "That try gives 1. With the baseline's token, ' +', it is right."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -254,9 +253,7 @@ def test_a_right_answer_that_is_cut_off_has_no_breaking_token(serverless, folder
         run(server, folder, "new", max_tokens=length)
         found = json.loads(ppcv("explain", "base", "new", "--server", server.url, "--json").out)
     assert found["explained"] == []
-    assert ["was cut off at max_tokens" in why for why in found["unexplained"].values()] == [
-        True
-    ] * 4
+    assert ["too low for the search" in why for why in found["unexplained"].values()] == [True] * 4
 
 
 def test_what_cannot_be_explained_says_why(new_server, folder, ppcv):
@@ -338,7 +335,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert re.findall(r"(q\d+): .*\n +Prefilled ", out) == ["q1", "q40", "q61", "q17"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert out.count("answer is then missing") == 1
+    assert out.count("try gives no answer") == 1
     assert re.search(r"an operator +2 +1 +1", out)
 
 

@@ -191,14 +191,20 @@ def test_a_slice_that_fell_is_shown_with_the_other_values_of_its_column(database
 
 
 @pytest.mark.parametrize(
-    ("others", "finding"),
-    [({"broken": 20}, "part of the set's drop"), ({"both": 200, "fixed": 6}, "not significant")],
+    ("others", "broken", "finding"),
+    [
+        ({"broken": 20}, 6, "part of the set's drop"),
+        ({"broken": 20}, 3, "part of the set's drop"),
+        ({"both": 200, "fixed": 6}, 6, "not significant"),
+    ],
 )
-def test_a_doubtful_slice_is_put_down_to_its_set_only_if_that_regressed(database, others, finding):
+def test_a_doubtful_slice_is_put_down_to_its_set_only_if_that_regressed(
+    database, others, broken, finding
+):
     x = with_columns(flipping(**others), topic="x")
-    y = with_columns(flipping(both=2, broken=6), topic="y")
+    y = with_columns(flipping(both=8 - broken, broken=broken), topic="y")
     verdict = judge_sets(database, {"q": joined(x, y), "steady": STEADY})
-    assert re.search(rf"topic=y .* -\d+\.\d \| .*{finding}", markdown([verdict]))
+    assert re.search(rf"topic=y .*{finding}", markdown([verdict]))
 
 
 def test_a_set_that_fell_gives_its_own_figures_and_not_its_worst_slices(database):

@@ -79,7 +79,7 @@ def _lines_from_header(lines: Sequence[Line], table: Table) -> Sequence[Line]:
         return [Line(0, names), *lines]
     if not (header := find_header(lines, table.reading)):
         widest = max(lines[:MAX_ROWS_ABOVE_HEADER], key=_used_width)
-        by_number = " With no header, NAME is column_1, column_2 and so on."
+        by_number = " If the file has no header, NAME is column_1, column_2 and so on."
         error = table.missing_column(widest.filled)
         raise InputError(f"{error}{by_number if table.reading.required == 'question' else ''}")
     if header.position:
