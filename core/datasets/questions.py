@@ -131,7 +131,8 @@ def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> l
     ]
     if copies:
         table.note_rows(
-            f"this is the same question as {quoted(copies[0][1])}. A verdict counts them as one",
+            f"this repeats the question whose id is {quoted(copies[0][1])}. Both are asked, and a "
+            "verdict uses their mean score",
             [row for row, _ in copies],
         )
     return _number_repeats(ids)

@@ -112,7 +112,8 @@ def _findings(token: BreakingToken, *, with_answers: bool) -> list[str]:
     if not with_answers:
         return [where]
     wrong = "no answer" if token.wrong_answer is None else answer_text(token.wrong_answer)
-    return [where, f"That try gives {wrong}. With the baseline's token, {base}, it is right."]
+    results = f"{wrong} with its own token; the right answer with the baseline's token, {base}"
+    return [where, f"Result: {results}."]
 
 
 def _name(token: str) -> str:

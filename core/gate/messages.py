@@ -318,7 +318,7 @@ def _accuracy_sentence(sets: Sequence[SetOutcome]) -> str:
     within = f" in {len(sets)} sets" if sets[1:] else ""
     said = f"Accuracy is {accuracy:.1%} on {counted(questions, 'question')}{within}."
     has_more_rows = sum(own.finished for own in sets) > questions
-    return said + " That count leaves out duplicate rows, and rows with no gold." * has_more_rows
+    return said + " Only distinct questions that have a gold are counted." * has_more_rows
 
 
 def _joined(*sentences: str) -> str:

@@ -141,7 +141,7 @@ def test_a_first_token_is_shown_with_the_words_that_follow_it():
     assert Explanations([token_after("", **wrong, **right)], {}).lines(with_answers=True)[1:] == [
         "q: Sum? (right answer: 56)",
         "  It goes wrong from the first token, by starting with 'To solve it, take...'.",
-        "  That try gives no answer. With the baseline's token, '3', it is right.",
+        "  Result: no answer with its own token; the right answer with the baseline's token, '3'.",
     ]
 
 
@@ -177,7 +177,7 @@ def test_the_late_token_is_named_within_the_bound_and_charged(explain, new_serve
         assert made == row["rollouts"] <= math.log2(row["base_tokens"]) + 3
     assert found["explained"][0]["sentence"] == (
         "Prefilled with 'So', it writes ' -' instead of ' +'. "
-        "That try gives 1. With the baseline's token, ' +', it is right."
+        "Result: 1 with its own token; the right answer with the baseline's token, ' +'."
     )
     for words in ("operator (4)", "early (2)"):
         assert words in found["summary"]
@@ -335,7 +335,7 @@ def test_a_night_explains_cut_off_answers_last(new_server, folder, ppcv, prefect
     assert re.findall(r"(q\d+): .*\n +Prefilled ", out) == ["q1", "q40", "q61", "q17"]
     base, new = query("from runs where suite = 's' order by run_number")["run_id"]
     out = ppcv("explain", base, new).out
-    assert out.count("try gives no answer") == 1
+    assert out.count("Result: no answer") == 1
     assert re.search(r"an operator +2 +1 +1", out)
 
 

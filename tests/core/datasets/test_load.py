@@ -120,7 +120,8 @@ def test_one_question_under_two_ids_is_kept_and_named(load):
     assert ids(dataset) == ["a", "b", "c", "d"]
     [note] = dataset.notes
     assert note.endswith(
-        "line 4: this is the same question as 'a'. A verdict counts them as one (2 such rows)."
+        "line 4: this repeats the question whose id is 'a'. Both are asked, and a verdict uses "
+        "their mean score (2 such rows)."
     )
 
 
