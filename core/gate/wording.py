@@ -71,7 +71,7 @@ def check_cells(check: Check, checks: Iterable[Check] = ()) -> tuple[str, ...]:
     name = _MEASURE_NAMES[check.metric].lower() if is_measure else check.metric
     metric = "" if name == ACCURACY else f", {name}"
     finding = "not gated" if check.is_score and not check.is_gated else _finding(check)
-    if _fell_with_its_set(check, checks):
+    if check.is_gated and _fell_with_its_set(check, checks):
         finding = "part of the set's drop"
     if check.reference != "baseline":
         finding += f" (against the {check.reference})"
