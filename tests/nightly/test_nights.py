@@ -71,7 +71,7 @@ def test_the_printed_explain_command_reaches_the_nights_own_server(
         [command] = re.findall(r"ppcv (explain .*)", ppcv("nightly").out)
         monkeypatch.delenv("PPCV_SERVER")
         code, out, _ = ppcv(*shlex.split(command))
-    assert (code, out.count("(right)") > 2) == (0, True)
+    assert (code, out.count("the right answer with the baseline") > 2) == (0, True)
 
 
 def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
