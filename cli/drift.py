@@ -75,10 +75,10 @@ def explain(
     settings = _settings(run, config, flags)
     claim_process()
     found = task.fn(database, [ExplainPair(base_id, run.run_id, settings)], limit=limit)[run.run_id]
-    lines = found.lines(with_answers=True)
     if as_json:
         print(json_text(found.to_dict()))
     else:
+        lines = found.lines(with_answers=True)
         say("\n".join(lines) or "Nothing to explain: no plain response went from right to wrong.")
         if counts := found.counts():
             say("\nWhat the new model got wrong, and where in the response:")

@@ -123,6 +123,14 @@ def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> l
     if repeats := len(ids) - len(set(zip(ids, cells, strict=True))):
         kept = counted(repeats, "repeated question")
         table.note(f"{kept} kept, with -2, -3 and so on after the id.")
+    _note_copies(table, questions, ids, cells)
+    return _number_repeats(ids)
+
+
+def _note_copies(
+    table: Table, questions: list[RowQuestion], ids: list[str], cells: list[tuple[str, ...]]
+) -> None:
+    """Note rows that repeat a question under another id. `cells` are what a template takes."""
     first_ids: dict[tuple[str, ...], str] = {}
     copies = [
         (question.raw.row, first)
@@ -135,7 +143,6 @@ def _unique_ids(table: Table, column: Column, questions: list[RowQuestion]) -> l
             "verdict uses their mean score",
             [row for row, _ in copies],
         )
-    return _number_repeats(ids)
 
 
 def _identity_text(question: RowQuestion) -> str:

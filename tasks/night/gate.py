@@ -93,7 +93,8 @@ def with_advice(tonight: Tonight, verdict: Verdict) -> Verdict:
     if verdict.reason in _NEEDS_QUESTIONS and _may_be_worse(verdict):
         if file:
             lines += [
-                f"New questions need a baseline too. Run production, and write a new {file.name}."
+                "If you add questions, they need a baseline too. Run production on them, and "
+                f"write a new {file.name}."
             ]
         elif not tonight.against:
             lines += [

@@ -550,7 +550,7 @@ def test_more_questions_are_advised_only_if_they_would_settle_the_night(nights, 
     for questions, is_advised in ((40, True), (20, False)):
         write_sums(folder / "q.jsonl", range(questions))
         code, out, _ = ppcv("nightly", "--against", "main.jsonl")
-        assert (code, "New questions need a baseline" in out) == (4, is_advised)
+        assert (code, "If you add questions" in out) == (4, is_advised)
 
 
 def test_in_ci_a_dropped_set_keeps_a_night_from_passing_until_it_is_accepted(

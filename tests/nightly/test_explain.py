@@ -120,6 +120,7 @@ def token_after(text_before, **known):
             "Prefilled with '...we take away all but a few, so it is 7', it writes a line break "
             "instead of the stop token.",
         ),
+        ("Is 8", "9", "3", "Prefilled with 'Is 8', it writes '9' instead of the next digit, '3'."),
         (
             "So 3 and",
             " ",

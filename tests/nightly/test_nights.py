@@ -92,7 +92,7 @@ def test_a_repeat_passes_and_a_worse_model_is_stopped_and_explained(
     assert code == 3
     for text in (out, (folder / "night.md").read_text()):
         assert text.index("What differs") < text.index("Broken (") < text.index("Breaking tokens")
-        assert re.search(r", it writes .+ instead of .+\.", text)
+        assert re.search(r"\(right answer: \d+\)\n.*, it writes .+ instead of .+\.", text)
 
     runs = database.query("from runs order by started_at")
     first, _, worse = runs["run_id"]

@@ -204,7 +204,7 @@ def test_a_doubtful_slice_is_put_down_to_its_set_only_if_that_regressed(
     x = with_columns(flipping(**others), topic="x")
     y = with_columns(flipping(both=8 - broken, broken=broken), topic="y")
     verdict = judge_sets(database, {"q": joined(x, y), "steady": STEADY})
-    assert re.search(rf"topic=y .*{finding}", markdown([verdict]))
+    assert re.search(rf"^\| \S+ topic=y \|.*{finding}", markdown([verdict]), re.MULTILINE)
 
 
 def test_a_set_that_fell_gives_its_own_figures_and_not_its_worst_slices(database):
